@@ -1,0 +1,1 @@
+//! Findings and index advice from plans and table definitions.

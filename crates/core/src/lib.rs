@@ -1,0 +1,1 @@
+//! Events, classes and mergeable statistics.

@@ -1,0 +1,1 @@
+//! Readers that turn log bytes into events.

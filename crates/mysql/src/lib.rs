@@ -1,0 +1,1 @@
+//! Guarded, read-only questions to a live server.

@@ -1,0 +1,1 @@
+//! Reads an input in chunks, on several threads.

@@ -1,0 +1,1 @@
+//! One view model, as text and JSON.

@@ -1,0 +1,1 @@
+//! Statistics by the minute, in SQLite.
