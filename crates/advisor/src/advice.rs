@@ -1,0 +1,216 @@
+//! What goes into the advisor and what comes out. [`Advice`] is the `advise --format json` document.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// One class to advise on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query {
+    pub id: String,
+    pub fingerprint: String,
+    pub sample: QuerySample,
+    pub calls: u64,
+    pub total_seconds: Option<f64>,
+    /// Mean per call.
+    pub rows_examined: Option<f64>,
+    /// Mean per call.
+    pub rows_sent: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct QuerySample {
+    pub sql: String,
+    /// The database that the statement ran in, if the log names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
+    pub truncated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Advice {
+    pub schema_version: u32,
+    pub server: Server,
+    /// The index that saves the most rows comes first.
+    pub indexes: Vec<IndexAdvice>,
+    /// To be applied after `indexes`, since a new index can be what makes an old one redundant.
+    pub drops: Vec<DropAdvice>,
+    /// One for each query that was given, in the same order.
+    pub queries: Vec<QueryAdvice>,
+}
+
+impl Advice {
+    pub const SCHEMA_VERSION: u32 = 1;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Server {
+    pub product: Product,
+    /// Without the vendor's suffix, like `10.11.19`.
+    pub version: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Product {
+    #[serde(rename = "MySQL")]
+    MySql,
+    #[serde(rename = "MariaDB")]
+    MariaDb,
+}
+
+impl Server {
+    /// Reads the value of `VERSION()`.
+    pub fn from_version(text: &str) -> Self {
+        let product = if text.contains("MariaDB") { Product::MariaDb } else { Product::MySql };
+        Self { product, version: text.split('-').next().unwrap_or(text).to_owned() }
+    }
+
+    /// Older servers accept `DESC` in a key and ignore it.
+    pub(crate) fn has_descending_keys(&self) -> bool {
+        let mut numbers = self.version.split('.').map(|part| part.parse::<u32>().unwrap_or(0));
+        let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
+        match self.product {
+            Product::MySql => version >= (8, 0),
+            Product::MariaDb => version >= (10, 8),
+        }
+    }
+}
+
+/// Like `MariaDB 10.11.19`.
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let product = match self.product {
+            Product::MySql => "MySQL",
+            Product::MariaDb => "MariaDB",
+        };
+        write!(f, "{product} {}", self.version)
+    }
+}
+
+/// An index to add.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct IndexAdvice {
+    pub database: String,
+    pub table: String,
+    pub name: String,
+    /// Bare names in key order. Prefix lengths and directions are in `ddl`.
+    pub columns: Vec<String>,
+    /// The ids of the classes that it serves.
+    pub classes: Vec<String>,
+    /// One statement, without a closing `;`.
+    pub ddl: String,
+    /// Why these columns, in this order.
+    pub reason: String,
+    /// Rows read per call, as a mean over the calls of `classes`.
+    pub rows_before: u64,
+    pub rows_after: u64,
+    pub basis: Basis,
+}
+
+/// Where the figures of an index come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// From counts of the logged values in the table. The index was not built.
+    Estimated,
+}
+
+impl fmt::Display for Basis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Estimated => "estimated",
+        })
+    }
+}
+
+/// An index that another makes redundant.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct DropAdvice {
+    pub database: String,
+    pub table: String,
+    pub index: String,
+    /// One statement, without a closing `;`.
+    pub ddl: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct QueryAdvice {
+    pub id: String,
+    pub fingerprint: String,
+    pub sample: QuerySample,
+    /// Empty when the sample was not explained; `note` then says why.
+    pub plan: Vec<PlanStep>,
+    pub findings: Vec<Finding>,
+    pub rewrites: Vec<Rewrite>,
+    /// Why the query got no plan or no index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// One row of `EXPLAIN`, from either server.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct PlanStep {
+    /// The number of the query block. Steps with the same number are joined, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub select: Option<u64>,
+    /// Like `SIMPLE` or `DEPENDENT SUBQUERY`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub select_type: Option<String>,
+    /// The table's alias, or a name like `<derived2>`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
+    /// The access type, like `ALL`, `range` or `ref`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// The server's estimate of the rows that the step reads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<u64>,
+    /// The server's estimate of the percentage of those rows that pass the conditions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filtered: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extra: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// One sentence, with its numbers.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    FullScan,
+    FullIndexScan,
+    Filesort,
+    TemporaryTable,
+    JoinWithoutIndex,
+    DependentSubquery,
+    DeepOffset,
+}
+
+/// The kind in words, like `full scan`.
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::FullScan => "full scan",
+            Self::FullIndexScan => "full index scan",
+            Self::Filesort => "filesort",
+            Self::TemporaryTable => "temporary table",
+            Self::JoinWithoutIndex => "join without index",
+            Self::DependentSubquery => "dependent subquery",
+            Self::DeepOffset => "deep offset",
+        })
+    }
+}
+
+/// A cheaper statement that returns the same rows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rewrite {
+    pub sql: String,
+}

@@ -1,0 +1,202 @@
+//! Connection URLs. The password goes to the server and nowhere else.
+
+use std::fmt;
+use std::str::FromStr;
+
+use percent_encoding::percent_decode_str;
+use sqlx::ConnectOptions;
+use sqlx::mysql::{MySqlConnectOptions, MySqlSslMode};
+
+/// `mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE][?socket=PATH&ssl-mode=MODE&ssl-ca=FILE]`
+#[derive(Clone)]
+pub struct Dsn {
+    pub(crate) user: String,
+    password: Option<String>,
+    host: String,
+    port: u16,
+    pub(crate) database: Option<String>,
+    socket: Option<String>,
+    ssl_mode: MySqlSslMode,
+    ssl_ca: Option<String>,
+}
+
+/// No variant quotes the URL: when it is malformed, any part of it may be the password.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DsnError {
+    #[error("the URL must start with mysql:// or mariadb://")]
+    Scheme,
+    #[error("the URL names no user; write mysql://USER[:PASSWORD]@HOST[:PORT]/DATABASE")]
+    User,
+    #[error("the URL's host is no name or address; put an IPv6 address in [brackets]")]
+    Host,
+    #[error("the URL's port must be a number from 1 to 65535")]
+    Port,
+    #[error("the URL's percent-encoded text is not UTF-8")]
+    Encoding,
+    #[error("the URL takes only the parameters socket, ssl-mode and ssl-ca")]
+    Parameter,
+    #[error("ssl-mode must be disabled, preferred, required, verify_ca or verify_identity")]
+    SslMode,
+}
+
+impl FromStr for Dsn {
+    type Err = DsnError;
+
+    fn from_str(url: &str) -> Result<Self, DsnError> {
+        let rest = ["mysql://", "mariadb://"]
+            .iter()
+            .find_map(|scheme| url.strip_prefix(scheme))
+            .ok_or(DsnError::Scheme)?;
+        // Splitting at the last `@` keeps a password with a bare `@`, `/` or `?` out of the
+        // parts that get displayed.
+        let (account, rest) = rest.rsplit_once('@').ok_or(DsnError::User)?;
+        let (user, password) = match account.split_once(':') {
+            Some((user, password)) => (user, Some(decode(password)?)),
+            None => (account, None),
+        };
+        if user.is_empty() || user.contains(['/', '?']) {
+            return Err(DsnError::User);
+        }
+        let (rest, parameters) = rest.split_once('?').unwrap_or((rest, ""));
+        let (address, database) = rest.split_once('/').unwrap_or((rest, ""));
+        let (host, port) = host_and_port(address)?;
+        let mut dsn = Self {
+            user: decode(user)?,
+            password: password.filter(|password| !password.is_empty()),
+            host: host.to_owned(),
+            port,
+            database: Some(decode(database)?).filter(|database| !database.is_empty()),
+            socket: None,
+            ssl_mode: MySqlSslMode::Preferred,
+            ssl_ca: None,
+        };
+        for parameter in parameters.split('&').filter(|parameter| !parameter.is_empty()) {
+            match parameter.split_once('=') {
+                Some(("socket", path)) => dsn.socket = Some(decode(path)?),
+                Some(("ssl-ca", path)) => dsn.ssl_ca = Some(decode(path)?),
+                Some(("ssl-mode", mode)) => {
+                    dsn.ssl_mode = mode.replace('-', "_").parse().map_err(|_| DsnError::SslMode)?;
+                }
+                _ => return Err(DsnError::Parameter),
+            }
+        }
+        Ok(dsn)
+    }
+}
+
+impl Dsn {
+    /// The socket's path, or `host:port`.
+    pub(crate) fn address(&self) -> String {
+        self.socket.clone().unwrap_or_else(|| self.host_and_port())
+    }
+
+    fn host_and_port(&self) -> String {
+        if self.host.contains(':') {
+            format!("[{}]:{}", self.host, self.port)
+        } else {
+            format!("{}:{}", self.host, self.port)
+        }
+    }
+
+    pub(crate) fn options(&self) -> MySqlConnectOptions {
+        // sqlx would change the SQL mode and the time zone, and with them what a sample means.
+        let mut options = MySqlConnectOptions::new()
+            .pipes_as_concat(false)
+            .no_engine_substitution(false)
+            .timezone(None)
+            .disable_statement_logging()
+            .host(&self.host)
+            .port(self.port)
+            .username(&self.user)
+            .ssl_mode(self.ssl_mode);
+        if let Some(password) = &self.password {
+            options = options.password(password);
+        }
+        if let Some(database) = &self.database {
+            options = options.database(database);
+        }
+        if let Some(socket) = &self.socket {
+            options = options.socket(socket);
+        }
+        if let Some(file) = &self.ssl_ca {
+            options = options.ssl_ca(file);
+        }
+        options
+    }
+}
+
+impl fmt::Display for Dsn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "mysql://{}@{}", self.user, self.host_and_port())?;
+        if let Some(database) = &self.database {
+            write!(f, "/{database}")?;
+        }
+        self.socket.iter().try_for_each(|socket| write!(f, "?socket={socket}"))
+    }
+}
+
+impl fmt::Debug for Dsn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Dsn({self})")
+    }
+}
+
+fn decode(text: &str) -> Result<String, DsnError> {
+    percent_decode_str(text).decode_utf8().map(Into::into).map_err(|_| DsnError::Encoding)
+}
+
+fn host_and_port(address: &str) -> Result<(&str, u16), DsnError> {
+    let (host, port) = match address.strip_prefix('[') {
+        Some(bracketed) => bracketed.split_once(']').ok_or(DsnError::Host)?,
+        None => address.split_at(address.find(':').unwrap_or(address.len())),
+    };
+    if !host.chars().all(|c| c.is_alphanumeric() || ".-_:".contains(c)) {
+        return Err(DsnError::Host);
+    }
+    let port = match port.strip_prefix(':') {
+        Some(digits) => digits.parse().ok().filter(|&port| port > 0).ok_or(DsnError::Port)?,
+        None if port.is_empty() => 3306,
+        None => return Err(DsnError::Host),
+    };
+    Ok((if host.is_empty() { "localhost" } else { host }, port))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(url: &str, shown: &str, password: Option<&str>) {
+        let dsn: Dsn = url.parse().unwrap();
+        assert_eq!(dsn.to_string(), shown);
+        assert_eq!(format!("{dsn:?}"), format!("Dsn({shown})"));
+        assert_eq!(dsn.password.as_deref(), password);
+    }
+
+    #[test]
+    fn the_password_is_read_and_never_shown() {
+        check("mysql://ro@db/shop", "mysql://ro@db:3306/shop", None);
+        check("mariadb://r%6f:p%40ss@db:3307", "mysql://ro@db:3307", Some("p@ss"));
+        check("mysql://ro:a@b/c?d#e@[::1]:1/x", "mysql://ro@[::1]:1/x", Some("a@b/c?d#e"));
+        check(
+            "mysql://ro:@/shop?socket=%2Frun/s&ssl-mode=VERIFY-CA",
+            "mysql://ro@localhost:3306/shop?socket=/run/s",
+            None,
+        );
+    }
+
+    #[test]
+    fn a_malformed_url_is_refused() {
+        for (url, error) in [
+            ("postgres://ro@db", DsnError::Scheme),
+            ("mysql://ro:secret", DsnError::User),
+            ("mysql://db/shop?password=a@b", DsnError::User),
+            ("mysql://ro@db:secret", DsnError::Port),
+            ("mysql://ro@[::1", DsnError::Host),
+            ("mysql://ro:%ff@db", DsnError::Encoding),
+            ("mysql://ro@db?password=secret", DsnError::Parameter),
+            ("mysql://ro@db?ssl-mode=yes", DsnError::SslMode),
+        ] {
+            assert_eq!(url.parse::<Dsn>().unwrap_err(), error, "{url}");
+        }
+    }
+}

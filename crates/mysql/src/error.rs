@@ -1,0 +1,70 @@
+//! Why a server could not be used at all.
+
+use sqlx::mysql::MySqlDatabaseError;
+
+use crate::Dsn;
+
+/// A failure to connect. What goes wrong later costs one class its advice, and becomes its note.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("cannot connect to {address}: {cause}")]
+    Unreachable { address: String, cause: String },
+    #[error("no answer from {address} in {seconds} seconds")]
+    Timeout { address: String, seconds: u64 },
+    #[error("cannot set up TLS with {address}: {cause}")]
+    Tls { address: String, cause: String },
+    #[error("{address} denied access to the user {user}")]
+    AccessDenied { address: String, user: String },
+    #[error("the user {user} may not use the database {database}")]
+    DatabaseDenied { user: String, database: String },
+    #[error("{address} has no database {database}")]
+    UnknownDatabase { address: String, database: String },
+    #[error("cannot use the server at {address}: {cause}")]
+    Server { address: String, cause: String },
+}
+
+impl Error {
+    /// The next step to take, if one is known.
+    pub fn hint(&self) -> Option<String> {
+        Some(match self {
+            Self::Unreachable { .. } => {
+                "check that the server is running, and the host and port in the URL".into()
+            }
+            Self::Timeout { .. } => {
+                "check that the URL names a MySQL or MariaDB server, and that no firewall is in the way"
+                    .into()
+            }
+            Self::Tls { .. } => "check ssl-mode and ssl-ca in the URL".into(),
+            Self::AccessDenied { .. } => {
+                "check the user and the password; in a URL, a % in either is written %25".into()
+            }
+            Self::DatabaseDenied { user, database } => {
+                format!("check the name, or run: GRANT SELECT ON `{database}`.* TO '{user}'")
+            }
+            Self::UnknownDatabase { .. } => {
+                "correct the name, or leave it out to use the databases that the log names".into()
+            }
+            Self::Server { .. } => return None,
+        })
+    }
+
+    pub(crate) fn connecting(dsn: &Dsn, error: &sqlx::Error) -> Self {
+        let (address, user) = (dsn.address(), dsn.user.clone());
+        let database = dsn.database.clone().unwrap_or_default();
+        match (error, server_error(error)) {
+            (_, Some((1045 | 1698, _))) => Self::AccessDenied { address, user },
+            (_, Some((1044, _))) => Self::DatabaseDenied { user, database },
+            (_, Some((1049, _))) => Self::UnknownDatabase { address, database },
+            (_, Some((_, message))) => Self::Server { address, cause: message.to_owned() },
+            (sqlx::Error::Io(cause), _) => Self::Unreachable { address, cause: cause.to_string() },
+            (sqlx::Error::Tls(cause), _) => Self::Tls { address, cause: cause.to_string() },
+            (other, _) => Self::Server { address, cause: other.to_string() },
+        }
+    }
+}
+
+/// The number and the message, if the error is the server's own.
+pub(crate) fn server_error(error: &sqlx::Error) -> Option<(u16, &str)> {
+    let error = error.as_database_error()?.try_downcast_ref::<MySqlDatabaseError>()?;
+    Some((error.number(), error.message()))
+}
