@@ -67,3 +67,17 @@ conda_env() {
   fi
   touch "$dir/.complete"
 }
+
+need_cargo() {
+  # rustup adds its folder to PATH only for login shells.
+  PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+  have cargo || fail "cargo is missing" "install Rust with rustup, then run this again"
+  need cc:build-essential
+}
+
+need_node() {
+  have npm && node -e 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)' && return
+  # Debian 12's Node.js is too old for Playwright.
+  conda_env node-22 nodejs=22 || fail "cannot install Node.js" "put Node.js 20 or later and npm on PATH"
+  PATH=$cache_dir/node-22/bin:$PATH
+}
