@@ -1,0 +1,242 @@
+//! Finds the passwords in a statement and replaces them, leaving valid SQL valid.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use memchr::memmem;
+
+use crate::{Escapes, Lexer, Token, TokenKind};
+
+const MASK: &[u8] = b"'<secret>'";
+const COMMENT_MASK: &[u8] = b"/* <secret> */";
+
+/// Masks the passwords of accounts, replication and remote servers, encryption keys, and values
+/// given for columns and variables that are named as passwords.
+pub fn mask_passwords(sql: &[u8]) -> Cow<'_, [u8]> {
+    const CLUES: [&[u8]; 8] =
+        [b"identif", b"passw", b"pwd", b"auth", b"crypt", b"://", b"user", b"grant"];
+    let lower = sql.to_ascii_lowercase();
+    if !CLUES.iter().any(|clue| memmem::find(&lower, clue).is_some()) {
+        return Cow::Borrowed(sql);
+    }
+    // The log does not say how backslashes were read, so what is secret either way is masked.
+    let (mut secrets, closed) = find_secrets(&lower, Escapes::Backslash);
+    if !closed {
+        secrets.extend(find_secrets(&lower, Escapes::None).0);
+    }
+    if secrets.is_empty() {
+        return Cow::Borrowed(sql);
+    }
+    secrets.sort_by_key(|secret| secret.start);
+    let mut masked = Vec::with_capacity(sql.len());
+    let mut copied = 0;
+    for secret in secrets {
+        if secret.start >= copied {
+            let is_comment =
+                matches!(sql[secret.clone()], [b'#', ..] | [b'-', b'-', ..] | [b'/', b'*', ..]);
+            masked.extend_from_slice(&sql[copied..secret.start]);
+            masked.extend_from_slice(if is_comment { COMMENT_MASK } else { MASK });
+        }
+        copied = copied.max(secret.end);
+    }
+    masked.extend_from_slice(&sql[copied..]);
+    Cow::Owned(masked)
+}
+
+/// The secret stretches of a lower-cased statement, and whether all its quotes close.
+fn find_secrets(sql: &[u8], escapes: Escapes) -> (Vec<Range<usize>>, bool) {
+    let mut lexer = Lexer::with_escapes(sql, escapes);
+    let (comments, tokens): (Vec<_>, Vec<_>) = lexer.by_ref().partition(Token::is_comment);
+    let mut search = Search { tokens: &tokens, secrets: Vec::new() };
+    search.accounts();
+    search.named_values();
+    search.inserted_values();
+    let mut secrets = search.secrets;
+    // With a quote missing, nothing tells where the password ends. A statement that was only cut
+    // short has its open quote further on, and keeps what stands between.
+    if let (Some(open), Some(first)) =
+        (lexer.unclosed(), secrets.iter_mut().min_by_key(|secret| secret.start))
+        && open < first.end + 1024
+    {
+        first.end = sql.len();
+    }
+    let telling = comments.iter().filter(|comment| quotes_a_password(comment.text));
+    secrets.extend(telling.map(|comment| comment.start..comment.end()));
+    (secrets, lexer.unclosed().is_none())
+}
+
+struct Search<'a> {
+    tokens: &'a [Token<'a>],
+    secrets: Vec<Range<usize>>,
+}
+
+impl Search<'_> {
+    fn is(&self, at: usize, texts: &[&str]) -> bool {
+        self.tokens.get(at).is_some_and(|token| token.is_any(texts))
+    }
+
+    fn is_literal(&self, at: usize) -> bool {
+        self.tokens.get(at).is_some_and(|token| match token.kind {
+            // Short numbers are flags, as in `has_password = 1`.
+            TokenKind::Number => token.text.len() > 3,
+            TokenKind::String => token.text.len() > 2,
+            _ => false,
+        })
+    }
+
+    /// Masks a token and those that touch it, which is how a badly quoted password is lexed.
+    /// Returns the position after them.
+    fn mask(&mut self, at: usize) -> usize {
+        let Some(first) = self.tokens.get(at) else { return at + 1 };
+        let touching = self.tokens[at..]
+            .windows(2)
+            .take_while(|pair| pair[0].end() == pair[1].start && !pair[1].is_any(&[",", ")", ";"]))
+            .count();
+        self.secrets.push(first.start..self.tokens[at + touching].end());
+        at + touching + 1
+    }
+
+    /// Masks the literals of the value at `at`: a literal, or a call with all its arguments.
+    /// Returns the position after it.
+    fn mask_value(&mut self, mut at: usize) -> usize {
+        let mut depth = 0_usize;
+        while let Some(token) = self.tokens.get(at) {
+            let goes_on = token.kind == TokenKind::Word
+                && (self.is(at + 1, &["("])
+                    || self.is_literal(at + 1) && token.text.starts_with(b"_"));
+            depth = (depth + usize::from(token.is("("))).saturating_sub(usize::from(token.is(")")));
+            at = if self.is_literal(at) { self.mask(at) } else { at + 1 };
+            if depth == 0 && !goes_on {
+                break;
+            }
+        }
+        at
+    }
+
+    /// CREATE USER, ALTER USER, GRANT, SET PASSWORD and CLONE.
+    fn accounts(&mut self) {
+        let (mut at, mut in_account) = (0, false);
+        while let Some(token) = self.tokens.get(at) {
+            in_account = match token.text {
+                b";" => false,
+                b"grant" => in_account || at == 0,
+                b"create" | b"alter" | b"replace" => in_account || self.is(at + 1, &["user"]),
+                b"identified" => in_account || self.is(at + 1, &["by", "with", "via"]),
+                b"set" if self.is(at + 1, &["password"]) => at == 0 || self.is(at + 2, &["for"]),
+                _ => in_account,
+            };
+            at += 1;
+            if !in_account || self.is(at, &["password", "old_password", "random", "?"]) {
+                continue;
+            }
+            if token.is_any(&["by", "="])
+                || token.is_any(&["as", "using", "replace"]) && self.is_literal(at)
+            {
+                at = self.mask(at);
+            }
+        }
+    }
+
+    /// `password = 'x'`, `PASSWORD 'x'`, `PASSWORD('x')`, keys, and strings that quote any of these.
+    fn named_values(&mut self) {
+        let mut at = 0;
+        while let Some(token) = self.tokens.get(at) {
+            let next = at + 1;
+            at = if token.kind == TokenKind::String {
+                if quotes_a_password(token.unquoted()) { self.mask(at) } else { next }
+            } else if token.is_any(&["master_password", "source_password"]) && self.is(next, &["="])
+            {
+                self.mask(next + 1)
+            } else if token.is_any(&[
+                "aes_encrypt",
+                "aes_decrypt",
+                "des_encrypt",
+                "des_decrypt",
+                "encrypt",
+            ]) {
+                self.mask_value(at)
+            } else if !names_a_password(token) {
+                next
+            } else if self.is(next, &["=", ":=", "!=", "<>", "<=>", "like", "in"]) {
+                self.mask_value(next + 1)
+            } else if self.is(next, &["("]) || self.is_literal(next) {
+                self.mask_value(next)
+            } else {
+                next
+            };
+        }
+    }
+
+    /// The values for a password column in `INSERT INTO t (columns) VALUES (row), (row)`.
+    fn inserted_values(&mut self) {
+        if !self.is(0, &["insert", "replace"]) {
+            return;
+        }
+        let mut secret_columns = Vec::new();
+        let (mut depth, mut column, mut in_rows) = (0_usize, 0, false);
+        let mut at = 0;
+        while let Some(token) = self.tokens.get(at) {
+            match token.text {
+                b"(" if depth == 0 => (depth, column) = (1, 0),
+                b"(" => depth += 1,
+                b")" => depth = depth.saturating_sub(1),
+                b"," if depth == 1 => column += 1,
+                b"values" | b"value" if depth == 0 => in_rows = true,
+                _ if depth == 0 => {}
+                _ if !in_rows && names_a_password(token) => secret_columns.push(column),
+                _ if in_rows && self.is_literal(at) && secret_columns.contains(&column) => {
+                    at = self.mask(at) - 1
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+    }
+}
+
+fn names_a_password(token: &Token<'_>) -> bool {
+    const ENDINGS: [&[u8]; 9] = [
+        b"password",
+        b"passwd",
+        b"pwd",
+        b"user_pass",
+        b"password_hash",
+        b"passwordhash",
+        b"password_digest",
+        b"authentication_string",
+        b"wsrep_sst_auth",
+    ];
+    let name = match token.kind {
+        TokenKind::Word | TokenKind::Variable => token.text,
+        TokenKind::QuotedName => token.unquoted(),
+        _ => return false,
+    };
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Whether the inside of a string or comment holds SQL, options, JSON or a URL with a password.
+fn quotes_a_password(text: &[u8]) -> bool {
+    let after = |needle: &'static [u8]| {
+        memmem::find_iter(text, needle).map(move |at| &text[at + needle.len()..])
+    };
+    let gives_a_value = |rest: &[u8]| {
+        let marks = rest.iter().take_while(|byte| b" \\\"'`".contains(byte)).count();
+        let quoted =
+            rest.starts_with(b" ") && rest[..marks].iter().any(|byte| b"\"'".contains(byte));
+        quoted || matches!(rest.get(marks), Some(b'=' | b':' | b'(')) || rest.starts_with(b" for '")
+    };
+    let has_credentials = |rest: &[u8]| {
+        let authority = rest.iter().take(512).take_while(|byte| !b"/ ".contains(byte));
+        authority.skip_while(|&&byte| byte != b':').any(|&byte| byte == b'@')
+    };
+    let names_a_method = |rest: &[u8]| {
+        [&b"by "[..], b"with ", b"via "]
+            .iter()
+            .any(|word| rest.trim_ascii_start().starts_with(word))
+            && rest.iter().take(64).any(|byte| b"\"'".contains(byte))
+            || rest.trim_ascii() == b"by"
+    };
+    after(b"identified").any(names_a_method)
+        || after(b"password").chain(after(b"pwd")).any(gives_a_value)
+        || after(b"://").any(has_credentials)
+}

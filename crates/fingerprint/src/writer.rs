@@ -1,0 +1,316 @@
+//! Spells a fingerprint, token by token.
+//!
+//! Every rule looks back at the text already written and never ahead, so one pass is enough.
+//! A token is followed by one space, which the next token takes back if it sits tight.
+
+use crate::{Lexer, NameDigits, Token, TokenKind, is_word_byte};
+
+/// Statements that differ only past this much fingerprint share a class.
+const MAX_BYTES: usize = 1 << 20;
+
+pub(crate) struct Writer {
+    text: Vec<u8>,
+    digits: NameDigits,
+    depth: usize,
+    /// The IN lists and the VALUES row that are open, innermost last.
+    lists: Vec<List>,
+}
+
+struct List {
+    kind: ListKind,
+    depth: usize,
+    /// Offsets in the text: of the first item, of the item before this one, and of this one.
+    start: usize,
+    previous_item: usize,
+    item: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ListKind {
+    In,
+    Row,
+}
+
+impl Writer {
+    pub(crate) fn new(digits: NameDigits) -> Self {
+        Self { text: Vec::new(), digits, depth: 0, lists: Vec::new() }
+    }
+
+    pub(crate) fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    pub(crate) fn write_admin_command(&mut self, command: &[u8]) {
+        self.text.clear();
+        self.text.extend_from_slice(b"administrator command: ");
+        self.text.extend_from_slice(command);
+    }
+
+    /// Replaces the text with the statement's fingerprint. Returns what the lexer found unclosed.
+    pub(crate) fn write(&mut self, mut lexer: Lexer<'_>) -> Option<usize> {
+        self.text.clear();
+        self.lists.clear();
+        self.depth = 0;
+        let mut word_end = usize::MAX;
+        while let Some(token) = lexer.next() {
+            match token.kind {
+                TokenKind::Word => {
+                    self.word(token.text);
+                    word_end = token.end();
+                }
+                TokenKind::QuotedName => self.quoted_name(&token),
+                TokenKind::String => self.string(word_end == token.start && token.text[0] == b'\''),
+                TokenKind::Number => self.number(),
+                TokenKind::Variable => self.name(token.text),
+                TokenKind::Symbol => match token.text {
+                    b"." => self.tight(b"."),
+                    b"," => self.comma(),
+                    b"(" => self.open(),
+                    b")" => self.close(&mut lexer),
+                    text => self.symbol(text),
+                },
+                TokenKind::Comment | TokenKind::CodeCommentStart | TokenKind::CodeCommentEnd => {}
+            }
+            if self.text.len() > MAX_BYTES {
+                self.text.truncate(MAX_BYTES);
+                self.text.extend_from_slice(b"...");
+                lexer.by_ref().for_each(drop);
+            }
+        }
+        while let Some(b' ' | b';') = self.text.last() {
+            self.text.pop();
+        }
+        lexer.unclosed()
+    }
+
+    #[inline(always)]
+    fn tight(&mut self, text: &[u8]) {
+        self.text.pop_if(|byte| *byte == b' ');
+        self.text.extend_from_slice(text);
+    }
+
+    #[inline(always)]
+    fn value(&mut self) {
+        self.text.extend_from_slice(b"? ");
+    }
+
+    #[inline(always)]
+    fn name(&mut self, name: &[u8]) {
+        if self.digits == NameDigits::Fold {
+            fold_digits(name, &mut self.text);
+        } else {
+            self.text.extend(name.iter().map(u8::to_ascii_lowercase));
+        }
+        self.text.push(b' ');
+    }
+
+    #[inline(always)]
+    fn word(&mut self, word: &[u8]) {
+        let start = self.text.len();
+        self.name(word);
+        let (before, word) = self.text.split_at(start);
+        let is_value = match word {
+            b"null " => !is_tested(before) && last_word(before) != b"not",
+            b"true " | b"false " => !is_tested(before),
+            b"default " => self.lists.last().is_some_and(|list| list.kind == ListKind::Row),
+            _ => false,
+        };
+        if is_value && !before.ends_with(b".") {
+            self.text.truncate(start);
+            self.value();
+        }
+    }
+
+    #[inline(always)]
+    fn quoted_name(&mut self, token: &Token<'_>) {
+        let name = token.unquoted();
+        let is_plain =
+            name.iter().all(|&byte| is_word_byte(byte)) && !name.iter().all(u8::is_ascii_digit);
+        self.name(if is_plain { name } else { token.text });
+    }
+
+    fn string(&mut self, touches_word: bool) {
+        if touches_word && matches!(last_word(&self.text), b"x" | b"b" | b"n") {
+            self.text.truncate(self.text.len() - 2);
+        }
+        self.drop_character_set();
+        self.value();
+    }
+
+    fn number(&mut self) {
+        while let [before @ .., b'-' | b'+', b' '] = &self.text[..] {
+            if ends_with_operand(before) {
+                break;
+            }
+            self.text.truncate(before.len());
+        }
+        self.drop_character_set();
+        self.value();
+    }
+
+    #[inline(always)]
+    fn drop_character_set(&mut self) {
+        let word = last_word(&self.text);
+        if word.first() == Some(&b'_') && is_character_set(&word[1..]) {
+            self.text.truncate(self.text.len() - word.len() - 1);
+        }
+    }
+
+    fn symbol(&mut self, symbol: &[u8]) {
+        match symbol {
+            b"<>" => self.text.extend_from_slice(b"!="),
+            b"\\N" => self.text.push(b'?'),
+            b";" => self.tight(b";"),
+            _ => self.text.extend_from_slice(symbol),
+        }
+        self.text.push(b' ');
+    }
+
+    #[inline(always)]
+    fn comma(&mut self) {
+        self.end_item();
+        self.tight(b", ");
+        if let Some(list) = self.lists.last_mut().filter(|list| list.depth == self.depth) {
+            list.item = self.text.len();
+        }
+    }
+
+    /// In an IN list, an item that repeats the one before it is dropped.
+    #[inline(always)]
+    fn end_item(&mut self) {
+        let Some(list) = self.lists.last_mut() else { return };
+        if list.depth != self.depth || list.kind != ListKind::In || list.item == list.start {
+            return;
+        }
+        let previous = self.text.get(list.previous_item..list.item - 2);
+        if previous == self.text.get(list.item..).map(<[u8]>::trim_ascii_end) {
+            self.text.truncate(list.item - 2);
+        } else {
+            list.previous_item = list.item;
+        }
+    }
+
+    fn open(&mut self) {
+        let word = last_word(&self.text);
+        let before = &self.text[..self.text.len().saturating_sub(word.len() + 1)];
+        let kind = match word {
+            b"in" => Some(ListKind::In),
+            // After an operator or inside brackets, VALUES() is the function of an upsert.
+            b"values" | b"value"
+                if self.depth == 0 && (before.is_empty() || ends_with_operand(before)) =>
+            {
+                Some(ListKind::Row)
+            }
+            b"row" if last_word(before) == b"values" => Some(ListKind::Row),
+            _ => None,
+        };
+        if kind.is_none() && !word.is_empty() && !leads_an_operand(word) {
+            self.text.pop();
+        }
+        self.text.push(b'(');
+        self.depth += 1;
+        if let Some(kind) = kind {
+            let start = self.text.len();
+            self.lists.push(List {
+                kind,
+                depth: self.depth,
+                start,
+                previous_item: start,
+                item: start,
+            });
+        }
+    }
+
+    fn close(&mut self, lexer: &mut Lexer<'_>) {
+        self.end_item();
+        if let Some(list) = self.lists.pop_if(|list| list.depth == self.depth) {
+            let items = self.text.get(list.start..).unwrap_or_default();
+            if items.starts_with(b"?")
+                && items.iter().all(|byte| matches!(byte, b'?' | b',' | b' '))
+            {
+                self.text.truncate(list.start);
+                self.text.extend_from_slice(b"?+");
+            }
+            if list.kind == ListKind::Row {
+                skip_further_rows(lexer);
+            }
+        }
+        self.depth = self.depth.saturating_sub(1);
+        self.tight(b") ");
+    }
+}
+
+/// The first row stands for all of them.
+fn skip_further_rows(lexer: &mut Lexer<'_>) {
+    loop {
+        let mut ahead = lexer.clone();
+        let mut code = ahead.by_ref().filter(|token| !token.is_comment());
+        let opens_row = code.next().is_some_and(|token| token.text == b",")
+            && code.find(|token| !token.is("row")).is_none_or(|token| token.text == b"(");
+        if !opens_row {
+            return;
+        }
+        *lexer = ahead;
+        lexer.skip_brackets();
+    }
+}
+
+/// The word that the text ends with, or nothing if it ends with another token. A qualified name
+/// comes with its dot, so that it is never taken for a keyword.
+#[inline(always)]
+fn last_word(text: &[u8]) -> &[u8] {
+    let Some(text) = text.strip_suffix(b" ") else { return b"" };
+    let length = text.iter().rev().take_while(|&&byte| is_word_byte(byte) || byte == b'.').count();
+    &text[text.len() - length..]
+}
+
+/// After IS and IS NOT, the word says which test is made and is no value.
+fn is_tested(before: &[u8]) -> bool {
+    last_word(before.strip_suffix(b"not ").unwrap_or(before)) == b"is"
+}
+
+/// After an operand, a minus sign subtracts. Elsewhere it belongs to the number.
+fn ends_with_operand(text: &[u8]) -> bool {
+    match last_word(text) {
+        b"" => matches!(text, [.., b')' | b'?' | b'`', b' ']),
+        word => !leads_an_operand(word),
+    }
+}
+
+fn leads_an_operand(word: &[u8]) -> bool {
+    #[rustfmt::skip]
+    let leads = matches!(
+        word,
+        b"all" | b"and" | b"any" | b"as" | b"between" | b"binary" | b"by" | b"case" | b"default"
+            | b"distinct" | b"div" | b"do" | b"else" | b"except" | b"exists" | b"for" | b"from"
+            | b"having" | b"in" | b"intersect" | b"interval" | b"join" | b"like" | b"limit"
+            | b"mod" | b"not" | b"on" | b"or" | b"over" | b"regexp" | b"return" | b"rlike"
+            | b"select" | b"then" | b"union" | b"using" | b"when" | b"where" | b"xor"
+    );
+    leads
+}
+
+fn is_character_set(name: &[u8]) -> bool {
+    const FAMILIES: [&[u8]; 10] =
+        [b"utf", b"latin", b"cp", b"ucs", b"gb", b"euc", b"koi", b"big", b"tis", b"armscii"];
+    const NAMES: [&[u8]; 9] =
+        [b"binary", b"ascii", b"sjis", b"ujis", b"gbk", b"greek", b"hebrew", b"euckr", b"eucjpms"];
+    let numbered = |family: &&[u8]| {
+        name.strip_prefix(*family)
+            .and_then(<[u8]>::first)
+            .is_some_and(|byte| matches!(byte, b'0'..=b'9' | b'?'))
+    };
+    NAMES.contains(&name) || FAMILIES.iter().any(numbered)
+}
+
+fn fold_digits(name: &[u8], text: &mut Vec<u8>) {
+    const FUNCTIONS: [&[u8]; 7] = [b"md5", b"sha1", b"sha2", b"crc32", b"log2", b"log10", b"atan2"];
+    let is_function = FUNCTIONS.iter().any(|function| name.eq_ignore_ascii_case(function));
+    for run in name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        if run[0].is_ascii_digit() && !is_function {
+            text.push(b'?');
+        } else {
+            text.extend(run.iter().map(u8::to_ascii_lowercase));
+        }
+    }
+}
