@@ -1,1 +1,34 @@
-//! Events, classes and mergeable statistics.
+//! Events, and the statistics that a digest makes of them. This crate does no I/O.
+//!
+//! Every statistic is made of integers and merges in any order, so minutes, inputs and servers add
+//! up to exactly what their events give when read together.
+
+mod aggregator;
+mod digest;
+mod event;
+mod metric;
+mod names;
+mod notice;
+mod profile;
+mod sample;
+mod selection;
+mod sketch;
+mod stats;
+mod summary;
+mod time;
+mod timeline;
+
+pub use aggregator::Aggregator;
+pub use digest::{Digest, Figures, Other, Row, UnknownMetric};
+pub use event::{Client, Event, Sink};
+pub use metric::{Metric, Unit};
+pub use names::{NameId, Names};
+pub use notice::Notice;
+pub use sample::{MAX_SAMPLE_BYTES, Rank, Sample, Slowest};
+pub use selection::{Filter, GroupBy, Limit, Order, Selection, SelectionError, Statistic};
+pub use sketch::Sketch;
+pub use slowlens_fingerprint::ClassId;
+pub use stats::Stats;
+pub use summary::{Spread, Summary};
+pub use time::{Moment, UnixMicros, parse_duration, parse_zone};
+pub use timeline::{Axis, Point, Timeline};

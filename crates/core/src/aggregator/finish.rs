@@ -1,0 +1,217 @@
+//! Ranks the groups and makes the digest.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use slowlens_fingerprint::{TableName, tables};
+
+use super::cap::MAX_GROUPS;
+use super::{Aggregator, MAX_VERDICTS};
+use crate::profile::Profile;
+use crate::{
+    ClassId, Digest, Figures, GroupBy, Limit, Notice, Order, Other, Row, Stats, UnknownMetric,
+};
+
+/// A class lists its tables in this many of its databases: a server can have one per customer.
+const MAX_TABLE_DATABASES: usize = 16;
+
+struct Candidate<'a> {
+    id: ClassId,
+    name: Cow<'a, [u8]>,
+    profile: Cow<'a, Profile>,
+}
+
+impl Aggregator {
+    /// `notices` are those of the inputs.
+    pub fn finish(self, mut notices: Vec<Notice>) -> Result<Digest, UnknownMetric> {
+        let folded = self.folded.as_ref().map(|folded| &folded.profile);
+        let total = self.merged(self.groups.values().map(|group| &group.profile).chain(folded));
+        let order = self.effective_order(&total.stats)?;
+
+        let mut ranked: Vec<_> =
+            self.candidates().into_iter().map(|row| (order.key(&row.profile.stats), row)).collect();
+        ranked.sort_by(|(a_key, a), (b_key, b)| {
+            let weight =
+                |row: &Candidate<'_>| (row.profile.stats.query_nanos(), row.profile.stats.count);
+            (b_key.unwrap_or(-1.0).total_cmp(&a_key.unwrap_or(-1.0)))
+                .then_with(|| weight(b).cmp(&weight(a)))
+                .then_with(|| a.id.cmp(&b.id))
+        });
+        let ranked: Vec<_> = ranked.into_iter().map(|(_, row)| row).collect();
+        let (listed, rest) =
+            ranked.split_at(listed_rows(self.selection.limit, &ranked, &total.stats));
+        let other = (!rest.is_empty() || folded.is_some()).then(|| Other {
+            rows: rest.len() as u64,
+            figures: self.figures(&self.merged(rest.iter().map(|row| &*row.profile).chain(folded))),
+        });
+
+        notices.extend(self.notices());
+        Ok(Digest {
+            total: self.figures(&total),
+            classes: match self.selection.group_by {
+                GroupBy::Class => self.groups.len() as u64,
+                _ => self.verdicts.values().filter(|&&passed| passed).count() as u64,
+            },
+            rows: listed.iter().map(|candidate| self.row(candidate)).collect(),
+            other,
+            axis: self.axis,
+            group_by: self.selection.group_by,
+            order,
+            notices,
+        })
+    }
+
+    fn effective_order(&self, total: &Stats) -> Result<Order, UnknownMetric> {
+        match &self.selection.order {
+            Order::Load if total.count > 0 && total.query_nanos().is_none() => Ok(Order::Count),
+            Order::Metric(name, _)
+                if total.count > 0 && total.metrics().all(|(metric, _)| metric.name() != name) =>
+            {
+                let known: BTreeSet<_> = total.metrics().map(|(metric, _)| metric).collect();
+                Err(UnknownMetric {
+                    name: name.clone(),
+                    known: known.iter().map(|metric| metric.name()).collect(),
+                })
+            }
+            order => Ok(order.clone()),
+        }
+    }
+
+    fn merged<'a>(&self, profiles: impl Iterator<Item = &'a Profile>) -> Profile {
+        let mut sum = Profile::default();
+        profiles.for_each(|profile| sum.merge_figures(profile, self.step_seconds()));
+        sum
+    }
+
+    fn candidates(&self) -> Vec<Candidate<'_>> {
+        let names = match self.selection.group_by {
+            GroupBy::Table => return self.table_candidates(),
+            GroupBy::Class | GroupBy::Database => &self.names.database,
+            GroupBy::User => &self.names.user,
+            GroupBy::Host => &self.names.host,
+        };
+        let candidates = self.groups.iter().map(|(key, group)| {
+            let name = match (key.class, key.name) {
+                (Some(_), _) => &group.fingerprint,
+                (None, Some(id)) => names.name(id).as_bytes(),
+                (None, None) => Row::UNNAMED.as_bytes(),
+            };
+            let id = key.class.unwrap_or_else(|| ClassId::of(name));
+            Candidate { id, name: name.into(), profile: Cow::Borrowed(&group.profile) }
+        });
+        candidates.collect()
+    }
+
+    /// A class counts in full for each of its tables.
+    fn table_candidates(&self) -> Vec<Candidate<'_>> {
+        let mut by_table = BTreeMap::<String, Profile>::new();
+        for (key, group) in &self.groups {
+            let database = key.name.map(|id| self.names.database.name(id));
+            let sample = group.profile.slowest.sample();
+            let sql = sample.as_ref().map_or(&*group.fingerprint, |sample| sample.sql.as_bytes());
+            let mut names: BTreeSet<_> =
+                tables(sql).iter().map(|table| qualified(table, database)).collect();
+            if names.is_empty() {
+                names.insert(Row::UNNAMED.to_owned());
+            }
+            for name in names {
+                let profile = by_table.entry(name).or_default();
+                profile.merge_figures(&group.profile, self.step_seconds());
+                profile.slowest.merge(&group.profile.slowest);
+                profile.partial |= self.folded.is_some();
+            }
+        }
+        let candidates = by_table.into_iter().map(|(name, profile)| Candidate {
+            id: ClassId::of(name.as_bytes()),
+            name: name.into_bytes().into(),
+            profile: Cow::Owned(profile),
+        });
+        candidates.collect()
+    }
+
+    fn row(&self, candidate: &Candidate<'_>) -> Row {
+        let name = String::from_utf8_lossy(&candidate.name).into_owned();
+        let figures = self.figures(&candidate.profile);
+        let sample = candidate.profile.slowest.sample();
+        let tables = match self.selection.group_by {
+            GroupBy::Class => class_tables(
+                sample.as_ref().map_or(&name, |sample| &sample.sql),
+                &figures.databases,
+            ),
+            GroupBy::Table if name != Row::UNNAMED => vec![name.clone()],
+            _ => Vec::new(),
+        };
+        Row { id: candidate.id, name, figures, tables, sample, partial: candidate.profile.partial }
+    }
+
+    fn figures(&self, profile: &Profile) -> Figures {
+        Figures {
+            stats: profile.stats.clone(),
+            timeline: profile.timeline.clone(),
+            databases: profile.clients.database.ranked(&self.names.database),
+            users: profile.clients.user.ranked(&self.names.user),
+            hosts: profile.clients.host.ranked(&self.names.host),
+        }
+    }
+
+    fn notices(&self) -> Vec<Notice> {
+        let mut notices = Vec::new();
+        if self.folded.is_some() || self.verdicts.len() >= MAX_VERDICTS {
+            let events = self.folded.as_ref().map_or(0, |folded| folded.profile.stats.count);
+            let message = format!(
+                "there are more classes than fit in memory (at most {MAX_GROUPS}), so the number of classes is a \
+                 lower bound and {events} events of the lightest are counted only as other classes; totals are \
+                 exact. If names differ only in digits, try --fold-numbers"
+            );
+            notices.push(Notice::new("class_cap", message));
+        }
+        if self.names.database.overflowed()
+            || self.names.user.overflowed()
+            || self.names.host.overflowed()
+        {
+            let message = "there are too many databases, users or hosts to list; the latest are counted as (further names)";
+            notices.push(Notice::new("name_cap", message));
+        }
+        if self.undated > 0 {
+            notices.push(Notice::undated(self.undated));
+        }
+        notices
+    }
+}
+
+fn listed_rows(limit: Limit, ranked: &[Candidate<'_>], total: &Stats) -> usize {
+    match limit {
+        Limit::Rows(rows) => rows.min(ranked.len()),
+        Limit::Percent(percent) if percent < 100.0 => {
+            let mut covered = 0.0;
+            let needed = ranked.iter().take_while(|row| {
+                let is_needed = covered * 100.0 < percent - 1e-9;
+                covered += row.profile.stats.share_of(total);
+                is_needed
+            });
+            needed.count()
+        }
+        Limit::Percent(_) | Limit::All => ranked.len(),
+    }
+}
+
+fn class_tables(sql: &str, databases: &[(String, u64)]) -> Vec<String> {
+    let mut databases: Vec<_> =
+        databases.iter().take(MAX_TABLE_DATABASES).map(|(name, _)| Some(name.as_str())).collect();
+    if databases.is_empty() {
+        databases.push(None);
+    }
+    let tables = tables(sql.as_bytes());
+    let names = databases
+        .iter()
+        .flat_map(|&database| tables.iter().map(move |table| qualified(table, database)));
+    let mut seen = BTreeSet::new();
+    names.filter(|name| seen.insert(name.clone())).collect()
+}
+
+fn qualified(name: &TableName, current_database: Option<&str>) -> String {
+    match name.database.as_deref().or(current_database) {
+        Some(database) => format!("{database}.{}", name.table),
+        None => name.table.clone(),
+    }
+}

@@ -1,0 +1,60 @@
+//! The result: ranked rows, and the figures of all events.
+
+use crate::{Axis, ClassId, GroupBy, Notice, Order, Sample, Stats, Timeline};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Digest {
+    /// Of all events that pass the filter, listed or not.
+    pub total: Figures,
+    pub classes: u64,
+    pub rows: Vec<Row>,
+    pub other: Option<Other>,
+    /// `None` if no event has a time.
+    pub axis: Option<Axis>,
+    pub group_by: GroupBy,
+    /// The order that was used, which is by count where the input has no times.
+    pub order: Order,
+    pub notices: Vec<Notice>,
+}
+
+/// A class, or whatever else the events are grouped by.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub id: ClassId,
+    /// The fingerprint, or the name of the table, database, user or host.
+    pub name: String,
+    pub figures: Figures,
+    pub tables: Vec<String>,
+    pub sample: Option<Sample>,
+    /// Some of its events may be counted among the other rows, because of the cap on classes.
+    pub partial: bool,
+}
+
+impl Row {
+    /// The row of the events that have no table, database, user or host to be grouped by.
+    pub const UNNAMED: &str = "(none)";
+}
+
+/// The rows past the limit, together.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Other {
+    pub rows: u64,
+    pub figures: Figures,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Figures {
+    pub stats: Stats,
+    pub timeline: Timeline,
+    /// Events by name, the most frequent first. Events that have none are left out.
+    pub databases: Vec<(String, u64)>,
+    pub users: Vec<(String, u64)>,
+    pub hosts: Vec<(String, u64)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot order by `{name}`: these events have no such metric; use one of {}", ["count"].iter().chain(.known).copied().collect::<Vec<_>>().join(", "))]
+pub struct UnknownMetric {
+    pub name: String,
+    pub known: Vec<&'static str>,
+}

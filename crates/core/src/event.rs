@@ -1,0 +1,43 @@
+//! One execution of a statement, as readers hand it on.
+
+use crate::{ClassId, Metric, UnixMicros};
+
+/// One execution. It borrows the read buffer, so it is gone after the next refill.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    pub class: ClassId,
+    pub fingerprint: &'a [u8],
+    /// As logged, passwords included. Only [`crate::Slowest`] may keep it.
+    pub sql: &'a [u8],
+    /// The log holds only the start of the statement.
+    pub truncated: bool,
+    pub start: Option<UnixMicros>,
+    pub client: Client<'a>,
+    /// What the log gives, each metric at most once. Unknown is not zero.
+    pub metrics: &'a [(Metric, u64)],
+}
+
+/// Who sent a statement, and to which database.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Client<'a> {
+    pub database: Option<&'a [u8]>,
+    pub user: Option<&'a [u8]>,
+    pub host: Option<&'a [u8]>,
+}
+
+impl Event<'_> {
+    #[inline]
+    pub fn metric(&self, wanted: Metric) -> Option<u64> {
+        self.metrics.iter().find(|(metric, _)| *metric == wanted).map(|&(_, value)| value)
+    }
+}
+
+/// Takes events in the order of the log.
+pub trait Sink {
+    fn event(&mut self, event: &Event<'_>);
+
+    /// False once the sink has failed, so that the rest of the input is not read for nothing.
+    fn wants_more(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,26 @@
+//! What a reader of the figures should know about them.
+
+/// One notice stands for all the cases of its kind in one input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    /// A stable word for programs, such as `damaged`.
+    pub kind: String,
+    pub message: String,
+    /// How many records were left out of the figures for this reason.
+    pub skipped: u64,
+    /// Where in the input the first case is.
+    pub offset_bytes: Option<u64>,
+}
+
+impl Notice {
+    pub fn new(kind: &str, message: impl Into<String>) -> Self {
+        Self { kind: kind.to_owned(), message: message.into(), skipped: 0, offset_bytes: None }
+    }
+
+    pub fn undated(events: u64) -> Self {
+        Self::new(
+            "undated",
+            format!("{events} events have no time, so --since and --until leave them out"),
+        )
+    }
+}

@@ -1,0 +1,120 @@
+//! The one event of a class that is kept whole.
+
+use std::cmp::Reverse;
+
+use slowlens_fingerprint::mask_passwords;
+use smallvec::SmallVec;
+
+use crate::{Client, Event, Metric, UnixMicros};
+
+/// Enough for any statement that a person would read or a server would plan differently.
+pub const MAX_SAMPLE_BYTES: usize = 256 << 10;
+
+/// A kept event, with its passwords masked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sample {
+    pub sql: String,
+    pub truncated: bool,
+    pub rank: Rank,
+    pub database: Option<String>,
+    pub user: Option<String>,
+    pub host: Option<String>,
+}
+
+/// What decides which event is the sample. The greater rank wins: the slowest event, then the
+/// earliest, then the first in the log.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rank {
+    pub query_nanos: Option<u64>,
+    pub start: Option<UnixMicros>,
+    /// The event's place among all that were read.
+    pub sequence: u64,
+}
+
+impl Rank {
+    #[inline]
+    pub fn of(event: &Event<'_>, sequence: u64) -> Self {
+        Self { query_nanos: event.metric(Metric::QUERY_TIME), start: event.start, sequence }
+    }
+
+    #[inline]
+    pub fn beats(&self, other: &Self) -> bool {
+        let key = |rank: &Self| (rank.query_nanos, rank.start.map(Reverse), Reverse(rank.sequence));
+        key(self) > key(other)
+    }
+}
+
+/// Holds the best event so far as it was logged. The only way out is through masking.
+#[derive(Clone, Default)]
+pub struct Slowest {
+    rank: Option<Rank>,
+    sql: Vec<u8>,
+    truncated: bool,
+    client: [SmallVec<[u8; 16]>; 3],
+}
+
+impl Slowest {
+    /// Keeps the event if it outranks the one held.
+    #[inline]
+    pub fn offer(&mut self, event: &Event<'_>, rank: Rank) {
+        if self.yields_to(&rank) {
+            self.keep(event.sql, event.truncated, event.client, rank);
+        }
+    }
+
+    pub(crate) fn offer_sample(&mut self, sample: &Sample) {
+        if self.yields_to(&sample.rank) {
+            self.keep(sample.sql.as_bytes(), sample.truncated, sample.client(), sample.rank);
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        if other.rank.is_some_and(|rank| self.yields_to(&rank)) {
+            self.clone_from(other);
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rank.is_none()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.sql.capacity()
+    }
+
+    pub fn sample(&self) -> Option<Sample> {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let [database, user, host] =
+            self.client.each_ref().map(|name| (!name.is_empty()).then(|| text(name)));
+        let rank = self.rank?;
+        let mut sql = text(&mask_passwords(&self.sql));
+        let truncated = self.truncated || sql.len() > MAX_SAMPLE_BYTES;
+        sql.truncate(sql.floor_char_boundary(MAX_SAMPLE_BYTES));
+        Some(Sample { sql, truncated, rank, database, user, host })
+    }
+
+    #[inline]
+    fn yields_to(&self, rank: &Rank) -> bool {
+        self.rank.is_none_or(|held| rank.beats(&held))
+    }
+
+    fn keep(&mut self, sql: &[u8], truncated: bool, client: Client<'_>, rank: Rank) {
+        // The bytes past the limit complete a character that straddles it.
+        let kept = &sql[..sql.len().min(MAX_SAMPLE_BYTES + 4)];
+        self.sql.clear();
+        self.sql.reserve_exact(kept.len());
+        self.sql.extend_from_slice(kept);
+        self.truncated = truncated || kept.len() < sql.len();
+        self.rank = Some(rank);
+        self.client = [client.database, client.user, client.host]
+            .map(|name| SmallVec::from_slice(name.unwrap_or_default()));
+    }
+}
+
+impl Sample {
+    pub fn client(&self) -> Client<'_> {
+        let [database, user, host] =
+            [&self.database, &self.user, &self.host].map(|name| name.as_deref().map(str::as_bytes));
+        Client { database, user, host }
+    }
+}

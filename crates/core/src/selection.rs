@@ -1,0 +1,268 @@
+//! What the user asks of a digest: which events, grouped how, in what order, and how many rows.
+
+use std::fmt;
+use std::ops::Range;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::{ClassId, Client, Metric, Moment, Stats, UnixMicros, parse_zone};
+
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub filter: Filter,
+    pub group_by: GroupBy,
+    pub order: Order,
+    pub limit: Limit,
+    /// The zone of times that name none, in logs and in `since` and `until`.
+    pub zone: TimeZone,
+}
+
+/// An event passes if it meets every condition. An empty list sets none.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub since: Option<Moment>,
+    /// The first moment that is left out.
+    pub until: Option<Moment>,
+    pub databases: Vec<String>,
+    pub users: Vec<String>,
+    pub hosts: Vec<String>,
+    /// Only a store knows the source of an event.
+    pub sources: Vec<String>,
+    pub class: Option<ClassId>,
+    /// Matched against the fingerprint, which a store has too, and once per class.
+    pub pattern: Option<Regex>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GroupBy {
+    #[default]
+    Class,
+    Table,
+    Database,
+    User,
+    Host,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// By total query time, or by count where the input has no times.
+    #[default]
+    Load,
+    Count,
+    /// The metric goes by name: asking for one must not use up one of the limited [`Metric`]s.
+    Metric(String, Statistic),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Statistic {
+    Sum,
+    Min,
+    Max,
+    Mean,
+    Percentile(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    Rows(usize),
+    /// The fewest rows from the top that carry this percentage of the load.
+    Percent(f64),
+    All,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SelectionError {
+    #[error("there is no option `{0}`")]
+    UnknownOption(String),
+    #[error("{name} cannot be `{value}`: expected {expected}")]
+    BadValue { name: String, value: String, expected: String },
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self {
+            filter: Filter::default(),
+            group_by: GroupBy::default(),
+            order: Order::default(),
+            limit: Limit::Rows(20),
+            zone: TimeZone::system(),
+        }
+    }
+}
+
+impl Selection {
+    /// Sets an option from its text. Flags and query parameters both come through here, so they
+    /// mean the same. The name may have `-` or `_`.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), SelectionError> {
+        const TIME: &str =
+            "a time such as `2026-01-15 09:00` or `2026-01-15T09:00:00Z`, or an age such as `2h`";
+        const ORDER: &str =
+            "`time`, `count`, `p95`, or a metric with :sum, :mean, :min, :max, :p50, :p95 or :p99";
+        let bad = |expected: &str| SelectionError::BadValue {
+            name: name.to_owned(),
+            value: value.to_owned(),
+            expected: expected.to_owned(),
+        };
+        let list = || value.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let filter = &mut self.filter;
+        match name.replace('_', "-").as_str() {
+            "since" => filter.since = Some(Moment::parse(value).ok_or_else(|| bad(TIME))?),
+            "until" => filter.until = Some(Moment::parse(value).ok_or_else(|| bad(TIME))?),
+            "database" => filter.databases = list(),
+            "user" => filter.users = list(),
+            "host" => filter.hosts = list(),
+            "source" => filter.sources = list(),
+            "class" => {
+                filter.class = Some(value.parse().map_err(|_| bad("a class id of 16 hex digits"))?)
+            }
+            "match" => {
+                let pattern = RegexBuilder::new(value).case_insensitive(true).build();
+                let explain = |error: regex::Error| {
+                    let cause = error.to_string();
+                    bad(&format!(
+                        "a regular expression ({})",
+                        cause.rsplit("error: ").next().unwrap_or_default()
+                    ))
+                };
+                filter.pattern = Some(pattern.map_err(explain)?);
+            }
+            "group-by" => {
+                self.group_by = GroupBy::parse(value)
+                    .ok_or_else(|| bad("class, table, database, user or host"))?;
+            }
+            "order-by" => {
+                self.order = Order::parse(&value.to_ascii_lowercase()).ok_or_else(|| bad(ORDER))?
+            }
+            "limit" => {
+                self.limit = Limit::parse(value)
+                    .ok_or_else(|| bad("a number of rows, a share such as `95%`, or `all`"))?
+            }
+            "timezone" => {
+                self.zone = parse_zone(value).ok_or_else(|| bad("`UTC`, `local`, an offset such as `+05:30`, or a name such as `Europe/Berlin`"))?;
+            }
+            _ => return Err(SelectionError::UnknownOption(name.to_owned())),
+        }
+        Ok(())
+    }
+
+    /// The times that pass, as of now. `None` if any time does, and so does having none.
+    pub fn window(&self) -> Option<Range<UnixMicros>> {
+        let now = Timestamp::now();
+        let [since, until] = [self.filter.since, self.filter.until]
+            .map(|at| at.map(|at| at.resolve(&self.zone, now)));
+        since
+            .or(until)
+            .map(|_| since.unwrap_or(UnixMicros(i64::MIN))..until.unwrap_or(UnixMicros(i64::MAX)))
+    }
+}
+
+impl Filter {
+    #[inline]
+    pub fn admits_client(&self, client: Client<'_>) -> bool {
+        let admits = |wanted: &[String], name: Option<&[u8]>| {
+            wanted.is_empty() || wanted.iter().any(|wanted| Some(wanted.as_bytes()) == name)
+        };
+        admits(&self.databases, client.database)
+            && admits(&self.users, client.user)
+            && admits(&self.hosts, client.host)
+    }
+}
+
+impl GroupBy {
+    fn parse(text: &str) -> Option<Self> {
+        let all = [Self::Class, Self::Table, Self::Database, Self::User, Self::Host];
+        all.into_iter().find(|group_by| text.eq_ignore_ascii_case(group_by.name()))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Class => "class",
+            Self::Table => "table",
+            Self::Database => "database",
+            Self::User => "user",
+            Self::Host => "host",
+        }
+    }
+}
+
+impl Order {
+    fn parse(text: &str) -> Option<Self> {
+        let query_time = Metric::QUERY_TIME.name();
+        let (metric, statistic) = match (text, text.split_once(':')) {
+            ("time" | "load" | "total", _) => return Some(Self::Load),
+            ("count" | "calls", _) | (_, Some((_, "count" | "cnt"))) => return Some(Self::Count),
+            (_, Some(("time", statistic))) => (query_time, Statistic::parse(statistic)?),
+            (_, Some((metric, statistic))) => (metric, Statistic::parse(statistic)?),
+            _ => Statistic::parse(text)
+                .map_or((text, Statistic::Sum), |statistic| (query_time, statistic)),
+        };
+        let is_name = !metric.is_empty()
+            && metric.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        is_name.then(|| Self::Metric(metric.replace('-', "_"), statistic))
+    }
+
+    /// What a row is ranked by. Rows without the metric come last.
+    pub(crate) fn key(&self, stats: &Stats) -> Option<f64> {
+        match self {
+            Self::Load => stats.query_nanos().map(|nanos| nanos as f64),
+            Self::Count => Some(stats.count as f64),
+            Self::Metric(name, statistic) => {
+                let (_, summary) = stats.metrics().find(|(metric, _)| metric.name() == name)?;
+                match *statistic {
+                    Statistic::Sum => Some(summary.sum as f64),
+                    Statistic::Mean => Some(summary.mean()),
+                    Statistic::Min => summary.min().map(|value| value as f64),
+                    Statistic::Max => summary.max().map(|value| value as f64),
+                    Statistic::Percentile(percent) => {
+                        summary.percentile(percent).map(|value| value as f64)
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Load => f.write_str("time"),
+            Self::Count => f.write_str("count"),
+            Self::Metric(name, Statistic::Sum) => write!(f, "{name}:sum"),
+            Self::Metric(name, Statistic::Min) => write!(f, "{name}:min"),
+            Self::Metric(name, Statistic::Max) => write!(f, "{name}:max"),
+            Self::Metric(name, Statistic::Mean) => write!(f, "{name}:mean"),
+            Self::Metric(name, Statistic::Percentile(percent)) => write!(f, "{name}:p{percent}"),
+        }
+    }
+}
+
+impl Statistic {
+    fn parse(text: &str) -> Option<Self> {
+        Some(match text {
+            "sum" => Self::Sum,
+            "min" => Self::Min,
+            "max" => Self::Max,
+            "mean" | "avg" => Self::Mean,
+            "p50" | "median" => Self::Percentile(50),
+            "p95" => Self::Percentile(95),
+            "p99" => Self::Percentile(99),
+            _ => return None,
+        })
+    }
+}
+
+impl Limit {
+    fn parse(text: &str) -> Option<Self> {
+        match text.strip_suffix('%') {
+            Some(percent) => percent
+                .parse()
+                .ok()
+                .filter(|percent| (0.0..=100.0).contains(percent))
+                .map(Self::Percent),
+            None if text.eq_ignore_ascii_case("all") => Some(Self::All),
+            None => text.parse().ok().map(Self::Rows),
+        }
+    }
+}

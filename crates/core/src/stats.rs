@@ -1,0 +1,109 @@
+//! The statistics of a set of events.
+
+use crate::{Event, Metric, Summary, UnixMicros};
+
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub count: u64,
+    /// The earliest and the latest start, if any event has a time.
+    pub seen: Option<(UnixMicros, UnixMicros)>,
+    /// In the order first met, which is the order in which later events list them too.
+    metrics: Vec<(Metric, Summary)>,
+}
+
+impl Stats {
+    #[inline]
+    pub fn add(&mut self, event: &Event<'_>) {
+        self.count += 1;
+        if let Some(start) = event.start {
+            self.include((start, start));
+        }
+        if self.metrics.is_empty() {
+            self.metrics.reserve_exact(event.metrics.len());
+        }
+        let mut guess = 0;
+        for &(metric, value) in event.metrics {
+            match self.position(metric, &mut guess) {
+                Some(at) => self.metrics[at].1.add(value),
+                None => self.metrics.push((metric, Summary::of(value))),
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.count = self.count.saturating_add(other.count);
+        if let Some(seen) = other.seen {
+            self.include(seen);
+        }
+        let mut guess = 0;
+        for (metric, summary) in &other.metrics {
+            match self.position(*metric, &mut guess) {
+                Some(at) => self.metrics[at].1.merge(summary),
+                None => self.metrics.push((*metric, summary.clone())),
+            }
+        }
+    }
+
+    /// Adds the summary of a metric without counting any event.
+    pub fn merge_metric(&mut self, metric: Metric, summary: Summary) {
+        match self.position(metric, &mut 0) {
+            Some(at) => self.metrics[at].1.merge(&summary),
+            None => self.metrics.push((metric, summary)),
+        }
+    }
+
+    /// Forgets everything and keeps the memory.
+    pub fn clear(&mut self) {
+        (self.count, self.seen) = (0, None);
+        self.metrics.clear();
+    }
+
+    pub fn get(&self, wanted: Metric) -> Option<&Summary> {
+        self.position(wanted, &mut 0).map(|at| &self.metrics[at].1)
+    }
+
+    /// In no particular order.
+    pub fn metrics(&self) -> impl ExactSizeIterator<Item = (Metric, &Summary)> {
+        self.metrics.iter().map(|(metric, summary)| (*metric, summary))
+    }
+
+    /// The total query time in nanoseconds, if the events have any.
+    pub fn query_nanos(&self) -> Option<u128> {
+        self.get(Metric::QUERY_TIME).map(|summary| summary.sum)
+    }
+
+    /// The part of the load of `total` that these events carry: of its query time, or of its
+    /// count where it has none.
+    pub fn share_of(&self, total: &Self) -> f64 {
+        match total.query_nanos() {
+            Some(all @ 1..) => self.query_nanos().unwrap_or(0) as f64 / all as f64,
+            _ => self.count as f64 / total.count.max(1) as f64,
+        }
+    }
+
+    #[inline]
+    fn include(&mut self, (first, last): (UnixMicros, UnixMicros)) {
+        self.seen =
+            Some(self.seen.map_or((first, last), |seen| (seen.0.min(first), seen.1.max(last))));
+    }
+
+    #[inline]
+    fn position(&self, metric: Metric, guess: &mut usize) -> Option<usize> {
+        let found = match self.metrics.get(*guess) {
+            Some((guessed, _)) if *guessed == metric => Some(*guess),
+            _ => self.metrics.iter().position(|(known, _)| *known == metric),
+        };
+        *guess = found.unwrap_or(self.metrics.len()) + 1;
+        found
+    }
+}
+
+impl PartialEq for Stats {
+    fn eq(&self, other: &Self) -> bool {
+        (self.count, self.seen, self.metrics.len())
+            == (other.count, other.seen, other.metrics.len())
+            && self.metrics().all(|(metric, summary)| other.get(metric) == Some(summary))
+    }
+}
+
+impl Eq for Stats {}
