@@ -212,9 +212,7 @@ impl Sink for Aggregator {
         if let Some(point) = Point::of(rank) {
             profile.timeline.add(point, step_seconds);
         }
-        let held_bytes = profile.slowest.bytes();
-        profile.slowest.offer(event, rank);
-        let grown_bytes = profile.slowest.bytes() - held_bytes;
+        let grown_bytes = profile.slowest.offer(event, rank);
         self.text_bytes += grown_bytes;
         self.enforce_cap();
     }

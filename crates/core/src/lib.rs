@@ -27,7 +27,7 @@ pub use notice::Notice;
 pub use sample::{MAX_SAMPLE_BYTES, Rank, Sample, Slowest};
 pub use selection::{Filter, GroupBy, Limit, Order, Selection, SelectionError, Statistic};
 pub use sketch::Sketch;
-pub use slowlens_fingerprint::ClassId;
+pub use slowlens_fingerprint::{ClassId, NameDigits};
 pub use stats::Stats;
 pub use summary::{Spread, Summary};
 pub use time::{Moment, UnixMicros, parse_duration, parse_zone};

@@ -17,6 +17,24 @@ impl Notice {
         Self { kind: kind.to_owned(), message: message.into(), skipped: 0, offset_bytes: None }
     }
 
+    /// Keeps the first notice of each kind, so that a month of logs does not bury the report.
+    pub fn grouped(notices: Vec<Self>) -> Vec<Self> {
+        let mut kinds: Vec<(Self, usize)> = Vec::new();
+        for notice in notices {
+            match kinds.iter_mut().find(|(first, _)| first.kind == notice.kind) {
+                Some((first, more)) => {
+                    first.skipped = first.skipped.saturating_add(notice.skipped);
+                    *more += usize::from(first.message != notice.message);
+                }
+                None => kinds.push((notice, 0)),
+            }
+        }
+        for (first, more) in kinds.iter_mut().filter(|(_, more)| *more > 0) {
+            first.message += &format!(" (likewise in {more} more of the inputs)");
+        }
+        kinds.into_iter().map(|(first, _)| first).collect()
+    }
+
     pub fn undated(events: u64) -> Self {
         Self::new(
             "undated",

@@ -54,12 +54,14 @@ pub struct Slowest {
 }
 
 impl Slowest {
-    /// Keeps the event if it outranks the one held.
+    /// Keeps the event if it outranks the one held. Returns the bytes of memory that this took.
     #[inline]
-    pub fn offer(&mut self, event: &Event<'_>, rank: Rank) {
+    pub fn offer(&mut self, event: &Event<'_>, rank: Rank) -> usize {
+        let held_bytes = self.bytes();
         if self.yields_to(&rank) {
             self.keep(event.sql, event.truncated, event.client, rank);
         }
+        self.bytes() - held_bytes
     }
 
     pub(crate) fn offer_sample(&mut self, sample: &Sample) {
@@ -78,7 +80,7 @@ impl Slowest {
         self.rank.is_none()
     }
 
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.sql.capacity()
     }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::bytes::{Regex, RegexBuilder};
+use slowlens_fingerprint::NameDigits;
 
 use crate::{ClassId, Client, Metric, Moment, Stats, UnixMicros, parse_zone};
 
@@ -15,6 +16,7 @@ pub struct Selection {
     pub group_by: GroupBy,
     pub order: Order,
     pub limit: Limit,
+    pub digits: NameDigits,
     /// The zone of times that name none, in logs and in `since` and `until`.
     pub zone: TimeZone,
 }
@@ -87,6 +89,7 @@ impl Default for Selection {
             group_by: GroupBy::default(),
             order: Order::default(),
             limit: Limit::Rows(20),
+            digits: NameDigits::Keep,
             zone: TimeZone::system(),
         }
     }
@@ -138,6 +141,13 @@ impl Selection {
             "limit" => {
                 self.limit = Limit::parse(value)
                     .ok_or_else(|| bad("a number of rows, a share such as `95%`, or `all`"))?
+            }
+            "fold-numbers" => {
+                self.digits = match value {
+                    "" | "1" | "true" => NameDigits::Fold,
+                    "0" | "false" => NameDigits::Keep,
+                    _ => return Err(bad("`true` or `false`")),
+                };
             }
             "timezone" => {
                 self.zone = parse_zone(value).ok_or_else(|| bad("`UTC`, `local`, an offset such as `+05:30`, or a name such as `Europe/Berlin`"))?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::writer::Writer;
-use crate::{ClassId, Escapes, Lexer, mask_passwords};
+use crate::{ClassId, Escapes, Lexer, NameDigits, fold_digits, mask_passwords};
 
 /// How a slow log writes a protocol command that has no SQL, such as `Quit`.
 pub const ADMIN_COMMAND: &[u8] = b"# administrator command: ";
@@ -11,14 +11,8 @@ pub const ADMIN_COMMAND: &[u8] = b"# administrator command: ";
 /// Keeps its buffers between statements, so that fingerprinting allocates nothing.
 pub struct Fingerprinter {
     writer: Writer,
-}
-
-/// Whether `orders_001` and `orders_002` are two names or one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum NameDigits {
-    #[default]
-    Keep,
-    Fold,
+    digits: NameDigits,
+    folded: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +25,7 @@ pub struct Fingerprint<'a> {
 
 impl Fingerprinter {
     pub fn new(digits: NameDigits) -> Self {
-        Self { writer: Writer::new(digits) }
+        Self { writer: Writer::default(), digits, folded: Vec::new() }
     }
 
     pub fn fingerprint(&mut self, sql: &[u8]) -> Fingerprint<'_> {
@@ -42,7 +36,13 @@ impl Fingerprinter {
             }
             None => self.write_statement(sql),
         };
-        let text = self.writer.text();
+        let text = match self.digits {
+            NameDigits::Keep => self.writer.text(),
+            NameDigits::Fold => {
+                fold_digits(self.writer.text(), &mut self.folded);
+                &self.folded
+            }
+        };
         Fingerprint { id: ClassId::of(text), text, unclosed }
     }
 

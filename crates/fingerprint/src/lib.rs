@@ -2,6 +2,7 @@
 //! and the places of passwords. It never builds a syntax tree.
 
 mod class_id;
+mod digits;
 mod fingerprinter;
 mod lexer;
 mod passwords;
@@ -9,7 +10,8 @@ mod tables;
 mod writer;
 
 pub use class_id::ClassId;
-pub use fingerprinter::{ADMIN_COMMAND, Fingerprint, Fingerprinter, NameDigits};
+pub use digits::{NameDigits, fold_digits};
+pub use fingerprinter::{ADMIN_COMMAND, Fingerprint, Fingerprinter};
 pub use lexer::{Escapes, Lexer, Token, TokenKind, comment_end, is_word_byte, quoted_end};
 pub use passwords::mask_passwords;
 pub use tables::{TableName, tables};

@@ -3,14 +3,14 @@
 //! Every rule looks back at the text already written and never ahead, so one pass is enough.
 //! A token is followed by one space, which the next token takes back if it sits tight.
 
-use crate::{Lexer, NameDigits, Token, TokenKind, is_word_byte};
+use crate::{Lexer, Token, TokenKind, is_word_byte};
 
 /// Statements that differ only past this much fingerprint share a class.
 const MAX_BYTES: usize = 1 << 20;
 
+#[derive(Default)]
 pub(crate) struct Writer {
     text: Vec<u8>,
-    digits: NameDigits,
     depth: usize,
     /// The IN lists and the VALUES row that are open, innermost last.
     lists: Vec<List>,
@@ -32,10 +32,6 @@ enum ListKind {
 }
 
 impl Writer {
-    pub(crate) fn new(digits: NameDigits) -> Self {
-        Self { text: Vec::new(), digits, depth: 0, lists: Vec::new() }
-    }
-
     pub(crate) fn text(&self) -> &[u8] {
         &self.text
     }
@@ -96,11 +92,7 @@ impl Writer {
 
     #[inline(always)]
     fn name(&mut self, name: &[u8]) {
-        if self.digits == NameDigits::Fold {
-            fold_digits(name, &mut self.text);
-        } else {
-            self.text.extend(name.iter().map(u8::to_ascii_lowercase));
-        }
+        self.text.extend(name.iter().map(u8::to_ascii_lowercase));
         self.text.push(b' ');
     }
 
@@ -296,21 +288,7 @@ fn is_character_set(name: &[u8]) -> bool {
     const NAMES: [&[u8]; 9] =
         [b"binary", b"ascii", b"sjis", b"ujis", b"gbk", b"greek", b"hebrew", b"euckr", b"eucjpms"];
     let numbered = |family: &&[u8]| {
-        name.strip_prefix(*family)
-            .and_then(<[u8]>::first)
-            .is_some_and(|byte| matches!(byte, b'0'..=b'9' | b'?'))
+        name.strip_prefix(*family).and_then(<[u8]>::first).is_some_and(u8::is_ascii_digit)
     };
     NAMES.contains(&name) || FAMILIES.iter().any(numbered)
-}
-
-fn fold_digits(name: &[u8], text: &mut Vec<u8>) {
-    const FUNCTIONS: [&[u8]; 7] = [b"md5", b"sha1", b"sha2", b"crc32", b"log2", b"log10", b"atan2"];
-    let is_function = FUNCTIONS.iter().any(|function| name.eq_ignore_ascii_case(function));
-    for run in name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
-        if run[0].is_ascii_digit() && !is_function {
-            text.push(b'?');
-        } else {
-            text.extend(run.iter().map(u8::to_ascii_lowercase));
-        }
-    }
 }

@@ -57,7 +57,7 @@ impl Aggregator {
             axis: self.axis,
             group_by: self.selection.group_by,
             order,
-            notices,
+            notices: Notice::grouped(notices),
         })
     }
 
