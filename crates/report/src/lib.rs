@@ -1,1 +1,14 @@
-//! One view model, as text and JSON.
+//! The one view model of a digest, and its forms as JSON and as terminal text.
+//! A report computes no statistics: it only names, scales and lays out those of the digest.
+
+mod json;
+mod label;
+mod model;
+pub mod text;
+pub mod units;
+
+pub use json::write_json;
+pub use model::{
+    Class, Counts, Figure, Figures, Metric, Metrics, Notice, Other, Report, Sample, Summary,
+    Timeline,
+};

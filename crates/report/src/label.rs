@@ -1,0 +1,111 @@
+//! Shortens a fingerprint to the words that tell it from its neighbours.
+
+use slowlens_fingerprint::{Lexer, Token, TokenKind, tables};
+
+const VERBS: [&str; 5] = ["select", "insert", "replace", "update", "delete"];
+const TESTS: [&str; 14] = [
+    "=", "!=", "<", "<=", ">", ">=", "<=>", "in", "is", "like", "between", "not", "regexp",
+    "against",
+];
+const CONNECTIVES: [&str; 5] = ["where", "and", "or", "not", "is"];
+/// More would not fit a row of any table.
+const MAX_NAMES: usize = 6;
+const MAX_LETTERS: usize = 200;
+
+/// The verb, the tables, and the columns that are tested, grouped and sorted by. A statement
+/// without tables has no shorter form than its fingerprint.
+pub(crate) fn label(fingerprint: &str) -> String {
+    let tokens: Vec<_> = Lexer::new(fingerprint.as_bytes()).collect();
+    let tables = tables(fingerprint.as_bytes());
+    let outer: Vec<_> = tokens
+        .iter()
+        .enumerate()
+        .scan(0_usize, |depth, (at, token)| {
+            *depth =
+                (*depth + usize::from(token.is("("))).saturating_sub(usize::from(token.is(")")));
+            Some((*depth == 0).then_some(at))
+        })
+        .flatten()
+        .collect();
+    let find = |words: &[&str]| outer.iter().copied().find(|&at| tokens[at].is_any(words));
+    let is_query = tokens.first().is_some_and(|first| first.is_any(&VERBS) || first.is("with"));
+    let Some(verb) = find(&VERBS).filter(|_| is_query && !tables.is_empty()) else {
+        let text = if fingerprint.is_empty() { "(only a comment)" } else { fingerprint };
+        return text.chars().take(MAX_LETTERS).collect();
+    };
+
+    let mut label = tokens[verb].name().unwrap_or_default().to_uppercase();
+    if let [_, function, open, ..] = &tokens[verb..]
+        && function.is_any(&["count", "sum", "avg", "min", "max"])
+        && open.is("(")
+    {
+        label += &format!(" {}", function.name().unwrap_or_default().to_uppercase());
+    }
+    append(&mut label, "", tables.into_iter().map(|name| name.table));
+    let clause = |word: &str| {
+        let start = find(&[word]).unwrap_or(tokens.len());
+        let ends = |&at: &usize| {
+            at > start && tokens[at].is_any(&["group", "having", "order", "limit", "union", "for"])
+        };
+        &tokens[start..outer.iter().copied().find(ends).unwrap_or(tokens.len())]
+    };
+    append(&mut label, " WHERE", tested_columns(clause("where")));
+    append(&mut label, " GROUP BY", listed_columns(clause("group")));
+    append(&mut label, " ORDER BY", listed_columns(clause("order")));
+    label.chars().take(MAX_LETTERS).collect()
+}
+
+fn append(label: &mut String, keyword: &str, names: impl Iterator<Item = String>) {
+    let mut distinct = Vec::new();
+    for name in names {
+        if distinct.len() < MAX_NAMES && !distinct.contains(&name) {
+            distinct.push(name);
+        }
+    }
+    if !distinct.is_empty() {
+        *label += &format!("{keyword} {}", distinct.join(", "));
+    }
+}
+
+/// The names in front of a test, also from inside a function as in `date(placed_at) = ?`.
+fn tested_columns<'a>(clause: &'a [Token<'_>]) -> impl Iterator<Item = String> + 'a {
+    (1..clause.len()).filter(|&at| clause[at].is_any(&TESTS)).filter_map(|at| {
+        let operand =
+            clause[..at].iter().rev().take(8).find(|token| token.kind != TokenKind::Symbol)?;
+        operand.name().filter(|_| !operand.is_any(&CONNECTIVES) && !clause[at - 1].is("?"))
+    })
+}
+
+fn listed_columns<'a>(clause: &'a [Token<'_>]) -> impl Iterator<Item = String> + 'a {
+    let is_column = |at: usize| {
+        !clause[at].is_any(&["asc", "desc", "with", "rollup"])
+            && !clause.get(at + 1).is_some_and(|next| next.is_any(&[".", "("]))
+    };
+    (2..clause.len()).filter(move |&at| is_column(at)).filter_map(|at| clause[at].name())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_names_the_verb_the_tables_and_the_columns_that_matter() {
+        for (fingerprint, expected) in [
+            ("select * from clients where status = ?", "SELECT clients WHERE status"),
+            (
+                "select count(*) from a join b on a.x = b.x where ? = ? and date(a.day) > ? and b.k not in (?+) group by a.g order by f(n) desc limit ?",
+                "SELECT COUNT a, b WHERE day, k GROUP BY g ORDER BY n",
+            ),
+            (
+                "with r as (select x from a where y = ?) update b set c = ? where d is not null",
+                "UPDATE a, b WHERE d",
+            ),
+            ("insert into notes(body) values (?+)", "INSERT notes"),
+            ("select sleep(?)", "select sleep(?)"),
+            ("create table t as select * from u", "create table t as select * from u"),
+            ("", "(only a comment)"),
+        ] {
+            assert_eq!(label(fingerprint), expected);
+        }
+    }
+}

@@ -1,0 +1,373 @@
+//! What every output shows. Its serde form is the JSON that `docs/digest.schema.json` describes.
+
+use jiff::Timestamp;
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+use slowlens_advisor::{Query, QuerySample};
+use slowlens_core::{self as core, Axis, Digest, GroupBy, Unit, UnixMicros};
+
+use crate::label::label;
+
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub schema_version: u32,
+    #[serde(serialize_with = "group_by_name")]
+    pub group_by: GroupBy,
+    pub order_by: String,
+    pub summary: Summary,
+    pub notices: Vec<Notice>,
+    pub classes: Vec<Class>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other: Option<Other>,
+}
+
+/// Of all events that pass the filters, listed or not.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub events: u64,
+    pub classes: u64,
+    pub skipped: u64,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Notice {
+    pub kind: String,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset_bytes: Option<u64>,
+}
+
+/// A class, or under another grouping a table, database, user or host.
+#[derive(Clone, Debug, Serialize)]
+pub struct Class {
+    pub rank: usize,
+    pub id: String,
+    /// Under another grouping, the group's name.
+    pub fingerprint: String,
+    /// A few words that tell the class from its neighbours, like `SELECT clients WHERE status`.
+    pub label: String,
+    pub count: u64,
+    /// The share of the load, from 0 to 1.
+    pub load: f64,
+    pub tables: Vec<String>,
+    #[serde(flatten)]
+    pub figures: Figures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample: Option<Sample>,
+    /// The cap on classes may have put some of its events among the others.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+}
+
+/// The classes past the limit, together.
+#[derive(Clone, Debug, Serialize)]
+pub struct Other {
+    pub classes: u64,
+    pub count: u64,
+    pub load: f64,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Figures {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_seen: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<Timestamp>,
+    pub metrics: Metrics,
+    pub databases: Counts,
+    pub users: Counts,
+    pub hosts: Counts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeline: Option<Timeline>,
+}
+
+/// The common metrics first, and the rest by name.
+#[derive(Clone, Debug)]
+pub struct Metrics(pub Vec<Metric>);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Metric {
+    #[serde(skip)]
+    pub name: &'static str,
+    #[serde(skip)]
+    pub unit: Unit,
+    /// The events that have this metric.
+    pub count: u64,
+    pub sum: Figure,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min: Option<Figure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<Figure>,
+    pub mean: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stddev: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p50: Option<Figure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p95: Option<Figure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p99: Option<Figure>,
+}
+
+/// Counts stay integers, so that large ones stay exact.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Figure {
+    Whole(u64),
+    Real(f64),
+}
+
+/// Events by name, the most frequent first.
+#[derive(Clone, Debug)]
+pub struct Counts(pub Vec<(String, u64)>);
+
+/// Events by the step of time in which they started. All timelines of a report share their steps.
+#[derive(Clone, Debug)]
+pub struct Timeline {
+    axis: Axis,
+    points: core::Timeline,
+    has_times: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Sample {
+    pub sql: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<Timestamp>,
+    /// In seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query_time: Option<f64>,
+    pub truncated: bool,
+}
+
+impl Report {
+    pub fn new(digest: Digest) -> Self {
+        let Digest { total, axis, group_by, .. } = digest;
+        let classes = digest.rows.into_iter().enumerate().map(|(at, row)| Class {
+            rank: at + 1,
+            id: row.id.to_string(),
+            label: if group_by == GroupBy::Class { label(&row.name) } else { row.name.clone() },
+            fingerprint: row.name,
+            count: row.figures.stats.count,
+            load: row.figures.stats.share_of(&total.stats),
+            tables: row.tables,
+            figures: Figures::new(row.figures, axis),
+            sample: row.sample.map(Sample::new),
+            partial: row.partial,
+        });
+        Self {
+            schema_version: SCHEMA_VERSION,
+            group_by,
+            order_by: digest.order.to_string(),
+            classes: classes.collect(),
+            other: digest.other.map(|other| Other {
+                classes: other.rows,
+                count: other.figures.stats.count,
+                load: other.figures.stats.share_of(&total.stats),
+                figures: Figures::new(other.figures, axis),
+            }),
+            summary: Summary {
+                events: total.stats.count,
+                classes: digest.classes,
+                skipped: digest
+                    .notices
+                    .iter()
+                    .fold(0, |sum, notice| sum.saturating_add(notice.skipped)),
+                figures: Figures::new(total, axis),
+            },
+            notices: (digest.notices.into_iter())
+                .map(|notice| Notice {
+                    kind: notice.kind,
+                    message: notice.message,
+                    offset_bytes: notice.offset_bytes,
+                })
+                .collect(),
+        }
+    }
+
+    /// The listed classes, as the advisor takes them.
+    pub fn queries(&self) -> Vec<Query> {
+        let query = |class: &Class| {
+            let (sample, metrics) = (class.sample.clone()?, &class.figures.metrics);
+            Some(Query {
+                id: class.id.clone(),
+                fingerprint: class.fingerprint.clone(),
+                sample: QuerySample {
+                    sql: sample.sql,
+                    database: sample.database,
+                    truncated: sample.truncated,
+                },
+                calls: class.count,
+                total_seconds: metrics.query_time().map(|time| time.sum.value()),
+                rows_examined: metrics.get("rows_examined").map(|rows| rows.mean),
+                rows_sent: metrics.get("rows_sent").map(|rows| rows.mean),
+            })
+        };
+        self.classes.iter().filter_map(query).collect()
+    }
+}
+
+impl Figures {
+    fn new(figures: core::Figures, axis: Option<Axis>) -> Self {
+        let stats = &figures.stats;
+        let mut metrics: Vec<_> = stats.metrics().collect();
+        metrics.sort_by_key(|&(metric, _)| metric);
+        Self {
+            first_seen: stats.seen.map(|(first, _)| whole_second(first)),
+            last_seen: stats.seen.map(|(_, last)| whole_second(last)),
+            metrics: Metrics(
+                metrics.into_iter().map(|(metric, summary)| Metric::new(metric, summary)).collect(),
+            ),
+            timeline: axis.map(|axis| Timeline {
+                axis,
+                points: figures.timeline,
+                has_times: stats.query_nanos().is_some(),
+            }),
+            databases: Counts(figures.databases),
+            users: Counts(figures.users),
+            hosts: Counts(figures.hosts),
+        }
+    }
+}
+
+impl Metrics {
+    pub fn get(&self, name: &str) -> Option<&Metric> {
+        self.0.iter().find(|metric| metric.name == name)
+    }
+
+    pub fn query_time(&self) -> Option<&Metric> {
+        self.get(core::Metric::QUERY_TIME.name())
+    }
+
+    /// The metrics worth a row: not those that are zero throughout, nor codes, which do not add up.
+    pub fn telling(&self) -> impl Iterator<Item = &Metric> {
+        const CODES: [&str; 3] = ["errno", "last_errno", "log_slow_rate_limit"];
+        self.0.iter().filter(|metric| metric.sum.value() > 0.0 && !CODES.contains(&metric.name))
+    }
+}
+
+impl Metric {
+    fn new(metric: core::Metric, summary: &core::Summary) -> Self {
+        let unit = metric.unit();
+        let figure = |kept: u128| match u64::try_from(kept) {
+            Ok(whole) if unit.decimals() == 0 => Figure::Whole(whole),
+            _ => Figure::Real(unit.scale(kept as f64)),
+        };
+        let [min, max, p50, p95, p99] = [
+            summary.min(),
+            summary.max(),
+            summary.percentile(50),
+            summary.percentile(95),
+            summary.percentile(99),
+        ]
+        .map(|kept| kept.map(|kept| figure(kept.into())));
+        Self {
+            name: metric.name(),
+            unit,
+            count: summary.count,
+            sum: figure(summary.sum),
+            mean: unit.scale(summary.mean()),
+            stddev: summary.stddev().map(|stddev| unit.scale(stddev)),
+            min,
+            max,
+            p50,
+            p95,
+            p99,
+        }
+    }
+}
+
+impl Figure {
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Whole(whole) => whole as f64,
+            Self::Real(real) => real,
+        }
+    }
+}
+
+impl Timeline {
+    pub fn start(&self) -> Timestamp {
+        UnixMicros::from_seconds(self.axis.start_seconds).timestamp()
+    }
+
+    pub fn step_seconds(&self) -> i64 {
+        self.axis.step_seconds
+    }
+
+    pub fn counts(&self) -> Vec<u64> {
+        self.points.along(self.axis).iter().map(|point| point.count).collect()
+    }
+
+    /// Seconds of query time per step, if the events have any.
+    pub fn query_time(&self) -> Option<Vec<f64>> {
+        let seconds = |point: &core::Point| Unit::Seconds.scale(point.query_nanos as f64);
+        self.has_times.then(|| self.points.along(self.axis).iter().map(seconds).collect())
+    }
+
+    /// What a chart shows: query time, or counts where there is none.
+    pub fn load(&self) -> Vec<f64> {
+        self.query_time()
+            .unwrap_or_else(|| self.counts().into_iter().map(|count| count as f64).collect())
+    }
+}
+
+impl Sample {
+    fn new(sample: core::Sample) -> Self {
+        Self {
+            time: sample.rank.start.map(whole_second),
+            query_time: sample.rank.query_nanos.map(|nanos| Unit::Seconds.scale(nanos as f64)),
+            sql: sample.sql,
+            database: sample.database,
+            user: sample.user,
+            host: sample.host,
+            truncated: sample.truncated,
+        }
+    }
+}
+
+/// Only some logs know the fraction, so no report shows it.
+fn whole_second(time: UnixMicros) -> Timestamp {
+    UnixMicros::from_seconds(time.seconds()).timestamp()
+}
+
+fn group_by_name<S: Serializer>(group_by: &GroupBy, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(group_by.name())
+}
+
+impl Serialize for Metrics {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|metric| (metric.name, metric)))
+    }
+}
+
+impl Serialize for Counts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, count)| (name, count)))
+    }
+}
+
+impl Serialize for Timeline {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut timeline = serializer.serialize_struct("Timeline", 4)?;
+        timeline.serialize_field("start", &self.start())?;
+        timeline.serialize_field("step_seconds", &self.step_seconds())?;
+        timeline.serialize_field("count", &self.counts())?;
+        if let Some(query_time) = self.query_time() {
+            timeline.serialize_field("query_time", &query_time)?;
+        }
+        timeline.end()
+    }
+}

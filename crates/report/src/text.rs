@@ -1,0 +1,82 @@
+//! The terminal report: a table that says what hurts, then the top classes one by one.
+
+mod advice;
+mod details;
+mod page;
+mod ranking;
+mod sparkline;
+mod sql;
+
+use std::io::{self, Write};
+
+use slowlens_advisor::Advice;
+use slowlens_core::GroupBy;
+
+pub use self::page::escape;
+use self::page::{BOLD, DIM, PLAIN, Page};
+use crate::{Report, units};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    /// Names the input.
+    pub title: &'a str,
+    /// No line is wider, except DDL with a name that is.
+    pub columns: usize,
+    pub colour: bool,
+    /// How many classes get a section of their own. With advice, all that have any get one.
+    pub details: usize,
+}
+
+pub fn write(
+    out: &mut impl Write,
+    report: &Report,
+    advice: Option<&Advice>,
+    options: Options<'_>,
+) -> io::Result<()> {
+    let mut page = Page::new(options.columns, options.colour);
+    heading(&mut page, report, options.title);
+    if report.summary.events > 0 {
+        page.blank();
+        ranking::write(&mut page, report);
+    }
+    match advice {
+        Some(advice) => advice::write(&mut page, report, advice),
+        None if report.group_by == GroupBy::Class && !report.classes.is_empty() => {
+            for class in report.classes.iter().take(options.details) {
+                details::write(&mut page, report, class);
+                details::write_metrics(&mut page, class);
+            }
+            page.blank();
+            let more = if report.classes.len() > options.details {
+                "--limit N details the top N. "
+            } else {
+                ""
+            };
+            page.paragraph(0, DIM, &format!("{more}`slowlens advise --dsn URL` finds the indexes; `slowlens serve --open` shows it all."));
+        }
+        None => {}
+    }
+    out.write_all(page.text().as_bytes())
+}
+
+fn heading(page: &mut Page, report: &Report, title: &str) {
+    let (summary, figures) = (&report.summary, &report.summary.figures);
+    let mut parts = vec![(BOLD, title.to_owned())];
+    let period =
+        figures.first_seen.zip(figures.last_seen).map(|(first, last)| units::period(first, last));
+    parts.extend(period.map(|period| (PLAIN, period)));
+    if summary.events == 0 {
+        parts.push((PLAIN, "no queries".to_owned()));
+    } else {
+        parts.push((PLAIN, units::counted(summary.events, "query", "queries")));
+        parts.push((PLAIN, units::counted(summary.classes, "class", "classes")));
+        parts.push(match figures.metrics.query_time() {
+            Some(time) => (PLAIN, format!("{} of query time", units::seconds(time.sum.value()))),
+            None => (PLAIN, "no timings, so load is by count".to_owned()),
+        });
+    }
+    if summary.skipped > 0 {
+        parts.push((page::WARNING, format!("{} skipped", summary.skipped)));
+    }
+    page.flow(0, &parts);
+}

@@ -1,0 +1,78 @@
+//! The section of one class.
+
+use slowlens_core::Unit;
+
+use super::page::{BOLD, DIM, PLAIN, Page, WARNING};
+use super::sql::one_line;
+use crate::{Class, Counts, Metric, Report, units};
+
+pub(super) const INDENT: usize = 4;
+const SQL_LINES: usize = 6;
+/// `log_slow_extra` alone has some twenty; the JSON and the web report list them all.
+const MAX_METRICS: usize = 10;
+
+/// Who sends the class, since when, and its sample.
+pub(super) fn write(page: &mut Page, report: &Report, class: &Class) {
+    let (figures, all) = (&class.figures, &report.summary.figures);
+    let mut parts = vec![(BOLD, format!("{:3} {}", format!("#{}", class.rank), class.id))];
+    if let Some(first) = figures.first_seen {
+        let day = |time: jiff::Timestamp| time.as_second().div_euclid(86_400);
+        let format = if all.first_seen.map(day) == all.last_seen.map(day) {
+            "%H:%M:%S"
+        } else {
+            "%Y-%m-%d %H:%M"
+        };
+        parts.push((DIM, format!("first seen {}", first.strftime(format))));
+    }
+    let sender = match (names(&figures.users), names(&figures.hosts)) {
+        (Some(user), Some(host)) if figures.users.0.len() == 1 => Some(format!("{user}@{host}")),
+        (Some(users), Some(hosts)) => Some(format!("{users} from {hosts}")),
+        (users, hosts) => users.or(hosts),
+    };
+    parts.extend([sender, names(&figures.databases)].into_iter().flatten().map(|text| (DIM, text)));
+    parts.extend(class.partial.then(|| (WARNING, "some calls are among the others".to_owned())));
+    page.blank();
+    page.flow(0, &parts);
+
+    let sql = class.sample.as_ref().map_or(&class.fingerprint, |sample| &sample.sql);
+    let cut = if class.sample.as_ref().is_some_and(|sample| sample.truncated) {
+        " … (truncated)"
+    } else {
+        ""
+    };
+    page.excerpt(INDENT, PLAIN, &(one_line(sql) + cut), SQL_LINES);
+}
+
+/// The spread of the query time, then a figure per call for each metric that is not all zeros.
+pub(super) fn write_metrics(page: &mut Page, class: &Class) {
+    let metrics = &class.figures.metrics;
+    let mut parts = Vec::new();
+    if let Some(time) = metrics.query_time().filter(|_| class.count > 1) {
+        let spread = [("p50", time.p50), ("p95", time.p95), ("p99", time.p99), ("max", time.max)];
+        parts.extend(spread.into_iter().filter_map(|(name, figure)| {
+            Some(format!("{name} {}", units::seconds(figure?.value())))
+        }));
+    }
+    let (flags, others): (Vec<_>, Vec<_>) = metrics
+        .telling()
+        .filter(|metric| metric.name != "query_time")
+        .partition(|metric| metric.unit == Unit::Flag);
+    parts.extend(
+        flags.into_iter().map(|flag| format!("{} {}", words(flag), units::percent(flag.mean))),
+    );
+    for (at, metric) in others.into_iter().take(MAX_METRICS).enumerate() {
+        let lead = if at == 0 { "per call: " } else { "" };
+        parts.push(format!("{lead}{} {}", words(metric), units::figure(metric.unit, metric.mean)));
+    }
+    page.flow(INDENT, &parts.into_iter().map(|text| (DIM, text)).collect::<Vec<_>>());
+}
+
+fn words(metric: &Metric) -> String {
+    metric.name.replace('_', " ")
+}
+
+/// The most frequent name, and how many more there are.
+fn names(counts: &Counts) -> Option<String> {
+    let ((first, _), rest) = counts.0.split_first()?;
+    Some(if rest.is_empty() { first.clone() } else { format!("{first} +{}", rest.len()) })
+}

@@ -1,0 +1,177 @@
+//! The table of ranked classes.
+
+use anstyle::Style;
+use slowlens_core::GroupBy;
+use unicode_width::UnicodeWidthStr;
+
+use super::page::{BOLD, CHART, DIM, HEAVY, PLAIN, Page, WARNING};
+use super::sparkline::sparkline;
+use crate::{Figure, Figures, Other, Report, units};
+
+const SPARKLINE_COLUMNS: usize = 12;
+/// Columns are dropped until the query has this much room.
+const QUERY_COLUMNS: usize = 24;
+const GAP: &str = "  ";
+
+struct Row<'a> {
+    /// `None` for the other classes.
+    rank: Option<usize>,
+    load: f64,
+    count: u64,
+    figures: &'a Figures,
+    label: String,
+}
+
+struct Column {
+    title: String,
+    cells: Vec<(Style, String)>,
+    /// The column with the lowest goes first on a narrow terminal.
+    worth: u8,
+    flush_left: bool,
+}
+
+pub(super) fn write(page: &mut Page, report: &Report) {
+    let listed = report.classes.iter().map(|class| Row {
+        rank: Some(class.rank),
+        load: class.load,
+        count: class.count,
+        figures: &class.figures,
+        label: class.label.clone(),
+    });
+    let other = report.other.iter().map(|other| Row {
+        rank: None,
+        load: other.load,
+        count: other.count,
+        figures: &other.figures,
+        label: other_label(other, report),
+    });
+    let rows: Vec<_> = listed.chain(other).collect();
+    let mut columns = columns(&rows, &report.order_by);
+    columns.retain(|column| column.cells.iter().any(|(_, text)| !text.is_empty()));
+    while columns.len() > 2
+        && columns.iter().map(Column::width).sum::<usize>() + QUERY_COLUMNS > page.columns
+    {
+        let least = columns.iter().map(|column| column.worth).min();
+        columns.retain(|column| Some(column.worth) != least);
+    }
+
+    let last_title = match report.group_by {
+        GroupBy::Class => "Query",
+        GroupBy::Table => "Table",
+        GroupBy::Database => "Database",
+        GroupBy::User => "User",
+        GroupBy::Host => "Host",
+    };
+    let widths: Vec<_> = columns.iter().map(Column::width).collect();
+    let titles = columns
+        .iter()
+        .zip(&widths)
+        .map(|(column, &width)| (BOLD, column.pad(&column.title, width)));
+    page.line(&titles.chain([(BOLD, last_title.to_owned())]).collect::<Vec<_>>());
+    for (at, row) in rows.iter().enumerate() {
+        let cells = columns
+            .iter()
+            .zip(&widths)
+            .map(|(column, &width)| (column.cells[at].0, column.pad(&column.cells[at].1, width)));
+        let label = (if row.rank.is_some() { PLAIN } else { DIM }, row.label.clone());
+        page.line(&cells.chain([label]).collect::<Vec<_>>());
+    }
+}
+
+fn columns(rows: &[Row<'_>], order_by: &str) -> Vec<Column> {
+    let column =
+        |title: &str, worth: u8, cell: &dyn Fn(&Row<'_>) -> Option<(Style, String)>| Column {
+            title: title.to_owned(),
+            cells: (rows.iter())
+                .map(|row| {
+                    cell(row)
+                        .map(|(style, text)| (if row.rank.is_some() { style } else { DIM }, text))
+                        .unwrap_or_default()
+                })
+                .collect(),
+            worth,
+            flush_left: false,
+        };
+    let plain = |text: String| Some((PLAIN, text));
+    let mut columns = vec![
+        column("#", 9, &|row| Some((DIM, format!("{:2}", row.rank?)))),
+        column("Load", 8, &|row| Some((load_style(row.load), units::percent(row.load)))),
+        column("Total", 6, &|row| {
+            plain(units::seconds(row.figures.metrics.query_time()?.sum.value()))
+        }),
+        column("Calls", 5, &|row| plain(units::count(row.count as f64))),
+        column("p95", 4, &|row| {
+            plain(units::seconds(row.rank.and(row.figures.metrics.query_time()?.p95)?.value()))
+        }),
+    ];
+    // A ranking is hard to trust without the figure that it goes by.
+    if !matches!(order_by, "query_time:sum" | "query_time:p95") {
+        columns.push(column(order_by, 7, &|row| {
+            plain(row.rank.and(order_figure(row.figures, order_by))?)
+        }));
+    }
+    let sent_width =
+        rows.iter().filter_map(rows_per_call).map(|(_, sent)| sent.len()).max().unwrap_or(0);
+    columns.push(column("Examined/sent", 2, &|row| {
+        rows_per_call(row)
+            .and_then(|(examined, sent)| plain(format!("{examined} / {sent:sent_width$}")))
+    }));
+    let over_time = column("Over time", 3, &|row| {
+        let load = row.figures.timeline.as_ref()?.load();
+        (load.len() > 1).then(|| (CHART, sparkline(&load, SPARKLINE_COLUMNS)))
+    });
+    columns.push(Column { flush_left: true, ..over_time });
+    columns
+}
+
+fn rows_per_call(row: &Row<'_>) -> Option<(String, String)> {
+    let mean = |name| row.figures.metrics.get(name).map(|rows| rows.mean);
+    let (examined, sent) = (mean("rows_examined")?, mean("rows_sent")?);
+    let shown = |rows: f64| units::count(if rows < 10.0 { rows } else { rows.round() });
+    (row.rank.is_some() && examined + sent > 0.0).then(|| (shown(examined), shown(sent)))
+}
+
+fn order_figure(figures: &Figures, order_by: &str) -> Option<String> {
+    let (name, statistic) = order_by.split_once(':')?;
+    let metric = figures.metrics.get(name)?;
+    let figure = match statistic {
+        "sum" => metric.sum,
+        "mean" => Figure::Real(metric.mean),
+        "min" => metric.min?,
+        "max" => metric.max?,
+        "p50" => metric.p50?,
+        "p95" => metric.p95?,
+        _ => metric.p99?,
+    };
+    Some(units::figure(metric.unit, figure.value()))
+}
+
+fn load_style(load: f64) -> Style {
+    match load {
+        0.25.. => HEAVY,
+        0.05.. => WARNING,
+        _ => PLAIN,
+    }
+}
+
+fn other_label(other: &Other, report: &Report) -> String {
+    let kind = report.group_by.name();
+    let plural = if report.group_by == GroupBy::Class { "es" } else { "s" };
+    if report.notices.iter().any(|notice| notice.kind == "class_cap") {
+        return format!("all other {kind}{plural}");
+    }
+    units::counted(other.classes, &format!("other {kind}"), &format!("other {kind}{plural}"))
+}
+
+impl Column {
+    /// With the gap that follows.
+    fn width(&self) -> usize {
+        self.cells.iter().map(|(_, text)| text.width()).fold(self.title.width(), usize::max)
+            + GAP.len()
+    }
+
+    fn pad(&self, text: &str, width: usize) -> String {
+        let space = " ".repeat(width - GAP.len() - text.width());
+        if self.flush_left { format!("{text}{space}{GAP}") } else { format!("{space}{text}{GAP}") }
+    }
+}
