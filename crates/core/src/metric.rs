@@ -51,8 +51,7 @@ impl Unit {
             "qc_hit", "full_scan", "full_join", "tmp_table", "tmp_table_on_disk", "filesort", "filesort_on_disk",
             "priority_queue", "is_internal", "succ", "prepared", "plan_from_cache", "plan_from_binding",
         ];
-        const COUNT_STARTS: [&str; 7] =
-            ["rows_", "read_", "sort_", "created_", "pages_", "count_", "routine_rows_"];
+        const COUNT_STARTS: [&str; 6] = ["rows_", "read_", "sort_", "created_", "pages_", "count_"];
         const COUNT_ENDS: [&str; 11] = [
             "_tables",
             "_passes",
@@ -85,7 +84,7 @@ impl Unit {
     }
 }
 
-static COMMON: [Record; 8] = [
+static COMMON: [Record; 11] = [
     Record { name: "query_time", unit: Unit::Seconds },
     Record { name: "lock_time", unit: Unit::Seconds },
     Record { name: "rows_sent", unit: Unit::Count },
@@ -94,6 +93,9 @@ static COMMON: [Record; 8] = [
     Record { name: "bytes_sent", unit: Unit::Bytes },
     Record { name: "bytes_received", unit: Unit::Bytes },
     Record { name: "errors", unit: Unit::Flag },
+    Record { name: "routine_query_time", unit: Unit::Seconds },
+    Record { name: "routine_rows_sent", unit: Unit::Count },
+    Record { name: "routine_rows_examined", unit: Unit::Count },
 ];
 static OTHERS: Mutex<Vec<&'static Record>> = Mutex::new(Vec::new());
 
@@ -107,6 +109,10 @@ impl Metric {
     pub const BYTES_RECEIVED: Self = Self(&COMMON[6]);
     /// Whether the statement failed.
     pub const ERRORS: Self = Self(&COMMON[7]);
+    /// These three are of a statement inside a stored routine, whose caller has the totals.
+    pub const ROUTINE_QUERY_TIME: Self = Self(&COMMON[8]);
+    pub const ROUTINE_ROWS_SENT: Self = Self(&COMMON[9]);
+    pub const ROUTINE_ROWS_EXAMINED: Self = Self(&COMMON[10]);
 
     /// The metric of this name, in any case. `None` once too many names are in use.
     /// It takes a lock, so readers remember the answer.

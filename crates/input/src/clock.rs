@@ -1,0 +1,139 @@
+//! Reads the forms in which logs write a time.
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use slowlens_core::UnixMicros;
+
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LogTime {
+    Exact(UnixMicros),
+    /// What a clock showed, in a zone that the log does not name.
+    Local(DateTime),
+}
+
+impl LogTime {
+    /// Reads the time that `text` starts with: `2026-01-15T09:00:00.25+05:30`, with or without the
+    /// fraction and the zone and with a space allowed for the `T`, or `260115  9:00:00`.
+    #[inline]
+    pub(crate) fn parse(text: &[u8]) -> Option<(Self, usize)> {
+        let mut cursor = Cursor { text, at: 0 };
+        let (year, month, day) = if text.get(4) == Some(&b'-') {
+            let date =
+                (cursor.number(4)?, cursor.after(b'-')?.number(2)?, cursor.after(b'-')?.number(2)?);
+            cursor.after(b'T').map(drop).or_else(|| cursor.after(b' ').map(drop))?;
+            date
+        } else {
+            let (year, month, day) = (cursor.number(2)?, cursor.number(2)?, cursor.number(2)?);
+            cursor.after(b' ')?;
+            (year + if year < 70 { 2000 } else { 1900 }, month, day)
+        };
+        cursor.after(b' ');
+        let hour = cursor.number(2).or_else(|| cursor.number(1))?;
+        let (minute, second) = (cursor.after(b':')?.number(2)?, cursor.after(b':')?.number(2)?);
+        let micros = cursor.after(b'.').map_or(0, Cursor::micros);
+        let clock = DateTime::new(
+            year as i16,
+            month as i8,
+            day as i8,
+            hour as i8,
+            minute as i8,
+            second as i8,
+            micros * 1000,
+        )
+        .ok()?;
+        let time = match cursor.offset_seconds() {
+            Some(offset) => {
+                let seconds = clock.duration_since(EPOCH).as_secs() - i64::from(offset);
+                Self::Exact(UnixMicros(seconds * 1_000_000 + i64::from(micros)))
+            }
+            None => Self::Local(clock),
+        };
+        Some((time, cursor.at))
+    }
+
+    #[inline]
+    pub(crate) fn in_zone(self, zone: &TimeZone) -> Option<UnixMicros> {
+        match self {
+            Self::Exact(time) => Some(time),
+            Self::Local(clock) => UnixMicros::from_clock(clock, zone),
+        }
+    }
+}
+
+struct Cursor<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl Cursor<'_> {
+    #[inline(always)]
+    fn after(&mut self, byte: u8) -> Option<&mut Self> {
+        (self.text.get(self.at) == Some(&byte)).then(|| {
+            self.at += 1;
+            self
+        })
+    }
+
+    #[inline(always)]
+    fn number(&mut self, digits: usize) -> Option<i32> {
+        let digits = self
+            .text
+            .get(self.at..self.at + digits)
+            .filter(|digits| digits.iter().all(u8::is_ascii_digit))?;
+        self.at += digits.len();
+        Some(digits.iter().fold(0, |value, digit| value * 10 + i32::from(digit - b'0')))
+    }
+
+    #[inline(always)]
+    fn micros(&mut self) -> i32 {
+        let micros = self.number(6).unwrap_or_else(|| {
+            (0..6).fold(0, |micros, _| micros * 10 + self.number(1).unwrap_or(0))
+        });
+        while self.number(1).is_some() {}
+        micros
+    }
+
+    #[inline(always)]
+    fn offset_seconds(&mut self) -> Option<i32> {
+        if self.after(b'Z').is_some() {
+            return Some(0);
+        }
+        let sign = self.after(b'+').map(|_| 1).or_else(|| self.after(b'-').map(|_| -1))?;
+        let hours = self.number(2)?;
+        self.after(b':');
+        Some(sign * (hours * 3600 + self.number(2).unwrap_or(0) * 60))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Option<String> {
+        let zone = TimeZone::fixed(jiff::tz::offset(2));
+        Some(LogTime::parse(text.as_bytes())?.0.in_zone(&zone)?.timestamp().to_string())
+    }
+
+    #[test]
+    fn every_form_gives_the_same_instant() {
+        for text in [
+            "2026-01-15T07:00:01.250000Z",
+            "2026-01-15T12:30:01.25+05:30",
+            "2026-01-15T02:00:01.250000999-0500",
+            "2026-01-15 09:00:01.25",
+            "260115  9:00:01.25 # User@Host",
+            "260115 09:00:01.25",
+        ] {
+            assert_eq!(read(text).as_deref(), Some("2026-01-15T07:00:01.25Z"), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_is_no_time_is_refused() {
+        for text in ["", "2026-13-15T07:00:01Z", "260115 25:00:00", "2026-01-15", "soon"] {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What the parser found in a chunk. Text is kept as ranges of the chunk.
+
+use std::ops::Range;
+
+use slowlens_core::{ClassId, Metric};
+
+use super::banner::Stamp;
+use super::header::Header;
+use crate::Remark;
+
+/// Reused from chunk to chunk, so that an entry costs no allocation.
+#[derive(Default)]
+pub struct Batch {
+    pub(super) items: Vec<(usize, Item)>,
+    pub(super) metrics: Vec<(Metric, u64)>,
+    pub(super) fingerprints: Vec<u8>,
+}
+
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly all items are entries, and a box would allocate"
+)]
+pub(super) enum Item {
+    Entry(Entry),
+    /// Later entries rely on the `use` line of one that is skipped.
+    Skipped {
+        remark: Remark,
+        used: Range<usize>,
+    },
+    Banner(Stamp),
+    /// A line of an entry whose header is lost.
+    Remnant,
+    ForeignLine,
+    Hole,
+}
+
+pub(super) struct Entry {
+    pub(super) header: Header,
+    pub(super) sql: Range<usize>,
+    pub(super) ending: Ending,
+    pub(super) class: ClassId,
+    pub(super) fingerprint: Range<usize>,
+    pub(super) metrics: Range<usize>,
+}
+
+/// How a statement ends. Whether that is a sign of damage depends on the entries before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Semicolon,
+    /// With no semicolon, at the next entry.
+    NextEntry,
+    /// With no semicolon, in the last line of the input.
+    LastLine,
+    /// With no semicolon, at the end of the input in the middle of a line.
+    MidLine,
+    /// The statement is a `use` line, which a server would have followed with another.
+    UseLine,
+}
+
+impl Batch {
+    pub(super) fn clear(&mut self) {
+        self.items.clear();
+        self.metrics.clear();
+        self.fingerprints.clear();
+    }
+
+    /// Adds what is no entry. A run of the same counts once, so it is kept once.
+    pub(super) fn add_filler(&mut self, offset: usize, item: Item) {
+        use std::mem::discriminant;
+        let repeats =
+            self.items.last().is_some_and(|(_, last)| discriminant(last) == discriminant(&item));
+        if !repeats || matches!(item, Item::Banner(_)) {
+            self.items.push((offset, item));
+        }
+    }
+}

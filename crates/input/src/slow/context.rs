@@ -1,0 +1,271 @@
+//! Turns entries into events, adding what they inherit from earlier entries.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use jiff::tz::TimeZone;
+use slowlens_core::{Client, Event, Metric, Sink, UnixMicros};
+
+use super::banner::Stamp;
+use super::batch::{Batch, Ending, Entry, Item};
+use super::header::Header;
+use crate::clock::LogTime;
+use crate::{Remark, Remarks};
+
+/// Routines whose CALL was never logged would otherwise be remembered for ever.
+const MAX_OPEN_ROUTINES: usize = 10_000;
+
+/// One for each log.
+pub struct Context {
+    zone: TimeZone,
+    /// The server writes `use` when the database differs from that of the entry before, whichever
+    /// connection that came from.
+    database: Vec<u8>,
+    /// The last `# Time` in the old form, which is written only when the second changes.
+    last_time: Option<LogTime>,
+    banner_stamp: Option<Stamp>,
+    habits: Option<Habits>,
+    /// The time that a routine had taken at its last statement, by connection.
+    routine_nanos: HashMap<u64, u64>,
+    routine_metrics: Vec<(Metric, u64)>,
+    filler: Filler,
+    remarks: Remarks,
+    has_header: bool,
+}
+
+/// What all entries so far have had. A tool may leave any of it out, but a server does not stop.
+#[derive(Clone, Copy)]
+struct Habits {
+    semicolon: bool,
+    timestamp: bool,
+    query_time: bool,
+}
+
+/// What has stood between the last entry and here. Each such stretch is one remark.
+#[derive(Default)]
+struct Filler {
+    text_start: Option<u64>,
+    has_remnant: bool,
+    has_hole: bool,
+    follows_cut: bool,
+}
+
+impl Context {
+    pub fn new(zone: TimeZone) -> Self {
+        Self {
+            zone,
+            database: Vec::new(),
+            last_time: None,
+            banner_stamp: None,
+            habits: None,
+            routine_nanos: HashMap::new(),
+            routine_metrics: Vec::new(),
+            filler: Filler::default(),
+            remarks: Remarks::default(),
+            has_header: false,
+        }
+    }
+
+    /// Hands on the entries of a batch that was parsed from `bytes`, which start at `offset_bytes`.
+    pub fn emit(
+        &mut self,
+        batch: &Batch,
+        bytes: &[u8],
+        offset_bytes: u64,
+        sink: &mut (impl Sink + ?Sized),
+    ) {
+        for (at, item) in &batch.items {
+            let offset = offset_bytes + *at as u64;
+            match item {
+                Item::Banner(stamp) => self.banner_stamp = Some(*stamp),
+                Item::Hole if !self.filler.has_hole => {
+                    self.filler.has_hole = true;
+                    self.remarks.add(Remark::Hole, offset);
+                }
+                Item::Hole => {}
+                Item::Remnant | Item::ForeignLine => {
+                    self.filler.text_start.get_or_insert(offset);
+                    self.filler.has_remnant |= matches!(item, Item::Remnant);
+                }
+                Item::Skipped { remark, used } => {
+                    self.change_database(&bytes[used.clone()]);
+                    self.skip(*remark, offset);
+                }
+                Item::Entry(entry) => self.entry(entry, batch, bytes, offset, sink),
+            }
+        }
+    }
+
+    /// Whether there has been text, and no trace of a slow log in it.
+    pub fn seems_foreign(&self) -> bool {
+        !self.has_header && self.filler.text_start.is_some()
+    }
+
+    pub fn finish(mut self) -> Remarks {
+        self.end_filler();
+        self.remarks
+    }
+
+    /// Takes the name from a `use` line, if there is one. MariaDB puts it in backticks.
+    #[inline]
+    fn change_database(&mut self, name: &[u8]) {
+        match name {
+            [] => {}
+            [b'`', quoted @ .., b'`'] => {
+                self.database.clear();
+                let mut is_second = false;
+                self.database.extend(quoted.iter().filter(|&&byte| {
+                    is_second = byte == b'`' && !is_second;
+                    !is_second
+                }));
+            }
+            _ => name.clone_into(&mut self.database),
+        }
+    }
+
+    fn skip(&mut self, remark: Remark, offset: u64) {
+        self.end_filler();
+        self.remarks.add(remark, offset);
+        self.filler.follows_cut = remark == Remark::Cut;
+    }
+
+    #[inline]
+    fn end_filler(&mut self) {
+        self.has_header = true;
+        let filler = std::mem::take(&mut self.filler);
+        if let Some(offset) = filler.text_start.filter(|_| !filler.follows_cut) {
+            self.remarks.add(
+                if filler.has_remnant { Remark::Damaged } else { Remark::ForeignText },
+                offset,
+            );
+        }
+    }
+
+    #[inline]
+    fn entry(
+        &mut self,
+        entry: &Entry,
+        batch: &Batch,
+        bytes: &[u8],
+        offset: u64,
+        sink: &mut (impl Sink + ?Sized),
+    ) {
+        let header = &entry.header;
+        self.change_database(&bytes[header.used.clone()]);
+        let mut metrics = &batch.metrics[entry.metrics.clone()];
+        let query_nanos = metrics
+            .iter()
+            .find(|(metric, _)| *metric == Metric::QUERY_TIME)
+            .map(|&(_, nanos)| nanos);
+        if let Some(remark) = self.judge(entry, query_nanos.is_some()) {
+            return self.skip(remark, offset);
+        }
+        self.end_filler();
+        let fingerprint = &batch.fingerprints[entry.fingerprint.clone()];
+        if header.rate_limit > 1 {
+            self.remarks.add(Remark::Sampled(header.rate_limit), offset);
+        }
+        if fingerprint.starts_with(b"throttle :") {
+            self.remarks.add(Remark::Throttled, offset);
+        }
+        let start = self.start(header, query_nanos.unwrap_or(0));
+        if header.is_mariadb && header.in_routine {
+            self.remarks.add(Remark::RoutineBody, offset);
+            self.keep_out_of_totals(header.connection, metrics);
+            metrics = &self.routine_metrics;
+        } else if !self.routine_nanos.is_empty() {
+            self.routine_nanos.remove(&header.connection);
+        }
+
+        let name =
+            |range: &Range<usize>| Some(&bytes[range.clone()]).filter(|name| !name.is_empty());
+        let database = match &header.schema {
+            Some(schema) if !schema.is_empty() || header.used.is_empty() => name(schema),
+            _ => Some(&self.database[..]).filter(|name| !name.is_empty()),
+        };
+        sink.event(&Event {
+            class: entry.class,
+            fingerprint,
+            sql: &bytes[entry.sql.clone()],
+            truncated: false,
+            start,
+            client: Client { database, user: name(&header.user), host: name(&header.host) },
+            metrics,
+        });
+    }
+
+    /// Why the entry must be skipped, if it breaks a habit that only damage would break.
+    #[inline]
+    fn judge(&mut self, entry: &Entry, query_time: bool) -> Option<Remark> {
+        let timestamp = entry.header.timestamp.is_some();
+        let is_cut = match (entry.ending, self.habits) {
+            (Ending::Semicolon | Ending::NextEntry, _) => false,
+            (Ending::MidLine, habits) => habits.map_or(timestamp, |habits| habits.semicolon),
+            (Ending::LastLine, habits) => {
+                habits.is_some_and(|habits| habits.semicolon && habits.timestamp && timestamp)
+            }
+            (Ending::UseLine, habits) => habits.is_some_and(|habits| habits.timestamp),
+        };
+        if is_cut {
+            return Some(Remark::Cut);
+        }
+        if !query_time && self.habits.is_some_and(|habits| habits.query_time) {
+            return Some(Remark::Damaged);
+        }
+        let habits =
+            self.habits.get_or_insert(Habits { semicolon: true, timestamp: true, query_time });
+        habits.semicolon &= matches!(entry.ending, Ending::Semicolon | Ending::UseLine);
+        habits.timestamp &= timestamp;
+        None
+    }
+
+    #[inline]
+    fn start(&mut self, header: &Header, query_nanos: u64) -> Option<UnixMicros> {
+        let micros = (query_nanos / 1000).cast_signed();
+        // This is the end, to the microsecond, and a client's own SET timestamp does not move it.
+        if let Some(LogTime::Exact(end)) = header.time {
+            return Some(UnixMicros(end.0 - micros));
+        }
+        self.last_time = header.time.or(self.last_time);
+        let time = header.timestamp.or_else(|| self.last_time?.in_zone(&self.zone))?;
+        let stamp = match self.banner_stamp {
+            _ if header.is_mariadb => Stamp::Start,
+            Some(stamp) if header.timestamp.is_some() => stamp,
+            // Apart from MariaDB, only MySQL before 5.7 has the old form of `# Time`.
+            _ if self.last_time.is_some() => Stamp::End,
+            _ => Stamp::Start,
+        };
+        Some(match stamp {
+            Stamp::Start => time,
+            // An end that is cut to the second may well lie in the same second as the start.
+            Stamp::End if time.0 % 1_000_000 == 0 => {
+                UnixMicros(time.0 - micros / 1_000_000 * 1_000_000)
+            }
+            Stamp::End => UnixMicros(time.0 - micros),
+        })
+    }
+
+    /// MariaDB logs a routine's statements and then the CALL with their totals, and times each
+    /// statement from the start of the CALL. See fixtures/slow/mariadb-slow-procedure-body.log.
+    fn keep_out_of_totals(&mut self, connection: u64, metrics: &[(Metric, u64)]) {
+        if self.routine_nanos.len() >= MAX_OPEN_ROUTINES {
+            self.routine_nanos.clear();
+        }
+        self.routine_metrics.clear();
+        for &(metric, value) in metrics {
+            let (metric, value) = match metric.name() {
+                "query_time" => {
+                    let before = self
+                        .routine_nanos
+                        .insert(connection, value)
+                        .filter(|&before| before <= value);
+                    (Metric::ROUTINE_QUERY_TIME, value - before.unwrap_or(0))
+                }
+                "rows_examined" => (Metric::ROUTINE_ROWS_EXAMINED, value),
+                "rows_sent" => (Metric::ROUTINE_ROWS_SENT, value),
+                _ => continue,
+            };
+            self.routine_metrics.push((metric, value));
+        }
+    }
+}

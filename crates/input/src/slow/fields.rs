@@ -1,0 +1,212 @@
+//! Reads the `Name: value` pairs of header lines.
+
+use std::collections::HashMap;
+
+use slowlens_core::{Metric, Unit};
+
+use super::header::Header;
+use super::text::Line;
+use crate::decimal::{Decimal, scaled};
+
+/// Names past this many are forgotten and learnt again.
+const MAX_FIELDS: usize = 2048;
+const MAX_NAME_BYTES: usize = 64;
+
+/// Remembers each name and the one that came after it. A server writes the same names in the same
+/// order in nearly every entry, so one comparison usually settles what a field is.
+#[derive(Default)]
+pub(super) struct Fields {
+    known: Vec<Field>,
+    by_name: HashMap<Box<[u8]>, usize>,
+    last: usize,
+    /// Counts headers, to tell when one names a field twice.
+    headers: u64,
+}
+
+struct Field {
+    /// With its colon.
+    name: Box<[u8]>,
+    meaning: Meaning,
+    next: usize,
+    last_header: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    /// With the decimal places that make the logged number a kept one.
+    Metric(Metric, u32),
+    /// MariaDB spells it `QC_hit`, and Percona Server `QC_Hit`.
+    MariaDbCacheHit(Metric),
+    ErrorCode(Metric),
+    RateLimit(Metric),
+    Connection,
+    Database,
+    Routine,
+    /// Names, digests and ids: numbers that do not add up.
+    Ignored,
+}
+
+impl Fields {
+    pub(super) fn start_header(&mut self) {
+        self.headers += 1;
+    }
+
+    /// Reads a line that starts with `#`, up to the first thing in it that is no field.
+    #[inline]
+    pub(super) fn read(
+        &mut self,
+        line: Line<'_>,
+        header: &mut Header,
+        metrics: &mut Vec<(Metric, u64)>,
+    ) {
+        let mut at = skip_spaces(line.text, 1);
+        while at < line.text.len() {
+            let Some(index) = self.find(&line.text[at..]) else { return };
+            let field = &mut self.known[index];
+            let is_repeat = std::mem::replace(&mut field.last_header, self.headers) == self.headers;
+            at = skip_spaces(line.text, at + field.name.len());
+            let meaning = if is_repeat { Meaning::Ignored } else { field.meaning };
+            at += read_value(meaning, &line.text[at..], line.start + at, header, metrics);
+            at = skip_spaces(line.text, at);
+        }
+    }
+
+    #[inline(always)]
+    fn find(&mut self, text: &[u8]) -> Option<usize> {
+        let guess = self.known.get(self.last).map(|last| last.next);
+        self.last = match guess {
+            Some(guess) if text.starts_with(&self.known[guess].name) => guess,
+            _ => self.look_up(&text[..name_length(text)?]),
+        };
+        Some(self.last)
+    }
+
+    fn look_up(&mut self, name: &[u8]) -> usize {
+        if self.known.len() >= MAX_FIELDS {
+            *self = Self { headers: self.headers, ..Self::default() };
+        }
+        let index = self.by_name.get(name).copied().unwrap_or_else(|| {
+            let meaning = Meaning::of(&String::from_utf8_lossy(&name[..name.len() - 1]));
+            self.known.push(Field { name: name.into(), meaning, next: 0, last_header: 0 });
+            self.by_name.insert(name.into(), self.known.len() - 1);
+            self.known.len() - 1
+        });
+        self.known[self.last].next = index;
+        index
+    }
+}
+
+impl Meaning {
+    fn of(name: &str) -> Self {
+        let lower = name.to_ascii_lowercase();
+        let meaning = match lower.as_str() {
+            "thread_id" | "conn_id" | "id" => return Self::Connection,
+            "schema" | "db" => return Self::Database,
+            "stored_routine" => return Self::Routine,
+            "start" | "end" | "client" | "user" | "plan" | "stats" | "explain" => {
+                return Self::Ignored;
+            }
+            _ if ["_id", "_ts", "_type", "digest", "_addr", "_plan", "_stmt"]
+                .iter()
+                .any(|end| lower.ends_with(end)) =>
+            {
+                return Self::Ignored;
+            }
+            "qc_hit" if name == "QC_hit" => Self::MariaDbCacheHit,
+            "errno" | "last_errno" => Self::ErrorCode,
+            "log_slow_rate_limit" => Self::RateLimit,
+            // MariaDB gives these two in milliseconds.
+            "pages_read_time" | "engine_time" => |metric| Self::Metric(metric, 6),
+            _ => |metric: Metric| Self::Metric(metric, metric.unit().decimals()),
+        };
+        Metric::named(name).map_or(Self::Ignored, meaning)
+    }
+}
+
+/// Takes the value that `text` starts with, and returns its length.
+#[inline(always)]
+fn read_value(
+    meaning: Meaning,
+    text: &[u8],
+    offset: usize,
+    header: &mut Header,
+    metrics: &mut Vec<(Metric, u64)>,
+) -> usize {
+    let places = match meaning {
+        Meaning::Metric(_, places) => places,
+        Meaning::Database | Meaning::Routine | Meaning::Ignored => {
+            let length = text_length(text);
+            match meaning {
+                Meaning::Database => header.schema = Some(offset..offset + length),
+                Meaning::Routine => header.in_routine = true,
+                _ => {}
+            }
+            return length;
+        }
+        _ => 0,
+    };
+    let (number, length) = scaled(text, places);
+    let value = match (number, &text[..length]) {
+        (Decimal::Value(value), _) => value,
+        (_, b"No" | b"false") => 0,
+        (_, b"Yes" | b"true") => 10_u64.pow(places),
+        _ => {
+            if let Meaning::Metric(metric, _) = meaning {
+                let is_in_every_log =
+                    [Metric::LOCK_TIME, Metric::ROWS_SENT, Metric::ROWS_EXAMINED].contains(&metric);
+                header.is_damaged |= metric == Metric::QUERY_TIME
+                    || is_in_every_log && number == Decimal::NotANumber;
+            }
+            return text_length(text);
+        }
+    };
+    match meaning {
+        Meaning::Metric(metric, _) => {
+            metrics.push((metric, if metric.unit() == Unit::Flag { value.min(1) } else { value }))
+        }
+        Meaning::MariaDbCacheHit(metric) => {
+            header.is_mariadb = true;
+            metrics.push((metric, value));
+        }
+        Meaning::ErrorCode(metric) => {
+            metrics.extend([(metric, value), (Metric::ERRORS, u64::from(value != 0))])
+        }
+        Meaning::RateLimit(metric) => {
+            header.rate_limit = value;
+            metrics.push((metric, value));
+        }
+        _ => header.connection = value,
+    }
+    length
+}
+
+#[inline(always)]
+fn skip_spaces(text: &[u8], mut at: usize) -> usize {
+    while matches!(text.get(at), Some(b' ' | b'\t')) {
+        at += 1;
+    }
+    at
+}
+
+/// The length of the field name that `text` starts with, colon included.
+fn name_length(text: &[u8]) -> Option<usize> {
+    let length = text
+        .iter()
+        .take(MAX_NAME_BYTES)
+        .position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_')?;
+    (text[0].is_ascii_alphabetic() && text[length] == b':').then_some(length + 1)
+}
+
+/// A value that is text may be empty or hold spaces, so it runs up to the next field.
+fn text_length(text: &[u8]) -> usize {
+    let starts_field = |at: usize| {
+        name_length(&text[at..])
+            .is_some_and(|length| text.get(at + length).is_none_or(|&byte| byte == b' '))
+    };
+    let word_starts = [0].into_iter().chain(memchr::memchr_iter(b' ', text).map(|at| at + 1));
+    let end = word_starts
+        .filter(|&at| at < text.len())
+        .find(|&at| starts_field(at))
+        .unwrap_or(text.len());
+    text[..end].trim_ascii_end().len()
+}

@@ -1,0 +1,198 @@
+//! Finds the end of a statement. The server escapes nothing, so this takes some judgement.
+//!
+//! Nearly always the statement ends with `;` just before the next header, with all its quotes
+//! closed. The rest of this file is for the other cases: foreign lines after the `;`, a header that
+//! is really inside a string, and a statement that is cut short.
+
+use std::ops::Range;
+
+use memchr::{memchr2, memmem, memrchr};
+use slowlens_fingerprint::{
+    ADMIN_COMMAND, Escapes, Fingerprint, Lexer, comment_end, is_word_byte, quoted_end,
+};
+
+use super::banner;
+use super::batch::Ending;
+use super::boundary::next_entry_start;
+use super::header::{TIME, USER_HOST};
+use super::text::{NeedMore, Text};
+
+/// How far past a header the quote is looked for that would put it inside a string.
+const MAX_CROSSING_BYTES: usize = 4 << 20;
+
+pub(super) struct Statement {
+    /// Without the `;` that the server adds.
+    pub(super) sql: Range<usize>,
+    /// `None` if the statement is cut short for certain.
+    pub(super) ending: Option<Ending>,
+    /// Where reading goes on.
+    pub(super) next: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Finder<'a> {
+    pub(super) text: Text<'a>,
+    pub(super) start: usize,
+    pub(super) has_timestamp: bool,
+}
+
+impl Finder<'_> {
+    /// Takes everything up to the next header for the statement.
+    #[inline]
+    pub(super) fn first_guess(&self) -> Result<Statement, NeedMore> {
+        if self.text.byte(self.start)? == Some(b'#') {
+            let line = self.text.line(self.start)?;
+            if line.text.starts_with(ADMIN_COMMAND) {
+                return Ok(self.up_to(line.end));
+            }
+        }
+        Ok(self.up_to(next_entry_start(self.text, self.start, self.start, self.has_timestamp)?))
+    }
+
+    /// Whether a guess, with this fingerprint, needs no second look.
+    #[inline]
+    pub(super) fn is_plain(guess: &Statement, fingerprint: &Fingerprint<'_>) -> bool {
+        guess.ending == Some(Ending::Semicolon)
+            && fingerprint.unclosed.is_none()
+            && memchr2(b';', 0, fingerprint.text).is_none()
+    }
+
+    pub(super) fn second_look(&self, guess: Statement) -> Result<Statement, NeedMore> {
+        let mut next = guess.next;
+        let mut from = self.start;
+        loop {
+            match self.scan(from..next) {
+                Scan::EndsAt(end) => return Ok(self.up_to(end)),
+                Scan::Hole(at) => return Ok(Statement { ending: None, ..self.up_to(at) }),
+                Scan::Closed
+                    if from == self.start || self.up_to(next).ending == Some(Ending::Semicolon) =>
+                {
+                    return Ok(self.without_trailer(self.up_to(next)));
+                }
+                Scan::Closed => break,
+                Scan::Open(open) => {
+                    let Some(close) = self.believable_close(open, next)? else { break };
+                    (from, next) = (
+                        close,
+                        next_entry_start(self.text, self.start, close, self.has_timestamp)?,
+                    );
+                }
+            }
+        }
+        // MariaDB logs statements that fail to parse, and under NO_BACKSLASH_ESCAPES a string can
+        // look open. See fixtures/slow/mariadb-slow-unbalanced-quote.log.
+        Ok(self.without_trailer(guess))
+    }
+
+    #[inline]
+    fn up_to(&self, next: usize) -> Statement {
+        let bytes = self.text.bytes;
+        let whole = bytes[self.start..next].trim_ascii_end();
+        let start = self.start + whole.len() - whole.trim_ascii_start().len();
+        let ending = match whole.last() {
+            Some(b';') => Ending::Semicolon,
+            _ if next < bytes.len() || !self.text.is_complete => Ending::NextEntry,
+            _ if bytes.ends_with(b"\n") => Ending::LastLine,
+            _ => Ending::MidLine,
+        };
+        let end = self.start + whole.len() - usize::from(ending == Ending::Semicolon);
+        Statement { sql: start..end, ending: Some(ending), next }
+    }
+
+    /// Lexes part of the statement, looking for a `;` after which the lines are not its own.
+    fn scan(&self, range: Range<usize>) -> Scan {
+        let part = &self.text.bytes[range.clone()];
+        // A remnant of another entry ends with `;` too, and gives itself away by its context line.
+        let last_remnant = memmem::rfind(part, b"SET timestamp=").filter(|_| self.has_timestamp);
+        let mut lexer = Lexer::new(part);
+        for token in lexer.by_ref() {
+            if token.text == b"\0" {
+                return Scan::Hole(range.start + token.start);
+            }
+            if let (b";", [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..]) =
+                (token.text, &part[token.end()..])
+                && (rest.starts_with(b"\0") || last_remnant.is_some_and(|at| at > token.start))
+            {
+                return Scan::EndsAt(range.end - rest.len());
+            }
+        }
+        lexer.unclosed().map_or(Scan::Closed, |open| Scan::Open(range.start + open))
+    }
+
+    /// Where the quote or comment that opens at `open` closes, if it does so past the header at
+    /// `next` in the way that real SQL would. In a log, the next quote after one that was never
+    /// closed is the opening quote of a later string, and so is followed by that string's text.
+    fn believable_close(&self, open: usize, next: usize) -> Result<Option<usize>, NeedMore> {
+        let bytes = self.text.bytes;
+        let word =
+            bytes[self.start..open].rsplit(|&byte| !is_word_byte(byte)).next().unwrap_or_default();
+        let is_prefix = matches!(word, [] | [b'_', ..] | [b'n' | b'N']);
+        if bytes[open] == b'`' || bytes[open] != b'/' && !is_prefix {
+            return Ok(None);
+        }
+        let in_reach = &bytes[..bytes.len().min(next + MAX_CROSSING_BYTES)];
+        let close = match bytes[open] {
+            b'/' => comment_end(in_reach, open),
+            _ => quoted_end(in_reach, open, Escapes::Backslash),
+        };
+        let Some(close) = close.filter(|&close| close < in_reach.len()) else {
+            return if in_reach.len() == next + MAX_CROSSING_BYTES {
+                Ok(None)
+            } else {
+                self.text.end().map(|_| None)
+            };
+        };
+        let follows_well = match bytes[open] {
+            b'/' => memmem::find(&bytes[open + 2..close], b"/*").is_none(),
+            _ => matches!(bytes[close], b' ' | b'\t' | b'\r' | b'\n' | b',' | b')' | b';'),
+        };
+        // Clients send a failing statement again, and two open quotes make a pair.
+        let last_line = &bytes[memrchr(b'\n', &bytes[..close]).map_or(0, |at| at + 1)..close];
+        let is_sent_again = open - self.start > 8
+            && last_line.starts_with(&bytes[self.start..open.min(self.start + 24)]);
+        Ok((follows_well && !is_sent_again).then_some(close))
+    }
+
+    /// Gives back what follows a statement that seemed to lack its `;`: a banner, or foreign lines.
+    fn without_trailer(&self, guess: Statement) -> Statement {
+        if guess.ending == Some(Ending::Semicolon) {
+            return guess;
+        }
+        let (mut end, mut closed_at, mut broken_at) = (self.start, None, None);
+        for line in self.text.bytes[self.start..guess.next].split_inclusive(|&byte| byte == b'\n') {
+            let text = line.trim_ascii_end();
+            let holds_header = [TIME, USER_HOST]
+                .iter()
+                .any(|word| memmem::find(text, word).is_some_and(|at| at > 0));
+            if banner::version_line(text).is_some() || text.starts_with(b"\0") {
+                broken_at = Some(end);
+                break;
+            }
+            end += line.len();
+            if text.ends_with(b";") {
+                closed_at = Some(end);
+            } else if holds_header && end == guess.next {
+                broken_at = Some(end);
+            }
+        }
+        let closed = closed_at.map(|end| self.up_to(end)).filter(|closed| {
+            let is_followed_by_text = !self.text.bytes[closed.next..end].trim_ascii().is_empty();
+            // Where a tool leaves the `;` out, one at the end of a line belongs to a routine's body.
+            !is_followed_by_text
+                || self.has_timestamp && matches!(self.scan(closed.sql.clone()), Scan::Closed)
+        });
+        match (closed, broken_at) {
+            (Some(closed), _) => closed,
+            (None, Some(end)) => Statement { ending: None, ..self.up_to(end) },
+            (None, None) => guess,
+        }
+    }
+}
+
+enum Scan {
+    Closed,
+    /// A quote or comment opens here and does not close.
+    Open(usize),
+    EndsAt(usize),
+    Hole(usize),
+}
