@@ -1,0 +1,94 @@
+//! Each thread reads a chunk, parses it, and waits for its turn with the sink. Only the parsing
+//! runs side by side, but it is most of the work, and no chunk moves between cores.
+
+use std::io::{self, Read};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use slowlens_core::Sink;
+use slowlens_input::Remarks;
+use slowlens_input::slow::{Batch, Context, Parser};
+
+use crate::chunks::{Chunk, Chunks};
+use crate::in_order::{InOrder, Parsed};
+use crate::{Error, Options};
+
+struct Shared<'a, R> {
+    chunks: Mutex<Chunks<R>>,
+    turn: Mutex<Turn<'a>>,
+    turn_changed: Condvar,
+}
+
+struct Turn<'a> {
+    /// The number of the chunk that is next, or `None` once reading has stopped early.
+    next: Option<u64>,
+    in_order: InOrder<'a>,
+}
+
+pub(crate) fn read(
+    input: impl Read + Send,
+    options: &Options,
+    sink: &mut (dyn Sink + Send),
+) -> Result<Remarks, Error> {
+    let shared = Shared {
+        chunks: Mutex::new(Chunks::new(input, options.chunk_bytes)),
+        turn: Mutex::new(Turn {
+            next: Some(0),
+            in_order: InOrder::new(Context::new(options.zone.clone()), sink),
+        }),
+        turn_changed: Condvar::new(),
+    };
+    thread::scope(|scope| {
+        // A thread that the system refuses is only a loss of speed.
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || shared.work(options)).ok();
+        let others: Vec<_> = (1..options.threads.get()).map_while(spawn).collect();
+        let own = shared.work(options);
+        let mut results = others
+            .into_iter()
+            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        own.and(results.try_for_each(|result| result))
+    })?;
+    shared.turn.into_inner().unwrap_or_else(PoisonError::into_inner).in_order.finish()
+}
+
+impl<R: Read> Shared<'_, R> {
+    fn work(&self, options: &Options) -> io::Result<()> {
+        let _guard = StopOnPanic(self);
+        let mut chunk = Chunk::default();
+        let mut parsed =
+            Parsed { parser: Parser::new(options.digits), batch: Batch::default(), length: 0 };
+        while lock(&self.chunks).next(&mut chunk)? {
+            parsed.parse(chunk.bytes(), chunk.cut, chunk.is_last);
+            let is_waiting =
+                |turn: &mut Turn<'_>| turn.next.is_some_and(|next| next != chunk.number);
+            let mut turn = self
+                .turn_changed
+                .wait_while(lock(&self.turn), is_waiting)
+                .unwrap_or_else(PoisonError::into_inner);
+            let goes_on = turn.next.is_some() && turn.in_order.take(&chunk, &mut parsed);
+            turn.next = goes_on.then_some(chunk.number + 1);
+            drop(turn);
+            self.turn_changed.notify_all();
+            if !goes_on {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Without it, the other threads would wait for ever for the turn of one that has panicked.
+struct StopOnPanic<'a, 'b, R>(&'a Shared<'b, R>);
+
+impl<R> Drop for StopOnPanic<'_, '_, R> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            lock(&self.0.turn).next = None;
+            self.0.turn_changed.notify_all();
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
