@@ -1,0 +1,65 @@
+//! The plan and the advice on a class's page, or why there are none.
+
+use askama::Template;
+use slowlens_advisor::{Advice, QueryAdvice};
+use slowlens_mysql::Error;
+use slowlens_report::units;
+
+#[derive(Template)]
+#[template(path = "advice.html")]
+pub(crate) enum AdviceSection<'a> {
+    #[template(block = "no_connection")]
+    NoConnection,
+    #[template(block = "no_sample")]
+    NoSample,
+    #[template(block = "failed")]
+    Failed { cause: &'static str },
+    #[template(block = "advised")]
+    Advised { advice: &'a Advice, query: &'a QueryAdvice },
+}
+
+impl<'a> AdviceSection<'a> {
+    /// `answer` is for the page's class alone, and `None` if there was nothing to ask.
+    pub fn new(has_connection: bool, answer: Option<&'a Result<Advice, Error>>) -> Self {
+        match answer {
+            None if has_connection => Self::NoSample,
+            None => Self::NoConnection,
+            Some(Err(error)) => Self::Failed { cause: cause(error) },
+            Some(Ok(advice)) => advice
+                .queries
+                .first()
+                .map_or(Self::NoSample, |query| Self::Advised { advice, query }),
+        }
+    }
+}
+
+/// The error's own text names the server and the user, which no page may reveal.
+fn cause(error: &Error) -> &'static str {
+    match error {
+        Error::Unreachable { .. } => "The database server cannot be reached.",
+        Error::Timeout { .. } => "The database server did not answer in time.",
+        Error::Tls { .. } => "TLS could not be set up with the database server.",
+        Error::AccessDenied { .. } => "The database server refused the user or the password.",
+        Error::DatabaseDenied { .. } | Error::UnknownDatabase { .. } => {
+            "The database that the connection names does not exist, or is closed to its user."
+        }
+        _ => "The database server could not be used.",
+    }
+}
+
+fn rows(rows: &u64) -> String {
+    units::count(*rows as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_names_no_part_of_the_connection() {
+        let error = Error::AccessDenied { address: "db7:3306".into(), user: "auditor".into() };
+        let section = AdviceSection::new(true, Some(&Err(error))).render().unwrap();
+        assert!(section.contains("refused the user or the password"), "{section}");
+        assert!(!section.contains("db7") && !section.contains("auditor"), "{section}");
+    }
+}

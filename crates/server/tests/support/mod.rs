@@ -1,0 +1,118 @@
+//! A running server over a few made-up events, and a client for it.
+
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+
+use slowlens_core::{ClassId, Client, Event, Metric, Selection, Sink, UnixMicros};
+use slowlens_server::{Server, Site};
+use slowlens_store::Store;
+use tokio::runtime::Runtime;
+
+pub const ANY_PORT: &str = "127.0.0.1:0";
+/// 2026-01-15 09:00 UTC.
+const START_SECONDS: i64 = 1_768_467_600;
+
+/// A class whose calls are all alike, and ten seconds apart.
+#[derive(Clone, Copy)]
+pub struct Calls {
+    pub id: u64,
+    pub sql: &'static str,
+    pub database: &'static str,
+    pub user: &'static str,
+    pub count: i64,
+    /// `None` for a log without timings.
+    pub millis: Option<u64>,
+}
+
+impl Calls {
+    pub fn path(&self) -> String {
+        format!("/classes/{}", ClassId(self.id))
+    }
+}
+
+pub fn site(classes: &[Calls]) -> Site {
+    let mut store = Store::temporary().unwrap();
+    let mut ingest = store.ingest("test").unwrap();
+    for calls in classes {
+        let metrics = calls.millis.map_or_else(Vec::new, |millis| {
+            vec![
+                (Metric::QUERY_TIME, millis * 1_000_000),
+                (Metric::LOCK_TIME, 0),
+                (Metric::ROWS_EXAMINED, millis * 10),
+            ]
+        });
+        for call in 0..calls.count {
+            ingest.event(&Event {
+                class: ClassId(calls.id),
+                fingerprint: calls.sql.to_lowercase().as_bytes(),
+                sql: calls.sql.as_bytes(),
+                truncated: false,
+                start: Some(UnixMicros::from_seconds(START_SECONDS + call * 10)),
+                client: Client {
+                    database: Some(calls.database.as_bytes()),
+                    user: Some(calls.user.as_bytes()),
+                    host: Some(b"10.0.0.7"),
+                },
+                metrics: &metrics,
+            });
+        }
+    }
+    ingest.finish(&[]).unwrap();
+    Site { title: "slow.log".into(), store, selection: Selection::default(), dsn: None }
+}
+
+/// Serves until it is dropped.
+pub struct Running {
+    pub address: SocketAddr,
+    _runtime: Runtime,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub head: String,
+    pub body: String,
+}
+
+impl Running {
+    pub fn new(site: Site) -> Self {
+        let runtime = Runtime::new().unwrap();
+        let server = runtime.block_on(Server::bind(ANY_PORT.parse().unwrap(), site)).unwrap();
+        let address = server.url().replace("http://", "").trim_end_matches('/').parse().unwrap();
+        runtime.spawn(server.run());
+        Self { address, _runtime: runtime }
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        self.get_as(&self.address.to_string(), path)
+    }
+
+    pub fn get_as(&self, host: &str, path: &str) -> Reply {
+        let mut stream = TcpStream::connect(self.address).unwrap();
+        write!(stream, "GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).unwrap();
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        let status = head.split(' ').nth(1).unwrap().parse().unwrap();
+        Reply { status, head: head.to_owned(), body: body.to_owned() }
+    }
+}
+
+impl Reply {
+    /// Checks the status, and that the body has `parts` in this order.
+    #[track_caller]
+    pub fn shows(&self, status: u16, parts: &[&str]) -> &Self {
+        assert_eq!(self.status, status, "{}", self.body);
+        parts.iter().fold(self.body.as_str(), |rest, part| match rest.split_once(part) {
+            Some((_, rest)) => rest,
+            None => panic!("`{part}` is missing or out of order in:\n{}", self.body),
+        });
+        self
+    }
+
+    #[track_caller]
+    pub fn lacks(&self, parts: &[&str]) {
+        for part in parts {
+            assert!(!self.body.contains(part), "`{part}` is in:\n{}", self.body);
+        }
+    }
+}
