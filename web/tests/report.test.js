@@ -13,12 +13,13 @@ import { chromium } from "playwright-core";
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const USER = "<b>web</b>";
 const SQL = "SELECT `<i>name</i>` FROM notes WHERE body = '</code><img src=x onerror=alert(1)><script>alert(2)</script>'";
+const DEMO_LOG = readFileSync(join(ROOT, "fixtures/demo/slow.log"), "utf8");
 
 /** The demo log, and after it one entry with markup that is slow enough to rank first. */
-const LOG = `${readFileSync(join(ROOT, "fixtures/demo/slow.log"), "utf8")}\
+const LOG = `${DEMO_LOG}\
 # User@Host: ${USER}[${USER}] @  [127.0.0.11]
 # Query_time: 3600.000000  Lock_time: 0.000000  Rows_sent: 1  Rows_examined: 1
-SET timestamp=1798191960;
+${DEMO_LOG.match(/SET timestamp=\d+;/)}
 ${SQL};
 `;
 

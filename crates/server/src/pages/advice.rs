@@ -1,7 +1,7 @@
 //! The plan and the advice on a class's page, or why there are none.
 
 use askama::Template;
-use slowlens_advisor::{Advice, QueryAdvice};
+use slowlens_advisor::{Advice, PlanStep, QueryAdvice};
 use slowlens_mysql::Error;
 use slowlens_report::units;
 
@@ -45,6 +45,11 @@ fn cause(error: &Error) -> &'static str {
         }
         _ => "The database server could not be used.",
     }
+}
+
+/// MariaDB's plain EXPLAIN has no such column.
+fn has_filtered(plan: &[PlanStep]) -> bool {
+    plan.iter().any(|step| step.filtered.is_some())
 }
 
 fn rows(rows: &u64) -> String {
