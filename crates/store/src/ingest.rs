@@ -1,13 +1,14 @@
 //! Adds one log to the store, in one transaction.
 
 use foldhash::{HashMap, HashSet};
-use rusqlite::{OptionalExtension, Transaction, params};
+use rusqlite::{OptionalExtension, params};
 use slowlens_core::{ClassId, Event, Notice, Point, Rank, Sink, Slowest, UnixMicros};
 
 use crate::Error;
 use crate::dictionary::Dictionary;
 use crate::progress::Progress;
 use crate::slice::{ClientIds, Slice};
+use crate::transaction::Transaction;
 
 /// What is held in memory before it is written out.
 const MAX_PENDING: usize = 20_000;

@@ -8,6 +8,7 @@ mod progress;
 mod read;
 mod slice;
 mod store;
+mod transaction;
 mod varint;
 
 pub use error::Error;

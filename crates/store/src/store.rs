@@ -4,9 +4,10 @@ use std::fs::OpenOptions;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags};
 use slowlens_core::{Digest, Selection};
 
+use crate::transaction::Transaction;
 use crate::{Error, Ingest, read};
 
 /// `SLNS`, in the file's header.
@@ -48,10 +49,7 @@ impl Store {
 
     /// Starts adding one log. Nothing of it is stored until [`Ingest::finish`].
     pub fn ingest(&mut self, source: &str) -> Result<Ingest<'_>, Error> {
-        Ingest::new(
-            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?,
-            source,
-        )
+        Ingest::new(Transaction::begin(&mut self.connection)?, source)
     }
 
     pub fn digest(&self, selection: &Selection) -> Result<Digest, Error> {
@@ -77,8 +75,7 @@ impl Store {
         if has_tables(&self.connection)? {
             return Ok(());
         }
-        let transaction =
-            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction = Transaction::begin(&mut self.connection)?;
         // Another process may have been quicker to take the lock.
         if !has_tables(&transaction)? {
             transaction.execute_batch(include_str!("schema.sql"))?;
