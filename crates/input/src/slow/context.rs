@@ -48,6 +48,8 @@ struct Filler {
     has_remnant: bool,
     has_hole: bool,
     follows_cut: bool,
+    /// A garbled line splits a header in two, and the second half looks like an entry of its own.
+    follows_half_header: bool,
 }
 
 impl Context {
@@ -157,8 +159,17 @@ impl Context {
             .iter()
             .find(|(metric, _)| *metric == Metric::QUERY_TIME)
             .map(|&(_, nanos)| nanos);
+        if std::mem::take(&mut self.filler.follows_half_header)
+            && header.time.is_none()
+            && header.user.is_empty()
+        {
+            return;
+        }
         if let Some(remark) = self.judge(entry, query_nanos.is_some()) {
-            return self.skip(remark, offset);
+            self.skip(remark, offset);
+            self.filler.follows_half_header =
+                query_nanos.is_none() && entry.ending == Ending::NextEntry;
+            return;
         }
         self.end_filler();
         let fingerprint = &batch.fingerprints[entry.fingerprint.clone()];

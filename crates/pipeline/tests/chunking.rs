@@ -1,0 +1,89 @@
+mod common;
+
+use std::fs;
+use std::path::Path;
+
+use common::{read, read_in};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn fixtures() -> Vec<Vec<u8>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/slow");
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+        .iter()
+        .filter(|path| path.extension().unwrap() == "log")
+        .map(|path| fs::read(path).unwrap())
+        .collect()
+}
+
+#[test]
+fn every_fixture_reads_alike_in_any_chunks() {
+    for log in fixtures() {
+        assert!(!read(log).events.is_empty());
+    }
+}
+
+/// Pieces of logs in any order, most of which no server would write.
+fn jumble() -> impl Strategy<Value = Vec<u8>> {
+    let pieces = [
+        "# Time: 2026-01-15T09:00:02Z\n# User@Host: a[a] @ h []\n# Query_time: 1\nSET timestamp=5;\n",
+        "# Time: 260115  9:00:02\n",
+        "# User@Host: [b] @ [::1]\n",
+        "# Query_time: 2  Rows_sent: 1\n",
+        "# Thread_id: 1  Schema: s  QC_hit: No\n",
+        "# Stored_routine: p\n",
+        "# Warnings\n",
+        "# administrator command: Quit",
+        "use d;\n",
+        "SET timestamp=7;\n",
+        "m, Version: 5.6.1 (x). started with:\n",
+        "SELECT a",
+        "SELECT b;\n",
+        ";\n",
+        ";",
+        "\n",
+        "\r\n",
+        " ",
+        "'",
+        "\"",
+        "`",
+        "\\",
+        "/*",
+        "*/",
+        "#",
+        "\0",
+        "[",
+        "@",
+    ];
+    prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..40)
+        .prop_map(|pieces| pieces.concat().into_bytes())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_bytes_read_alike_in_any_chunks(log in jumble(), chunk_bytes in 1..200_usize, threads in 1..4_usize) {
+        prop_assert_eq!(read_in(&log, chunk_bytes, threads), read_in(&log, 1 << 16, 1), "{}", String::from_utf8_lossy(&log));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_damaged_fixture_reads_alike_in_any_chunks(
+        fixture in any::<prop::sample::Index>(),
+        place in any::<prop::sample::Index>(),
+        damage in jumble(),
+        chunk_bytes in 1..5000_usize,
+    ) {
+        let mut log = fixture.get(&fixtures()).clone();
+        let at = place.index(log.len());
+        log.splice(at..at, damage);
+        prop_assert_eq!(read_in(&log, chunk_bytes, 3), read_in(&log, 1 << 20, 1));
+    }
+}
