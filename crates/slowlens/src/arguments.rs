@@ -1,0 +1,196 @@
+//! The commands, and the flags that several of them share.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use slowlens_core::{Limit, Selection};
+use slowlens_mysql::Dsn;
+
+use crate::commands::{advise, digest, fingerprint, ingest, serve};
+use crate::failure::Failure;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  cat slow.log | slowlens                                    the queries that hurt
+  slowlens digest slow.log --limit 10 --format json          the top ten, as JSON
+  slowlens advise slow.log --dsn mysql://ro@127.0.0.1/shop   the indexes that cure them
+  slowlens serve slow.log --open                             the web report";
+
+/// Finds the MySQL and MariaDB queries that hurt, and the indexes that cure them.
+///
+/// With no command, slowlens runs `digest`.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub digest: digest::Arguments,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Rank the query classes and print a report
+    Digest(digest::Arguments),
+    /// Explain the top classes on a live server and suggest indexes
+    Advise(advise::Arguments),
+    /// Show the report in a browser
+    Serve(serve::Arguments),
+    /// Add logs to a store
+    Ingest(ingest::Arguments),
+    /// Print the class id and the fingerprint of a statement
+    Fingerprint(fingerprint::Arguments),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Reading {
+    /// Logs to read; `-` or none reads standard input
+    #[arg(value_name = "INPUT", help_heading = None)]
+    pub inputs: Vec<PathBuf>,
+    /// The zone of times that name none: UTC, +05:30 or Europe/Berlin [default: local]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<String>,
+    /// Treat names that differ only in digits, like orders_001 and orders_002, as one
+    #[arg(long)]
+    fold_numbers: bool,
+    /// Threads that parse [default: one per core, up to 8]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZero<u8>>,
+}
+
+/// Where the events come from, and which of them to show.
+#[derive(Args)]
+pub struct Selecting {
+    #[command(flatten)]
+    pub reading: Reading,
+    /// Read a store that `ingest` made, in place of logs
+    #[arg(long, value_name = "FILE", conflicts_with = "inputs")]
+    pub store: Option<PathBuf>,
+
+    /// Only events that start at or after this time: `2026-01-15 09:00`, or an age like `2h`
+    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    since: Option<String>,
+    /// Only events that start before this time
+    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    until: Option<String>,
+    /// Only these databases; repeat the flag or use commas
+    #[arg(long, value_name = "NAME", help_heading = "Filters")]
+    database: Vec<String>,
+    /// Only these users
+    #[arg(long, value_name = "NAME", help_heading = "Filters")]
+    user: Vec<String>,
+    /// Only these client hosts
+    #[arg(long, value_name = "NAME", help_heading = "Filters")]
+    host: Vec<String>,
+    /// Only these sources of a store
+    #[arg(long, value_name = "NAME", help_heading = "Filters", requires = "store")]
+    source: Vec<String>,
+    /// Only the class with this id
+    #[arg(long, value_name = "ID", help_heading = "Filters")]
+    class: Option<String>,
+    /// Only classes whose fingerprint matches, in any case
+    #[arg(long = "match", value_name = "REGEX", help_heading = "Filters")]
+    pattern: Option<String>,
+
+    /// `time`, `count`, `p95`, or METRIC:STATISTIC like `rows_examined:max` [default: time]
+    #[arg(long, value_name = "ORDER", help_heading = "Ranking")]
+    order_by: Option<String>,
+    /// A number of classes, the top share of the load like `95%`, or `all` [default: 20; advise: 50]
+    #[arg(long, value_name = "N|N%|all", help_heading = "Ranking")]
+    pub limit: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Grouping {
+    /// `class`, `table`, `database`, `user` or `host` [default: class]
+    #[arg(long, value_name = "GROUP", help_heading = "Ranking")]
+    group_by: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Writing {
+    /// The form of the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Write the result to a file, in place of standard output
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Server")]
+pub struct Connecting {
+    /// The server to ask for plans: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE]
+    // Text, because clap would repeat a value that fails to parse, password and all.
+    #[arg(long, value_name = "URL", env = "SLOWLENS_DSN", hide_env_values = true)]
+    dsn: Option<String>,
+}
+
+impl Reading {
+    pub fn selection(&self) -> Result<Selection, Failure> {
+        let mut selection = Selection::default();
+        set(&mut selection, "timezone", self.timezone.as_deref())?;
+        set(&mut selection, "fold-numbers", self.fold_numbers.then_some("true"))?;
+        Ok(selection)
+    }
+}
+
+impl Selecting {
+    pub fn selection(&self, default_limit: Option<Limit>) -> Result<Selection, Failure> {
+        let mut selection = self.reading.selection()?;
+        selection.limit = default_limit.unwrap_or(selection.limit);
+        for (name, value) in [
+            ("since", &self.since),
+            ("until", &self.until),
+            ("class", &self.class),
+            ("match", &self.pattern),
+            ("order-by", &self.order_by),
+            ("limit", &self.limit),
+        ] {
+            set(&mut selection, name, value.as_deref())?;
+        }
+        for (name, values) in [
+            ("database", &self.database),
+            ("user", &self.user),
+            ("host", &self.host),
+            ("source", &self.source),
+        ] {
+            set(&mut selection, name, Some(&values.join(",")))?;
+        }
+        if selection.window().is_some_and(|window| window.is_empty()) {
+            return Err(Failure::usage("--since must be earlier than --until"));
+        }
+        Ok(selection)
+    }
+}
+
+impl Grouping {
+    pub fn apply(&self, mut selection: Selection) -> Result<Selection, Failure> {
+        set(&mut selection, "group-by", self.group_by.as_deref())?;
+        Ok(selection)
+    }
+}
+
+impl Connecting {
+    pub fn dsn(&self) -> Result<Option<Dsn>, Failure> {
+        let text = self.dsn.as_deref().filter(|text| !text.is_empty());
+        text.map(str::parse)
+            .transpose()
+            .map_err(|error| Failure::usage(format!("cannot use --dsn: {error}")))
+    }
+}
+
+fn set(selection: &mut Selection, name: &str, value: Option<&str>) -> Result<(), Failure> {
+    value
+        .map_or(Ok(()), |value| selection.set(name, value))
+        .map_err(|error| Failure::usage(format!("--{error}")))
+}

@@ -1,0 +1,43 @@
+//! `slowlens advise`
+
+use clap::Args;
+use slowlens_core::Limit;
+use slowlens_report::{text, write_json};
+
+use super::{digest, runtime};
+use crate::arguments::{Connecting, Format, Selecting, Writing};
+use crate::failure::Failure;
+use crate::output::Output;
+
+/// More than a digest lists: an index is better chosen with the lighter queries in view too.
+const DEFAULT_CLASSES: usize = 50;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    connecting: Connecting,
+    #[command(flatten)]
+    selecting: Selecting,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let Arguments { connecting, selecting, writing } = arguments;
+    let dsn = connecting.dsn()?.ok_or_else(|| {
+        Failure::usage("advise needs a server to ask for plans")
+            .hint(Some("add --dsn mysql://USER@HOST/DATABASE, or set SLOWLENS_DSN; an account with SELECT is enough"))
+    })?;
+    let selection = selecting.selection(Some(Limit::Rows(DEFAULT_CLASSES)))?;
+    let output = Output::new(writing, selecting)?;
+    let (title, report) = digest::report(selecting, &selection)?;
+    let advice = runtime()?
+        .block_on(slowlens_mysql::advise(&dsn, &report.queries()))
+        .map_err(|error| Failure::new(&error).hint(error.hint()))?;
+    output.write(|out| match writing.format {
+        Format::Text => text::write(out, &report, Some(&advice), output.text_options(&title, 0)),
+        Format::Json => write_json(out, &advice),
+    })?;
+    digest::say_notices(&report);
+    Ok(())
+}

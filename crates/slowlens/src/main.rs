@@ -1,0 +1,32 @@
+//! The `slowlens` command: wiring and messages. It holds no logic that the web report lacks.
+
+mod arguments;
+mod commands;
+mod failure;
+mod inputs;
+mod messages;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Cli, Command};
+use crate::failure::Failure;
+
+fn main() -> ExitCode {
+    match Cli::try_parse().map_err(Failure::Arguments).and_then(run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+fn run(cli: Cli) -> Result<(), Failure> {
+    match cli.command.unwrap_or(Command::Digest(cli.digest)) {
+        Command::Digest(arguments) => commands::digest::run(&arguments),
+        Command::Advise(arguments) => commands::advise::run(&arguments),
+        Command::Serve(arguments) => commands::serve::run(&arguments),
+        Command::Ingest(arguments) => commands::ingest::run(&arguments),
+        Command::Fingerprint(arguments) => commands::fingerprint::run(&arguments),
+    }
+}

@@ -1,0 +1,74 @@
+//! Where a result goes, and what that place can show.
+
+use std::env;
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use slowlens_report::text;
+
+use crate::arguments::{Selecting, Writing};
+use crate::failure::Failure;
+
+/// For files and pipes, which have no width of their own.
+const DEFAULT_COLUMNS: usize = 120;
+
+pub struct Output {
+    /// `None` for standard output.
+    path: Option<PathBuf>,
+}
+
+impl Output {
+    pub const STDOUT: Self = Self { path: None };
+
+    pub fn new(writing: &Writing, selecting: &Selecting) -> Result<Self, Failure> {
+        let path = writing.output.clone().filter(|path| path != Path::new("-"));
+        if let Some(real_path) = path.as_ref().and_then(|path| path.canonicalize().ok()) {
+            let mut read = selecting.reading.inputs.iter().chain(&selecting.store);
+            if read.any(|input| input.canonicalize().is_ok_and(|input| input == real_path)) {
+                return Err(Failure::usage(
+                    "--output names one of the inputs, which would be overwritten",
+                ));
+            }
+        }
+        Ok(Self { path })
+    }
+
+    /// A file is created only now, so that a failed run leaves an earlier result alone.
+    pub fn write(
+        &self,
+        write: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        let attempt = || {
+            let mut out = BufWriter::new(match &self.path {
+                Some(path) => Box::new(File::create(path)?) as Box<dyn Write>,
+                None => Box::new(io::stdout().lock()),
+            });
+            write(&mut out)?;
+            out.flush()
+        };
+        let place = self.path.as_deref().unwrap_or(Path::new("standard output"));
+        attempt().map_err(|error| Failure::of_output(place.display(), &error))
+    }
+
+    pub fn text_options<'a>(&self, title: &'a str, details: usize) -> text::Options<'a> {
+        let is_terminal = self.path.is_none() && io::stdout().is_terminal();
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let of_terminal = || {
+            terminal_size::terminal_size_of(io::stdout())
+                .filter(|_| is_terminal)
+                .map(|(width, _)| width.0)
+        };
+        let columns = variable("COLUMNS")
+            .and_then(|columns| columns.parse::<u16>().ok())
+            .or_else(of_terminal);
+        let shows_colour = is_terminal && variable("TERM").is_none_or(|term| term != "dumb");
+        let is_forced = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0");
+        text::Options {
+            title,
+            columns: columns.map_or(DEFAULT_COLUMNS, usize::from),
+            colour: variable("NO_COLOR").is_none() && (shows_colour || is_forced),
+            details,
+        }
+    }
+}
