@@ -1,6 +1,8 @@
 //! Splits MySQL text into tokens, by the server's own rules.
 
-use memchr::{memchr, memchr2, memmem};
+use memchr::{memchr, memchr_iter};
+
+use crate::blocks::{is_word_byte, next_of, word_end};
 
 /// Yields every token of a statement, comments included. Only white space is dropped.
 #[derive(Clone)]
@@ -82,9 +84,10 @@ impl<'a> Token<'a> {
     }
 
     /// The text between the quotes of a string or a quoted name, escapes and all.
+    #[inline]
     pub(crate) fn unquoted(&self) -> &'a [u8] {
         let inner = &self.text[1..];
-        inner.strip_suffix(&self.text[..1]).unwrap_or(inner)
+        &inner[..inner.len() - usize::from(inner.last() == self.text.first())]
     }
 }
 
@@ -100,6 +103,12 @@ impl<'a> Lexer<'a> {
     /// Where the string, quoted name or comment starts that the text read so far left open.
     pub fn unclosed(&self) -> Option<usize> {
         self.unclosed
+    }
+
+    /// The statement from `at` to its end.
+    #[inline(always)]
+    pub(crate) fn rest(&self, at: usize) -> &'a [u8] {
+        &self.sql[at..]
     }
 
     /// Passes to the end of the brackets that the last token opened, without telling the tokens
@@ -176,7 +185,7 @@ impl<'a> Lexer<'a> {
                 return (TokenKind::Number, end);
             }
         }
-        let end = self.run_end(digits_end, is_word_byte);
+        let end = word_end(self.sql, digits_end);
         let is_number = match &self.sql[start..end] {
             [b'0', b'x', digits @ ..] => {
                 !digits.is_empty() && digits.iter().all(u8::is_ascii_hexdigit)
@@ -226,10 +235,26 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline(always)]
+    fn literal_or_other(&mut self, start: usize) -> (TokenKind, usize) {
+        match self.sql[start] {
+            b'0'..=b'9' => {
+                let (kind, end) = self.number_or_word(start);
+                if kind == TokenKind::Word {
+                    self.name_end = end;
+                }
+                (kind, end)
+            }
+            b'\'' | b'"' => (TokenKind::String, self.quoted_end(start)),
+            _ => self.other(start),
+        }
+    }
+
     /// The tokens whose first byte does not settle their kind or length.
     fn other(&mut self, start: usize) -> (TokenKind, usize) {
         use TokenKind::{CodeCommentEnd, Comment, Symbol, Variable};
         match self.sql[start..] {
+            [b'.', b'0'..=b'9', ..] => (TokenKind::Number, self.fraction_end(start + 1)),
             [b'#', ..] => (Comment, self.line_end(start)),
             [b'-', b'-'] | [b'-', b'-', 0..=b' ', ..] => (Comment, self.line_end(start)),
             [b'/', b'*', ..] => self.block_comment(start),
@@ -258,29 +283,24 @@ impl<'a> Iterator for Lexer<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Token<'a>> {
-        let start = self.run_end(self.at, |byte| matches!(byte, b' ' | b'\t'..=b'\r'));
-        let (kind, end) = match *self.sql.get(start)? {
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 0x80.. => {
-                self.name_end = self.run_end(start + 1, is_word_byte);
-                (TokenKind::Word, self.name_end)
-            }
-            b'`' => {
-                self.name_end = self.quoted_end(start);
-                (TokenKind::QuotedName, self.name_end)
-            }
-            b'\'' | b'"' => (TokenKind::String, self.quoted_end(start)),
-            b'0'..=b'9' => {
-                let (kind, end) = self.number_or_word(start);
-                if kind == TokenKind::Word {
-                    self.name_end = end;
-                }
-                (kind, end)
-            }
-            b'.' if self.name_end != start && self.byte(start + 1).is_ascii_digit() => {
-                (TokenKind::Number, self.fraction_end(start + 1))
-            }
-            b'.' | b',' | b'(' | b')' | b'=' => (TokenKind::Symbol, start + 1),
-            _ => self.other(start),
+        let mut start = self.at + usize::from(*self.sql.get(self.at)? == b' ');
+        if *self.sql.get(start)? <= b' ' {
+            start = self.run_end(start, |byte| matches!(byte, b' ' | b'\t'..=b'\r'));
+        }
+        // Tests in order of frequency, which a processor predicts better than one jump by table.
+        let first = *self.sql.get(start)?;
+        let (kind, end) = if first == b'`' {
+            self.name_end = self.quoted_end(start);
+            (TokenKind::QuotedName, self.name_end)
+        } else if is_word_byte(first) && !first.is_ascii_digit() {
+            self.name_end = word_end(self.sql, start + 1);
+            (TokenKind::Word, self.name_end)
+        } else if matches!(first, b',' | b'(' | b')' | b'=')
+            || first == b'.' && self.name_end == start
+        {
+            (TokenKind::Symbol, start + 1)
+        } else {
+            self.literal_or_other(start)
         };
         self.at = end;
         Some(Token { kind, text: &self.sql[start..end], start })
@@ -294,8 +314,8 @@ pub fn quoted_end(text: &[u8], start: usize, escapes: Escapes) -> Option<usize> 
     let escape = if quote == b'`' || escapes == Escapes::None { quote } else { b'\\' };
     let mut at = start + 1;
     loop {
-        at += memchr2(quote, escape, text.get(at..)?)?;
-        if text[at] == quote && text.get(at + 1) != Some(&quote) {
+        at = next_of(text, at, quote, escape);
+        if *text.get(at)? == quote && text.get(at + 1) != Some(&quote) {
             return Some(at + 1);
         }
         at += 2;
@@ -305,25 +325,9 @@ pub fn quoted_end(text: &[u8], start: usize, escapes: Escapes) -> Option<usize> 
 /// The end of the comment whose `/*` is at `start`, if it has one.
 pub fn comment_end(text: &[u8], start: usize) -> Option<usize> {
     let body = text.get(start + 2..)?;
-    memmem::find(body, b"*/").map(|length| start + length + 4)
+    let slash = memchr_iter(b'/', body).find(|&at| at > 0 && body[at - 1] == b'*')?;
+    Some(start + slash + 3)
 }
-
-/// Whether a byte can be part of a bare name.
-#[inline(always)]
-pub fn is_word_byte(byte: u8) -> bool {
-    WORD[usize::from(byte)]
-}
-
-static WORD: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] =
-            matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..);
-        byte += 1;
-    }
-    table
-};
 
 /// Brackets, and the first bytes of the tokens that can hide one.
 static MAY_NEST: [bool; 256] = {

@@ -1,6 +1,7 @@
 //! The MySQL lexer, and what can be read from tokens alone: fingerprints, class ids, table names
 //! and the places of passwords. It never builds a syntax tree.
 
+mod blocks;
 mod class_id;
 mod digits;
 mod fingerprinter;
@@ -9,9 +10,10 @@ mod passwords;
 mod tables;
 mod writer;
 
+pub use blocks::is_word_byte;
 pub use class_id::ClassId;
 pub use digits::{NameDigits, fold_digits};
 pub use fingerprinter::{ADMIN_COMMAND, Fingerprint, Fingerprinter};
-pub use lexer::{Escapes, Lexer, Token, TokenKind, comment_end, is_word_byte, quoted_end};
+pub use lexer::{Escapes, Lexer, Token, TokenKind, comment_end, quoted_end};
 pub use passwords::mask_passwords;
 pub use tables::{TableName, tables};

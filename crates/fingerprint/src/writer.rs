@@ -3,7 +3,7 @@
 //! Every rule looks back at the text already written and never ahead, so one pass is enough.
 //! A token is followed by one space, which the next token takes back if it sits tight.
 
-use crate::{Lexer, Token, TokenKind, is_word_byte};
+use crate::{Lexer, Token, TokenKind, blocks, is_word_byte};
 
 /// Statements that differ only past this much fingerprint share a class.
 const MAX_BYTES: usize = 1 << 20;
@@ -49,23 +49,19 @@ impl Writer {
         self.depth = 0;
         let mut word_end = usize::MAX;
         while let Some(token) = lexer.next() {
-            match token.kind {
-                TokenKind::Word => {
-                    self.word(token.text);
-                    word_end = token.end();
-                }
-                TokenKind::QuotedName => self.quoted_name(&token),
-                TokenKind::String => self.string(word_end == token.start && token.text[0] == b'\''),
-                TokenKind::Number => self.number(),
-                TokenKind::Variable => self.name(token.text),
-                TokenKind::Symbol => match token.text {
-                    b"." => self.tight(b"."),
-                    b"," => self.comma(),
-                    b"(" => self.open(),
-                    b")" => self.close(&mut lexer),
-                    text => self.symbol(text),
-                },
-                TokenKind::Comment | TokenKind::CodeCommentStart | TokenKind::CodeCommentEnd => {}
+            if token.kind == TokenKind::QuotedName {
+                self.quoted_name(lexer.rest(token.start), &token);
+            } else if token.kind == TokenKind::Word {
+                self.word(lexer.rest(token.start), token.text.len());
+                word_end = token.end();
+            } else if token.text == b"," {
+                self.comma();
+            } else if token.text == b"." {
+                self.tight(b".");
+            } else if token.kind == TokenKind::Number {
+                self.number();
+            } else {
+                self.other(&token, word_end == token.start, &mut lexer);
             }
             if self.text.len() > MAX_BYTES {
                 self.text.truncate(MAX_BYTES);
@@ -79,6 +75,17 @@ impl Writer {
         lexer.unclosed()
     }
 
+    fn other(&mut self, token: &Token<'_>, touches_word: bool, lexer: &mut Lexer<'_>) {
+        match (token.kind, token.text) {
+            (TokenKind::String, text) => self.string(touches_word && text[0] == b'\''),
+            (TokenKind::Variable, name) => self.name(name, name.len()),
+            (TokenKind::Symbol, b"(") => self.open(),
+            (TokenKind::Symbol, b")") => self.close(lexer),
+            (TokenKind::Symbol, symbol) => self.symbol(symbol),
+            _ => {}
+        }
+    }
+
     #[inline(always)]
     fn tight(&mut self, text: &[u8]) {
         self.text.pop_if(|byte| *byte == b' ');
@@ -90,16 +97,20 @@ impl Writer {
         self.text.extend_from_slice(b"? ");
     }
 
+    /// `rest` goes on past the name, so that it can be copied in whole blocks.
     #[inline(always)]
-    fn name(&mut self, name: &[u8]) {
-        self.text.extend(name.iter().map(u8::to_ascii_lowercase));
+    fn name(&mut self, rest: &[u8], length: usize) {
+        blocks::extend_lower(&mut self.text, rest, length);
         self.text.push(b' ');
     }
 
     #[inline(always)]
-    fn word(&mut self, word: &[u8]) {
+    fn word(&mut self, rest: &[u8], length: usize) {
         let start = self.text.len();
-        self.name(word);
+        self.name(rest, length);
+        if !matches!(rest[0] | 0x20, b'n' | b't' | b'f' | b'd') {
+            return;
+        }
         let (before, word) = self.text.split_at(start);
         let is_value = match word {
             b"null " => !is_tested(before) && last_word(before) != b"not",
@@ -114,11 +125,13 @@ impl Writer {
     }
 
     #[inline(always)]
-    fn quoted_name(&mut self, token: &Token<'_>) {
+    fn quoted_name(&mut self, rest: &[u8], token: &Token<'_>) {
         let name = token.unquoted();
-        let is_plain =
-            name.iter().all(|&byte| is_word_byte(byte)) && !name.iter().all(u8::is_ascii_digit);
-        self.name(if is_plain { name } else { token.text });
+        if blocks::word_end(rest, 1) > name.len() && !name.iter().all(u8::is_ascii_digit) {
+            self.name(&rest[1..], name.len());
+        } else {
+            self.name(rest, token.text.len());
+        }
     }
 
     fn string(&mut self, touches_word: bool) {
@@ -153,6 +166,7 @@ impl Writer {
             b"<>" => self.text.extend_from_slice(b"!="),
             b"\\N" => self.text.push(b'?'),
             b";" => self.tight(b";"),
+            &[byte] => self.text.push(byte),
             _ => self.text.extend_from_slice(symbol),
         }
         self.text.push(b' ');
@@ -174,8 +188,8 @@ impl Writer {
         if list.depth != self.depth || list.kind != ListKind::In || list.item == list.start {
             return;
         }
-        let previous = self.text.get(list.previous_item..list.item - 2);
-        if previous == self.text.get(list.item..).map(<[u8]>::trim_ascii_end) {
+        let previous = self.text.get(list.previous_item..list.item - 2).unwrap_or_default();
+        if previous.iter().eq(self.text.get(list.item..).unwrap_or_default().trim_ascii_end()) {
             self.text.truncate(list.item - 2);
         } else {
             list.previous_item = list.item;

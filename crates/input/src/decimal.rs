@@ -19,7 +19,10 @@ pub(crate) fn scaled(text: &[u8], places: u32) -> (Decimal, usize) {
         length += 1 + fraction_digits;
     }
     let is_whole_word = text.get(length).is_none_or(u8::is_ascii_whitespace);
-    if is_whole_word && (1..=9).contains(&whole_digits) && fraction_digits as u32 <= places {
+    if is_whole_word
+        && (1..=18 - places as usize).contains(&whole_digits)
+        && fraction_digits as u32 <= places
+    {
         let value =
             whole * POWERS[places as usize] + fraction * POWERS[places as usize - fraction_digits];
         return (Decimal::Value(value), length);
