@@ -57,9 +57,9 @@ pub(super) fn write_metrics(page: &mut Page, class: &Class) {
         .telling()
         .filter(|metric| metric.name != "query_time")
         .partition(|metric| metric.unit == Unit::Flag);
-    parts.extend(
-        flags.into_iter().map(|flag| format!("{} {}", words(flag), units::percent(flag.mean))),
-    );
+    // MariaDB writes some flags only where they apply, so their mean would overstate them.
+    let share = |flag: &Metric| units::percent(flag.sum.value() / class.count as f64);
+    parts.extend(flags.into_iter().map(|flag| format!("{} {}", words(flag), share(flag))));
     for (at, metric) in others.into_iter().take(MAX_METRICS).enumerate() {
         let lead = if at == 0 { "per call: " } else { "" };
         parts.push(format!("{lead}{} {}", words(metric), units::figure(metric.unit, metric.mean)));
