@@ -1,6 +1,37 @@
 //! Findings and index advice from plans, table definitions and counts of the logged values.
 //! The advisor opens no connection.
+//!
+//! A caller with a server takes each [`Query`] through four steps:
+//!
+//! 1. [`vet`] turns its sample into an [`Explainable`], or refuses it.
+//! 2. The plan and the [`Table`]s make it [`Explained`].
+//! 3. The results of its [`Probe`]s tell how many rows the logged values keep.
+//! 4. A [`Workload`] of all the queries gives the [`Advice`].
 
+mod access;
 mod advice;
+mod candidates;
+mod catalog;
+mod choose;
+mod cost;
+mod ddl;
+mod explained;
+mod findings;
+mod fit;
+mod probe;
+mod reason;
+mod redundant;
+mod vet;
+mod words;
+mod workload;
 
-pub use advice::*;
+pub use advice::{
+    Advice, Basis, DropAdvice, Finding, FindingKind, IndexAdvice, PlanStep, Product, Query,
+    QueryAdvice, QuerySample, Rewrite, Server,
+};
+pub use catalog::{Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
+pub use ddl::quote;
+pub use explained::Explained;
+pub use probe::{Probe, Row};
+pub use vet::{Explainable, Refusal, SqlMode, TableName, vet};
+pub use workload::Workload;

@@ -1,32 +1,31 @@
-//! Guarded, read-only questions to a live MySQL or MariaDB server. This crate decides no advice.
+//! Guarded, read-only questions to a live MySQL or MariaDB server: plans, table definitions and
+//! counts. This crate decides no advice, and sends no text from a log that was not vetted.
 
+mod catalog;
 mod dsn;
 mod error;
+mod examine;
+mod failure;
+mod session;
 
-pub use dsn::{Dsn, DsnError};
-pub use error::Error;
-use slowlens_advisor::{Advice, Query, QueryAdvice, Server};
-use sqlx::{ConnectOptions, Row};
+use slowlens_advisor::{Advice, Query, Workload};
 
-/// Connects, and reports the server's version.
+pub use crate::dsn::{Dsn, DsnError};
+pub use crate::error::Error;
+use crate::examine::Examiner;
+use crate::session::Session;
+
+/// Explains each query on the server, one at a time over one connection, and advises on them all.
+///
+/// Only a failure to connect is an error. Any later failure becomes the note of the query it hit.
 pub async fn advise(dsn: &Dsn, queries: &[Query]) -> Result<Advice, Error> {
-    let failed = |error| Error::connecting(dsn, &error);
-    let mut connection = dsn.options().connect().await.map_err(failed)?;
-    let row = sqlx::raw_sql("SELECT VERSION()").fetch_one(&mut connection).await.map_err(failed)?;
-    let unexplained = |query: &Query| QueryAdvice {
-        id: query.id.clone(),
-        fingerprint: query.fingerprint.clone(),
-        sample: query.sample.clone(),
-        plan: Vec::new(),
-        findings: Vec::new(),
-        rewrites: Vec::new(),
-        note: Some("Not explained.".into()),
-    };
-    Ok(Advice {
-        schema_version: Advice::SCHEMA_VERSION,
-        server: Server::from_version(row.try_get(0).map_err(failed)?),
-        indexes: Vec::new(),
-        drops: Vec::new(),
-        queries: queries.iter().map(unexplained).collect(),
-    })
+    let session = Session::open(dsn).await?;
+    let mut workload = Workload::new(session.server.clone());
+    let mut examiner = Examiner::new(session);
+    for query in queries {
+        let (explained, notes) = examiner.examine(query).await;
+        workload.add(query, explained, notes);
+    }
+    examiner.session.close().await;
+    Ok(workload.advise())
 }

@@ -1,0 +1,87 @@
+//! Hands a vetted statement to `sqlparser`, adapted where that would misread MySQL.
+
+use slowlens_fingerprint::{Lexer, TokenKind};
+use sqlparser::ast::{self, Expr, Statement, Value};
+use sqlparser::dialect::MySqlDialect;
+use sqlparser::parser::Parser;
+
+use crate::Explainable;
+use crate::vet::{Piece, print};
+
+/// A chain like `1 + 1 + ...` makes a tree as deep as it is long, and trees are dropped by
+/// recursion. Lists of values are flat, and do not count.
+const MAX_OPERATORS_AND_NAMES: usize = 3000;
+
+/// The strings of a statement. The parser sees only their numbers, so no value is changed by
+/// being unescaped and printed again.
+pub(super) struct Strings(Vec<String>);
+
+pub(super) fn parse(statement: &Explainable) -> Option<(ast::Query, Strings)> {
+    let pieces = &statement.pieces;
+    let flat = |piece: &Piece| {
+        matches!(piece.kind, TokenKind::String | TokenKind::Number) || piece.is(",")
+    };
+    if pieces.iter().filter(|piece| !flat(piece)).count() > MAX_OPERATORS_AND_NAMES {
+        return None;
+    }
+    let mut strings: Vec<String> = Vec::new();
+    let mut adapted: Vec<Piece> = Vec::new();
+    for (at, piece) in pieces.iter().enumerate() {
+        let next = pieces.get(at + 1);
+        let marks_string = piece.is("binary") && next.is_some_and(|n| n.kind == TokenKind::String);
+        let is_bits = piece.kind == TokenKind::Number && piece.text.contains(['x', 'b']);
+        if piece.kind == TokenKind::String || marks_string || is_bits {
+            match strings.last_mut() {
+                // Strings that stand side by side are one value.
+                Some(last) if adapted.last().is_some_and(|p| p.kind == TokenKind::String) => {
+                    *last = format!("{} {}", std::mem::take(last), piece.text);
+                }
+                _ => {
+                    adapted.push(Piece::new(TokenKind::String, format!("'{}'", strings.len())));
+                    strings.push(piece.text.clone());
+                }
+            }
+        } else if piece.is("||") && !statement.mode.pipes_as_concat {
+            adapted.push(Piece::new(TokenKind::Word, "OR"));
+        } else if piece.is("&&") {
+            adapted.push(Piece::new(TokenKind::Word, "AND"));
+        } else if piece.is("mod") && !next.is_some_and(|next| next.is("(")) {
+            adapted.push(Piece::new(TokenKind::Symbol, "%"));
+        } else if piece.is("xor") || piece.is("binary") && !(at > 0 && pieces[at - 1].is("as")) {
+            // The parser gives these the wrong precedence, and no error.
+            return None;
+        } else if piece.kind != TokenKind::Comment {
+            adapted.push(piece.clone());
+        }
+    }
+    match Parser::parse_sql(&MySqlDialect {}, &print(&adapted)).ok()?.pop()? {
+        Statement::Query(query) => Some((*query, Strings(strings))),
+        _ => None,
+    }
+}
+
+impl Strings {
+    /// The SQL of an expression, with its strings as they were logged.
+    pub fn print(&self, expr: &Expr) -> String {
+        let printed = expr.to_string();
+        let (mut sql, mut copied) = (String::new(), 0);
+        for token in Lexer::new(printed.as_bytes()).filter(|t| t.kind == TokenKind::String) {
+            if let Some(string) = self.get(printed[token.start..token.end()].trim_matches('\'')) {
+                sql.extend([&printed[copied..token.start], string]);
+                copied = token.end();
+            }
+        }
+        sql + &printed[copied..]
+    }
+
+    /// The logged text of a string literal, with its quotes.
+    pub fn literal(&self, expr: &Expr) -> Option<&str> {
+        let Expr::Value(value) = expr else { return None };
+        let Value::SingleQuotedString(number) = &value.value else { return None };
+        self.get(number)
+    }
+
+    fn get(&self, number: &str) -> Option<&str> {
+        self.0.get(number.parse::<usize>().ok()?).map(String::as_str)
+    }
+}

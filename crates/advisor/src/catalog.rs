@@ -1,0 +1,159 @@
+//! What the advisor knows of a table, whichever way it was learned.
+
+/// A base table. Views have none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub database: String,
+    pub name: String,
+    pub engine: Engine,
+    /// The server's estimate.
+    pub rows: Option<u64>,
+    pub columns: Vec<Column>,
+    pub indexes: Vec<Index>,
+    pub foreign_keys: Vec<ForeignKey>,
+    /// The least and the greatest value of the primary key's first column, if that is an integer.
+    pub key_range: Option<(i128, i128)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    /// `compact` stands for the COMPACT and REDUNDANT row formats.
+    InnoDb {
+        page_bytes: u32,
+        compact: bool,
+    },
+    /// MyISAM or Aria.
+    MyIsam,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    pub kind: ColumnKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnKind {
+    Integer,
+    /// Any other number, a date or a time.
+    Scalar,
+    /// ENUM or SET, whose index serves equalities and no ranges.
+    Enum,
+    /// Characters or bytes. `blob` marks TEXT and BLOB, which an index holds only by a prefix.
+    String {
+        max_bytes: u64,
+        bytes_per_char: u32,
+        blob: bool,
+    },
+    /// JSON, spatial and unknown types.
+    Unindexable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Index {
+    pub name: String,
+    pub unique: bool,
+    /// `None` unless this is a visible B-tree on plain columns. Any other index is neither
+    /// counted on nor dropped.
+    pub parts: Option<Vec<KeyPart>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct KeyPart {
+    /// A position in [`Table::columns`].
+    pub column: usize,
+    /// In characters.
+    pub prefix: Option<u32>,
+    pub descending: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ForeignKey {
+    pub name: String,
+    /// Positions in [`Table::columns`].
+    pub columns: Vec<usize>,
+}
+
+impl KeyPart {
+    pub(crate) fn whole(column: usize) -> Self {
+        Self { column, prefix: None, descending: false }
+    }
+}
+
+impl Table {
+    /// A scan of fewer rows costs too little to be a finding or to earn an index.
+    pub(crate) const TINY_ROWS: u64 = 1000;
+
+    /// The position of a column. Column names ignore case on every server.
+    pub fn column(&self, name: &str) -> Option<usize> {
+        let name = name.to_lowercase();
+        self.columns.iter().position(|column| column.name.to_lowercase() == name)
+    }
+
+    /// Empty if the table has none.
+    pub fn primary_key(&self) -> &[KeyPart] {
+        let primary = self.indexes.iter().find(|index| index.name == "PRIMARY");
+        primary.and_then(|index| index.parts.as_deref()).unwrap_or_default()
+    }
+
+    /// Whether this is one of the server's own tables, which are not the user's to alter.
+    pub fn is_system(&self) -> bool {
+        ["mysql", "sys", "information_schema", "performance_schema"].contains(&&*self.database)
+    }
+
+    /// Like `shop.clients`, for sentences.
+    pub(crate) fn label(&self) -> String {
+        format!("{}.{}", self.database, self.name)
+    }
+
+    pub(crate) fn usable_indexes(&self) -> impl Iterator<Item = (&Index, &[KeyPart])> {
+        self.indexes.iter().filter_map(|index| Some((index, index.parts.as_deref()?)))
+    }
+
+    /// The key that the rows are stored in, and that ends every other index.
+    pub(crate) fn clustered_key(&self) -> &[KeyPart] {
+        if matches!(self.engine, Engine::InnoDb { .. }) { self.primary_key() } else { &[] }
+    }
+
+    /// What an index really holds: its own parts, then the rest of the clustered key.
+    pub(crate) fn extended(&self, key: &[KeyPart]) -> Vec<KeyPart> {
+        let hidden = |part: &&KeyPart| key.iter().all(|own| own.column != part.column);
+        key.iter().chain(self.clustered_key().iter().filter(hidden)).copied().collect()
+    }
+
+    pub(crate) fn max_key_bytes(&self) -> u64 {
+        match self.engine {
+            Engine::InnoDb { page_bytes, .. } => (u64::from(page_bytes) * 3 / 16).min(3072),
+            Engine::MyIsam | Engine::Other => 1000,
+        }
+    }
+
+    /// The longest prefix that an index can hold of a column, if it cannot hold all of it.
+    pub(crate) fn prefix_limit(&self, column: usize) -> Option<u32> {
+        let ColumnKind::String { max_bytes, bytes_per_char, blob } = self.columns[column].kind
+        else {
+            return None;
+        };
+        let limit = match self.engine {
+            Engine::InnoDb { compact: true, .. } => 767,
+            // The margin is for the length and NULL bytes, which MyISAM counts.
+            Engine::MyIsam => self.max_key_bytes() - 4,
+            _ => self.max_key_bytes(),
+        };
+        (blob || max_bytes > limit).then(|| limit.min(max_bytes) as u32 / bytes_per_char.max(1))
+    }
+
+    /// An upper bound on the bytes that a part takes in a key.
+    pub(crate) fn part_bytes(&self, part: KeyPart) -> u64 {
+        let overhead = if self.engine == Engine::MyIsam { 3 } else { 0 };
+        overhead
+            + match self.columns[part.column].kind {
+                ColumnKind::String { max_bytes, bytes_per_char, .. } => {
+                    part.prefix.map_or(max_bytes, |chars| u64::from(chars * bytes_per_char))
+                }
+                ColumnKind::Integer | ColumnKind::Enum => 8,
+                ColumnKind::Scalar | ColumnKind::Unindexable => 32,
+            }
+    }
+}

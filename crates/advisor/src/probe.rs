@@ -1,0 +1,199 @@
+//! Counts the logged values in the table. The server's own statistics describe columns, and it is
+//! the value that decides: one status can be held by a few rows and another by most.
+
+use std::collections::BTreeMap;
+
+use crate::access::{Access, Conditions};
+use crate::ddl::{qualified, quote};
+use crate::vet::vet_sql;
+use crate::{Explainable, Refusal, SqlMode, Table};
+
+pub(crate) const SAMPLE_ALIAS: &str = "sampled";
+/// No probe reads more rows. A table of up to this many is counted whole.
+const MAX_ROWS: u64 = 200_000;
+/// Long strings cost more to read.
+const MAX_PREFIX_ROWS: u64 = 20_000;
+/// A larger table is read in this many runs of its primary key, spread from end to end.
+const RUNS: u64 = 200;
+const PREFIX_LENGTHS: [u32; 11] = [8, 16, 24, 32, 48, 64, 96, 128, 191, 255, 512];
+
+/// A question about the rows of one table. It is vetted like any sample, and bounded in rows.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    statement: Explainable,
+    question: Question,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Question {
+    /// How many rows meet each combination of the conditions?
+    Conditions,
+    /// How many groups do the filtered rows form?
+    Groups,
+    /// How many values does each prefix of this column tell apart?
+    Prefix(usize),
+}
+
+/// A row of a result, as text.
+pub type Row = Vec<Option<String>>;
+
+/// The answers to the probes of one access.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Counts {
+    /// The sampled rows, by the conditions that they meet.
+    tally: Vec<(Conditions, u64)>,
+    pub sampled: u64,
+    /// The rows of the table: counted if `sampled` is all of them, else the server's estimate.
+    pub rows: u64,
+    groups: Option<u64>,
+    /// For each column too long for an index, the prefix that tells its values apart.
+    pub prefixes: BTreeMap<usize, u32>,
+}
+
+impl Probe {
+    pub fn statement(&self) -> &Explainable {
+        &self.statement
+    }
+}
+
+/// `rows` is the best guess at the size of the table.
+pub(crate) fn probes(
+    access: &Access,
+    table: &Table,
+    rows: u64,
+    mode: SqlMode,
+) -> Result<Vec<Probe>, Refusal> {
+    let name = |column: usize| quote(&table.columns[column].name);
+    let probe = |question, sql: String| Ok(Probe { statement: vet_sql(&sql, mode)?, question });
+    let sample = |columns: Vec<String>, budget| sample(table, rows, &columns.join(", "), budget);
+
+    let flags = access.conditions.iter().map(|c| format!(", IF({}, '1', '0')", c.sql));
+    let columns = access.filter_columns.iter().map(|&column| name(column));
+    let source = sample(columns.chain(["1 AS `present row`".into()]).collect(), MAX_ROWS);
+    let flags: String = flags.collect();
+    let sql = format!("SELECT CONCAT('1'{flags}), COUNT(*) FROM {source} GROUP BY 1");
+    let mut probes = vec![probe(Question::Conditions, sql)?];
+
+    let output = &access.output;
+    if let Some(group) = &output.order
+        && output.grouped
+        && (output.skips || output.stop_after.is_some())
+    {
+        let mut columns = access.filter_columns.clone();
+        columns.extend(group.iter().map(|part| part.column));
+        let source = sample(columns.into_iter().map(name).collect(), MAX_ROWS);
+        let group = group.iter().map(|part| name(part.column)).collect::<Vec<_>>().join(", ");
+        let filter = access.filter.positions().map(|at| &access.conditions[at].sql);
+        let filter: String = filter.map(|sql| format!(" AND ({sql})")).collect();
+        let sql = format!("SELECT COUNT(DISTINCT {group}) FROM {source} WHERE TRUE{filter}");
+        probes.push(probe(Question::Groups, sql)?);
+    }
+
+    for &column in &access.filter_columns {
+        let sought = access.conditions.iter().any(|c| c.seek.is_some_and(|s| s.column == column));
+        if let Some(lengths) = prefix_lengths(table, column).filter(|_| sought) {
+            // Checksums keep long strings out of the server's temporary tables.
+            let sum = |chars| format!("CRC32(LEFT({}, {chars})) AS p{chars}", name(column));
+            let source = sample(lengths.iter().map(sum).collect(), MAX_PREFIX_ROWS);
+            let counts: Vec<_> = lengths.iter().map(|n| format!("COUNT(DISTINCT p{n})")).collect();
+            let sql = format!("SELECT {} FROM {source}", counts.join(", "));
+            probes.push(probe(Question::Prefix(column), sql)?);
+        }
+    }
+    Ok(probes)
+}
+
+/// A derived table of at most `budget` rows.
+fn sample(table: &Table, rows: u64, columns: &str, budget: u64) -> String {
+    let select = format!("SELECT {columns} FROM {}", qualified(table));
+    let (Some((least, greatest)), [key, ..], true) =
+        (table.key_range, table.primary_key(), rows > budget)
+    else {
+        // A covering index would give the rows sorted by the very columns that are counted.
+        return format!("({select} USE INDEX () LIMIT {budget}) AS {SAMPLE_ALIAS}");
+    };
+    let key = quote(&table.columns[key.column].name);
+    let start = |run: u64| least + (greatest - least + 1) * i128::from(run) / i128::from(RUNS);
+    let run = |run| {
+        let range = format!("{key} BETWEEN {} AND {}", start(run), start(run + 1) - 1);
+        // Half the budget, since a large table is less likely to be in memory.
+        format!("({select} FORCE INDEX (PRIMARY) WHERE {range} LIMIT {})", budget / RUNS / 2)
+    };
+    format!("({}) AS {SAMPLE_ALIAS}", (0..RUNS).map(run).collect::<Vec<_>>().join(" UNION ALL "))
+}
+
+fn prefix_lengths(table: &Table, column: usize) -> Option<Vec<u32>> {
+    let limit = table.prefix_limit(column)?;
+    let mut lengths = PREFIX_LENGTHS.map(|chars| chars.min(limit)).to_vec();
+    lengths.dedup();
+    Some(lengths)
+}
+
+impl Counts {
+    /// Takes in the result of a probe. `None` if it is not of the shape that was asked for.
+    pub fn record(
+        &mut self,
+        probe: &Probe,
+        result: &[Row],
+        table: &Table,
+        rows: u64,
+    ) -> Option<()> {
+        let number = |cell: &Option<String>| cell.as_ref()?.parse::<u64>().ok();
+        match probe.question {
+            Question::Conditions => {
+                for row in result {
+                    let flags = row.first()?.as_ref()?.bytes().skip(1).take(64).enumerate();
+                    let met = flags.filter(|(_, flag)| *flag == b'1').map(|(at, _)| at);
+                    let met = met.fold(Conditions::default(), Conditions::with);
+                    self.tally.push((met, number(row.get(1)?)?));
+                }
+                self.sampled = self.tally.iter().map(|(_, rows)| rows).sum();
+                let in_runs = rows > MAX_ROWS && table.key_range.is_some();
+                let whole = !in_runs && self.sampled < MAX_ROWS;
+                self.rows = if whole { self.sampled } else { rows.max(self.sampled) };
+            }
+            Question::Groups => self.groups = Some(number(result.first()?.first()?)?),
+            Question::Prefix(column) => {
+                let values: Vec<u64> = result.first()?.iter().map(number).collect::<Option<_>>()?;
+                let enough = values.iter().max()?.saturating_mul(99).div_ceil(100);
+                let shortest = values.iter().position(|&values| values >= enough)?;
+                self.prefixes.insert(column, *prefix_lengths(table, column)?.get(shortest)?);
+            }
+        }
+        Some(())
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.sampled == self.rows
+    }
+
+    /// The rows of the table that meet all of `conditions`.
+    pub fn matching(&self, conditions: Conditions) -> f64 {
+        let hits = self.hits(conditions);
+        if hits > 0 || self.is_whole() || self.sampled == 0 {
+            return hits as f64 * self.scale();
+        }
+        // No hit in a sample means fewer than one in its size, not none. Below that bound,
+        // the conditions are taken to be independent.
+        let share =
+            |at| (self.hits(Conditions::default().with(at)) as f64).max(0.5) / self.sampled as f64;
+        let independent = conditions.positions().map(share).product::<f64>() * self.rows as f64;
+        independent.min(0.5 * self.scale())
+    }
+
+    /// The groups that the rows meeting `filter` form, if they were counted.
+    pub fn groups(&self, filter: Conditions) -> Option<f64> {
+        let groups = self.groups?;
+        // Small groups go on multiplying beyond the sample; large ones have all been seen.
+        let all_seen = groups.saturating_mul(20) <= self.hits(filter);
+        Some((groups as f64 * if all_seen { 1.0 } else { self.scale() }).max(1.0))
+    }
+
+    fn hits(&self, conditions: Conditions) -> u64 {
+        self.tally.iter().filter(|(met, _)| met.includes(conditions)).map(|(_, rows)| rows).sum()
+    }
+
+    fn scale(&self) -> f64 {
+        self.rows as f64 / self.sampled.max(1) as f64
+    }
+}

@@ -1,0 +1,225 @@
+//! Reads table definitions, once for each table.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use slowlens_advisor::{
+    Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Table, quote,
+};
+
+use crate::failure::Failure;
+use crate::session::{Record, Session, literal};
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    relations: HashMap<(String, String), Relation>,
+    functions: HashMap<String, Vec<String>>,
+}
+
+/// What a name stands for.
+#[derive(Clone)]
+pub(crate) enum Relation {
+    Table(Arc<Table>),
+    /// The definition is empty if the account may not see it.
+    View(String),
+    /// A sequence, or a view that is part of the server.
+    Other,
+    /// It does not exist, or the account has no privilege on it.
+    Unseen,
+}
+
+impl Catalog {
+    pub async fn relation(
+        &mut self,
+        session: &mut Session<'_>,
+        database: &str,
+        name: &str,
+    ) -> Result<Relation, Failure> {
+        let key = (database.to_owned(), name.to_owned());
+        if let Some(known) = self.relations.get(&key) {
+            return Ok(known.clone());
+        }
+        let relation = read_relation(session, database, name).await?;
+        self.relations.insert(key, relation.clone());
+        Ok(relation)
+    }
+
+    /// The stored functions that the account can see, and so might call, in lower case.
+    pub async fn functions(
+        &mut self,
+        session: &mut Session<'_>,
+        database: &str,
+    ) -> Result<&[String], Failure> {
+        if !self.functions.contains_key(database) {
+            let sql = format!(
+                "SELECT routine_name AS name FROM information_schema.routines \
+                 WHERE routine_schema = {} AND routine_type = 'FUNCTION'",
+                literal(database)
+            );
+            let rows = session.ask(sql).await?;
+            let names = rows.records().filter_map(|record| record.text("name"));
+            self.functions.insert(database.to_owned(), names.map(str::to_lowercase).collect());
+        }
+        Ok(&self.functions[database])
+    }
+}
+
+async fn read_relation(
+    session: &mut Session<'_>,
+    database: &str,
+    name: &str,
+) -> Result<Relation, Failure> {
+    let this = format!("table_schema = {} AND table_name = {}", literal(database), literal(name));
+    let sql = format!(
+        "SELECT table_schema, table_name, table_type, engine, row_format, table_rows, \
+         @@innodb_page_size AS page_bytes FROM information_schema.tables WHERE {this}"
+    );
+    let found = session.ask(sql).await?;
+    let Some(record) = found.records().next() else { return Ok(Relation::Unseen) };
+    match record.text("table_type") {
+        Some("BASE TABLE" | "SYSTEM VERSIONED") => {}
+        Some("VIEW") => {
+            let sql = format!("SELECT view_definition FROM information_schema.views WHERE {this}");
+            let views = session.ask(sql).await?;
+            let definition = views.records().next().and_then(|view| view.text("view_definition"));
+            return Ok(Relation::View(definition.unwrap_or_default().to_owned()));
+        }
+        _ => return Ok(Relation::Other),
+    }
+    let mut table = Table {
+        database: record.text("table_schema").unwrap_or(database).to_owned(),
+        name: record.text("table_name").unwrap_or(name).to_owned(),
+        engine: engine(record),
+        rows: record.number("table_rows"),
+        columns: read_columns(session, &this).await?,
+        indexes: Vec::new(),
+        foreign_keys: Vec::new(),
+        key_range: None,
+    };
+    table.indexes = read_indexes(session, &table).await?;
+    table.foreign_keys = read_foreign_keys(session, &table, &this).await?;
+    table.key_range = read_key_range(session, &table).await?;
+    Ok(Relation::Table(Arc::new(table)))
+}
+
+fn engine(record: Record) -> Engine {
+    match record.text("engine") {
+        Some("InnoDB") => Engine::InnoDb {
+            page_bytes: record.number("page_bytes").unwrap_or(16_384),
+            compact: matches!(record.text("row_format"), Some("Compact" | "Redundant")),
+        },
+        Some("MyISAM" | "Aria") => Engine::MyIsam,
+        _ => Engine::Other,
+    }
+}
+
+async fn read_columns(session: &mut Session<'_>, this: &str) -> Result<Vec<Column>, Failure> {
+    let sql = format!(
+        "SELECT column_name, data_type, character_octet_length, collation_name, maxlen \
+         FROM information_schema.columns \
+         LEFT JOIN information_schema.character_sets USING (character_set_name) \
+         WHERE {this} ORDER BY ordinal_position"
+    );
+    let rows = session.ask(sql).await?;
+    let column = |record: Record| Column {
+        name: record.text("column_name").unwrap_or_default().to_owned(),
+        kind: column_kind(record, session.server.product),
+    };
+    Ok(rows.records().map(column).collect())
+}
+
+fn column_kind(record: Record, product: Product) -> ColumnKind {
+    let string = |blob| ColumnKind::String {
+        max_bytes: record.number("character_octet_length").unwrap_or(u64::MAX),
+        bytes_per_char: record.number("maxlen").unwrap_or(1),
+        blob,
+    };
+    // MariaDB's JSON is this type under another name.
+    let json = product == Product::MariaDb && record.text("collation_name") == Some("utf8mb4_bin");
+    match record.text("data_type").unwrap_or_default() {
+        "tinyint" | "smallint" | "mediumint" | "int" | "bigint" => ColumnKind::Integer,
+        "decimal" | "float" | "double" | "bit" | "date" | "time" | "datetime" | "timestamp"
+        | "year" | "uuid" | "inet4" | "inet6" => ColumnKind::Scalar,
+        "enum" | "set" => ColumnKind::Enum,
+        "char" | "varchar" | "binary" | "varbinary" => string(false),
+        "longtext" if json => ColumnKind::Unindexable,
+        kind if kind.ends_with("text") || kind.ends_with("blob") => string(true),
+        _ => ColumnKind::Unindexable,
+    }
+}
+
+async fn read_indexes(session: &mut Session<'_>, table: &Table) -> Result<Vec<Index>, Failure> {
+    let rows = session.ask(format!("SHOW INDEX FROM {}", qualified(table))).await?;
+    let mut indexes: Vec<Index> = Vec::new();
+    // The parts of an index come together, in order.
+    for record in rows.records() {
+        let name = record.text("Key_name").unwrap_or_default();
+        if indexes.last().is_none_or(|index| index.name != name) {
+            let unique = record.text("Non_unique") == Some("0");
+            indexes.push(Index { name: name.to_owned(), unique, parts: Some(Vec::new()) });
+        }
+        let usable = record.text("Index_type") == Some("BTREE")
+            && record.text("Visible") != Some("NO")
+            && record.text("Ignored") != Some("YES")
+            && record.text("Comment") != Some("disabled");
+        let column = record.text("Column_name").and_then(|name| table.column(name));
+        let part = column.filter(|_| usable).map(|column| KeyPart {
+            column,
+            prefix: record.number("Sub_part"),
+            descending: record.text("Collation") == Some("D"),
+        });
+        if let Some(index) = indexes.last_mut() {
+            index.parts =
+                index.parts.take().zip(part).map(|(parts, last)| [parts, vec![last]].concat());
+        }
+    }
+    Ok(indexes)
+}
+
+async fn read_foreign_keys(
+    session: &mut Session<'_>,
+    table: &Table,
+    this: &str,
+) -> Result<Vec<ForeignKey>, Failure> {
+    let sql = format!(
+        "SELECT constraint_name, column_name FROM information_schema.key_column_usage \
+         WHERE {this} AND referenced_table_name IS NOT NULL \
+         ORDER BY constraint_name, ordinal_position"
+    );
+    let rows = session.ask(sql).await?;
+    let mut keys: Vec<ForeignKey> = Vec::new();
+    for record in rows.records() {
+        let name = record.text("constraint_name").unwrap_or_default();
+        let column = record.text("column_name").and_then(|name| table.column(name));
+        match keys.last_mut().filter(|key| key.name == name) {
+            Some(key) => key.columns.extend(column),
+            None => {
+                keys.push(ForeignKey { name: name.to_owned(), columns: Vec::from_iter(column) })
+            }
+        }
+    }
+    Ok(keys)
+}
+
+async fn read_key_range(
+    session: &mut Session<'_>,
+    table: &Table,
+) -> Result<Option<(i128, i128)>, Failure> {
+    let first = table.primary_key().first().map(|part| &table.columns[part.column]);
+    let Some(column) = first.filter(|column| column.kind == ColumnKind::Integer) else {
+        return Ok(None);
+    };
+    if table.is_system() || table.engine == Engine::Other {
+        return Ok(None);
+    }
+    // Unlike MIN and MAX, this reads one row at each end of a descending key too.
+    let (key, name) = (quote(&column.name), qualified(table));
+    let end = |direction| format!("(SELECT {key} FROM {name} ORDER BY {key} {direction} LIMIT 1)");
+    let rows =
+        session.ask(format!("SELECT {} AS low, {} AS high", end("ASC"), end("DESC"))).await?;
+    Ok(rows.records().next().and_then(|record| record.number("low").zip(record.number("high"))))
+}
+
+fn qualified(table: &Table) -> String {
+    format!("{}.{}", quote(&table.database), quote(&table.name))
+}

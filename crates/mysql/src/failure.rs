@@ -1,0 +1,50 @@
+//! What can cost one class its plan or its index.
+
+use slowlens_advisor::Refusal;
+
+use crate::Error;
+use crate::error::server_error;
+use crate::session::{LOCK_SECONDS, STATEMENT_SECONDS};
+
+/// Each message continues "Not explained, because".
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("the view {view} was refused: {refusal}")]
+    View { view: String, refusal: Refusal },
+    #[error("the view {0} cannot be checked without its definition; {1}")]
+    HiddenView(String, String),
+    #[error("{0}() may be the stored function of that name")]
+    StoredFunction(String),
+    #[error("SELECT was denied on {0}; {1}")]
+    Denied(String, String),
+    #[error("the server took more than {STATEMENT_SECONDS} seconds, and was told to stop")]
+    Slow,
+    #[error("a table stayed locked for more than {LOCK_SECONDS} second")]
+    Locked,
+    #[error("the connection was lost")]
+    Lost,
+    #[error("the connection was lost: {0}")]
+    Gone(Error),
+    #[error("the server answered: {message} (error {number})")]
+    Server { number: u16, message: String },
+}
+
+impl From<sqlx::Error> for Failure {
+    fn from(error: sqlx::Error) -> Self {
+        match server_error(&error) {
+            Some((1969 | 3024, _)) => Self::Slow,
+            Some((1205, _)) => Self::Locked,
+            // The server sends these as it closes the connection.
+            None | Some((1053 | 1153 | 1927 | 4031, _)) => Self::Lost,
+            Some((number, message)) => Self::Server { number, message: message.to_owned() },
+        }
+    }
+}
+
+impl Failure {
+    pub fn is_server_error(&self, numbers: &[u16]) -> bool {
+        matches!(self, Self::Server { number, .. } if numbers.contains(number))
+    }
+}

@@ -1,0 +1,196 @@
+//! The one connection, and the guards that every statement on it runs under.
+
+use std::time::Duration;
+
+use slowlens_advisor::{Explainable, Product, Row, Server, SqlMode, quote};
+use sqlx::mysql::{MySqlConnection, MySqlRow};
+use sqlx::{AssertSqlSafe, Column, ConnectOptions, Connection, Executor, Row as _};
+use tokio::time::timeout;
+
+use crate::failure::Failure;
+use crate::{Dsn, Error};
+
+const CONNECT_SECONDS: u64 = 5;
+pub(crate) const STATEMENT_SECONDS: u64 = 5;
+/// While we wait for a metadata lock, other statements may queue behind us.
+pub(crate) const LOCK_SECONDS: u64 = 1;
+/// The server enforces the limits. This one is for a server that has stopped answering.
+const ANSWER_SECONDS: u64 = STATEMENT_SECONDS + 5;
+
+pub(crate) struct Session<'a> {
+    dsn: &'a Dsn,
+    /// `None` once it is lost, until the next statement opens another.
+    connection: Option<MySqlConnection>,
+    /// Why reconnecting failed. It is tried once, so a dead server costs one timeout in all.
+    gone: Option<Error>,
+    pub server: Server,
+    pub mode: SqlMode,
+    pub database: Option<String>,
+}
+
+/// The rows of a result, as text.
+#[derive(Default)]
+pub(crate) struct Rows {
+    names: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+/// A row whose cells are read by name, since servers differ in the columns that they send.
+#[derive(Clone, Copy)]
+pub(crate) struct Record<'a> {
+    names: &'a [String],
+    row: &'a Row,
+}
+
+impl<'a> Session<'a> {
+    pub async fn open(dsn: &'a Dsn) -> Result<Self, Error> {
+        let (connection, server, mode) = connect(dsn).await?;
+        let database = dsn.database.clone();
+        Ok(Self { dsn, connection: Some(connection), gone: None, server, mode, database })
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(connection) = self.connection.take() {
+            // Saying goodbye only spares the server's error log a line.
+            let _ = timeout(Duration::from_secs(1), connection.close()).await;
+        }
+    }
+
+    /// Makes a database the default one; `None` stands for that of the URL.
+    pub async fn enter(&mut self, database: Option<&str>) -> Result<(), Failure> {
+        match database.or(self.dsn.database.as_deref()) {
+            database if database == self.database.as_deref() => {}
+            Some(database) => {
+                self.ask(format!("USE {}", quote(database))).await?;
+                self.database = Some(database.to_owned());
+            }
+            // No statement leaves a database, but a new connection is in none.
+            None => {
+                self.close().await;
+                self.database = None;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn explain(&mut self, statement: &Explainable) -> Result<Rows, Failure> {
+        // MySQL 9 answers with a tree unless asked for the table.
+        self.read_only(format!("EXPLAIN FORMAT=TRADITIONAL {}", statement.sql())).await
+    }
+
+    pub async fn probe(&mut self, probe: &slowlens_advisor::Probe) -> Result<Rows, Failure> {
+        self.read_only(probe.statement().sql().to_owned()).await
+    }
+
+    /// A transaction of its own releases the statement's metadata locks at once.
+    async fn read_only(&mut self, sql: String) -> Result<Rows, Failure> {
+        self.ask("START TRANSACTION READ ONLY".into()).await?;
+        let rows = self.ask(sql).await;
+        if self.connection.is_some() && self.ask("ROLLBACK".into()).await.is_err() {
+            self.connection = None;
+        }
+        rows
+    }
+
+    /// For statements of our own. Text from a log goes into them through [`literal`] or `quote`.
+    pub async fn ask(&mut self, sql: String) -> Result<Rows, Failure> {
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.reconnect().await?,
+        };
+        let answer = timeout(Duration::from_secs(ANSWER_SECONDS), fetch(&mut connection, sql));
+        let rows = answer.await.map_err(|_| Failure::Lost)?.map_err(Failure::from);
+        if !matches!(rows, Err(Failure::Lost)) {
+            self.connection = Some(connection);
+        }
+        rows
+    }
+
+    async fn reconnect(&mut self) -> Result<MySqlConnection, Failure> {
+        if self.gone.is_none() {
+            let mut dsn = self.dsn.clone();
+            dsn.database.clone_from(&self.database);
+            match connect(&dsn).await {
+                // What was vetted under one SQL mode may read differently under another.
+                Ok((connection, _, mode)) if mode == self.mode => return Ok(connection),
+                Ok(_) => {
+                    let cause = "its sql_mode changed during the run".into();
+                    self.gone = Some(Error::Server { address: dsn.address(), cause });
+                }
+                Err(error) => self.gone = Some(error),
+            }
+        }
+        Err(self.gone.clone().map_or(Failure::Lost, Failure::Gone))
+    }
+}
+
+/// No connection is handed out before its guards are set.
+async fn connect(dsn: &Dsn) -> Result<(MySqlConnection, Server, SqlMode), Error> {
+    let guarded = async {
+        let mut connection = dsn.options().connect().await?;
+        let sql = "SELECT VERSION() AS version, @@session.sql_mode AS mode";
+        let settings = fetch(&mut connection, sql.into()).await?;
+        let setting = |name| settings.records().next().and_then(|record| record.text(name));
+        let server = Server::from_version(setting("version").unwrap_or_default());
+        let mode = SqlMode::from_setting(setting("mode").unwrap_or_default());
+        let time_limit = match server.product {
+            Product::MySql => format!("max_execution_time = {}", STATEMENT_SECONDS * 1000),
+            Product::MariaDb => format!("max_statement_time = {STATEMENT_SECONDS}"),
+        };
+        let limits = format!(
+            "SET SESSION {time_limit}, lock_wait_timeout = {LOCK_SECONDS}, \
+             innodb_lock_wait_timeout = {LOCK_SECONDS}, autocommit = 1"
+        );
+        fetch(&mut connection, limits).await?;
+        // Under SERIALIZABLE, which may be the default, a probe would lock the rows that it reads.
+        let access = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY";
+        fetch(&mut connection, access.into()).await?;
+        if server.product == Product::MySql {
+            // Row counts are otherwise cached for a day. MySQL 5.7 has neither cache nor setting.
+            let fresh = "/*!80003 SET SESSION information_schema_stats_expiry = 0 */";
+            fetch(&mut connection, fresh.into()).await?;
+        }
+        Ok((connection, server, mode))
+    };
+    timeout(Duration::from_secs(CONNECT_SECONDS), guarded)
+        .await
+        .map_err(|_| Error::Timeout { address: dsn.address(), seconds: CONNECT_SECONDS })?
+        .map_err(|error| Error::connecting(dsn, &error))
+}
+
+async fn fetch(connection: &mut MySqlConnection, sql: String) -> Result<Rows, sqlx::Error> {
+    let rows = connection.fetch_all(sqlx::raw_sql(AssertSqlSafe(sql))).await?;
+    let names = rows.first().map(MySqlRow::columns).unwrap_or_default();
+    // The text protocol sends every type as text, and bytes decode whatever the collation.
+    let cell = |row: &MySqlRow, at| {
+        let bytes: Option<&[u8]> = row.try_get_unchecked(at).ok()?;
+        Some(String::from_utf8_lossy(bytes?).into_owned())
+    };
+    Ok(Rows {
+        names: names.iter().map(|column| column.name().to_owned()).collect(),
+        rows: rows.iter().map(|row| (0..row.len()).map(|at| cell(row, at)).collect()).collect(),
+    })
+}
+
+/// A string literal that means the same in every SQL mode.
+pub(crate) fn literal(text: &str) -> String {
+    format!("_utf8mb4 X'{}'", text.bytes().map(|byte| format!("{byte:02X}")).collect::<String>())
+}
+
+impl Rows {
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.rows.iter().map(|row| Record { names: &self.names, row })
+    }
+}
+
+impl<'a> Record<'a> {
+    /// `None` for NULL, and for a column that this server does not send.
+    pub fn text(self, name: &str) -> Option<&'a str> {
+        let at = self.names.iter().position(|column| column.eq_ignore_ascii_case(name))?;
+        self.row.get(at)?.as_deref()
+    }
+
+    pub fn number<T: std::str::FromStr>(self, name: &str) -> Option<T> {
+        self.text(name)?.parse().ok()
+    }
+}
