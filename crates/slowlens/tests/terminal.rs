@@ -9,15 +9,14 @@ const VERBOSE: &str = "fixtures/slow/mariadb-slow-full-restart.log";
 
 #[test]
 fn the_report_of_a_verbose_log() {
-    insta::assert_snapshot!(succeed(&[VERBOSE, "--limit", "4"], ""));
+    let report = succeed(&[VERBOSE, "--limit", "4"], "");
+    insta::assert_snapshot!(report);
 }
 
 #[test]
 fn the_report_by_user_shows_the_figure_that_it_is_ordered_by() {
-    insta::assert_snapshot!(succeed(
-        &[VERBOSE, "--group-by", "user", "--order-by", "rows_examined:max"],
-        ""
-    ));
+    let report = succeed(&[VERBOSE, "--group-by", "user", "--order-by", "rows_examined:max"], "");
+    insta::assert_snapshot!(report);
 }
 
 #[test]
