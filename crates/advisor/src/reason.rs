@@ -29,11 +29,9 @@ pub(crate) fn for_index(key: &[KeyPart], demand: &Demand, others: usize) -> Stri
     let values = key.iter().take_while(|part| test(part).is_some_and(|t| t < Test::Range)).count();
     if values > 0 {
         let (columns, kept) = (names(&key[..values]), count(kept(&key[..values])));
-        let (verb, place) = (if values == 1 { "keeps" } else { "keep" }, key.len() > values);
-        sentences.push(format!("Equality on {columns} {verb} {about}{kept} of {total}"));
-        if let Some(sentence) = sentences.last_mut().filter(|_| place) {
-            sentence.push_str(", and leads because later columns stay usable after it");
-        }
+        let leads =
+            if key.len() > values { ", and leads because later columns stay usable" } else { "" };
+        sentences.push(format!("Equality on {columns} keeps {about}{kept} of {total}{leads}"));
     }
     let mut explained = values;
     if let Some(part) = key.get(values).filter(|part| test(part).is_some()) {
@@ -49,7 +47,7 @@ pub(crate) fn for_index(key: &[KeyPart], demand: &Demand, others: usize) -> Stri
         let effect = match access.output.stop_after {
             _ if fit.skips => "the server jumps from one group to the next".into(),
             _ if access.output.grouped => "groups form without a temporary table".into(),
-            Some(wanted) => format!("reading stops after {} found", rows(wanted as f64)),
+            Some(wanted) => format!("reading stops once it has found {}", rows(wanted as f64)),
             None => "no sort is needed".into(),
         };
         sentences.push(format!("Entries come in order of {}, so {effect}", names(&order)));

@@ -180,3 +180,40 @@ impl Access {
         Some(added)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vet::vet_sql;
+    use crate::{Column, ColumnKind, Engine, SqlMode};
+
+    fn access(filter: &str) -> Result<Access, Unsupported> {
+        let table = Table {
+            database: "shop".into(),
+            name: "t".into(),
+            engine: Engine::MyIsam,
+            rows: None,
+            columns: vec![Column { name: "a".into(), kind: ColumnKind::Integer }],
+            indexes: Vec::new(),
+            foreign_keys: Vec::new(),
+            key_range: None,
+        };
+        let sql = format!("SELECT * FROM t WHERE {filter}");
+        Access::of(&vet_sql(&sql, SqlMode::default()).unwrap(), Some(&table))
+    }
+
+    #[test]
+    fn values_reach_a_probe_as_they_were_logged() {
+        let filter = r#"a IN ('it\'s', "1", x'0F', 0x1F, BINARY 'b', 'c' 'd', '0')"#;
+        assert_eq!(access(filter).unwrap().conditions[0].sql, filter);
+    }
+
+    #[test]
+    fn no_depth_of_expression_overflows_the_stack() {
+        let sum = |terms| format!("a = 1{}", " + 1".repeat(terms));
+        assert!(access(&sum(2990)).unwrap().fixes(0));
+        for filter in [sum(200_000), "NOT ".repeat(2990) + "a", "a = 1 AND ".repeat(99) + "a"] {
+            assert_eq!(access(&filter).unwrap_err(), Unsupported::Syntax);
+        }
+    }
+}

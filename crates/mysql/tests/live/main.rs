@@ -1,0 +1,6 @@
+//! Tests against the throwaway servers that `scripts/with-servers` starts.
+
+mod advice;
+mod failures;
+mod safety;
+mod sandbox;

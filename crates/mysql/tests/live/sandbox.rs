@@ -1,0 +1,95 @@
+//! A database of its own for each test, on each server.
+
+use slowlens_advisor::{Advice, FindingKind, Query, QueryAdvice, QuerySample};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, Row};
+
+pub struct Sandbox {
+    /// As root, with no database.
+    pub url: String,
+    pub name: String,
+    connection: MySqlConnection,
+}
+
+/// One sandbox on MariaDB and one on MySQL. Each has `schema`, which can draw rows from
+/// `numbers`, where `n` runs from 1 to 10,000.
+pub async fn sandboxes(test: &str, schema: &str) -> Vec<Sandbox> {
+    let mut sandboxes = Vec::new();
+    for variable in ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL"] {
+        let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
+        let connection = MySqlConnection::connect(&url).await.unwrap();
+        let name = format!("advisor_{test}");
+        let setup = format!(
+            "DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name} CHARACTER SET utf8mb4;
+             USE {name}; CREATE TABLE numbers (n INT PRIMARY KEY);
+             INSERT INTO numbers
+             WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99)
+             SELECT a.i * 100 + b.i + 1 FROM d a, d b;
+             {schema}"
+        );
+        let mut sandbox = Sandbox { url, name, connection };
+        sandbox.run(&setup).await;
+        sandboxes.push(sandbox);
+    }
+    sandboxes
+}
+
+impl Sandbox {
+    pub async fn run(&mut self, sql: &str) {
+        let done = self.connection.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await;
+        done.unwrap_or_else(|error| panic!("{}: {error}\n{sql}", self.url));
+    }
+
+    pub async fn number(&mut self, sql: &str) -> i64 {
+        let row = self.connection.fetch_one(sqlx::raw_sql(AssertSqlSafe(sql))).await.unwrap();
+        row.get_unchecked::<String, _>(0).parse().unwrap()
+    }
+
+    pub fn query(&self, sql: &str) -> Query {
+        let database = Some(self.name.clone());
+        Query {
+            id: sql.to_owned(),
+            fingerprint: sql.to_lowercase(),
+            sample: QuerySample { sql: sql.to_owned(), database, truncated: false },
+            calls: 10,
+            total_seconds: None,
+            rows_examined: None,
+            rows_sent: None,
+        }
+    }
+
+    pub async fn advise(&self, statements: &[&str]) -> Advice {
+        let queries = statements.iter().map(|sql| self.query(sql)).collect();
+        advise(&self.url, queries).await
+    }
+
+    /// Runs every statement of the advice, and returns them without `ALTER TABLE database.`.
+    pub async fn apply(&mut self, advice: &Advice) -> Vec<String> {
+        let adds = advice.indexes.iter().map(|index| &index.ddl);
+        let mut applied = Vec::new();
+        for ddl in adds.chain(advice.drops.iter().map(|drop| &drop.ddl)) {
+            self.run(ddl).await;
+            applied.push(ddl.replace(&format!("ALTER TABLE `{}`.", self.name), ""));
+        }
+        applied.sort();
+        applied
+    }
+}
+
+/// Spawning proves that the future is `Send`.
+pub async fn advise(url: &str, queries: Vec<Query>) -> Advice {
+    let dsn = url.parse().unwrap();
+    tokio::spawn(async move { slowlens_mysql::advise(&dsn, &queries).await })
+        .await
+        .unwrap()
+        .unwrap()
+}
+
+pub fn kinds(query: &QueryAdvice) -> Vec<FindingKind> {
+    query.findings.iter().map(|finding| finding.kind).collect()
+}
+
+#[track_caller]
+pub fn assert_note(query: &QueryAdvice, expected: &str) {
+    let note = query.note.as_deref().unwrap_or_default();
+    assert!(note.contains(expected), "{}\nnote: {note}\nexpected: {expected}", query.id);
+}
