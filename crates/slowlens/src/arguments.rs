@@ -12,10 +12,10 @@ use crate::failure::Failure;
 
 pub const EXAMPLES: &str = "\
 Examples:
-  cat slow.log | slowlens                                    the queries that hurt
-  slowlens digest slow.log --limit 10 --format json          the top ten, as JSON
-  slowlens advise slow.log --dsn mysql://ro@127.0.0.1/shop   the indexes that cure them
-  slowlens serve slow.log --open                             the web report";
+  cat slow.log | slowlens                             the queries that hurt
+  slowlens slow.log --limit 10 --format json          the top ten, as JSON
+  slowlens advise slow.log --dsn mysql://ro@db/shop   the indexes that cure them
+  slowlens serve slow.log --open                      the web report";
 
 /// Finds the MySQL and MariaDB queries that hurt, and the indexes that cure them.
 ///
