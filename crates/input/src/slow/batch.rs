@@ -16,10 +16,6 @@ pub struct Batch {
     pub(super) fingerprints: Vec<u8>,
 }
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "nearly all items are entries, and a box would allocate"
-)]
 pub(super) enum Item {
     Entry(Entry),
     /// Later entries rely on the `use` line of one that is skipped.
