@@ -43,10 +43,17 @@ impl Explained {
     }
 
     /// Takes one result for each probe, in order, or the cause of their failure.
-    pub fn answer(&mut self, results: Result<Vec<Vec<Row>>, String>) {
-        let Some(table) = self.table().filter(|_| !self.probes.is_empty()) else { return };
+    pub fn answer(&mut self, query: &Query, results: Result<Vec<Vec<Row>>, String>) {
+        let Some((table, access)) =
+            self.table_and_access().ok().filter(|_| !self.probes.is_empty())
+        else {
+            return;
+        };
         self.counts = results.map_err(|cause| uncounted(&cause)).and_then(|results| {
             let mut counts = Counts::default();
+            // An aggregate sends one row, whatever matches.
+            counts.logged =
+                (access.filter, query.rows_sent.filter(|&rows| rows > 1.0).unwrap_or(0.0));
             for (at, probe) in self.probes.iter().enumerate() {
                 results
                     .get(at)

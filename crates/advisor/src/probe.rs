@@ -46,6 +46,8 @@ pub(crate) struct Counts {
     /// The rows of the table: counted if `sampled` is all of them, else the server's estimate.
     pub rows: u64,
     groups: Option<u64>,
+    /// The query's whole filter, and the rows that the log proves to have passed it.
+    pub logged: (Conditions, f64),
     /// For each column too long for an index, the prefix that tells its values apart.
     pub prefixes: BTreeMap<usize, u32>,
 }
@@ -178,7 +180,18 @@ impl Counts {
         let share =
             |at| (self.hits(Conditions::default().with(at)) as f64).max(0.5) / self.sampled as f64;
         let independent = conditions.positions().map(share).product::<f64>() * self.rows as f64;
-        independent.min(0.5 * self.scale())
+        // Neighbouring rows, such as the newest, can lie between two runs of the sample. The log
+        // shows how many passed the whole filter, and more than that pass a part of it.
+        let (filter, returned) = self.logged;
+        let rest =
+            filter.positions().filter(|&at| !conditions.includes(Conditions::default().with(at)));
+        let implied = returned / rest.map(share).product::<f64>();
+        let unseen = implied.min(self.rows as f64 / RUNS as f64).max(returned);
+        independent.min(0.5 * self.scale()).max(if filter.includes(conditions) {
+            unseen
+        } else {
+            0.0
+        })
     }
 
     /// The groups that the rows meeting `filter` form, if they were counted.

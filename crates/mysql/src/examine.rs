@@ -41,7 +41,7 @@ impl<'a> Examiner<'a> {
         match self.explain(&query.sample, &mut notes).await {
             Ok(mut explained) => {
                 let results = self.probe(explained.probes()).await;
-                explained.answer(results.map_err(|failure| failure.to_string()));
+                explained.answer(query, results.map_err(|failure| failure.to_string()));
                 (Some(explained), notes)
             }
             Err(failure) => {

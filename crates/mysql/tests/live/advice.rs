@@ -2,7 +2,7 @@
 
 use slowlens_advisor::FindingKind::*;
 
-use crate::sandbox::{assert_note, kinds, sandboxes};
+use crate::sandbox::{advise, assert_note, kinds, sandboxes};
 
 const TICKETS: &str = "
     CREATE TABLE tickets (id INT PRIMARY KEY, queue INT, state VARCHAR(9), owner INT, opened INT,
@@ -141,6 +141,23 @@ async fn a_large_table_is_sampled_from_end_to_end() {
         let index = advice.indexes.first().unwrap_or_else(|| panic!("{advice:#?}"));
         assert!((7000..13_000).contains(&index.rows_after), "{index:#?}");
         assert!(index.reason.contains("sample of 100,000 rows"), "{index:#?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn rows_that_the_sample_misses_are_known_from_the_log() {
+    let schema = "
+        CREATE TABLE jobs (id INT PRIMARY KEY, queue INT, added INT, body INT);
+        INSERT INTO jobs SELECT b.n * 10000 + a.n, a.n % 4, b.n * 10000 + a.n, 0
+        FROM numbers b STRAIGHT_JOIN numbers a WHERE b.n <= 30;
+        ANALYZE TABLE jobs";
+    for db in sandboxes("newest", schema).await {
+        let mut newest = db.query("SELECT * FROM jobs WHERE queue = 1 AND added > 309600");
+        newest.rows_sent = Some(100.0);
+        let advice = advise(&db.url, vec![newest]).await;
+        let index = advice.indexes.first().unwrap_or_else(|| panic!("{advice:#?}"));
+        assert_eq!((index.columns.join(", "), index.rows_after), ("queue, added".into(), 100));
     }
 }
 
