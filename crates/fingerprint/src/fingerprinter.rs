@@ -36,6 +36,20 @@ impl Fingerprinter {
             }
             None => self.write_statement(sql),
         };
+        self.finish(unclosed)
+    }
+
+    /// For a statement of which a source kept only the start. One that is cut among its rows gets
+    /// the class of the whole; any other gets a fingerprint that ends in `...`.
+    pub fn fingerprint_start(&mut self, sql: &[u8]) -> Fingerprint<'_> {
+        let masked = mask_passwords(sql.strip_suffix(b"...").unwrap_or(sql));
+        let unclosed = self.writer.write(Lexer::new(&masked));
+        self.writer.mark_unfinished(unclosed.is_some_and(|at| masked[at] != b'`'));
+        self.finish(unclosed)
+    }
+
+    #[inline]
+    fn finish(&mut self, unclosed: Option<usize>) -> Fingerprint<'_> {
         let text = match self.digits {
             NameDigits::Keep => self.writer.text(),
             NameDigits::Fold => {

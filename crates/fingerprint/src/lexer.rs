@@ -112,14 +112,14 @@ impl<'a> Lexer<'a> {
     }
 
     /// Passes to the end of the brackets that the last token opened, without telling the tokens
-    /// between apart. Returns false if the text ends first.
-    pub(crate) fn skip_brackets(&mut self) -> bool {
+    /// between apart. Returns that end, unless the text ends first.
+    pub(crate) fn skip_brackets(&mut self) -> Option<usize> {
         let mut depth = 1_usize;
         loop {
             let rest = &self.sql[self.at..];
             let Some(plain) = rest.iter().position(|&byte| MAY_NEST[usize::from(byte)]) else {
                 self.at = self.sql.len();
-                return false;
+                return None;
             };
             self.at += plain;
             match rest[plain] {
@@ -136,7 +136,7 @@ impl<'a> Lexer<'a> {
             }
             self.at += 1;
             if depth == 0 {
-                return true;
+                return Some(self.at);
             }
         }
     }

@@ -14,6 +14,8 @@ pub(crate) struct Writer {
     depth: usize,
     /// The IN lists and the VALUES row that are open, innermost last.
     lists: Vec<List>,
+    /// The length of the text after the rows of an INSERT.
+    rows_end: usize,
 }
 
 struct List {
@@ -43,7 +45,19 @@ impl Writer {
     }
 
     /// Replaces the text with the statement's fingerprint. Returns what the lexer found unclosed.
-    pub(crate) fn write(&mut self, mut lexer: Lexer<'_>) -> Option<usize> {
+    pub(crate) fn write(&mut self, lexer: Lexer<'_>) -> Option<usize> {
+        self.write_with(lexer, |_, _| {})
+    }
+
+    /// Calls `at_rest` after each list item and row, with the offset in the statement and the
+    /// length of the text. Between two calls with equal lengths lies nothing that counts.
+    #[inline(always)]
+    pub(crate) fn write_with(
+        &mut self,
+        mut lexer: Lexer<'_>,
+        mut at_rest: impl FnMut(usize, usize),
+    ) -> Option<usize> {
+        self.rows_end = 0;
         self.text.clear();
         self.lists.clear();
         self.depth = 0;
@@ -55,18 +69,25 @@ impl Writer {
                 self.word(lexer.rest(token.start), token.text.len());
                 word_end = token.end();
             } else if token.text == b"," {
-                self.comma();
+                if self.comma() {
+                    at_rest(token.end(), self.text.len());
+                }
             } else if token.text == b"." {
                 self.tight(b".");
             } else if token.kind == TokenKind::Number {
                 self.number();
+            } else if token.text == b")" {
+                if self.close() == Some(ListKind::Row) {
+                    skip_further_rows(&mut lexer, |at| at_rest(at, self.text.len()));
+                    self.rows_end = self.text.len();
+                }
             } else {
-                self.other(&token, word_end == token.start, &mut lexer);
+                self.other(&token, word_end == token.start);
             }
             if self.text.len() > MAX_BYTES {
                 self.text.truncate(MAX_BYTES);
                 self.text.extend_from_slice(b"...");
-                lexer.by_ref().for_each(drop);
+                lexer.by_ref().for_each(|token| at_rest(token.end(), MAX_BYTES));
             }
         }
         while let Some(b' ' | b';') = self.text.last() {
@@ -75,12 +96,11 @@ impl Writer {
         lexer.unclosed()
     }
 
-    fn other(&mut self, token: &Token<'_>, touches_word: bool, lexer: &mut Lexer<'_>) {
+    fn other(&mut self, token: &Token<'_>, touches_word: bool) {
         match (token.kind, token.text) {
             (TokenKind::String, text) => self.string(touches_word && text[0] == b'\''),
             (TokenKind::Variable, name) => self.name(name, name.len()),
             (TokenKind::Symbol, b"(") => self.open(),
-            (TokenKind::Symbol, b")") => self.close(lexer),
             (TokenKind::Symbol, symbol) => self.symbol(symbol),
             _ => {}
         }
@@ -172,13 +192,15 @@ impl Writer {
         self.text.push(b' ');
     }
 
+    /// Returns whether the comma ends an item of an IN list.
     #[inline(always)]
-    fn comma(&mut self) {
+    fn comma(&mut self) -> bool {
         self.end_item();
         self.tight(b", ");
-        if let Some(list) = self.lists.last_mut().filter(|list| list.depth == self.depth) {
+        self.lists.last_mut().filter(|list| list.depth == self.depth).is_some_and(|list| {
             list.item = self.text.len();
-        }
+            list.kind == ListKind::In
+        })
     }
 
     /// In an IN list, an item that repeats the one before it is dropped.
@@ -227,9 +249,11 @@ impl Writer {
         }
     }
 
-    fn close(&mut self, lexer: &mut Lexer<'_>) {
+    /// Returns the kind of list that the bracket closes.
+    fn close(&mut self) -> Option<ListKind> {
         self.end_item();
-        if let Some(list) = self.lists.pop_if(|list| list.depth == self.depth) {
+        let list = self.lists.pop_if(|list| list.depth == self.depth);
+        if let Some(list) = &list {
             let items = self.text.get(list.start..).unwrap_or_default();
             if items.starts_with(b"?")
                 && items.iter().all(|byte| matches!(byte, b'?' | b',' | b' '))
@@ -237,17 +261,38 @@ impl Writer {
                 self.text.truncate(list.start);
                 self.text.extend_from_slice(b"?+");
             }
-            if list.kind == ListKind::Row {
-                skip_further_rows(lexer);
-            }
         }
         self.depth = self.depth.saturating_sub(1);
         self.tight(b") ");
+        list.map(|list| list.kind)
+    }
+
+    /// Ends the fingerprint of a statement whose rest is unknown, at a place that depends as little
+    /// as may be on the lengths of its values.
+    pub(crate) fn mark_unfinished(&mut self, ends_in_quote: bool) {
+        const STEP_BYTES: usize = 64;
+        if self.rows_end == self.text.len() + 1 {
+            return;
+        }
+        let end = match self.lists.first() {
+            Some(list) => list.start,
+            None if ends_in_quote => self.text.len(),
+            None => {
+                let steps = if self.text.len() > STEP_BYTES {
+                    self.text.len() / STEP_BYTES * STEP_BYTES
+                } else {
+                    self.text.len()
+                };
+                self.text[..steps].iter().rposition(|&byte| byte == b' ').unwrap_or(0)
+            }
+        };
+        self.text.truncate(end);
+        self.text.extend_from_slice(b" ...");
     }
 }
 
 /// The first row stands for all of them.
-fn skip_further_rows(lexer: &mut Lexer<'_>) {
+fn skip_further_rows(lexer: &mut Lexer<'_>, mut after_row: impl FnMut(usize)) {
     loop {
         let mut ahead = lexer.clone();
         let mut code = ahead.by_ref().filter(|token| !token.is_comment());
@@ -257,7 +302,9 @@ fn skip_further_rows(lexer: &mut Lexer<'_>) {
             return;
         }
         *lexer = ahead;
-        lexer.skip_brackets();
+        if let Some(end) = lexer.skip_brackets() {
+            after_row(end);
+        }
     }
 }
 

@@ -2,7 +2,4 @@
 
 mod clock;
 mod decimal;
-mod remarks;
 pub mod slow;
-
-pub use remarks::{Remark, Remarks};

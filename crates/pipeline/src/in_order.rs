@@ -1,7 +1,6 @@
 //! The step that takes chunks in order, and mends those that were cut in the wrong place.
 
-use slowlens_core::Sink;
-use slowlens_input::Remarks;
+use slowlens_core::{Remarks, Sink};
 use slowlens_input::slow::{Batch, Context, Parser};
 
 use crate::Error;

@@ -5,8 +5,7 @@ use std::io::{self, Read};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use slowlens_core::Sink;
-use slowlens_input::Remarks;
+use slowlens_core::{Remarks, Sink};
 use slowlens_input::slow::{Batch, Context, Parser};
 
 use crate::chunks::{Chunk, Chunks};

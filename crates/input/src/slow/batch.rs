@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use slowlens_core::{ClassId, Metric};
+use slowlens_core::{ClassId, Metric, Remark};
 
 use super::banner::Stamp;
 use super::header::Header;
-use crate::Remark;
 
 /// Reused from chunk to chunk, so that an entry costs no allocation.
 #[derive(Default)]
@@ -20,7 +19,7 @@ pub(super) enum Item {
     Entry(Entry),
     /// Later entries rely on the `use` line of one that is skipped.
     Skipped {
-        remark: Remark,
+        remark: &'static Remark,
         used: Range<usize>,
     },
     Banner(Stamp),

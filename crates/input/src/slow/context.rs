@@ -4,16 +4,37 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use jiff::tz::TimeZone;
-use slowlens_core::{Client, Event, Metric, Sink, UnixMicros};
+use slowlens_core::{Client, Event, Metric, Remark, Remarks, Sink, UnixMicros};
 
 use super::banner::Stamp;
 use super::batch::{Batch, Ending, Entry, Item};
 use super::header::Header;
 use crate::clock::LogTime;
-use crate::{Remark, Remarks};
 
 /// Routines whose CALL was never logged would otherwise be remembered for ever.
 const MAX_OPEN_ROUTINES: usize = 10_000;
+
+const SAMPLED: Remark = Remark {
+    kind: "sampled",
+    skips: false,
+    nouns: ["entry", "entries"],
+    message: "the server was logging 1 in {detail} (log_slow_rate_limit) for {count}; the figures are \
+              those of the log, not scaled up, since the slowest queries are logged every time",
+};
+const THROTTLED: Remark = Remark {
+    kind: "throttled",
+    skips: false,
+    nouns: ["entry", "entries"],
+    message: "log_throttle_queries_not_using_indexes hid some queries; the class `throttle` has \
+              {count} with their summed time",
+};
+const ROUTINE_BODY: Remark = Remark {
+    kind: "routine_body",
+    skips: false,
+    nouns: ["statement", "statements"],
+    message: "{count} ran inside stored routines; their time and rows count once, for the statement \
+              that called them. --order-by routine_query_time ranks them by their own",
+};
 
 /// One for each log.
 pub struct Context {
@@ -82,7 +103,7 @@ impl Context {
                 Item::Banner(stamp) => self.banner_stamp = Some(*stamp),
                 Item::Hole if !self.filler.has_hole => {
                     self.filler.has_hole = true;
-                    self.remarks.add(Remark::Hole, offset);
+                    self.remarks.add(&Remark::HOLE, offset);
                 }
                 Item::Hole => {}
                 Item::Remnant | Item::ForeignLine => {
@@ -91,7 +112,7 @@ impl Context {
                 }
                 Item::Skipped { remark, used } => {
                     self.change_database(&bytes[used.clone()]);
-                    self.skip(*remark, offset);
+                    self.skip(remark, offset);
                 }
                 Item::Entry(entry) => self.entry(entry, batch, bytes, offset, sink),
             }
@@ -125,10 +146,10 @@ impl Context {
         }
     }
 
-    fn skip(&mut self, remark: Remark, offset: u64) {
+    fn skip(&mut self, remark: &'static Remark, offset: u64) {
         self.end_filler();
         self.remarks.add(remark, offset);
-        self.filler.follows_cut = remark == Remark::Cut;
+        self.filler.follows_cut = remark == &Remark::CUT;
     }
 
     #[inline]
@@ -137,7 +158,7 @@ impl Context {
         let filler = std::mem::take(&mut self.filler);
         if let Some(offset) = filler.text_start.filter(|_| !filler.follows_cut) {
             self.remarks.add(
-                if filler.has_remnant { Remark::Damaged } else { Remark::ForeignText },
+                if filler.has_remnant { &Remark::DAMAGED } else { &Remark::FOREIGN_TEXT },
                 offset,
             );
         }
@@ -174,14 +195,14 @@ impl Context {
         self.end_filler();
         let fingerprint = &batch.fingerprints[entry.fingerprint.clone()];
         if header.rate_limit > 1 {
-            self.remarks.add(Remark::Sampled(header.rate_limit), offset);
+            self.remarks.add_with_detail(&SAMPLED, offset, header.rate_limit);
         }
         if fingerprint.starts_with(b"throttle :") {
-            self.remarks.add(Remark::Throttled, offset);
+            self.remarks.add(&THROTTLED, offset);
         }
         let start = self.start(header, query_nanos.unwrap_or(0));
         if header.is_mariadb && header.in_routine {
-            self.remarks.add(Remark::RoutineBody, offset);
+            self.remarks.add(&ROUTINE_BODY, offset);
             self.keep_out_of_totals(header.connection, metrics);
             metrics = &self.routine_metrics;
         } else if !self.routine_nanos.is_empty() {
@@ -207,7 +228,7 @@ impl Context {
 
     /// Why the entry must be skipped, if it breaks a habit that only damage would break.
     #[inline]
-    fn judge(&mut self, entry: &Entry, query_time: bool) -> Option<Remark> {
+    fn judge(&mut self, entry: &Entry, query_time: bool) -> Option<&'static Remark> {
         let timestamp = entry.header.timestamp.is_some();
         let is_cut = match (entry.ending, self.habits) {
             (Ending::Semicolon | Ending::NextEntry, _) => false,
@@ -218,10 +239,10 @@ impl Context {
             (Ending::UseLine, habits) => habits.is_some_and(|habits| habits.timestamp),
         };
         if is_cut {
-            return Some(Remark::Cut);
+            return Some(&Remark::CUT);
         }
         if !query_time && self.habits.is_some_and(|habits| habits.query_time) {
-            return Some(Remark::Damaged);
+            return Some(&Remark::DAMAGED);
         }
         let habits =
             self.habits.get_or_insert(Habits { semicolon: true, timestamp: true, query_time });

@@ -1,7 +1,7 @@
 //! Splits a chunk into entries and fingerprints them.
 
 use memchr::memchr2;
-use slowlens_core::{Metric, NameDigits};
+use slowlens_core::{Metric, NameDigits, Remark};
 use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprinter};
 
 use super::banner;
@@ -11,7 +11,6 @@ use super::fields::Fields;
 use super::header::{Header, Rest};
 use super::statement::{Finder, Statement};
 use super::text::{NeedMore, Text};
-use crate::Remark;
 
 /// One for each thread. What it keeps between chunks changes its speed and never its result.
 pub struct Parser {
@@ -65,7 +64,7 @@ impl Parser {
                 Rest::Header(next) => {
                     batch
                         .items
-                        .push((offset, Item::Skipped { remark: Remark::Cut, used: header.used }));
+                        .push((offset, Item::Skipped { remark: &Remark::CUT, used: header.used }));
                     return Ok(next);
                 }
             };
@@ -90,9 +89,9 @@ impl Parser {
 
         let Statement { sql, ending, next } = statement;
         let item = match ending.filter(|&ending| !sql.is_empty() || ending == Ending::Semicolon) {
-            None => Item::Skipped { remark: Remark::Cut, used: header.used },
+            None => Item::Skipped { remark: &Remark::CUT, used: header.used },
             Some(_) if header.is_damaged => {
-                Item::Skipped { remark: Remark::Damaged, used: header.used }
+                Item::Skipped { remark: &Remark::DAMAGED, used: header.used }
             }
             Some(ending) => {
                 if text.bytes[sql.clone()].starts_with(ADMIN_COMMAND) {

@@ -1,0 +1,1 @@
+//! Reads MySQL traffic from packet captures.

@@ -1,0 +1,1 @@
+//! Takes logs out of compression, encodings and cloud wrappers.
