@@ -1,8 +1,24 @@
-//! Reads MySQL traffic from packet captures.
+//! Reads MySQL traffic from packet captures. This crate opens no file and no socket.
+//!
+//! ```text
+//! file (pcap, pcapng, text) -> packet (link, IP, TCP) -> connections -> tcp (order) -> mysql -> output
+//! ```
+//!
+//! Every step streams, and whatever grows with the input has a cap. `docs/captures.md` lists them.
+
+mod connections;
+mod file;
+mod mysql;
+mod notices;
+mod output;
+mod packet;
+mod tcp;
 
 use std::io::BufRead;
 
 use slowlens_core::Recorder;
+
+use crate::connections::Connections;
 
 pub struct Options {
     /// The server's port. Without it, the traffic shows which end is the server.
@@ -16,21 +32,41 @@ pub struct Options {
 pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("this is not a capture that can be read")]
+    #[error("this is not pcap, pcapng or the text that tcpdump prints")]
     NoCapture,
+    #[error("the capture has link type {0}, which is not supported")]
+    LinkType(u16),
+    #[error("this tcpdump text has no hex rows, so it holds no statements")]
+    NoHexRows,
 }
 
 impl Error {
     pub fn hint(&self) -> Option<&'static str> {
-        None
+        match self {
+            Self::Io(_) => None,
+            Self::NoCapture | Self::LinkType(_) => {
+                Some("capture with: tcpdump -i any -s 0 -w mysql.pcap port 3306")
+            }
+            Self::NoHexRows => Some(
+                "add -x, as in tcpdump -s 0 -x -nn -q -tttt port 3306, or write a file with -w",
+            ),
+        }
     }
 }
 
 /// Whether `head`, the first bytes of an input, is pcap, pcapng or tcpdump's text.
 pub fn recognises(head: &[u8]) -> bool {
-    head.starts_with(&[0xd4, 0xc3, 0xb2, 0xa1])
+    file::recognises(head)
 }
 
-pub fn read(_: &mut dyn BufRead, _: &Options, _: &mut Recorder<'_>) -> Result<(), Error> {
-    Err(Error::NoCapture)
+/// Records each statement of a capture once its reply has ended.
+pub fn read(
+    input: &mut dyn BufRead,
+    options: &Options,
+    recorder: &mut Recorder<'_>,
+) -> Result<(), Error> {
+    let mut connections = Connections::new(options.port, recorder);
+    file::read(input, &options.zone, &mut connections)?;
+    connections.finish();
+    Ok(())
 }
