@@ -22,7 +22,8 @@ pub(crate) fn header_rank(line: &[u8]) -> Option<u8> {
 pub(crate) fn landmark(line: &[u8]) -> Option<Log> {
     match header_rank(line) {
         Some(0..=2) => Some(Log::Slow),
-        _ => general_argument(line).map(|_| Log::General),
+        _ => (general_argument(line).is_some() || CloudLine::read(line).is_some())
+            .then_some(Log::General),
     }
 }
 
@@ -44,6 +45,39 @@ fn general_argument(line: &[u8]) -> Option<&[u8]> {
     let command = skip_some(rest, |byte| byte.is_ascii_digit())?.strip_prefix(b" ")?;
     command.first().filter(|byte| byte.is_ascii_uppercase())?;
     skip(command, |byte| byte.is_ascii_alphabetic() || byte == b' ').strip_prefix(b"\t")
+}
+
+/// A line of Cloud SQL's general log: `TIME\tapp[app] @  [10.0.0.7] 1437 1709744194 Query\tDO 1`.
+/// The second number is the server's id.
+pub(crate) struct CloudLine<'t> {
+    pub time: &'t [u8],
+    pub account: &'t [u8],
+    pub connection: &'t [u8],
+    pub command: &'t [u8],
+    pub argument: &'t [u8],
+}
+
+impl<'t> CloudLine<'t> {
+    pub fn read(line: &'t [u8]) -> Option<Self> {
+        let between = |from: &'t [u8], to: &[u8]| from[..from.len() - to.len()].trim_ascii();
+        let spaces = |text| skip(text, |byte| byte == b' ');
+        let digits = |text| skip_some(text, |byte| byte.is_ascii_digit());
+        let account = after_iso_time(line)?;
+        let user = account.strip_prefix(b"\t").or(account.strip_prefix(b" "))?;
+        let user = skip(user, |byte| byte > b' ' && byte != b'[').strip_prefix(b"[")?;
+        let host = skip(user, |byte| byte > b' ' && byte != b']').strip_prefix(b"] @ ")?;
+        let connection = skip(host, |byte| byte >= b' ' && byte != b']').strip_prefix(b"]")?;
+        let server = digits(spaces(connection))?;
+        let command = digits(spaces(server))?;
+        let rest = skip_some(command, |byte| byte.is_ascii_alphabetic() || byte == b' ')?;
+        Some(Self {
+            time: between(line, account),
+            account: between(account, connection),
+            connection: between(connection, server),
+            command: between(command, rest),
+            argument: rest.strip_prefix(b"\t").or(rest.trim_ascii().is_empty().then_some(rest))?,
+        })
+    }
 }
 
 pub(crate) fn after_iso_time(text: &[u8]) -> Option<&[u8]> {

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use slowlens_core::Remark;
 
 use crate::blocks::{self, Input};
+use crate::cloud_general::CloudGeneral;
 use crate::codec::Codec;
 use crate::context::{Context, refusal};
 use crate::csv::{self, Csv};
@@ -25,6 +26,7 @@ pub(crate) enum Layer {
     Csv { title_bytes: usize, delimiter: u8 },
     Prefixes(Layout),
     Tabbed,
+    CloudGeneral,
 }
 
 impl Layer {
@@ -55,7 +57,8 @@ impl Layer {
         } else if Tabbed::detect(head) {
             Some(Self::Tabbed)
         } else {
-            Layout::detect(head).map(Self::Prefixes)
+            let prefixes = Layout::detect(head).map(Self::Prefixes);
+            prefixes.or_else(|| CloudGeneral::detect(head).then_some(Self::CloudGeneral))
         })
     }
 
@@ -83,6 +86,7 @@ impl Layer {
                 blocks::reader(Records::new(Csv::new(input, delimiter), inside))
             }
             Self::Prefixes(layout) => blocks::reader(Lines::new(input, layout, inside)),
+            Self::CloudGeneral => blocks::reader(CloudGeneral::new(input)),
             Self::Tabbed => blocks::reader(Tabbed::new(input)),
         })
     }

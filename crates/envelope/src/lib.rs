@@ -4,6 +4,7 @@
 //! never parses an entry, and leaves the bytes of a plain log or a capture as they are.
 
 mod blocks;
+mod cloud_general;
 mod codec;
 mod compression;
 mod context;

@@ -13,7 +13,7 @@ use crate::streams::Streams;
 /// A longer line is passed on in pieces.
 const PIECE_BYTES: u64 = 16 << 20;
 /// Docker splits lines at this length, and `docker logs -t` puts a time before each part.
-const DOCKER_PART_BYTES: usize = 16 << 10;
+pub(crate) const DOCKER_PART_BYTES: usize = 16 << 10;
 const DOCKER_TIME: &[u8] = b"0000-00-00T00:00:00.000000000Z ";
 /// The stream of what the tool itself prints, such as `db-1 exited with code 0`.
 const TOOL: &[u8] = b"\0";

@@ -7,6 +7,7 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde_json::Value;
 
+use crate::lines::DOCKER_PART_BYTES;
 use crate::order::Place;
 
 /// The fields that tell one server's log from another's, each as a path of keys.
@@ -39,21 +40,28 @@ pub(crate) struct Message {
 }
 
 impl Message {
-    pub fn of(record: &Value) -> Option<Self> {
+    /// `keeps_newlines` remembers whether the container lines of this input end in a newline.
+    pub fn of(record: &Value, keeps_newlines: &mut bool) -> Option<Self> {
         let has = |key: &str| !record[key].is_null();
-        let (text, is_partial, time) = if let Some(text) = bytes_of(&record["textPayload"]) {
+        let (text, is_partial, time) = if let Some(text) =
+            bytes_of(&record["textPayload"]).or_else(|| bytes_of(&record["jsonPayload"]["message"]))
+        {
             (text, false, &record["timestamp"])
         } else if let Some(text) = bytes_of(&record["@message"]) {
             (text, false, &record["@timestamp"])
+        } else if record["@message"].is_object() {
+            // The console unfolds a message that is itself JSON, as a container's is.
+            (Self::of(&record["@message"], keeps_newlines)?.text, true, &record["@timestamp"])
         } else if let Some(text) = bytes_of(&record["LogFileData"]) {
             (text, true, &Value::Null)
         } else if let Some(text) = bytes_of(&record["log"]) {
             // Docker leaves the newline off all but the last part of a long line. Collectors that
             // forward its lines drop every newline, and say when a line is partial.
+            *keeps_newlines |= text.ends_with(b"\n");
             let is_partial = match record["logtag"].as_str().or(record["_p"].as_str()) {
                 Some(tag) => tag == "P",
                 None if has("partial_last") => record["partial_last"] == "false",
-                None => has("stream") && has("time") && !has("kubernetes"),
+                None => *keeps_newlines || text.len() == DOCKER_PART_BYTES,
             };
             (text, is_partial, &Value::Null)
         } else if let Some(text) = bytes_of(&record["MESSAGE"]) {

@@ -39,14 +39,14 @@ impl Place {
 }
 
 /// Cloud SQL's ids are a journal cursor (`s=...;i=1f3a;...`) or end in a counter
-/// (`2#...#slow#...#0000000000027311-0-0@a1`). Random ids fall into different series.
+/// (`2#...#slow#...#0000000000002af9-0@a1`), both in hex. Random ids fall into different series.
 fn counter(id: &str) -> Option<(&str, u64)> {
     if let Some((series, rest)) = id.split_once(";i=") {
         return Some((series, u64::from_str_radix(rest.split(';').next()?, 16).ok()?));
     }
     if let Some((rest, last)) = id.rsplit_once('#') {
         let series = rest.rsplit_once('#').map_or(rest, |(series, _)| series);
-        return Some((series, last.split(['-', '@']).next()?.parse().ok()?));
+        return Some((series, u64::from_str_radix(last.split(['-', '@']).next()?, 16).ok()?));
     }
     let series = id.trim_end_matches(|symbol: char| symbol.is_ascii_digit());
     Some((series, id[series.len()..].parse().ok()?))

@@ -85,6 +85,7 @@ pub(crate) struct Records<'a> {
     columns: Vec<String>,
     /// Inside `events`, CloudWatch gives the messages in order.
     is_in_order: bool,
+    keeps_newlines: bool,
     headers_written: Vec<Log>,
     known: u64,
     unknown: u64,
@@ -99,6 +100,7 @@ impl<'a> Records<'a> {
             offset_bytes: 0,
             columns: Vec::new(),
             is_in_order: false,
+            keeps_newlines: false,
             headers_written: Vec::new(),
             known: 0,
             unknown: 0,
@@ -179,7 +181,7 @@ impl<'a> Records<'a> {
                 let stream = ["owner", "logGroup", "logStream"].map(|key| text_of(&record[key]));
                 let stream = stream.join("\0");
                 for event in events {
-                    match Message::of(event) {
+                    match Message::of(event, &mut self.keeps_newlines) {
                         Some(message) => self.write(stream.as_bytes(), None, &message.text)?,
                         None => self.pass_over(&DAMAGED),
                     }
@@ -188,7 +190,7 @@ impl<'a> Records<'a> {
         } else if let Some(row) = Row::of(&record) {
             self.known += 1;
             self.row(&row)?;
-        } else if let Some(message) = Message::of(&record) {
+        } else if let Some(message) = Message::of(&record, &mut self.keeps_newlines) {
             self.known += 1;
             match &message.place {
                 Some(place) if !self.is_in_order => {

@@ -12,7 +12,7 @@ use crate::message::{bytes_of, text_of};
 
 const SLOW_HEADER: &str =
     "start_time,user_host,query_time,lock_time,rows_sent,rows_examined,db,sql_text,truncated\n";
-const GENERAL_HEADER: &str = "event_time,user_host,thread_id,command_type,argument\n";
+pub(crate) const GENERAL_HEADER: &str = "event_time,user_host,thread_id,command_type,argument\n";
 const AZURE_CUT_CHARS: usize = 2048;
 const TIME_FIELDS: [&str; 4] = ["starttime", "eventtime", "timegenerated", "time"];
 

@@ -195,3 +195,18 @@ fn rows_become_csv() {
         &[],
     );
 }
+
+#[test]
+fn cloud_sql_general_logs_become_csv() {
+    let line = |rest| format!("2026-03-09T07:15:20Z\tapp[app] @  [10.0.0.7]{rest}");
+    let lines = [line(" 1437 17 Query\tSELECT \"a\"\nFROM b"), line("14380 17 Quit")];
+    check(
+        json_lines(cloud_sql(&lines, |_| String::new())),
+        r#"event_time,user_host,thread_id,command_type,argument
+"2026-03-09T07:15:20Z","app[app] @  [10.0.0.7]","1437","Query","SELECT ""a""
+FROM b"
+"2026-03-09T07:15:20Z","app[app] @  [10.0.0.7]","14380","Quit",""
+"#,
+        &[],
+    );
+}

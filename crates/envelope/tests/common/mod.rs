@@ -121,7 +121,7 @@ pub fn cloud_sql(entries: &[String], id: fn(usize) -> String) -> Vec<Value> {
 pub fn envelopes(entries: &[String]) -> Vec<Vec<u8>> {
     let log = entries.concat();
     let messages: Vec<_> = entries.iter().map(|it| it.strip_suffix('\n').unwrap()).collect();
-    let numbered = || messages.iter().zip(1_773_040_520_000_u64..);
+    let numbered = || messages.iter().enumerate().map(|(at, it)| (it, 1_773_040_520_000 + at));
     let events: Vec<_> =
         numbered().map(|(it, time)| json!({"timestamp": time, "message": it})).collect();
     let subscription = |events: &[Value]| {
@@ -134,7 +134,7 @@ pub fn envelopes(entries: &[String]) -> Vec<Vec<u8>> {
     });
     let (start, end) = log.split_at(log.floor_char_boundary(log.len() / 2));
     let oldest_first = cloud_sql(entries, |count| format!("s=7c;i={:x};b=1-0@a1", count + 250));
-    let mut scattered = oldest_first.clone();
+    let mut scattered = cloud_sql(entries, |count| format!("2#8#5#slow#16#{count:016x}-0@a1"));
     scattered.sort_by_key(|record| record["textPayload"].to_string());
     let newest_first = cloud_sql(entries, |count| format!("{}x", count * 7 % 11)).into_iter().rev();
     let csv: String = numbered()
@@ -157,6 +157,8 @@ pub fn envelopes(entries: &[String]) -> Vec<Vec<u8>> {
         json_lines(scattered),
         format!("{:#}", newest_first.collect::<Value>()),
         docker(&log),
+        json_lines(log.lines().map(|it| json!({"log": it, "stream": "stdout", "time": TIME}))),
+        json_lines(log.lines().map(|it| json!({"@message": {"log": it}}))),
         docker(&prefixed(&format!("{TIME} "), &log)),
         json_lines(log.lines().map(|it| json!({"MESSAGE": it.as_bytes(), "_HOSTNAME": "db"}))),
         entries.iter().map(|it| format!("2026-03-09T07:15:20.900Z {it}")).collect(),
