@@ -175,7 +175,12 @@ impl Connection {
     /// False if the ports have been taken over by a new connection.
     fn owns(&self, segment: &Segment<'_>) -> bool {
         let side = self.side_of(segment);
-        self.stream.fits(side, segment)
+        // Without its SYN, a new connection can pass for a gap: systems count on from the last one.
+        let greets_anew = side == Side::Server
+            && self.stream.is_early(side, segment)
+            && mysql::is_greeting(segment.payload);
+        !greets_anew
+            && self.stream.fits(side, segment)
             && (self.session.is_some() || self.stream.has_delivered(side, segment))
     }
 

@@ -154,6 +154,13 @@ impl Stream {
         half.first.is_some() && past(segment.sequence, half.next) < 0
     }
 
+    /// Whether bytes before this segment are still to come.
+    #[inline]
+    pub fn is_early(&self, side: Side, segment: &Segment<'_>) -> bool {
+        let half = &self.halves[side as usize];
+        half.first.is_some() && past(segment.sequence, half.next) > 0
+    }
+
     pub fn is_finished(&self) -> bool {
         self.halves.iter().all(|half| half.finished)
     }

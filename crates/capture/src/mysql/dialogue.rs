@@ -90,6 +90,10 @@ impl Dialogue {
                     upload.reply.awaits_file = piece.extent.payload_bytes > 0;
                 }
             } else if piece.extent.sequence == 0 || self.awaits_login {
+                if self.adrift {
+                    // A client that waits for each reply has now had all of it.
+                    self.abandon(self.pending.len() == 1, context);
+                }
                 self.command.extend(piece.bytes);
                 if piece.is_last {
                     self.begin(&piece.extent, stamp, context)?;
@@ -191,10 +195,7 @@ impl Dialogue {
             }
             _ => self.command.expects().ok_or(Stop::Malformed)?,
         };
-        if self.adrift {
-            // A client that waits for each reply has now had all of it.
-            self.abandon(self.pending.len() == 1, context);
-        } else if self.pending_bytes > MAX_PENDING_BYTES {
+        if self.pending_bytes > MAX_PENDING_BYTES {
             context.output.remark(&notices::PIPELINE_LIMIT, sent.offset_bytes);
             self.abandon(false, context);
         }

@@ -34,7 +34,7 @@ impl Capabilities {
 }
 
 /// Whether `bytes` start with the packet with which a server opens: protocol 10 and a version.
-pub(super) fn is_greeting(bytes: &[u8]) -> bool {
+pub(crate) fn is_greeting(bytes: &[u8]) -> bool {
     matches!(
         bytes,
         [20..=255, 0, 0, 0, 10, b'1'..=b'9', b'.', b'0'..=b'9', ..]

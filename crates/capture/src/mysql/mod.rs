@@ -19,6 +19,7 @@ mod wire;
 use slowlens_core::SqlBuffer;
 
 pub(crate) use self::guess::sender;
+pub(crate) use self::login::is_greeting;
 pub(crate) use self::session::Session;
 
 /// What all connections share.

@@ -2,7 +2,7 @@
 
 use nom::Parser;
 use nom::combinator::opt;
-use nom::number::complete::{le_u8, le_u16, le_u32};
+use nom::number::complete::{le_u16, le_u32};
 
 use super::framing::{Extent, MAX_PART_BYTES};
 use super::wire::{self, MALFORMED};
@@ -67,7 +67,7 @@ impl Reply {
     #[inline]
     pub fn packet(&mut self, head: &[u8], extent: &Extent) -> Result<(), nom::Err<()>> {
         self.outcome.bytes_sent += extent.total_bytes();
-        let (fields, first) = le_u8(head).unwrap_or_else(|_: nom::Err<()>| (head, LOCAL_INFILE));
+        let (&first, fields) = head.split_first().ok_or(MALFORMED)?;
         // A row whose first value has 16 MB starts with the same byte.
         let ends_rows = first == EOF && extent.payload_bytes < MAX_PART_BYTES as u64;
         self.expect = match (self.expect, first) {
