@@ -41,6 +41,8 @@ fn is_header(line: &[u8], delimiter: u8) -> bool {
 pub(crate) struct Csv<'a> {
     input: BufReader<Input<'a>>,
     parser: Reader,
+    /// Spreadsheets part fields with semicolons where the comma is the decimal mark.
+    has_decimal_commas: bool,
     names: Vec<String>,
     offset_bytes: u64,
 }
@@ -50,9 +52,15 @@ impl<'a> Csv<'a> {
         Self {
             input: BufReader::with_capacity(BLOCK_BYTES, input),
             parser: ReaderBuilder::new().delimiter(delimiter).build(),
+            has_decimal_commas: delimiter == b';',
             names: Vec::new(),
             offset_bytes: 0,
         }
+    }
+
+    fn plain(&self, name: &str, field: String) -> String {
+        let is_duration = ["query_time", "lock_time"].iter().any(|it| name.starts_with(it));
+        if self.has_decimal_commas && is_duration { field.replace(',', ".") } else { field }
     }
 
     /// The fields of the next row, and whether the input ended inside quotes.
@@ -98,6 +106,8 @@ impl Source for Csv<'_> {
                 Found::Surroundings(Value::Null)
             } else if fields.iter().all(|field| field.trim().is_empty()) {
                 continue;
+            } else if fields.len() == 1 && fields[0].starts_with("```") {
+                Found::Foreign
             } else if is_cut {
                 Found::Cut
             } else if fields.len() < self.names.len()
@@ -105,7 +115,8 @@ impl Source for Csv<'_> {
             {
                 Found::Damaged
             } else {
-                Found::Record(self.names.iter().cloned().zip(fields).collect())
+                let pairs = self.names.iter().zip(fields);
+                Found::Record(pairs.map(|(name, field)| (name, self.plain(name, field))).collect())
             };
             return Ok(Some((found, offset_bytes)));
         }

@@ -273,6 +273,9 @@ impl Source for Json<'_> {
                     }
                     continue;
                 }
+                Some(b'`') if self.look(0, 3)?.starts_with(b"```") => {
+                    self.recover().map(|()| Found::Foreign)?
+                }
                 Some(_) => self.recover().map(|()| Found::Damaged)?,
             };
             return Ok(Some((found, offset_bytes)));

@@ -64,6 +64,8 @@ pub(crate) enum Found {
     Record(Value),
     /// The fields around a list of records, or a header.
     Surroundings(Value),
+    /// Text beside the records, such as a Markdown fence.
+    Foreign,
     Damaged,
     Cut,
     /// The input ended between two records of a list.
@@ -160,6 +162,7 @@ impl<'a> Records<'a> {
                 }
                 self.is_in_order = fields["events"].is_array();
             }
+            Found::Foreign => self.context.remark(&Remark::FOREIGN_TEXT, self.offset_bytes),
             Found::Damaged => self.pass_over(&DAMAGED),
             Found::Cut => self.pass_over(&CUT),
             Found::Unclosed => self.context.remark(&UNCLOSED, self.offset_bytes),

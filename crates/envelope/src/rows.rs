@@ -33,11 +33,14 @@ impl<'r> Row<'r> {
     pub fn of(record: &'r Value) -> Option<Self> {
         let properties = record["properties"].as_object().into_iter().flatten();
         let pairs = properties.chain(record.as_object()?);
-        let is_statement = |key: &str| {
+        // Most records are no rows, and this tells so without allocating.
+        let is_telling = |key: &str| {
             let start = key.get(..3).unwrap_or_default();
-            start.eq_ignore_ascii_case("sql") || start.eq_ignore_ascii_case("arg")
+            ["sql", "arg", "que"].iter().any(|telling| start.eq_ignore_ascii_case(telling))
         };
-        pairs.clone().find(|(key, _)| is_statement(key))?;
+        pairs.clone().find(|(key, _)| is_telling(key))?;
+        let is_duration = |name: &str| matches!(name, "querytime" | "querydurationms");
+        let has_duration_column = pairs.clone().any(|(key, _)| is_duration(&plain_name(key)));
         // AzureDiagnostics has a column per type, and fills one of them.
         let fields = pairs
             .filter(|(_, value)| !value.is_null() && *value != "")
@@ -47,12 +50,16 @@ impl<'r> Row<'r> {
         let is_azure = has("category")
             || has("timegenerated")
             || row.field(&["sqltext"]).is_some_and(|it| !it.key.eq_ignore_ascii_case("sql_text"));
-        let log = if has("sqltext") && (has("querytime") || has("querydurationms")) {
-            Log::SlowRows
-        } else if has("commandtype")
-            || (has("sqltext") && row.text(&["eventclass"]) == "general_log")
-        {
+        // Azure's other logs share the table, and so have the slow log's columns, empty.
+        let class = row.text(&["eventclass"]);
+        let log = if has("commandtype") || (has("sqltext") && class == "general_log") {
             Log::GeneralRows
+        } else if has("querytime")
+            || has("querydurationms")
+            || (has("sqltext")
+                && (class == "slow_log" || (class.is_empty() && has_duration_column)))
+        {
+            Log::SlowRows
         } else {
             return None;
         };
@@ -64,7 +71,7 @@ impl<'r> Row<'r> {
         if self.log == Log::SlowRows { SLOW_HEADER } else { GENERAL_HEADER }
     }
 
-    /// `None` if a figure is not a number.
+    /// `None` if a figure is not a number, or a slow query has no text.
     pub fn line(&self) -> Option<Vec<u8>> {
         let mut line = self.time().unwrap_or_default().into_bytes();
         let mut push = |text: &[u8], is_quoted: bool| {
@@ -79,6 +86,9 @@ impl<'r> Row<'r> {
         push(self.user_host().as_bytes(), false);
         let sql = self.sql();
         if self.log == Log::SlowRows {
+            if sql.is_empty() {
+                return None;
+            }
             push(self.duration("querytime", "querydurationms")?.as_bytes(), false);
             push(self.duration("locktime", "lockdurationms")?.as_bytes(), false);
             push(self.count(&["rowssent"])?.as_bytes(), false);
@@ -157,6 +167,9 @@ impl<'r> Row<'r> {
         if text.bytes().all(|byte| byte.is_ascii_digit()) {
             return Some(text.to_owned());
         }
+        let mut groups = text.split(',').skip(1);
+        let text =
+            &if groups.all(|it| it.len() == 3) { text.replace(',', "") } else { text.into() };
         // Columns that end in `_d` hold even counts as floating point.
         number(text).filter(|count| count.fract() == 0.0).map(|count| format!("{count:.0}"))
     }

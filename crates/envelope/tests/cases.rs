@@ -210,3 +210,18 @@ FROM b"
         &[],
     );
 }
+
+#[test]
+fn rows_survive_spreadsheets_and_gaps() {
+    let row = format!("{SLOW_HEADER},,1.500000000,,,7000,,\"DO 1\",0\n");
+    let names = "query_time_d,rows_examined_d,sql_text_s";
+    check(format!("{}\n1,5;7000;DO 1\n", names.replace(',', ";")), &row, &[]);
+    check(format!("```\n{names}\n1.5,\"7,000\",DO 1\n```\n"), &row, &["foreign_text"]);
+    check(format!("{names}\n1.5,7000,DO 1\n2,1,\n"), &row, &["damaged"]);
+    check(format!("{names}\n1.5,7000,DO 1\n2,1,\"DO"), &row, &["cut"]);
+    check(
+        "```json\n[{\"query_time_d\": null, \"sql_text_s\": \"DO 1\"}]\n```\n",
+        format!("{SLOW_HEADER},,,,,,,\"DO 1\",0\n"),
+        &["foreign_text"],
+    );
+}
