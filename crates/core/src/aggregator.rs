@@ -11,7 +11,7 @@ use self::cap::Folded;
 use crate::profile::{PerDimension, Profile};
 use crate::{
     Axis, ClassId, Client, Event, GroupBy, NameId, Names, Point, Rank, Sample, Selection, Sink,
-    Stats, Timeline, UnixMicros,
+    Stats, Timeline, TotalsSink, UnixMicros,
 };
 
 /// Past this many classes, a digest that is not by class stops counting them.
@@ -74,18 +74,27 @@ impl Aggregator {
         stats: &Stats,
         timeline: &Timeline,
     ) {
-        if !self.admits(class, fingerprint, client) {
-            return;
-        }
-        if let Some((first, last)) = stats.seen {
-            self.cover(first);
-            self.cover(last);
+        self.merge_sums(class, fingerprint, client, stats, timeline);
+        self.enforce_cap();
+    }
+
+    fn merge_sums(
+        &mut self,
+        class: ClassId,
+        fingerprint: &[u8],
+        client: Client<'_>,
+        stats: &Stats,
+        timeline: &Timeline,
+    ) -> Option<&mut Profile> {
+        self.admits(class, fingerprint, client).then_some(())?;
+        for point in timeline.points() {
+            self.cover(UnixMicros::from_seconds(point.start_seconds));
         }
         let step_seconds = self.step_seconds();
         let profile = self.profile(class, fingerprint, client, stats.count);
         profile.stats.merge(stats);
         profile.timeline.merge(timeline, step_seconds);
-        self.enforce_cap();
+        Some(profile)
     }
 
     /// Offers a sample to the group that it belongs to, once all sums are added.
@@ -214,6 +223,22 @@ impl Sink for Aggregator {
         }
         let grown_bytes = profile.slowest.offer(event, rank);
         self.text_bytes += grown_bytes;
+        self.enforce_cap();
+    }
+}
+
+impl TotalsSink for Aggregator {
+    fn totals(&mut self, sample: &Event<'_>, stats: &Stats) {
+        self.sequence += 1;
+        let rank = Rank::of(sample, self.sequence);
+        let profile = self.merge_sums(
+            sample.class,
+            sample.fingerprint,
+            sample.client,
+            stats,
+            &Timeline::default(),
+        );
+        self.text_bytes += profile.map_or(0, |profile| profile.slowest.offer(sample, rank));
         self.enforce_cap();
     }
 }

@@ -1,6 +1,6 @@
 //! One execution of a statement, as readers hand it on.
 
-use crate::{ClassId, Metric, UnixMicros};
+use crate::{ClassId, Metric, Stats, UnixMicros};
 
 /// One execution. It borrows the read buffer, so it is gone after the next refill.
 #[derive(Clone, Copy, Debug)]
@@ -40,4 +40,10 @@ pub trait Sink {
     fn wants_more(&self) -> bool {
         true
     }
+}
+
+/// Also takes events that a server has summed.
+pub trait TotalsSink: Sink {
+    /// `sample` is one of the events. It gives the class and the client of all, and is not counted again.
+    fn totals(&mut self, sample: &Event<'_>, stats: &Stats);
 }

@@ -22,7 +22,7 @@ mod timeline;
 
 pub use aggregator::Aggregator;
 pub use digest::{Digest, Figures, Other, Row, UnknownMetric};
-pub use event::{Client, Event, Sink};
+pub use event::{Client, Event, Sink, TotalsSink};
 pub use metric::{Metric, Unit};
 pub use names::{NameId, Names};
 pub use notice::Notice;

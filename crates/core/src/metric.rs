@@ -52,8 +52,9 @@ impl Unit {
             "priority_queue", "is_internal", "succ", "prepared", "plan_from_cache", "plan_from_binding",
         ];
         const COUNT_STARTS: [&str; 6] = ["rows_", "read_", "sort_", "created_", "pages_", "count_"];
-        const COUNT_ENDS: [&str; 11] = [
+        const COUNT_ENDS: [&str; 12] = [
             "_tables",
+            "_rows",
             "_passes",
             "_ops",
             "_keys",
@@ -84,7 +85,7 @@ impl Unit {
     }
 }
 
-static COMMON: [Record; 11] = [
+static COMMON: [Record; 12] = [
     Record { name: "query_time", unit: Unit::Seconds },
     Record { name: "lock_time", unit: Unit::Seconds },
     Record { name: "rows_sent", unit: Unit::Count },
@@ -96,6 +97,7 @@ static COMMON: [Record; 11] = [
     Record { name: "routine_query_time", unit: Unit::Seconds },
     Record { name: "routine_rows_sent", unit: Unit::Count },
     Record { name: "routine_rows_examined", unit: Unit::Count },
+    Record { name: "exec_time", unit: Unit::Seconds },
 ];
 static OTHERS: Mutex<Vec<&'static Record>> = Mutex::new(Vec::new());
 
@@ -113,6 +115,8 @@ impl Metric {
     pub const ROUTINE_QUERY_TIME: Self = Self(&COMMON[8]);
     pub const ROUTINE_ROWS_SENT: Self = Self(&COMMON[9]);
     pub const ROUTINE_ROWS_EXAMINED: Self = Self(&COMMON[10]);
+    /// What a binary log has in place of a query time.
+    pub const EXEC_TIME: Self = Self(&COMMON[11]);
 
     /// The metric of this name, in any case. `None` once too many names are in use.
     /// It takes a lock, so readers remember the answer.

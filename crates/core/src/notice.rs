@@ -17,6 +17,11 @@ impl Notice {
         Self { kind: kind.to_owned(), message: message.into(), skipped: 0, offset_bytes: None }
     }
 
+    /// Whether part of the input was lost or could not be read.
+    pub fn is_damage(&self) -> bool {
+        self.skipped > 0 || matches!(self.kind.as_str(), "damaged" | "cut" | "rds_truncated")
+    }
+
     /// Keeps the first notice of each kind, so that a month of logs does not bury the report.
     pub fn grouped(notices: Vec<Self>) -> Vec<Self> {
         let mut kinds: Vec<(Self, usize)> = Vec::new();

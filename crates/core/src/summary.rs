@@ -15,6 +15,7 @@ pub struct Summary {
 pub struct Spread {
     pub min: u64,
     pub max: u64,
+    /// `u128::MAX` if it is not known.
     pub sum_of_squares: u128,
     /// Empty for as long as all values are equal, as they are for most metrics of most classes.
     pub sketch: Sketch,
@@ -38,6 +39,17 @@ impl Summary {
                 sketch: Sketch::default(),
             }),
         }
+    }
+
+    /// Of values of which only the total and perhaps the extremes are known.
+    pub fn of_total(count: u64, sum: u128, extremes: Option<(u64, u64)>) -> Self {
+        let spread = extremes.map(|(min, max)| Spread {
+            min,
+            max,
+            sum_of_squares: u128::MAX,
+            sketch: Sketch::default(),
+        });
+        Self { count, sum, spread }
     }
 
     #[inline]
@@ -101,9 +113,12 @@ impl Summary {
         Some((deviations as f64 / count as f64 - fraction * fraction).max(0.0).sqrt())
     }
 
-    /// The nearest-rank percentile, within 1%.
+    /// The nearest-rank percentile, within 1%. `None` unless the sketch has seen every value.
     pub fn percentile(&self, percent: u8) -> Option<u64> {
         let spread = self.spread.as_ref()?;
+        let sketched =
+            spread.sketch.buckets().fold(0, |sum: u64, (_, count)| sum.saturating_add(count));
+        (spread.min == spread.max || sketched == self.count).then_some(())?;
         let rank = (u128::from(self.count) * u128::from(percent)).div_ceil(100);
         if rank <= 1 {
             return Some(spread.min);

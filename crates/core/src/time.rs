@@ -10,6 +10,9 @@ const MICROS_PER_SECOND: i64 = 1_000_000;
 pub struct UnixMicros(pub i64);
 
 impl UnixMicros {
+    /// The end of the year 9999: a later time in a log is damage.
+    pub const LATEST: u64 = 253_402_207_200_000_000;
+
     pub fn from_seconds(seconds: i64) -> Self {
         Self(seconds.saturating_mul(MICROS_PER_SECOND))
     }

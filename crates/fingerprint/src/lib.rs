@@ -8,6 +8,7 @@ mod fingerprinter;
 mod lexer;
 mod long;
 mod passwords;
+mod statements;
 mod tables;
 mod writer;
 
@@ -18,4 +19,5 @@ pub use fingerprinter::{ADMIN_COMMAND, Fingerprint, Fingerprinter};
 pub use lexer::{Escapes, Lexer, Token, TokenKind, comment_end, quoted_end};
 pub use long::{LONG_SQL_BYTES, SqlBuffer, shorten};
 pub use passwords::mask_passwords;
+pub use statements::{is_unfinished, split_statements, used_database};
 pub use tables::{TableName, tables};

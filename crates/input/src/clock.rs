@@ -33,6 +33,8 @@ impl LogTime {
         let hour = cursor.number(2).or_else(|| cursor.number(1))?;
         let (minute, second) = (cursor.after(b':')?.number(2)?, cursor.after(b':')?.number(2)?);
         let micros = cursor.after(b'.').map_or(0, Cursor::micros);
+        // Later years are no log's, and lie outside what a time can hold.
+        (year < 9000).then_some(())?;
         let clock = DateTime::new(
             year as i16,
             month as i8,

@@ -1,5 +1,22 @@
 //! Readers that turn the bytes of a log into events. They never aggregate.
+//!
+//! Slow and general logs can be huge, and are read in chunks through [`Parser`]. Table exports and
+//! binary log text are read from start to end by one thread.
 
+mod account;
+mod banner;
+pub mod binlog;
+mod chunked;
 mod clock;
 mod decimal;
+mod filler;
+mod format;
+pub mod general;
+mod lines;
+mod quotes;
 pub mod slow;
+pub mod table;
+mod text;
+
+pub use chunked::{Context, Parser};
+pub use format::Format;

@@ -1,11 +1,5 @@
-//! The slow log of MySQL, MariaDB and Percona Server, read in two steps.
-//!
-//! A [`Parser`] does the costly step. It turns bytes into a [`Batch`] of fingerprinted entries, and
-//! what it finds at an offset depends only on the bytes from there on, so any thread can parse any
-//! chunk. A [`Context`] then takes the batches in order and adds what entries inherit from earlier
-//! ones, such as the current database.
+//! The slow log of MySQL, MariaDB, Percona Server and TiDB.
 
-mod banner;
 mod batch;
 mod boundary;
 mod context;
@@ -13,9 +7,18 @@ mod fields;
 mod header;
 mod parser;
 mod statement;
-mod text;
 
-pub use batch::Batch;
-pub use boundary::last_entry_start;
 pub use context::Context;
 pub use parser::Parser;
+
+use self::header::{QUERY_TIME, TIME, USER_HOST};
+use crate::clock::LogTime;
+
+/// Whether a line is part of an entry's header.
+pub(crate) fn recognises(line: &[u8]) -> bool {
+    line.starts_with(QUERY_TIME)
+        || line.starts_with(USER_HOST)
+        || line
+            .strip_prefix(TIME)
+            .is_some_and(|time| LogTime::parse(time.trim_ascii_start()).is_some())
+}

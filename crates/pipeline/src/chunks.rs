@@ -2,8 +2,6 @@
 
 use std::io::{self, Read};
 
-use slowlens_input::slow::last_entry_start;
-
 /// A chunk grows to this many times its usual size in search of a place to cut.
 const MAX_GROWTH: usize = 32;
 
@@ -45,6 +43,7 @@ impl Chunk {
 pub(crate) struct Chunks<R> {
     input: R,
     chunk_bytes: usize,
+    last_entry_start: fn(&[u8]) -> Option<usize>,
     /// The bytes past the last cut.
     rest: Vec<u8>,
     number: u64,
@@ -53,10 +52,15 @@ pub(crate) struct Chunks<R> {
 }
 
 impl<R: Read> Chunks<R> {
-    pub(crate) fn new(input: R, chunk_bytes: usize) -> Self {
+    pub(crate) fn new(
+        input: R,
+        chunk_bytes: usize,
+        last_entry_start: fn(&[u8]) -> Option<usize>,
+    ) -> Self {
         Self {
             input,
             chunk_bytes: chunk_bytes.max(1),
+            last_entry_start,
             rest: Vec::new(),
             number: 0,
             offset_bytes: 0,
@@ -75,7 +79,7 @@ impl<R: Read> Chunks<R> {
         chunk.cut = loop {
             let searched = chunk.filled.saturating_sub(1024);
             chunk.fill(&mut self.input, chunk.filled + self.chunk_bytes)?;
-            match last_entry_start(&chunk.bytes()[searched..]) {
+            match (self.last_entry_start)(&chunk.bytes()[searched..]) {
                 Some(cut) if !chunk.is_last => break searched + cut,
                 _ if chunk.is_last || chunk.filled >= MAX_GROWTH * self.chunk_bytes => {
                     break chunk.filled;

@@ -1,15 +1,23 @@
-//! Reads an input in chunks, on several threads, and hands its events to a sink in the order of
-//! the log. The result is the same for any number of threads and any size of chunk. It never parses.
+//! Finds out what an input is, and takes it through the right reader to a sink. Events arrive in
+//! the order of the log, and are the same for any number of threads and any size of chunk.
+//! The pipeline never parses.
 
 mod chunks;
+mod error;
+mod head;
 mod in_order;
 mod threads;
 
-use std::io::{self, Read};
+use std::io::{BufReader, Read};
 use std::num::NonZero;
 
 use jiff::tz::TimeZone;
-use slowlens_core::{NameDigits, Notice, Sink};
+use slowlens_core::{Event, NameDigits, Notice, Recorder, Remarks, Sink, UnixMicros};
+pub use slowlens_input::Format;
+use slowlens_input::{binlog, general, slow, table};
+
+pub use crate::error::Error;
+use crate::head::Head;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -18,14 +26,10 @@ pub struct Options {
     pub digits: NameDigits,
     /// The zone of times that name none.
     pub zone: TimeZone,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("it is not a MySQL or MariaDB slow log: it has no `# Query_time:` line")]
-    NotALog,
+    /// Overrides what the bytes show.
+    pub format: Option<Format>,
+    /// The server's port in a capture.
+    pub port: Option<u16>,
 }
 
 impl Default for Options {
@@ -39,15 +43,115 @@ impl Default for Options {
             chunk_bytes: 256 << 10,
             digits: NameDigits::Keep,
             zone: TimeZone::system(),
+            format: None,
+            port: None,
         }
     }
 }
 
-/// Reads one log to its end, and returns what the user should know about it.
-pub fn read(
-    input: impl Read + Send,
-    options: &Options,
-    sink: &mut (dyn Sink + Send),
-) -> Result<Vec<Notice>, Error> {
-    threads::read(input, options, sink).map(|remarks| remarks.notices())
+/// Reads inputs one after another, the oldest first.
+pub struct Pipeline {
+    options: Options,
+    /// A general log names a connection's user once, perhaps several rotations ago.
+    general_logs: general::Context,
+}
+
+/// What the user should know about an input.
+#[derive(Debug)]
+pub struct Outcome {
+    /// `None` if nothing showed it, as in an empty log.
+    pub format: Option<Format>,
+    pub notices: Vec<Notice>,
+}
+
+impl Pipeline {
+    pub fn new(options: Options) -> Self {
+        Self { general_logs: general::Context::new(options.zone.clone()), options }
+    }
+
+    /// Reads one input to its end.
+    pub fn read(
+        &mut self,
+        input: impl Read + Send,
+        sink: &mut (dyn Sink + Send),
+    ) -> Result<Outcome, Error> {
+        let mut contents = slowlens_envelope::open(Box::new(input))?;
+        let head = Head::read(&mut contents)?;
+        let format =
+            self.options.format.map_or_else(|| head.format(), |format| Ok(Some(format)))?;
+        // A slow log may start in the middle of a statement that is longer than the head.
+        let remarks = self.read_as(format.unwrap_or(Format::Slow), &head, &mut contents, sink)?;
+        let mut notices = contents.notices();
+        let remarks = remarks.ok_or(Error::NotALog(self.options.format))?;
+        notices.extend(remarks.notices());
+        Ok(Outcome { format, notices })
+    }
+
+    /// The time of an input's first event. Only its start is read.
+    pub fn first_time(&self, input: impl Read + Send) -> Result<Option<UnixMicros>, Error> {
+        let mut first = First::default();
+        Self::new(Options { threads: NonZero::<usize>::MIN, ..self.options.clone() })
+            .read(input, &mut first)?;
+        Ok(first.time)
+    }
+
+    /// `None` if the input has no trace of that format.
+    fn read_as(
+        &mut self,
+        format: Format,
+        head: &Head,
+        rest: impl Read + Send,
+        sink: &mut (dyn Sink + Send),
+    ) -> Result<Option<Remarks>, Error> {
+        let Options { digits, port, ref zone, chunk_bytes, .. } = self.options;
+        let input = match format {
+            Format::Slow => {
+                return Ok(threads::read::<slow::Parser>(
+                    head.with_hole().chain(rest),
+                    &self.options,
+                    &mut slow::Context::new(zone.clone()),
+                    sink,
+                )?);
+            }
+            Format::General => {
+                return Ok(threads::read::<general::Parser>(
+                    head.with_hole().chain(rest),
+                    &self.options,
+                    &mut self.general_logs,
+                    sink,
+                )?);
+            }
+            _ => &mut BufReader::with_capacity(chunk_bytes.max(1), head.bytes().chain(rest)),
+        };
+        let mut recorder = Recorder::new(digits, sink);
+        let is_that_format = match format {
+            Format::Table => table::read(input, head.bytes(), zone, &mut recorder)?,
+            Format::Binlog => binlog::read(input, zone, &mut recorder)?,
+            _ => slowlens_capture::read(
+                input,
+                &slowlens_capture::Options { port, zone: zone.clone() },
+                &mut recorder,
+            )
+            .map(|()| true)?,
+        };
+        Ok((is_that_format || head.bytes().trim_ascii().is_empty()).then_some(recorder.remarks))
+    }
+}
+
+#[derive(Default)]
+struct First {
+    time: Option<UnixMicros>,
+    events: u64,
+}
+
+impl Sink for First {
+    fn event(&mut self, event: &Event<'_>) {
+        self.time = self.time.or(event.start);
+        self.events += 1;
+    }
+
+    /// MariaDB's general log can start with a second's worth of records that have no time.
+    fn wants_more(&self) -> bool {
+        self.time.is_none() && self.events < 100_000
+    }
 }

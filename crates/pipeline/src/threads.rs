@@ -6,35 +6,34 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use slowlens_core::{Remarks, Sink};
-use slowlens_input::slow::{Batch, Context, Parser};
+use slowlens_input::{Context, Parser};
 
+use crate::Options;
 use crate::chunks::{Chunk, Chunks};
-use crate::in_order::{InOrder, Parsed};
-use crate::{Error, Options};
+use crate::in_order::InOrder;
 
-struct Shared<'a, R> {
+struct Shared<'a, R, P: Parser> {
     chunks: Mutex<Chunks<R>>,
-    turn: Mutex<Turn<'a>>,
+    turn: Mutex<Turn<'a, P>>,
     turn_changed: Condvar,
 }
 
-struct Turn<'a> {
+struct Turn<'a, P: Parser> {
     /// The number of the chunk that is next, or `None` once reading has stopped early.
     next: Option<u64>,
-    in_order: InOrder<'a>,
+    in_order: InOrder<'a, P>,
 }
 
-pub(crate) fn read(
+/// `None` if the input has text, and no trace of the parser's kind of log.
+pub(crate) fn read<P: Parser>(
     input: impl Read + Send,
     options: &Options,
+    context: &mut P::Context,
     sink: &mut (dyn Sink + Send),
-) -> Result<Remarks, Error> {
+) -> io::Result<Option<Remarks>> {
     let shared = Shared {
-        chunks: Mutex::new(Chunks::new(input, options.chunk_bytes)),
-        turn: Mutex::new(Turn {
-            next: Some(0),
-            in_order: InOrder::new(Context::new(options.zone.clone()), sink),
-        }),
+        chunks: Mutex::new(Chunks::new(input, options.chunk_bytes, P::last_entry_start)),
+        turn: Mutex::new(Turn { next: Some(0), in_order: InOrder::<P>::new(context, sink) }),
         turn_changed: Condvar::new(),
     };
     thread::scope(|scope| {
@@ -47,24 +46,23 @@ pub(crate) fn read(
             .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         own.and(results.try_for_each(|result| result))
     })?;
-    shared.turn.into_inner().unwrap_or_else(PoisonError::into_inner).in_order.finish()
+    let is_foreign = context.seems_foreign();
+    Ok(Some(context.finish()).filter(|_| !is_foreign))
 }
 
-impl<R: Read> Shared<'_, R> {
+impl<R: Read, P: Parser> Shared<'_, R, P> {
     fn work(&self, options: &Options) -> io::Result<()> {
         let _guard = StopOnPanic(self);
-        let mut chunk = Chunk::default();
-        let mut parsed =
-            Parsed { parser: Parser::new(options.digits), batch: Batch::default(), length: 0 };
+        let (mut chunk, mut parser) = (Chunk::default(), P::new(options.digits));
         while lock(&self.chunks).next(&mut chunk)? {
-            parsed.parse(chunk.bytes(), chunk.cut, chunk.is_last);
+            let length = parser.parse(chunk.bytes(), chunk.cut, chunk.is_last);
             let is_waiting =
-                |turn: &mut Turn<'_>| turn.next.is_some_and(|next| next != chunk.number);
+                |turn: &mut Turn<'_, P>| turn.next.is_some_and(|next| next != chunk.number);
             let mut turn = self
                 .turn_changed
                 .wait_while(lock(&self.turn), is_waiting)
                 .unwrap_or_else(PoisonError::into_inner);
-            let goes_on = turn.next.is_some() && turn.in_order.take(&chunk, &mut parsed);
+            let goes_on = turn.next.is_some() && turn.in_order.take(&chunk, &mut parser, length);
             turn.next = goes_on.then_some(chunk.number + 1);
             drop(turn);
             self.turn_changed.notify_all();
@@ -77,9 +75,9 @@ impl<R: Read> Shared<'_, R> {
 }
 
 /// Without it, the other threads would wait for ever for the turn of one that has panicked.
-struct StopOnPanic<'a, 'b, R>(&'a Shared<'b, R>);
+struct StopOnPanic<'a, 'b, R, P: Parser>(&'a Shared<'b, R, P>);
 
-impl<R> Drop for StopOnPanic<'_, '_, R> {
+impl<R, P: Parser> Drop for StopOnPanic<'_, '_, R, P> {
     fn drop(&mut self) {
         if thread::panicking() {
             lock(&self.0.turn).next = None;

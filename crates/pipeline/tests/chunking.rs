@@ -8,13 +8,15 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn fixtures() -> Vec<Vec<u8>> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/slow");
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures");
+    let folders = ["slow", "general", "table", "binlog", "reported"]
+        .map(|folder| fs::read_dir(root.join(folder)).unwrap());
     let mut paths: Vec<_> =
-        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+        folders.into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
         .iter()
-        .filter(|path| path.extension().unwrap() == "log")
+        .filter(|path| path.extension().unwrap() != "json")
         .map(|path| fs::read(path).unwrap())
         .collect()
 }
@@ -40,6 +42,11 @@ fn jumble() -> impl Strategy<Value = Vec<u8>> {
         "use d;\n",
         "SET timestamp=7;\n",
         "m, Version: 5.6.1 (x). started with:\n",
+        "2026-01-15T09:00:02Z\t1 Query\t",
+        "\t\t2 Init DB\t",
+        "2026-",
+        "[Your log message was truncated]",
+        "\0\0\0\0\0\0\0\0",
         "SELECT a",
         "SELECT b;\n",
         ";\n",

@@ -15,14 +15,8 @@ fn expand(log: &str) -> String {
 /// Checks the statements, and the kinds of the notices.
 #[track_caller]
 fn check(log: &str, statements: &[&str], kinds: &[&str]) {
-    let outcome = read(expand(log));
     let statements: Vec<_> = statements.iter().map(|sql| expand(sql)).collect();
-    assert_eq!(outcome.error, None);
-    assert_eq!(
-        outcome.events.iter().map(|event| event.sql.clone()).collect::<Vec<_>>(),
-        statements
-    );
-    assert_eq!(outcome.notices.iter().map(|notice| &notice.kind).collect::<Vec<_>>(), kinds);
+    read(expand(log)).check(&statements.iter().map(String::as_str).collect::<Vec<_>>(), kinds);
 }
 
 fn each(log: &str, part: fn(Seen) -> String) -> Vec<String> {
@@ -236,4 +230,26 @@ fn an_empty_log_is_no_error_but_other_text_is() {
     check("<BANNER>\n", &[], &[]);
     assert!(read("10.0.0.1 - - \"GET / HTTP/1.1\" 200\n").error.is_some());
     assert!(read("# A script\nSELECT 1;\n").error.is_some());
+}
+
+#[test]
+fn rds_cuts_cost_only_what_they_cut() {
+    let notice = "\n [Your log message was truncated]\n";
+    check(&format!("<H>a;{notice}<H>b;\n"), &["a", "b"], &["rds_truncated"]);
+    for cut in [format!("SELECT 'x{notice}"), format!("SELECT x FR{notice}OM t;\n")] {
+        check(&format!("<H>a;\n<H>{cut}<H>b;\n"), &["a", "b"], &["cut", "rds_truncated"]);
+    }
+    let quoted = "SELECT '[Your log message was truncated]'";
+    check(&format!("<H>{quoted};\n"), &[quoted], &[]);
+}
+
+#[test]
+fn tidb_names_its_own_database_and_adds_arguments_to_a_statement() {
+    let log = "# Time: 2026-01-15T09:00:02Z\n# Txn_start_ts: 4\n# User: a@b@10.0.0.7\n# Query_time: 2\n# DB: shop\n# Succ: false\n\
+        # Prev_stmt: select 'Rows: 5'\nuse shop;\nselect ? [arguments: (abc, 1)];\n\
+        # Time: 2026-01-15T09:00:02Z\n# Txn_start_ts: 5\n# Query_time: 1\nselect 1;\n";
+    let outcome = read(log);
+    outcome.check(&["select ?", "select 1"], &[]);
+    assert_eq!(outcome.each(|event| &event.client), ["a@b@10.0.0.7/shop", "@/"]);
+    assert_eq!(outcome.events[0].metrics, "query_time=2 succ=0");
 }

@@ -72,7 +72,7 @@ fn heading(page: &mut Page, report: &Report, title: &str) {
         parts.push((PLAIN, units::counted(summary.classes, "class", "classes")));
         parts.push(match figures.metrics.query_time() {
             Some(time) => (PLAIN, format!("{} of query time", units::seconds(time.sum.value()))),
-            None => (PLAIN, "no timings, so load is by count".to_owned()),
+            None => (PLAIN, "no timings, so ranked by count".to_owned()),
         });
     }
     if summary.skipped > 0 {

@@ -2,7 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::{OptionalExtension, params};
-use slowlens_core::{ClassId, Event, Notice, Point, Rank, Sink, Slowest, UnixMicros};
+use slowlens_core::{
+    ClassId, Event, Notice, Point, Rank, Sink, Slowest, Stats, TotalsSink, UnixMicros,
+};
 
 use crate::Error;
 use crate::dictionary::Dictionary;
@@ -86,8 +88,9 @@ impl<'a> Ingest<'a> {
         Ok(Ingested { added: self.added, known: self.progress.known_events() })
     }
 
-    fn add(&mut self, event: &Event<'_>) -> Result<(), Error> {
-        if !self.progress.is_new(&self.transaction, event)? {
+    /// With `totals`, the event is only their sample, and they belong to no minute.
+    fn add(&mut self, event: &Event<'_>, totals: Option<&Stats>) -> Result<(), Error> {
+        if totals.is_none() && !self.progress.is_new(&self.transaction, event)? {
             return Ok(());
         }
         let class = event.class;
@@ -105,11 +108,15 @@ impl<'a> Ingest<'a> {
         let rank = Rank::of(event, self.first_sequence + self.added);
         self.added += 1;
 
-        let minute_seconds = seconds.map(|seconds| seconds - seconds.rem_euclid(60));
+        let minute_seconds =
+            seconds.filter(|_| totals.is_none()).map(|seconds| seconds - seconds.rem_euclid(60));
         let slice = self.slices.entry(SliceKey { minute_seconds, class, client }).or_default();
-        slice.stats.add(event);
-        if let Some(point) = Point::of(rank) {
-            slice.seconds.add(point, 1);
+        if let Some(totals) = totals {
+            slice.stats.merge(totals);
+            slice.stats.seen = None;
+        } else {
+            slice.stats.add(event);
+            Point::of(rank).into_iter().for_each(|point| slice.seconds.add(point, 1));
         }
         let day = seconds.unwrap_or(0).div_euclid(86_400);
         self.sample_bytes += self
@@ -215,11 +222,19 @@ pub(crate) fn read_rank(row: &rusqlite::Row<'_>) -> rusqlite::Result<Rank> {
 impl Sink for Ingest<'_> {
     fn event(&mut self, event: &Event<'_>) {
         if self.failure.is_none() {
-            self.failure = self.add(event).err();
+            self.failure = self.add(event, None).err();
         }
     }
 
     fn wants_more(&self) -> bool {
         self.failure.is_none()
+    }
+}
+
+impl TotalsSink for Ingest<'_> {
+    fn totals(&mut self, sample: &Event<'_>, stats: &Stats) {
+        if self.failure.is_none() {
+            self.failure = self.add(sample, Some(stats)).err();
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Tells the new events of a log from those that an earlier ingest stored.
 
 use rusqlite::{Connection, OptionalExtension, params};
-use slowlens_core::{Event, Metric, Notice};
+use slowlens_core::{Event, MAX_SAMPLE_BYTES, Metric, Notice};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Error;
@@ -80,16 +80,14 @@ impl Progress {
     }
 }
 
-/// Leaves the SQL out, since a password could be guessed from its hash, and the class too, which
-/// depends on whether digits are folded.
+/// Leaves out the SQL, since a password could be guessed from its hash, and what depends on how the
+/// log was read: the class, a general log's client, and the length of a huge statement.
 fn hash(event: &Event<'_>, previous: u64) -> u64 {
     let figures = [
         event.start.map_or(0, |start| start.0.cast_unsigned()),
         event.metric(Metric::QUERY_TIME).unwrap_or(0),
         event.metric(Metric::ROWS_EXAMINED).unwrap_or(0),
-        event.sql.len() as u64,
+        event.sql.len().min(MAX_SAMPLE_BYTES) as u64,
     ];
-    let client = [event.client.user, event.client.host];
-    let seed = xxh3_64_with_seed(figures.map(u64::to_le_bytes).as_flattened(), previous);
-    client.into_iter().fold(seed, |seed, name| xxh3_64_with_seed(name.unwrap_or_default(), seed))
+    xxh3_64_with_seed(figures.map(u64::to_le_bytes).as_flattened(), previous)
 }

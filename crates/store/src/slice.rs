@@ -87,7 +87,7 @@ impl Slice {
 fn encode_summary(summary: &Summary, id: u32, events: u64, bytes: &mut Vec<u8>) {
     let form = match &summary.spread {
         None => TOTALS_ONLY,
-        Some(spread) if spread.min != spread.max => SPREAD,
+        Some(spread) if spread.min != spread.max || spread.sum_of_squares == u128::MAX => SPREAD,
         Some(_) if summary.count == events => SAME_IN_ALL,
         Some(_) => SAME_IN_SOME,
     };

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use slowlens_core::{ClassId, Metric, Remark};
 
-use super::banner::Stamp;
 use super::header::Header;
+use crate::filler::Filler;
 
 /// Reused from chunk to chunk, so that an entry costs no allocation.
 #[derive(Default)]
-pub struct Batch {
+pub(super) struct Batch {
     pub(super) items: Vec<(usize, Item)>,
     pub(super) metrics: Vec<(Metric, u64)>,
     pub(super) fingerprints: Vec<u8>,
@@ -22,11 +22,7 @@ pub(super) enum Item {
         remark: &'static Remark,
         used: Range<usize>,
     },
-    Banner(Stamp),
-    /// A line of an entry whose header is lost.
-    Remnant,
-    ForeignLine,
-    Hole,
+    Filler(Filler),
 }
 
 pub(super) struct Entry {
@@ -57,15 +53,5 @@ impl Batch {
         self.items.clear();
         self.metrics.clear();
         self.fingerprints.clear();
-    }
-
-    /// Adds what is no entry. A run of the same counts once, so it is kept once.
-    pub(super) fn add_filler(&mut self, offset: usize, item: Item) {
-        use std::mem::discriminant;
-        let repeats =
-            self.items.last().is_some_and(|(_, last)| discriminant(last) == discriminant(&item));
-        if !repeats || matches!(item, Item::Banner(_)) {
-            self.items.push((offset, item));
-        }
     }
 }

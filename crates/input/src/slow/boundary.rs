@@ -3,8 +3,8 @@
 use memchr::{memchr, memchr_iter, memrchr_iter};
 
 use super::header::{self, QUERY_TIME, TIME, USER_HOST};
-use super::text::{NeedMore, Text};
 use crate::clock::LogTime;
+use crate::text::{NeedMore, Text};
 
 /// TiDB and Percona Server write some dozens of lines.
 const MAX_HEADER_LINES: usize = 200;
@@ -80,9 +80,7 @@ fn starts_whole_header(text: Text<'_>, at: usize, needs_timestamp: bool) -> Resu
     Ok(false)
 }
 
-/// A good place to cut a chunk: most likely the start of an entry, with its header in view. A wrong
-/// guess costs time and never changes the result.
-pub fn last_entry_start(bytes: &[u8]) -> Option<usize> {
+pub(super) fn last_entry_start(bytes: &[u8]) -> Option<usize> {
     memrchr_iter(b'#', bytes).find(|&at| {
         let mut line_ends = memchr_iter(b'\n', &bytes[at..]);
         let last_line = bytes[..at].trim_ascii_end().rsplit(|&byte| byte == b'\n');

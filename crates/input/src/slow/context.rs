@@ -1,15 +1,17 @@
 //! Turns entries into events, adding what they inherit from earlier entries.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use jiff::tz::TimeZone;
 use slowlens_core::{Client, Event, Metric, Remark, Remarks, Sink, UnixMicros};
 
-use super::banner::Stamp;
 use super::batch::{Batch, Ending, Entry, Item};
 use super::header::Header;
+use crate::account::{named, unquote_into};
+use crate::banner::Stamp;
 use crate::clock::LogTime;
+use crate::filler::{Filler, Gaps};
 
 /// Routines whose CALL was never logged would otherwise be remembered for ever.
 const MAX_OPEN_ROUTINES: usize = 10_000;
@@ -49,9 +51,9 @@ pub struct Context {
     /// The time that a routine had taken at its last statement, by connection.
     routine_nanos: HashMap<u64, u64>,
     routine_metrics: Vec<(Metric, u64)>,
-    filler: Filler,
-    remarks: Remarks,
-    has_header: bool,
+    gaps: Gaps,
+    /// A garbled line splits a header in two, and the second half looks like an entry of its own.
+    follows_half_header: bool,
 }
 
 /// What all entries so far have had. A tool may leave any of it out, but a server does not stop.
@@ -62,15 +64,14 @@ struct Habits {
     query_time: bool,
 }
 
-/// What has stood between the last entry and here. Each such stretch is one remark.
-#[derive(Default)]
-struct Filler {
-    text_start: Option<u64>,
-    has_remnant: bool,
-    has_hole: bool,
-    follows_cut: bool,
-    /// A garbled line splits a header in two, and the second half looks like an entry of its own.
-    follows_half_header: bool,
+impl crate::Context for Context {
+    fn seems_foreign(&self) -> bool {
+        self.gaps.seems_foreign()
+    }
+
+    fn finish(&mut self) -> Remarks {
+        self.gaps.finish()
+    }
 }
 
 impl Context {
@@ -81,86 +82,39 @@ impl Context {
             last_time: None,
             banner_stamp: None,
             habits: None,
-            routine_nanos: HashMap::new(),
+            routine_nanos: HashMap::default(),
             routine_metrics: Vec::new(),
-            filler: Filler::default(),
-            remarks: Remarks::default(),
-            has_header: false,
+            gaps: Gaps::default(),
+            follows_half_header: false,
         }
     }
 
-    /// Hands on the entries of a batch that was parsed from `bytes`, which start at `offset_bytes`.
-    pub fn emit(
+    pub(super) fn emit(
         &mut self,
         batch: &Batch,
         bytes: &[u8],
         offset_bytes: u64,
-        sink: &mut (impl Sink + ?Sized),
+        sink: &mut dyn Sink,
     ) {
         for (at, item) in &batch.items {
             let offset = offset_bytes + *at as u64;
             match item {
-                Item::Banner(stamp) => self.banner_stamp = Some(*stamp),
-                Item::Hole if !self.filler.has_hole => {
-                    self.filler.has_hole = true;
-                    self.remarks.add(&Remark::HOLE, offset);
-                }
-                Item::Hole => {}
-                Item::Remnant | Item::ForeignLine => {
-                    self.filler.text_start.get_or_insert(offset);
-                    self.filler.has_remnant |= matches!(item, Item::Remnant);
-                }
+                Item::Entry(entry) => self.entry(entry, batch, bytes, offset, sink),
                 Item::Skipped { remark, used } => {
                     self.change_database(&bytes[used.clone()]);
-                    self.skip(remark, offset);
+                    self.gaps.skip(remark, offset);
                 }
-                Item::Entry(entry) => self.entry(entry, batch, bytes, offset, sink),
+                Item::Filler(Filler::Banner(stamp)) => self.banner_stamp = Some(*stamp),
+                Item::Filler(filler) => self.gaps.add(*filler, offset),
             }
         }
     }
 
-    /// Whether there has been text, and no trace of a slow log in it.
-    pub fn seems_foreign(&self) -> bool {
-        !self.has_header && self.filler.text_start.is_some()
-    }
-
-    pub fn finish(mut self) -> Remarks {
-        self.end_filler();
-        self.remarks
-    }
-
-    /// Takes the name from a `use` line, if there is one. MariaDB puts it in backticks.
+    /// Takes the name from a `use` line, if there is one.
     #[inline]
     fn change_database(&mut self, name: &[u8]) {
-        match name {
-            [] => {}
-            [b'`', quoted @ .., b'`'] => {
-                self.database.clear();
-                let mut is_second = false;
-                self.database.extend(quoted.iter().filter(|&&byte| {
-                    is_second = byte == b'`' && !is_second;
-                    !is_second
-                }));
-            }
-            _ => name.clone_into(&mut self.database),
-        }
-    }
-
-    fn skip(&mut self, remark: &'static Remark, offset: u64) {
-        self.end_filler();
-        self.remarks.add(remark, offset);
-        self.filler.follows_cut = remark == &Remark::CUT;
-    }
-
-    #[inline]
-    fn end_filler(&mut self) {
-        self.has_header = true;
-        let filler = std::mem::take(&mut self.filler);
-        if let Some(offset) = filler.text_start.filter(|_| !filler.follows_cut) {
-            self.remarks.add(
-                if filler.has_remnant { &Remark::DAMAGED } else { &Remark::FOREIGN_TEXT },
-                offset,
-            );
+        if !name.is_empty() {
+            unquote_into(name, &mut self.database);
         }
     }
 
@@ -171,7 +125,7 @@ impl Context {
         batch: &Batch,
         bytes: &[u8],
         offset: u64,
-        sink: &mut (impl Sink + ?Sized),
+        sink: &mut dyn Sink,
     ) {
         let header = &entry.header;
         self.change_database(&bytes[header.used.clone()]);
@@ -180,40 +134,38 @@ impl Context {
             .iter()
             .find(|(metric, _)| *metric == Metric::QUERY_TIME)
             .map(|&(_, nanos)| nanos);
-        if std::mem::take(&mut self.filler.follows_half_header)
+        if std::mem::take(&mut self.follows_half_header)
             && header.time.is_none()
             && header.user.is_empty()
         {
             return;
         }
         if let Some(remark) = self.judge(entry, query_nanos.is_some()) {
-            self.skip(remark, offset);
-            self.filler.follows_half_header =
-                query_nanos.is_none() && entry.ending == Ending::NextEntry;
+            self.gaps.skip(remark, offset);
+            self.follows_half_header = query_nanos.is_none() && entry.ending == Ending::NextEntry;
             return;
         }
-        self.end_filler();
+        self.gaps.end();
         let fingerprint = &batch.fingerprints[entry.fingerprint.clone()];
         if header.rate_limit > 1 {
-            self.remarks.add_with_detail(&SAMPLED, offset, header.rate_limit);
+            self.gaps.remarks.add_with_detail(&SAMPLED, offset, header.rate_limit);
         }
         if fingerprint.starts_with(b"throttle :") {
-            self.remarks.add(&THROTTLED, offset);
+            self.gaps.remarks.add(&THROTTLED, offset);
         }
         let start = self.start(header, query_nanos.unwrap_or(0));
         if header.is_mariadb && header.in_routine {
-            self.remarks.add(&ROUTINE_BODY, offset);
+            self.gaps.remarks.add(&ROUTINE_BODY, offset);
             self.keep_out_of_totals(header.connection, metrics);
             metrics = &self.routine_metrics;
         } else if !self.routine_nanos.is_empty() {
             self.routine_nanos.remove(&header.connection);
         }
 
-        let name =
-            |range: &Range<usize>| Some(&bytes[range.clone()]).filter(|name| !name.is_empty());
+        let name = |range: &Range<usize>| named(&bytes[range.clone()]);
         let database = match &header.schema {
             Some(schema) if !schema.is_empty() || header.used.is_empty() => name(schema),
-            _ => Some(&self.database[..]).filter(|name| !name.is_empty()),
+            _ => named(&self.database),
         };
         sink.event(&Event {
             class: entry.class,

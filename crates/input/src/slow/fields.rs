@@ -1,12 +1,11 @@
 //! Reads the `Name: value` pairs of header lines.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use slowlens_core::{Metric, Unit};
 
 use super::header::Header;
-use super::text::Line;
 use crate::decimal::{Decimal, scaled};
+use crate::text::Line;
 
 /// Names past this many are forgotten and learnt again.
 const MAX_FIELDS: usize = 2048;
@@ -42,6 +41,12 @@ enum Meaning {
     Connection,
     Database,
     Routine,
+    /// TiDB's first field.
+    Transaction,
+    /// `name@address`, from TiDB before version 4.
+    User,
+    /// SQL or a plan, in which anything can look like a field.
+    RestOfLine,
     /// Names, digests and ids: numbers that do not add up.
     Ignored,
 }
@@ -103,10 +108,11 @@ impl Meaning {
             "thread_id" | "conn_id" | "id" => return Self::Connection,
             "schema" | "db" => return Self::Database,
             "stored_routine" => return Self::Routine,
-            "start" | "end" | "client" | "user" | "plan" | "stats" | "explain" => {
-                return Self::Ignored;
-            }
-            _ if ["_id", "_ts", "_type", "digest", "_addr", "_plan", "_stmt"]
+            "txn_start_ts" => return Self::Transaction,
+            "user" => return Self::User,
+            "plan" | "binary_plan" | "prev_stmt" | "stats" | "warnings" => return Self::RestOfLine,
+            "start" | "end" | "client" => return Self::Ignored,
+            _ if ["_id", "_ts", "_type", "digest", "_addr"]
                 .iter()
                 .any(|end| lower.ends_with(end)) =>
             {
@@ -134,11 +140,23 @@ fn read_value(
 ) -> usize {
     let places = match meaning {
         Meaning::Metric(_, places) => places,
-        Meaning::Database | Meaning::Routine | Meaning::Ignored => {
+        Meaning::RestOfLine => return text.len(),
+        Meaning::Database
+        | Meaning::Routine
+        | Meaning::Transaction
+        | Meaning::User
+        | Meaning::Ignored => {
             let length = text_length(text);
             match meaning {
                 Meaning::Database => header.schema = Some(offset..offset + length),
                 Meaning::Routine => header.in_routine = true,
+                // TiDB leaves its DB field out where there is none.
+                Meaning::Transaction => (header.is_tidb, header.schema) = (true, Some(0..0)),
+                Meaning::User => {
+                    let at = memchr::memrchr(b'@', &text[..length]).unwrap_or(length);
+                    (header.user, header.host) =
+                        (offset..offset + at, offset + length.min(at + 1)..offset + length);
+                }
                 _ => {}
             }
             return length;

@@ -7,9 +7,10 @@ use slowlens_core::{Metric, UnixMicros};
 use slowlens_fingerprint::ADMIN_COMMAND;
 
 use super::fields::Fields;
-use super::text::{Line, NeedMore, Text};
+use crate::account::user_and_host;
 use crate::clock::LogTime;
 use crate::decimal::{Decimal, scaled};
+use crate::text::{Line, NeedMore, Text};
 
 pub(super) const TIME: &[u8] = b"# Time:";
 pub(super) const USER_HOST: &[u8] = b"# User@Host:";
@@ -18,8 +19,6 @@ pub(super) const WARNING: &[u8] = b"# Warning";
 
 /// MariaDB cuts each warning at 512 bytes, and logs at most 1,000.
 const MAX_WARNING_BYTES: usize = 1 << 20;
-/// The end of the year 9999.
-const MAX_TIMESTAMP_MICROS: u64 = 253_402_207_200_000_000;
 
 /// Text is given as ranges of the chunk, and an empty one means that the log gives none.
 #[derive(Default)]
@@ -35,6 +34,7 @@ pub(super) struct Header {
     pub(super) connection: u64,
     pub(super) rate_limit: u64,
     pub(super) is_mariadb: bool,
+    pub(super) is_tidb: bool,
     pub(super) in_routine: bool,
     pub(super) is_damaged: bool,
 }
@@ -131,29 +131,14 @@ impl Header {
         }
     }
 
-    /// `account[login] @ name [address]`, where any part may be empty.
     #[inline]
     fn read_client(&mut self, line: Line<'_>, at: usize) {
         let start = at + USER_HOST.len();
-        let separator = memchr::memchr_iter(b'@', line.text)
-            .find(|&at| at > start && line.text[at - 1] == b' ');
-        let Some(separator) = separator else { return };
-        self.user = first_or_bracketed(line, start..separator);
-        self.host = first_or_bracketed(line, separator + 1..line.text.len());
+        if let Some(parts) = user_and_host(&line.text[start..]) {
+            [self.user, self.host] =
+                parts.map(|part| line.start + start + part.start..line.start + start + part.end);
+        }
     }
-}
-
-/// Of `first [second]`, the first if there is one.
-#[inline]
-fn first_or_bracketed(line: Line<'_>, part: Range<usize>) -> Range<usize> {
-    let text = &line.text[part.clone()];
-    let open = text.iter().position(|&byte| byte == b'[').unwrap_or(text.len());
-    let (start, end) = match (text[..open].trim_ascii_end().len(), text[..open].trim_ascii().len())
-    {
-        (_, 0) if open < text.len() => (open + 1, open + memchr(b']', &text[open..]).unwrap_or(1)),
-        (end, length) => (end - length, end),
-    };
-    line.start + part.start + start..line.start + part.start + end
 }
 
 /// A warning can quote a value with line breaks, so only the context lines mark the end.
@@ -193,7 +178,7 @@ pub(super) fn set_timestamp(line: &[u8]) -> Option<Option<UnixMicros>> {
     }
     let seconds = rest.strip_prefix(b"timestamp=")?;
     match scaled(seconds, 6) {
-        (Decimal::Value(micros @ 1..MAX_TIMESTAMP_MICROS), _) => {
+        (Decimal::Value(micros @ 1..UnixMicros::LATEST), _) => {
             Some(Some(UnixMicros(micros.cast_signed())))
         }
         _ => Some(None),

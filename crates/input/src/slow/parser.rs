@@ -1,62 +1,86 @@
 //! Splits a chunk into entries and fingerprints them.
 
-use memchr::memchr2;
-use slowlens_core::{Metric, NameDigits, Remark};
+use memchr::memmem;
+use slowlens_core::{Metric, NameDigits, Remark, Sink};
 use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprinter};
 
-use super::banner;
+use super::Context;
 use super::batch::{Batch, Ending, Entry, Item};
-use super::boundary::is_first_line;
+use super::boundary::{is_first_line, last_entry_start};
 use super::fields::Fields;
 use super::header::{Header, Rest};
 use super::statement::{Finder, Statement};
-use super::text::{NeedMore, Text};
+use crate::filler::Filler;
+use crate::text::{NeedMore, Text};
 
-/// One for each thread. What it keeps between chunks changes its speed and never its result.
+/// What it keeps between chunks changes its speed and never its result.
 pub struct Parser {
     fingerprinter: Fingerprinter,
     fields: Fields,
+    batch: Batch,
 }
 
-impl Parser {
-    pub fn new(digits: NameDigits) -> Self {
-        Self { fingerprinter: Fingerprinter::new(digits), fields: Fields::default() }
+impl crate::Parser for Parser {
+    type Context = Context;
+
+    fn new(digits: NameDigits) -> Self {
+        Self {
+            fingerprinter: Fingerprinter::new(digits),
+            fields: Fields::default(),
+            batch: Batch::default(),
+        }
     }
 
-    /// Replaces `batch` with what starts before `stop`, and returns where the next thing starts.
-    /// That is short of `stop` if the last entry cannot be judged without more bytes.
-    /// `is_complete` says that the input ends with `bytes`.
-    pub fn parse(
-        &mut self,
-        bytes: &[u8],
-        stop: usize,
-        is_complete: bool,
-        batch: &mut Batch,
-    ) -> usize {
+    fn last_entry_start(bytes: &[u8]) -> Option<usize> {
+        last_entry_start(bytes)
+    }
+
+    fn parse(&mut self, bytes: &[u8], stop: usize, is_complete: bool) -> usize {
         let text = Text { bytes, is_complete };
-        batch.clear();
+        self.batch.clear();
         let mut at = 0;
         while at < stop {
             let step = if is_first_line(&bytes[at..]) {
-                self.entry(text, at, batch)
+                self.entry(text, at)
             } else {
-                filler(text, at, batch)
+                self.filler(text, at)
             };
-            match step {
-                Ok(next) => at = next,
-                Err(NeedMore) => break,
-            }
+            let Ok(next) = step else { break };
+            at = next;
         }
         at
     }
 
+    fn emit(&self, context: &mut Context, bytes: &[u8], offset_bytes: u64, sink: &mut dyn Sink) {
+        context.emit(&self.batch, bytes, offset_bytes, sink);
+    }
+
+    fn statement_start(&mut self, bytes: &[u8]) -> Option<usize> {
+        let text = is_first_line(bytes).then_some(Text { bytes, is_complete: false })?;
+        match Header::default().read(text, 0, &mut self.fields, &mut Vec::new()).ok()? {
+            Rest::Statement { start, .. } => Some(start),
+            Rest::Header(_) => None,
+        }
+    }
+}
+
+impl Parser {
+    fn filler(&mut self, text: Text<'_>, at: usize) -> Result<usize, NeedMore> {
+        let (filler, end) = Filler::read(text, at)?;
+        // A run of foreign lines counts once, so it is kept once.
+        let repeats = matches!(
+            (filler, self.batch.items.last()),
+            (Some(Filler::ForeignLine), Some((_, Item::Filler(Filler::ForeignLine))))
+        );
+        self.batch
+            .items
+            .extend(filler.filter(|_| !repeats).map(|filler| (at, Item::Filler(filler))));
+        Ok(end)
+    }
+
     #[inline]
-    fn entry(
-        &mut self,
-        text: Text<'_>,
-        offset: usize,
-        batch: &mut Batch,
-    ) -> Result<usize, NeedMore> {
+    fn entry(&mut self, text: Text<'_>, offset: usize) -> Result<usize, NeedMore> {
+        let batch = &mut self.batch;
         let (mut header, first_metric) = (Header::default(), batch.metrics.len());
         let (start, use_line) =
             match header.read(text, offset, &mut self.fields, &mut batch.metrics)? {
@@ -81,6 +105,12 @@ impl Parser {
                     header.used = 0..0;
                 }
                 statement = Statement { sql, ending: Some(ending), ..statement };
+            }
+            // TiDB adds the values of a prepared statement, unquoted, after its text.
+            if let Some(at) = memmem::find(&text.bytes[statement.sql.clone()], b" [arguments: ")
+                .filter(|_| header.is_tidb)
+            {
+                statement.sql.end = statement.sql.start + at;
             }
             if statement.sql != guessed {
                 fingerprint = self.fingerprinter.fingerprint(&text.bytes[statement.sql.clone()]);
@@ -117,28 +147,4 @@ impl Parser {
 /// An administrator command repeats the row counts of the connection's previous statement.
 fn drop_stale_counters(metrics: &mut Vec<(Metric, u64)>, first: usize) {
     metrics.extract_if(first.., |(metric, _)| metric.name().starts_with("rows_")).for_each(drop);
-}
-
-/// Takes one line, or one run of NUL bytes, that belongs to no entry.
-fn filler(text: Text<'_>, at: usize, batch: &mut Batch) -> Result<usize, NeedMore> {
-    let rest = &text.bytes[at..];
-    if rest[0] == 0 {
-        batch.add_filler(at, Item::Hole);
-        return Ok(at + rest.iter().position(|&byte| byte != 0).unwrap_or(rest.len()));
-    }
-    let end = match memchr2(b'\n', 0, rest) {
-        Some(length) => at + length + usize::from(rest[length] == b'\n'),
-        None => text.end()?,
-    };
-    let line = text.bytes[at..end].trim_ascii();
-    if let Some(stamp) = banner::version_line(line) {
-        batch.add_filler(at, Item::Banner(stamp));
-    } else if line.ends_with(b";")
-        || line.starts_with(b"#") && end == text.bytes.len() && !text.bytes.ends_with(b"\n")
-    {
-        batch.add_filler(at, Item::Remnant);
-    } else if !line.is_empty() && !banner::is_further_line(line) {
-        batch.add_filler(at, Item::ForeignLine);
-    }
-    Ok(end)
 }

@@ -6,19 +6,16 @@
 
 use std::ops::Range;
 
-use memchr::{memchr2, memmem, memrchr};
-use slowlens_fingerprint::{
-    ADMIN_COMMAND, Escapes, Fingerprint, Lexer, comment_end, is_word_byte, quoted_end,
-};
+use memchr::{memchr3, memmem};
+use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprint, Lexer};
 
-use super::banner;
 use super::batch::Ending;
 use super::boundary::next_entry_start;
 use super::header::{TIME, USER_HOST};
-use super::text::{NeedMore, Text};
-
-/// How far past a header the quote is looked for that would put it inside a string.
-const MAX_CROSSING_BYTES: usize = 4 << 20;
+use crate::banner;
+use crate::filler::RDS_NOTICE;
+use crate::quotes::believable_close;
+use crate::text::{NeedMore, Text};
 
 pub(super) struct Statement {
     /// Without the `;` that the server adds.
@@ -54,10 +51,21 @@ impl Finder<'_> {
     pub(super) fn is_plain(guess: &Statement, fingerprint: &Fingerprint<'_>) -> bool {
         guess.ending == Some(Ending::Semicolon)
             && fingerprint.unclosed.is_none()
-            && memchr2(b';', 0, fingerprint.text).is_none()
+            && memchr3(b';', 0, b'[', fingerprint.text).is_none()
     }
 
     pub(super) fn second_look(&self, guess: Statement) -> Result<Statement, NeedMore> {
+        if let Some(at) = memmem::find(&self.text.bytes[self.start..guess.next], RDS_NOTICE) {
+            let before = self.up_to(self.start + at);
+            // Inside a string, the notice is on a line of its own only if RDS put it there.
+            if self.text.bytes[before.sql.end..before.next].contains(&b'\n')
+                || before.sql.is_empty()
+            {
+                let is_whole = before.ending == Some(Ending::Semicolon)
+                    && matches!(self.scan(before.sql.clone()), Scan::Closed);
+                return Ok(Statement { ending: before.ending.filter(|_| is_whole), ..before });
+            }
+        }
         let mut next = guess.next;
         let mut from = self.start;
         loop {
@@ -71,7 +79,9 @@ impl Finder<'_> {
                 }
                 Scan::Closed => break,
                 Scan::Open(open) => {
-                    let Some(close) = self.believable_close(open, next)? else { break };
+                    let Some(close) = believable_close(self.text, self.start, open, next)? else {
+                        break;
+                    };
                     (from, next) = (
                         close,
                         next_entry_start(self.text, self.start, close, self.has_timestamp)?,
@@ -117,40 +127,6 @@ impl Finder<'_> {
             }
         }
         lexer.unclosed().map_or(Scan::Closed, |open| Scan::Open(range.start + open))
-    }
-
-    /// Where the quote or comment that opens at `open` closes, if it does so past the header at
-    /// `next` in the way that real SQL would. In a log, the next quote after one that was never
-    /// closed is the opening quote of a later string, and so is followed by that string's text.
-    fn believable_close(&self, open: usize, next: usize) -> Result<Option<usize>, NeedMore> {
-        let bytes = self.text.bytes;
-        let word =
-            bytes[self.start..open].rsplit(|&byte| !is_word_byte(byte)).next().unwrap_or_default();
-        let is_prefix = matches!(word, [] | [b'_', ..] | [b'n' | b'N']);
-        if bytes[open] == b'`' || bytes[open] != b'/' && !is_prefix {
-            return Ok(None);
-        }
-        let in_reach = &bytes[..bytes.len().min(next + MAX_CROSSING_BYTES)];
-        let close = match bytes[open] {
-            b'/' => comment_end(in_reach, open),
-            _ => quoted_end(in_reach, open, Escapes::Backslash),
-        };
-        let Some(close) = close.filter(|&close| close < in_reach.len()) else {
-            return if in_reach.len() == next + MAX_CROSSING_BYTES {
-                Ok(None)
-            } else {
-                self.text.end().map(|_| None)
-            };
-        };
-        let follows_well = match bytes[open] {
-            b'/' => memmem::find(&bytes[open + 2..close], b"/*").is_none(),
-            _ => matches!(bytes[close], b' ' | b'\t' | b'\r' | b'\n' | b',' | b')' | b';'),
-        };
-        // Clients send a failing statement again, and two open quotes make a pair.
-        let last_line = &bytes[memrchr(b'\n', &bytes[..close]).map_or(0, |at| at + 1)..close];
-        let is_sent_again = open - self.start > 8
-            && last_line.starts_with(&bytes[self.start..open.min(self.start + 24)]);
-        Ok((follows_well && !is_sent_again).then_some(close))
     }
 
     /// Gives back what follows a statement that seemed to lack its `;`: a banner, or foreign lines.

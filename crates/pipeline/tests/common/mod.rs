@@ -1,8 +1,10 @@
+#![allow(dead_code, reason = "each test file uses its own part of this")]
+
 use std::num::NonZero;
 
 use jiff::tz::TimeZone;
 use slowlens_core::{Event, Notice, Sink};
-use slowlens_pipeline::Options;
+use slowlens_pipeline::{Options, Pipeline};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Seen {
@@ -52,8 +54,8 @@ pub fn read_in(log: &[u8], chunk_bytes: usize, threads: usize) -> Outcome {
         ..Options::default()
     };
     let mut outcome = Outcome::default();
-    match slowlens_pipeline::read(log, &options, &mut outcome) {
-        Ok(notices) => outcome.notices = notices,
+    match Pipeline::new(options).read(log, &mut outcome) {
+        Ok(read) => outcome.notices = read.notices,
         Err(error) => outcome.error = Some(error.to_string()),
     }
     outcome
@@ -71,4 +73,18 @@ pub fn read(log: impl AsRef<[u8]>) -> Outcome {
         );
     }
     whole
+}
+
+impl Outcome {
+    pub fn each(&self, part: fn(&Seen) -> &String) -> Vec<&str> {
+        self.events.iter().map(|event| part(event).as_str()).collect()
+    }
+
+    /// Checks the statements, and the kinds of the notices.
+    #[track_caller]
+    pub fn check(&self, statements: &[&str], kinds: &[&str]) {
+        assert_eq!(self.error, None);
+        assert_eq!(self.each(|event| &event.sql), statements);
+        assert_eq!(self.notices.iter().map(|notice| &notice.kind).collect::<Vec<_>>(), kinds);
+    }
 }

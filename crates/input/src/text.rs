@@ -4,27 +4,27 @@ use memchr::memchr;
 
 /// The answer depends on bytes that have not been read yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct NeedMore;
+pub(crate) struct NeedMore;
 
 #[derive(Clone, Copy)]
-pub(super) struct Text<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) is_complete: bool,
+pub(crate) struct Text<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) is_complete: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(crate) struct Line<'a> {
     /// Without the line ending or trailing spaces.
-    pub(super) text: &'a [u8],
-    pub(super) start: usize,
+    pub(crate) text: &'a [u8],
+    pub(crate) start: usize,
     /// Where the next line starts.
-    pub(super) end: usize,
+    pub(crate) end: usize,
 }
 
 impl<'a> Text<'a> {
     /// The line from `start`. At the end of the input it is empty and ends where it starts.
     #[inline(always)]
-    pub(super) fn line(&self, start: usize) -> Result<Line<'a>, NeedMore> {
+    pub(crate) fn line(&self, start: usize) -> Result<Line<'a>, NeedMore> {
         let end = match memchr(b'\n', &self.bytes[start..]) {
             Some(length) => start + length + 1,
             None => self.end()?,
@@ -34,7 +34,7 @@ impl<'a> Text<'a> {
 
     /// The byte at `at`, or `None` at the end of the input.
     #[inline(always)]
-    pub(super) fn byte(&self, at: usize) -> Result<Option<u8>, NeedMore> {
+    pub(crate) fn byte(&self, at: usize) -> Result<Option<u8>, NeedMore> {
         match self.bytes.get(at) {
             Some(&byte) => Ok(Some(byte)),
             None => self.end().map(|_| None),
@@ -43,7 +43,7 @@ impl<'a> Text<'a> {
 
     /// The end of the input, if it has been reached.
     #[inline(always)]
-    pub(super) fn end(&self) -> Result<usize, NeedMore> {
+    pub(crate) fn end(&self) -> Result<usize, NeedMore> {
         if self.is_complete { Ok(self.bytes.len()) } else { Err(NeedMore) }
     }
 }

@@ -6,13 +6,13 @@ use crate::decimal::integer;
 
 /// Which end of a statement the log's times give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stamp {
+pub(crate) enum Stamp {
     Start,
     End,
 }
 
 /// Reads the first line, `mysqld, Version: 8.4.2 (…). started with:`, for what `SET timestamp` means.
-pub(super) fn version_line(line: &[u8]) -> Option<Stamp> {
+pub(crate) fn version_line(line: &[u8]) -> Option<Stamp> {
     const MARK: &[u8] = b", Version: ";
     let start = line.strip_suffix(b"started with:")?;
     let version = &start[memmem::find(start, MARK)? + MARK.len()..];
@@ -24,7 +24,7 @@ pub(super) fn version_line(line: &[u8]) -> Option<Stamp> {
 }
 
 /// The line with the port, or the one with the column titles of a general log.
-pub(super) fn is_further_line(line: &[u8]) -> bool {
+pub(crate) fn is_further_line(line: &[u8]) -> bool {
     line.get(..9).is_some_and(|start| start.eq_ignore_ascii_case(b"tcp port:"))
         || line.starts_with(b"Time") && line.ends_with(b"Argument")
 }

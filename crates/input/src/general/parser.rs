@@ -1,0 +1,226 @@
+//! Splits a chunk into records and fingerprints their statements.
+
+use std::ops::Range;
+
+use memchr::{memchr, memrchr_iter};
+use slowlens_core::{ClassId, NameDigits, Sink};
+use slowlens_fingerprint::{Fingerprinter, Lexer, split_statements};
+
+use super::prefix::Prefix;
+use super::{Command, Context};
+use crate::banner;
+use crate::clock::LogTime;
+use crate::filler::{Filler, RDS_NOTICE};
+use crate::quotes::believable_close;
+use crate::text::{NeedMore, Text};
+
+/// A prefix is far shorter. Lines are not searched to their end just to read it.
+const MAX_PREFIX_BYTES: usize = 96;
+const HOLE: [u8; 16] = [0; 16];
+
+pub struct Parser {
+    fingerprinter: Fingerprinter,
+    items: Vec<(usize, Item)>,
+    fingerprints: Vec<u8>,
+}
+
+pub(super) enum Item {
+    Statement(Statement),
+    /// Any other command, with its argument.
+    Command(Prefix, Range<usize>),
+    Cut,
+    Filler(Filler),
+}
+
+pub(super) struct Statement {
+    pub(super) prefix: Prefix,
+    pub(super) sql: Range<usize>,
+    pub(super) class: ClassId,
+    pub(super) fingerprint: Range<usize>,
+    /// The input ends without the line break that the server writes.
+    pub(super) may_be_cut: bool,
+}
+
+impl crate::Parser for Parser {
+    type Context = Context;
+
+    fn new(digits: NameDigits) -> Self {
+        Self {
+            fingerprinter: Fingerprinter::new(digits),
+            items: Vec::new(),
+            fingerprints: Vec::new(),
+        }
+    }
+
+    fn last_entry_start(bytes: &[u8]) -> Option<usize> {
+        let mut line_ends = memrchr_iter(b'\n', bytes);
+        let mut end = line_ends.next()?;
+        line_ends.map(|before| before + 1).find(|&start| {
+            let line = &bytes[start..std::mem::replace(&mut end, start - 1)];
+            start + MAX_PREFIX_BYTES <= bytes.len() && Prefix::read(line).is_some()
+        })
+    }
+
+    fn parse(&mut self, bytes: &[u8], stop: usize, is_complete: bool) -> usize {
+        let text = Text { bytes, is_complete };
+        self.items.clear();
+        self.fingerprints.clear();
+        let mut at = 0;
+        while at < stop {
+            let Ok(next) = self.item(text, at) else { break };
+            at = next;
+        }
+        at
+    }
+
+    fn emit(&self, context: &mut Context, bytes: &[u8], offset_bytes: u64, sink: &mut dyn Sink) {
+        for (at, item) in &self.items {
+            context.take(item, bytes, &self.fingerprints, offset_bytes + *at as u64, sink);
+        }
+    }
+
+    fn statement_start(&mut self, bytes: &[u8]) -> Option<usize> {
+        prefix_at(Text { bytes, is_complete: true }, 0).ok()?.map(|prefix| prefix.length)
+    }
+}
+
+impl Parser {
+    #[inline]
+    fn item(&mut self, text: Text<'_>, at: usize) -> Result<usize, NeedMore> {
+        let Some(prefix) = prefix_at(text, at)? else {
+            let (filler, end) = Filler::read(text, at)?;
+            let is_cut = end == text.bytes.len() && is_start_of_prefix(&text.bytes[at..]);
+            self.items.extend(
+                if is_cut { Some(Item::Cut) } else { filler.map(Item::Filler) }
+                    .map(|item| (at, item)),
+            );
+            return Ok(end);
+        };
+        let start = at + prefix.length;
+        let mut next = next_boundary(text, start, &prefix)?;
+        let trimmed = |next: usize| start..start + text.bytes[start..next].trim_ascii_end().len();
+        if prefix.command != Command::Statement {
+            // A prepared statement's text can quote a record too.
+            if memchr(b'\'', &text.bytes[start..next]).is_some() {
+                next = past_quoted_records(text, start, next, &prefix)?;
+            }
+            self.items.push((at, Item::Command(prefix, trimmed(next))));
+            return Ok(next);
+        }
+        let mut fingerprint = self.fingerprinter.fingerprint(&text.bytes[trimmed(next)]);
+        if fingerprint.unclosed.is_some() {
+            next = past_quoted_records(text, start, next, &prefix)?;
+            fingerprint = self.fingerprinter.fingerprint(&text.bytes[trimmed(next)]);
+        }
+        let (sql, may_be_cut) = (trimmed(next), text.bytes[next - 1] != b'\n');
+        let is_cut = may_be_cut && (sql.is_empty() || fingerprint.unclosed.is_some());
+        if is_cut || is_interrupted(text, next, fingerprint.text)? {
+            self.items.push((at, Item::Cut));
+        } else if memchr(b';', fingerprint.text).is_none() {
+            let (class, first) = (fingerprint.id, self.fingerprints.len());
+            self.fingerprints.extend_from_slice(fingerprint.text);
+            let fingerprint = first..self.fingerprints.len();
+            self.items.push((
+                at,
+                Item::Statement(Statement { prefix, sql, class, fingerprint, may_be_cut }),
+            ));
+        } else {
+            // MariaDB logs several statements that were sent together as one record.
+            for part in split_statements(&text.bytes[sql.clone()]) {
+                let sql = start + part.start..start + part.end;
+                let (fingerprint, first) = (
+                    self.fingerprinter.fingerprint(&text.bytes[sql.clone()]),
+                    self.fingerprints.len(),
+                );
+                self.fingerprints.extend_from_slice(fingerprint.text);
+                let (class, fingerprint) = (fingerprint.id, first..self.fingerprints.len());
+                self.items.push((
+                    at,
+                    Item::Statement(Statement { prefix, sql, class, fingerprint, may_be_cut }),
+                ));
+            }
+        }
+        Ok(next)
+    }
+}
+
+/// The first bytes of the line at `at`, without its line break.
+#[inline]
+fn line_start(text: Text<'_>, at: usize) -> Result<&[u8], NeedMore> {
+    let start = &text.bytes[at..text.bytes.len().min(at + MAX_PREFIX_BYTES)];
+    match memchr(b'\n', start) {
+        Some(length) => Ok(&start[..length]),
+        None if start.len() == MAX_PREFIX_BYTES => Ok(start),
+        None => text.end().map(|_| start),
+    }
+}
+
+#[inline]
+fn prefix_at(text: Text<'_>, at: usize) -> Result<Option<Prefix>, NeedMore> {
+    line_start(text, at).map(Prefix::read)
+}
+
+/// The start of the first line after `from` that does not continue the record, quotes aside.
+#[inline]
+fn next_boundary(text: Text<'_>, from: usize, own: &Prefix) -> Result<usize, NeedMore> {
+    let mut at = text.line(from)?.end;
+    while text.byte(at)?.is_some() {
+        let start = line_start(text, at)?;
+        if Prefix::read(start).is_some_and(|prefix| prefix.time.is_some() || !own.is_always_timed())
+            || start.starts_with(&HOLE)
+        {
+            break;
+        }
+        let line = text.line(at)?;
+        // In a container, the error log is written to the same stream.
+        let is_error_line = LogTime::parse(start)
+            .is_some_and(|(_, length)| memchr(b'[', &start[length..]).is_some_and(|at| at < 24));
+        let is_cut_prefix = line.end == text.bytes.len() && is_start_of_prefix(&text.bytes[at..]);
+        if is_error_line
+            || is_cut_prefix
+            || banner::version_line(line.text).is_some()
+            || line.text.ends_with(RDS_NOTICE)
+        {
+            break;
+        }
+        at = line.end;
+    }
+    Ok(at)
+}
+
+/// Moves the end of a statement past any records that stand inside its strings or comments.
+fn past_quoted_records(
+    text: Text<'_>,
+    start: usize,
+    guess: usize,
+    own: &Prefix,
+) -> Result<usize, NeedMore> {
+    let (mut from, mut next) = (start, guess);
+    loop {
+        let mut lexer = Lexer::new(&text.bytes[from..next]);
+        lexer.by_ref().for_each(drop);
+        let Some(open) = lexer.unclosed() else { return Ok(next) };
+        let Some(close) = believable_close(text, start, from + open, next)? else {
+            return Ok(guess);
+        };
+        (from, next) = (close, next_boundary(text, close, own)?);
+    }
+}
+
+/// Whether a hole or RDS's notice stands where the statement should have gone on.
+#[inline]
+fn is_interrupted(text: Text<'_>, next: usize, fingerprint: &[u8]) -> Result<bool, NeedMore> {
+    let is_notice = matches!(text.byte(next)?, Some(b' ' | b'['))
+        && text.line(next)?.text.ends_with(RDS_NOTICE);
+    Ok(is_notice || memchr(0, fingerprint).is_some())
+}
+
+/// Whether the last bytes of the input are a record that is cut before its command has ended.
+fn is_start_of_prefix(rest: &[u8]) -> bool {
+    let is_time = rest.len() >= 2
+        && rest.iter().take(4).all(u8::is_ascii_digit)
+        && rest.get(4).is_none_or(|&byte| byte == b'-' || byte.is_ascii_digit());
+    let is_blank =
+        rest.starts_with(b"\t\t") && rest.trim_ascii_start().first().is_none_or(u8::is_ascii_digit);
+    (is_time || is_blank) && rest.len() < 56 && !rest.contains(&b'\n')
+}

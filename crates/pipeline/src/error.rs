@@ -1,0 +1,43 @@
+//! Why an input gave no result at all.
+
+use std::io;
+
+use crate::Format;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// With the format that was asked for, if one was.
+    #[error("it is no {}", .0.map_or("MySQL or MariaDB log, export or capture that slowlens knows", Format::name))]
+    NotALog(Option<Format>),
+    #[error("it is a binary log, which has to be turned into text first")]
+    BinaryLog,
+    #[error(transparent)]
+    Capture(slowlens_capture::Error),
+}
+
+impl Error {
+    pub fn hint(&self) -> Option<&'static str> {
+        match self {
+            Self::Io(_) => None,
+            Self::NotALog(Some(_)) => {
+                Some("leave --type out, and the kind is found from the bytes")
+            }
+            Self::NotALog(None) => Some(
+                "`SELECT @@slow_query_log, @@slow_query_log_file` on the server shows where its slow log is",
+            ),
+            Self::BinaryLog => Some("mysqlbinlog -vv FILE | slowlens"),
+            Self::Capture(error) => error.hint(),
+        }
+    }
+}
+
+impl From<slowlens_capture::Error> for Error {
+    fn from(error: slowlens_capture::Error) -> Self {
+        match error {
+            slowlens_capture::Error::Io(error) => Self::Io(error),
+            error => Self::Capture(error),
+        }
+    }
+}
