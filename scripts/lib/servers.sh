@@ -21,7 +21,7 @@ run_mariadb() {
   mariadb-install-db --no-defaults "${user_options[@]}" --datadir="$dir/data" --skip-test-db \
     --auth-root-authentication-method=normal
   exec mariadbd --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" --tmpdir="$dir" \
-    --port="$port" --socket="$dir/socket" "$@"
+    --port="$port" --socket="$dir/socket" --performance-schema=ON "$@"
 }
 
 probe_mariadb() { sql "$1" --execute='DO 1'; }

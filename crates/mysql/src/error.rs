@@ -3,8 +3,10 @@
 use sqlx::mysql::MySqlDatabaseError;
 
 use crate::Dsn;
+use crate::failure::Failure;
 
-/// A failure to connect. What goes wrong later costs one class its advice, and becomes its note.
+/// A failure to connect, or to read events. In advice, what goes wrong later costs one class only,
+/// and becomes its note.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("cannot connect to {address}: {cause}")]
@@ -21,6 +23,10 @@ pub enum Error {
     UnknownDatabase { address: String, database: String },
     #[error("cannot use the server at {address}: {cause}")]
     Server { address: String, cause: String },
+    #[error("the user {user} may not read {table}")]
+    TableDenied { user: String, table: &'static str },
+    #[error("performance_schema is off on {address}")]
+    NoPerformanceSchema { address: String },
 }
 
 impl Error {
@@ -44,8 +50,22 @@ impl Error {
             Self::UnknownDatabase { .. } => {
                 "correct the name, or leave it out to use the databases that the log names".into()
             }
+            Self::TableDenied { user, table } => format!("GRANT SELECT ON {table} TO '{user}'"),
+            Self::NoPerformanceSchema { .. } => {
+                "set performance_schema = ON in the server's configuration and restart it, or use its slow log".into()
+            }
             Self::Server { .. } => return None,
         })
+    }
+
+    pub(crate) fn reading(dsn: &Dsn, table: &'static str, failure: &Failure) -> Self {
+        if failure.is_server_error(&[1044, 1142]) {
+            return Self::TableDenied { user: dsn.user.clone(), table };
+        }
+        Self::Server {
+            address: dsn.address(),
+            cause: format!("{table} was not read, because {failure}"),
+        }
     }
 
     pub(crate) fn connecting(dsn: &Dsn, error: &sqlx::Error) -> Self {

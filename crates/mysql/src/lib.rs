@@ -6,14 +6,18 @@ mod dsn;
 mod error;
 mod examine;
 mod failure;
+mod performance_schema;
 mod session;
+mod slow_log_table;
 
 use slowlens_advisor::{Advice, Query, Workload};
 
 pub use crate::dsn::{Dsn, DsnError};
 pub use crate::error::Error;
 use crate::examine::Examiner;
+pub use crate::performance_schema::read_performance_schema;
 use crate::session::Session;
+pub use crate::slow_log_table::read_slow_log_table;
 
 /// Explains each query on the server, one at a time over one connection, and advises on them all.
 ///

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use slowlens_advisor::{Explainable, Product, Row, Server, SqlMode, quote};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, Column, ConnectOptions, Connection, Executor, Row as _};
@@ -16,6 +17,8 @@ pub(crate) const STATEMENT_SECONDS: u64 = 5;
 pub(crate) const LOCK_SECONDS: u64 = 1;
 /// The server enforces the limits. This one is for a server that has stopped answering.
 const ANSWER_SECONDS: u64 = STATEMENT_SECONDS + 5;
+/// For reading a whole log table, which does not hold up logging.
+const STREAM_SECONDS: u64 = 300;
 
 pub(crate) struct Session<'a> {
     dsn: &'a Dsn,
@@ -106,6 +109,35 @@ impl<'a> Session<'a> {
         rows
     }
 
+    /// Hands on the rows of a large result as they come, each with the names of the columns.
+    pub async fn stream(
+        &mut self,
+        select: &str,
+        mut take: impl FnMut(&[String], &[&[u8]]) -> bool,
+    ) -> Result<(), Failure> {
+        self.ask(format!("SET SESSION {}", time_limit(&self.server, STREAM_SECONDS))).await?;
+        // The connection is of no use after a result that was left unread.
+        let mut connection = self.connection.take().ok_or(Failure::Lost)?;
+        let mut rows = connection.fetch(sqlx::raw_sql(AssertSqlSafe(select)));
+        let mut names = Vec::new();
+        while let Some(row) = timeout(Duration::from_secs(STREAM_SECONDS), rows.try_next())
+            .await
+            .map_err(|_| Failure::Lost)??
+        {
+            if names.is_empty() {
+                names = row.columns().iter().map(|column| column.name().to_owned()).collect();
+            }
+            let cells: Vec<_> =
+                (0..row.len()).map(|at| cell(&row, at).unwrap_or_default()).collect();
+            if !take(&names, &cells) {
+                return Ok(());
+            }
+        }
+        drop(rows);
+        self.connection = Some(connection);
+        Ok(())
+    }
+
     async fn reconnect(&mut self) -> Result<MySqlConnection, Failure> {
         if self.gone.is_none() {
             let mut dsn = self.dsn.clone();
@@ -133,10 +165,7 @@ async fn connect(dsn: &Dsn) -> Result<(MySqlConnection, Server, SqlMode), Error>
         let setting = |name| settings.records().next().and_then(|record| record.text(name));
         let server = Server::from_version(setting("version").unwrap_or_default());
         let mode = SqlMode::from_setting(setting("mode").unwrap_or_default());
-        let time_limit = match server.product {
-            Product::MySql => format!("max_execution_time = {}", STATEMENT_SECONDS * 1000),
-            Product::MariaDb => format!("max_statement_time = {STATEMENT_SECONDS}"),
-        };
+        let time_limit = time_limit(&server, STATEMENT_SECONDS);
         let limits = format!(
             "SET SESSION {time_limit}, lock_wait_timeout = {LOCK_SECONDS}, \
              innodb_lock_wait_timeout = {LOCK_SECONDS}, autocommit = 1"
@@ -161,15 +190,23 @@ async fn connect(dsn: &Dsn) -> Result<(MySqlConnection, Server, SqlMode), Error>
 async fn fetch(connection: &mut MySqlConnection, sql: String) -> Result<Rows, sqlx::Error> {
     let rows = connection.fetch_all(sqlx::raw_sql(AssertSqlSafe(sql))).await?;
     let names = rows.first().map(MySqlRow::columns).unwrap_or_default();
-    // The text protocol sends every type as text, and bytes decode whatever the collation.
-    let cell = |row: &MySqlRow, at| {
-        let bytes: Option<&[u8]> = row.try_get_unchecked(at).ok()?;
-        Some(String::from_utf8_lossy(bytes?).into_owned())
-    };
+    let cell = |row, at| cell(row, at).map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     Ok(Rows {
         names: names.iter().map(|column| column.name().to_owned()).collect(),
         rows: rows.iter().map(|row| (0..row.len()).map(|at| cell(row, at)).collect()).collect(),
     })
+}
+
+/// The text protocol sends every type as text, and bytes decode whatever the collation.
+fn cell(row: &MySqlRow, at: usize) -> Option<&[u8]> {
+    row.try_get_unchecked(at).ok()?
+}
+
+fn time_limit(server: &Server, seconds: u64) -> String {
+    match server.product {
+        Product::MySql => format!("max_execution_time = {}", seconds * 1000),
+        Product::MariaDb => format!("max_statement_time = {seconds}"),
+    }
 }
 
 /// A string literal that means the same in every SQL mode.
