@@ -2,13 +2,15 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use slowlens_core::{Limit, Selection};
+use slowlens_core::{GroupBy, Limit, Selection, parse_duration};
 use slowlens_mysql::Dsn;
 
 use crate::commands::{advise, digest, fingerprint, ingest, serve};
 use crate::failure::Failure;
+use crate::inputs::{Inputs, Live, LiveSource};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -46,9 +48,18 @@ pub enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// Logs to read; `-` or none reads standard input
+    /// Logs, exports or captures, or folders of them; `-` or none reads standard input
     #[arg(value_name = "INPUT", help_heading = None)]
     pub inputs: Vec<PathBuf>,
+    /// What the input is [default: what its bytes show]
+    #[arg(long = "type", value_name = "TYPE", value_enum)]
+    pub kind: Option<Kind>,
+    /// The server's port in a capture [default: what the traffic shows]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+    /// Fail if any part of an input is damaged
+    #[arg(long)]
+    pub strict: bool,
     /// The zone of times that name none: UTC, +05:30 or Europe/Berlin [default: local]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
@@ -60,6 +71,31 @@ pub struct Reading {
     pub threads: Option<NonZero<u8>>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Kind {
+    #[value(aliases = ["slowlog", "slow-log", "tidb"])]
+    Slow,
+    #[value(aliases = ["genlog", "general-log"])]
+    General,
+    #[value(aliases = ["csv", "tsv"])]
+    Table,
+    Binlog,
+    #[value(aliases = ["tcpdump", "pcap", "pcapng"])]
+    Capture,
+}
+
+impl From<Kind> for slowlens_pipeline::Format {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Slow => Self::Slow,
+            Kind::General => Self::General,
+            Kind::Table => Self::Table,
+            Kind::Binlog => Self::Binlog,
+            Kind::Capture => Self::Capture,
+        }
+    }
+}
+
 /// Where the events come from, and which of them to show.
 #[derive(Args)]
 pub struct Selecting {
@@ -68,6 +104,23 @@ pub struct Selecting {
     /// Read a store that `ingest` made, in place of logs
     #[arg(long, value_name = "FILE", conflicts_with = "inputs")]
     pub store: Option<PathBuf>,
+
+    /// The server to ask: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE]
+    // Text, because clap would repeat a value that fails to parse, password and all.
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "SLOWLENS_DSN",
+        hide_env_values = true,
+        help_heading = "Server"
+    )]
+    dsn: Option<String>,
+    /// Read the server's own figures, in place of logs
+    #[arg(long, value_name = "SOURCE", value_enum, conflicts_with_all = ["inputs", "store"], help_heading = "Server")]
+    from: Option<LiveSource>,
+    /// Watch performance_schema for this long, like `60s`, in place of taking its totals
+    #[arg(long = "for", value_name = "TIME", requires = "from", value_parser = interval, help_heading = "Server")]
+    interval: Option<Duration>,
 
     /// Only events that start at or after this time: `2026-01-15 09:00`, or an age like `2h`
     #[arg(long, value_name = "TIME", help_heading = "Filters")]
@@ -126,15 +179,6 @@ pub enum Format {
     Json,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Server")]
-pub struct Connecting {
-    /// The server to ask for plans: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE]
-    // Text, because clap would repeat a value that fails to parse, password and all.
-    #[arg(long, value_name = "URL", env = "SLOWLENS_DSN", hide_env_values = true)]
-    dsn: Option<String>,
-}
-
 impl Reading {
     pub fn selection(&self) -> Result<Selection, Failure> {
         let mut selection = Selection::default();
@@ -145,6 +189,39 @@ impl Reading {
 }
 
 impl Selecting {
+    pub fn dsn(&self) -> Result<Option<Dsn>, Failure> {
+        let text = self.dsn.as_deref().filter(|text| !text.is_empty());
+        text.map(str::parse)
+            .transpose()
+            .map_err(|error| Failure::usage(format!("cannot use --dsn: {error}")))
+    }
+
+    /// The inputs, unless a store is read.
+    pub fn inputs(&self, selection: &Selection) -> Result<Inputs, Failure> {
+        let live = self.from.map(|source| {
+            let filter = &selection.filter;
+            let needs_events = selection.window().is_some()
+                || !filter.users.is_empty()
+                || !filter.hosts.is_empty()
+                || matches!(selection.group_by, GroupBy::User | GroupBy::Host);
+            match source {
+                LiveSource::PerformanceSchema if needs_events => Err(Failure::usage(
+                    "performance_schema has no times, users or hosts to filter or group by",
+                )
+                .hint(Some("--for 60s gives the figures of the next minute"))),
+                LiveSource::SlowLogTable if self.interval.is_some() => {
+                    Err(Failure::usage("--for goes with --from performance-schema")
+                        .hint(Some("--since 60s gives the last minute")))
+                }
+                _ => {
+                    let dsn = self.dsn()?.ok_or_else(|| Failure::no_server("--from"))?;
+                    Ok(Live { dsn, source, interval: self.interval, digits: selection.digits })
+                }
+            }
+        });
+        Inputs::new(&self.reading, selection, live.transpose()?)
+    }
+
     pub fn selection(&self, default_limit: Option<Limit>) -> Result<Selection, Failure> {
         let mut selection = self.reading.selection()?;
         selection.limit = default_limit.unwrap_or(selection.limit);
@@ -180,13 +257,12 @@ impl Grouping {
     }
 }
 
-impl Connecting {
-    pub fn dsn(&self) -> Result<Option<Dsn>, Failure> {
-        let text = self.dsn.as_deref().filter(|text| !text.is_empty());
-        text.map(str::parse)
-            .transpose()
-            .map_err(|error| Failure::usage(format!("cannot use --dsn: {error}")))
-    }
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    let seconds = || text.parse().ok().map(Duration::from_secs);
+    let interval = parse_duration(text).map(|interval| interval.unsigned_abs()).or_else(seconds);
+    interval
+        .filter(|interval| !interval.is_zero())
+        .ok_or("expected a length of time, like 60s or 5m")
 }
 
 fn set(selection: &mut Selection, name: &str, value: Option<&str>) -> Result<(), Failure> {

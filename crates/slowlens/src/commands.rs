@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::failure::Failure;
 
 /// Only the commands that use the network pay for starting one.
-fn runtime() -> Result<Runtime, Failure> {
+pub fn runtime() -> Result<Runtime, Failure> {
     let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build();
     runtime.map_err(|error| Failure::new(format!("cannot start threads: {error}")))
 }

@@ -41,6 +41,11 @@ impl Failure {
         self
     }
 
+    pub fn no_server(needed_by: &str) -> Self {
+        Self::usage(format!("{needed_by} needs a server"))
+            .hint(Some("add --dsn mysql://USER@HOST/DATABASE, or set SLOWLENS_DSN; an account with SELECT is enough"))
+    }
+
     pub fn of_store(path: &Path, error: &slowlens_store::Error) -> Self {
         let cause = format!("cannot use the store {}: {error}", path.display());
         match error {

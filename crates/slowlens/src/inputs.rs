@@ -1,157 +1,177 @@
-//! Opens the logs that the user named, and shows how far reading has come.
+//! Where the events of a command come from: files, folders, a pipe or a server.
+
+mod files;
+mod interrupt;
+mod progress;
+mod server;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use slowlens_core::{Notice, Selection, Sink};
-use slowlens_pipeline::Options;
-use slowlens_report::text::escape;
+use slowlens_core::{Notice, Selection, TotalsSink};
+use slowlens_pipeline::{Format, Options, Pipeline};
 
+use self::interrupt::Interruptible;
+pub use self::interrupt::leave_ctrl_c_to_caller;
+use self::progress::Shown;
+pub use self::server::{Live, LiveSource};
 use crate::arguments::Reading;
 use crate::failure::Failure;
 use crate::messages;
 
-/// A run shorter than this shows no progress bar.
-const QUIET_TIME: Duration = Duration::from_millis(400);
-
 pub struct Inputs {
-    pub each: Vec<Input>,
-    options: Options,
+    /// The oldest first.
+    list: Vec<Input>,
+    pipeline: Pipeline,
+    is_strict: bool,
+    /// About no input in particular. They go out with those of the next one that is read.
+    notices: Vec<Notice>,
+    first_format: Option<Format>,
 }
 
-pub enum Input {
+enum Input {
     Stdin,
     File(PathBuf),
+    Server(Live),
 }
 
 impl Inputs {
     /// Fails at once if a file is missing, and not after the ones before it have been read.
-    pub fn new(reading: &Reading, selection: &Selection) -> Result<Self, Failure> {
-        if reading.inputs.is_empty() && io::stdin().is_terminal() {
-            return Err(Failure::NoInput);
-        }
-        let mut each = Vec::new();
-        for path in &reading.inputs {
-            let input =
-                if path == Path::new("-") { Input::Stdin } else { Input::File(path.clone()) };
-            if let Input::File(path) = &input {
-                path.metadata().map_err(|error| input.unreadable(&error))?;
-            }
-            each.push(input);
-        }
-        if each.is_empty() {
-            each.push(Input::Stdin);
-        }
+    pub fn new(
+        reading: &Reading,
+        selection: &Selection,
+        live: Option<Live>,
+    ) -> Result<Self, Failure> {
         let defaults = Options::default();
-        let threads = reading.threads.map_or(defaults.threads, Into::into);
-        Ok(Self {
-            each,
-            options: Options {
-                threads,
-                digits: selection.digits,
-                zone: selection.zone.clone(),
-                ..defaults
-            },
-        })
+        let pipeline = Pipeline::new(Options {
+            threads: reading.threads.map_or(defaults.threads, Into::into),
+            digits: selection.digits,
+            zone: selection.zone.clone(),
+            format: reading.kind.map(Into::into),
+            port: reading.port,
+            ..defaults
+        });
+        let mut notices = Vec::new();
+        let list = match live {
+            Some(live) => vec![Input::Server(live)],
+            None if !reading.inputs.is_empty() => {
+                files::in_time_order(&reading.inputs, &pipeline, &mut notices)?
+            }
+            None if io::stdin().is_terminal() => return Err(Failure::NoInput),
+            None => vec![Input::Stdin],
+        };
+        Ok(Self { list, pipeline, is_strict: reading.strict, notices, first_format: None })
+    }
+
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn name(&self, index: usize) -> String {
+        self.list[index].name()
     }
 
     pub fn title(&self) -> String {
-        match &self.each[..] {
-            [only] => only.name(),
-            all => format!("{} logs", all.len()),
-        }
+        if self.count() == 1 { self.name(0) } else { format!("{} logs", self.count()) }
     }
 
     /// Reads one of the inputs into `sink`.
     pub fn read(
-        &self,
-        input: &Input,
-        sink: &mut (dyn Sink + Send),
+        &mut self,
+        index: usize,
+        sink: &mut (dyn TotalsSink + Send),
     ) -> Result<Vec<Notice>, Failure> {
-        let (bytes, length) = input.open().map_err(|error| input.unreadable(&error))?;
-        let shown = Shown::new(bytes, length, &input.name());
-        let mut notices = slowlens_pipeline::read(shown, &self.options, sink).map_err(|error| match error {
-            slowlens_pipeline::Error::Io(error) => input.unreadable(&error),
-            error => Failure::new(format!("cannot read {}: {error}", input.name()))
-                .hint(Some("`SELECT @@slow_query_log, @@slow_query_log_file` on the server shows where its slow log is")),
-        })?;
-        if self.each.len() > 1 {
+        let name = self.name(index);
+        let mut notices = match &self.list[index] {
+            Input::Server(live) => live.read(sink)?,
+            Input::Stdin => self.read_bytes(stdin(), &name, sink)?,
+            Input::File(path) => self.read_bytes(File::open(path), &name, sink)?,
+        };
+        if let Some(damage) = notices.iter().find(|notice| self.is_strict && notice.is_damage()) {
+            return Err(Failure::new(format!("{name} is damaged: {}", damage.message))
+                .hint(Some("without --strict, the rest is used")));
+        }
+        if self.count() > 1 {
             for notice in &mut notices {
-                notice.message = format!("{}: {}", input.name(), notice.message);
+                notice.message = format!("{name}: {}", notice.message);
             }
         }
+        notices.append(&mut self.notices);
         Ok(notices)
+    }
+
+    fn read_bytes(
+        &mut self,
+        file: io::Result<File>,
+        name: &str,
+        sink: &mut (dyn TotalsSink + Send),
+    ) -> Result<Vec<Notice>, Failure> {
+        let failed = |error: io::Error| unreadable(name, &error.into());
+        let file = file.map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        let mut read = |bytes: &mut (dyn Read + Send), length| {
+            self.pipeline
+                .read(Shown::new(bytes, length, name), sink)
+                .map_err(|error| unreadable(name, &error))
+        };
+        let outcome = if metadata.is_file() {
+            read(&mut &file, Some(metadata.len()))?
+        } else {
+            let mut stream = Interruptible::new(file);
+            let mut outcome = read(&mut stream, None)?;
+            outcome.notices.extend(stream.finish());
+            outcome
+        };
+        self.first_format = self.first_format.or(outcome.format);
+        if let Some((first, this)) =
+            self.first_format.zip(outcome.format).filter(|(first, this)| first != this)
+        {
+            let message = format!(
+                "the inputs include a {} and a {}; a statement that is in both counts twice",
+                first.name(),
+                this.name()
+            );
+            self.notices.push(Notice::new("mixed_inputs", message));
+        }
+        Ok(outcome.notices)
     }
 }
 
 impl Input {
-    pub fn name(&self) -> String {
+    fn at(path: &Path) -> Self {
+        if path == Path::new("-") { Self::Stdin } else { Self::File(path.to_owned()) }
+    }
+
+    fn name(&self) -> String {
         match self {
             Self::Stdin => "standard input".to_owned(),
             Self::File(path) => path.display().to_string(),
+            Self::Server(live) => live.name().to_owned(),
         }
     }
-
-    /// The bytes, and their number if it is known.
-    fn open(&self) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
-        let Self::File(path) = self else {
-            // A pipe of the usual 64 kB makes the writer and us wait for each other all the time.
-            // It is no error if the input is no pipe.
-            #[cfg(target_os = "linux")]
-            let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), 1 << 20);
-            return Ok((Box::new(io::stdin()), None));
-        };
-        let file = File::open(path)?;
-        let metadata = file.metadata()?;
-        Ok((Box::new(file), metadata.is_file().then_some(metadata.len())))
-    }
-
-    fn unreadable(&self, error: &io::Error) -> Failure {
-        let hint = match error.kind() {
-            io::ErrorKind::NotFound if self.name().contains("://") => {
-                Some("a server is named with --dsn")
-            }
-            io::ErrorKind::NotFound => Some("check the path; `slowlens --help` lists the commands"),
-            io::ErrorKind::PermissionDenied => {
-                Some("the server's own logs may need `sudo cat FILE | slowlens`")
-            }
-            _ => None,
-        };
-        Failure::new(format!("cannot read {}: {}", self.name(), messages::cause(error))).hint(hint)
-    }
 }
 
-/// Moves a progress bar on standard error, if that is a terminal.
-struct Shown<R> {
-    bytes: R,
-    bar: ProgressBar,
-    hidden_until: Option<Instant>,
+/// Standard input as a file: unbuffered, and with a size if it is redirected from one.
+fn stdin() -> io::Result<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
+    handle.map(File::from)
 }
 
-impl<R> Shown<R> {
-    fn new(bytes: R, length: Option<u64>, name: &str) -> Self {
-        let template = match length {
-            Some(_) => "{msg}  {wide_bar}  {decimal_bytes} of {decimal_total_bytes}, {eta} left",
-            None => "{spinner} {msg}  {decimal_bytes}, {decimal_bytes_per_sec}",
-        };
-        let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden())
-            .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
-            .with_message(escape(name).into_owned())
-            .with_finish(ProgressFinish::AndClear);
-        Self { bytes, bar, hidden_until: Some(Instant::now() + QUIET_TIME) }
-    }
-}
-
-impl<R: Read> Read for Shown<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.bytes.read(buffer)?;
-        if self.hidden_until.take_if(|until| Instant::now() >= *until).is_some() {
-            self.bar.set_draw_target(ProgressDrawTarget::stderr_with_hz(10));
+fn unreadable(name: &str, error: &slowlens_pipeline::Error) -> Failure {
+    let slowlens_pipeline::Error::Io(cause) = error else {
+        return Failure::new(format!("cannot read {name}: {error}")).hint(error.hint());
+    };
+    let hint = match cause.kind() {
+        io::ErrorKind::NotFound if name.contains("://") => Some("a server is named with --dsn"),
+        io::ErrorKind::NotFound => Some("check the path; `slowlens --help` lists the commands"),
+        io::ErrorKind::PermissionDenied => {
+            Some("the server's own logs may need `sudo cat FILE | slowlens`")
         }
-        self.bar.inc(length as u64);
-        Ok(length)
-    }
+        _ => None,
+    };
+    Failure::new(format!("cannot read {name}: {}", messages::cause(cause))).hint(hint)
 }

@@ -26,6 +26,11 @@ fn a_failure_names_its_cause_and_has_its_exit_code() {
         (&[DEMO, "--threads", "0"], 2, "--threads"),
         (&[DEMO, "--store", "x.db"], 2, "cannot be used with"),
         (&["advise", DEMO], 2, "--dsn"),
+        (&[DEMO, "--type", "general"], 1, "it is no general log"),
+        (&["scripts"], 1, "the folder has no log"),
+        (&["--from", "slow-log-table"], 2, "--from needs a server"),
+        (&["--from", "performance-schema", "--user", "app"], 2, "no times, users or hosts"),
+        (&["--from", "performance-schema", "--for", "0s"], 2, "a length of time"),
     ] {
         let ran = run(&mut slowlens(arguments), "");
         assert_eq!((ran.code, &*ran.stdout), (code, ""), "{arguments:?}: {}", ran.stderr);

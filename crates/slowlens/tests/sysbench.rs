@@ -1,8 +1,11 @@
 //! The whole way through, on live servers: sysbench's slow log, its digest, the advice, and the advice applied.
 
+mod common;
+
 use std::path::Path;
 use std::process::Command;
 
+use common::server::{Server, output};
 use serde_json::{Value, json};
 
 /// The database and the user. Other tests share the server and so its slow log, which this name tells apart.
@@ -36,7 +39,7 @@ fn check(server: &Server) {
         log.display()
     ));
     let statistics = server.sysbench("run");
-    server.await_disconnects();
+    server.await_disconnects(NAME);
     server.sql("SET GLOBAL slow_query_log = OFF, GLOBAL long_query_time = DEFAULT");
 
     let digest = slowlens("digest", &log, &[]);
@@ -69,31 +72,7 @@ fn check(server: &Server) {
     server.sql(&format!("DROP DATABASE {NAME}; DROP USER {NAME}@'127.0.0.1'"));
 }
 
-struct Server {
-    dsn: String,
-    port: String,
-}
-
 impl Server {
-    fn from_env(variable: &str) -> Self {
-        let dsn = std::env::var(variable)
-            .unwrap_or_else(|_| panic!("{variable} is not set: run scripts/test"));
-        let port = dsn.rsplit(':').next().unwrap().to_owned();
-        Self { dsn, port }
-    }
-
-    fn sql(&self, statements: &str) -> String {
-        output(Command::new("mariadb").args([
-            "--no-defaults",
-            "--host=127.0.0.1",
-            &format!("--port={}", self.port),
-            "--user=root",
-            "--skip-column-names",
-            "--execute",
-            statements,
-        ]))
-    }
-
     /// The workload looks rows up by `k`, and `--create_secondary=off` leaves out the index on it.
     fn sysbench(&self, command: &str) -> String {
         output(Command::new("sysbench").args([
@@ -110,16 +89,6 @@ impl Server {
             "--time=0",
             command,
         ]))
-    }
-
-    /// A server logs a statement after it has answered, so the last entry can trail sysbench's exit.
-    fn await_disconnects(&self) {
-        let connections =
-            format!("SELECT COUNT(*) FROM information_schema.processlist WHERE user = '{NAME}'");
-        assert!(
-            (0..1000).any(|_| self.sql(&connections).trim() == "0"),
-            "sysbench stays connected"
-        );
     }
 }
 
@@ -138,12 +107,4 @@ fn slowlens(command: &str, log: &Path, flags: &[&str]) -> Value {
             .args(flags),
     );
     serde_json::from_str(&json).unwrap()
-}
-
-fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "{command:?}: {}\n{stdout}{stderr}", output.status);
-    stdout.into_owned()
 }

@@ -5,7 +5,7 @@ use slowlens_core::Limit;
 use slowlens_report::{text, write_json};
 
 use super::{digest, runtime};
-use crate::arguments::{Connecting, Format, Selecting, Writing};
+use crate::arguments::{Format, Selecting, Writing};
 use crate::failure::Failure;
 use crate::output::Output;
 
@@ -15,19 +15,14 @@ const DEFAULT_CLASSES: usize = 50;
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    connecting: Connecting,
-    #[command(flatten)]
     selecting: Selecting,
     #[command(flatten)]
     writing: Writing,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { connecting, selecting, writing } = arguments;
-    let dsn = connecting.dsn()?.ok_or_else(|| {
-        Failure::usage("advise needs a server to ask for plans")
-            .hint(Some("add --dsn mysql://USER@HOST/DATABASE, or set SLOWLENS_DSN; an account with SELECT is enough"))
-    })?;
+    let Arguments { selecting, writing } = arguments;
+    let dsn = selecting.dsn()?.ok_or_else(|| Failure::no_server("advise"))?;
     let selection = selecting.selection(Some(Limit::Rows(DEFAULT_CLASSES)))?;
     let output = Output::new(writing, selecting)?;
     let (title, report) = digest::report(selecting, &selection)?;

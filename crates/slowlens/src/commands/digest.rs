@@ -7,7 +7,6 @@ use slowlens_store::Store;
 
 use crate::arguments::{Format, Grouping, Selecting, Writing};
 use crate::failure::Failure;
-use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
 
@@ -44,10 +43,10 @@ pub fn report(selecting: &Selecting, selection: &Selection) -> Result<(String, R
         let digest = Store::open(path).and_then(|store| store.digest(selection));
         (path.display().to_string(), digest.map_err(|error| Failure::of_store(path, &error))?)
     } else {
-        let inputs = Inputs::new(&selecting.reading, selection)?;
+        let mut inputs = selecting.inputs(selection)?;
         let (mut aggregator, mut notices) = (Aggregator::new(selection), Vec::new());
-        for input in &inputs.each {
-            notices.extend(inputs.read(input, &mut aggregator)?);
+        for index in 0..inputs.count() {
+            notices.extend(inputs.read(index, &mut aggregator)?);
         }
         (inputs.title(), aggregator.finish(notices).map_err(Failure::usage)?)
     };

@@ -9,7 +9,7 @@ use slowlens_store::{Ingested, Store};
 
 use crate::arguments::Reading;
 use crate::failure::Failure;
-use crate::inputs::{Input, Inputs};
+use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
 
@@ -34,17 +34,17 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             "--source needs a name without commas, which separate names in a filter",
         ));
     }
-    let inputs = Inputs::new(reading, &reading.selection()?)?;
+    let mut inputs = Inputs::new(reading, &reading.selection()?, None)?;
     let mut store = Store::open_or_create(path).map_err(|error| Failure::of_store(path, &error))?;
     let mut lines = String::new();
-    for input in &inputs.each {
-        let Ingested { added, known } = add(&inputs, input, &mut store, path, source)?;
+    for index in 0..inputs.count() {
+        let Ingested { added, known } = add(&mut inputs, index, &mut store, path, source)?;
         let before =
             if known > 0 { format!("; {known} were there already") } else { String::new() };
         let events = if added == 1 { "event" } else { "events" };
         lines += &escape(&format!(
             "{}: added {added} {events} to {}{before}",
-            input.name(),
+            inputs.name(index),
             path.display()
         ));
         lines.push('\n');
@@ -55,15 +55,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 /// Adds one input, whole or not at all. `path` names the store in messages.
 pub fn add(
-    inputs: &Inputs,
-    input: &Input,
+    inputs: &mut Inputs,
+    index: usize,
     store: &mut Store,
     path: &Path,
     source: &str,
 ) -> Result<Ingested, Failure> {
     let failed = |error| Failure::of_store(path, &error);
     let mut ingest = store.ingest(source).map_err(failed)?;
-    let notices = inputs.read(input, &mut ingest)?;
+    let notices = inputs.read(index, &mut ingest)?;
     let ingested = ingest.finish(&notices).map_err(failed)?;
     for notice in notices {
         messages::say("notice", &notice.message);

@@ -11,9 +11,9 @@ use slowlens_server::{Server, Site};
 use slowlens_store::Store;
 
 use super::{ingest, runtime};
-use crate::arguments::{Connecting, Grouping, Selecting};
+use crate::arguments::{Grouping, Selecting};
 use crate::failure::Failure;
-use crate::inputs::Inputs;
+use crate::inputs::leave_ctrl_c_to_caller;
 use crate::messages;
 use crate::output::Output;
 
@@ -26,8 +26,6 @@ pub struct Arguments {
     #[arg(long)]
     open: bool,
     #[command(flatten)]
-    connecting: Connecting,
-    #[command(flatten)]
     selecting: Selecting,
     #[command(flatten)]
     grouping: Grouping,
@@ -35,7 +33,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let selection = arguments.grouping.apply(arguments.selecting.selection(None)?)?;
-    let dsn = arguments.connecting.dsn()?;
+    let dsn = arguments.selecting.dsn()?;
     let (title, store) = store(&arguments.selecting, &selection)?;
     let failed = |error: slowlens_server::Error| Failure::new(&error).hint(error.hint());
     runtime()?.block_on(async {
@@ -47,6 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         if arguments.open && open::that_detached(&url).is_err() {
             messages::say("notice", "found no browser to start; open the address yourself");
         }
+        leave_ctrl_c_to_caller();
         server.run().await.map_err(failed)
     })
 }
@@ -57,11 +56,11 @@ fn store(selecting: &Selecting, selection: &Selection) -> Result<(String, Store)
         let store = Store::open(path).map_err(|error| Failure::of_store(path, &error))?;
         return Ok((path.display().to_string(), store));
     }
-    let inputs = Inputs::new(&selecting.reading, selection)?;
+    let mut inputs = selecting.inputs(selection)?;
     let place = Path::new("in the temporary folder");
     let mut store = Store::temporary().map_err(|error| Failure::of_store(place, &error))?;
-    for input in &inputs.each {
-        ingest::add(&inputs, input, &mut store, place, ingest::DEFAULT_SOURCE)?;
+    for index in 0..inputs.count() {
+        ingest::add(&mut inputs, index, &mut store, place, ingest::DEFAULT_SOURCE)?;
     }
     Ok((inputs.title(), store))
 }

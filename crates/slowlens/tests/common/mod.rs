@@ -1,5 +1,7 @@
 #![allow(dead_code, reason = "each test file uses its own part of this")]
 
+pub mod server;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

@@ -1,0 +1,96 @@
+//! Finds the logs in folders, and puts all files in the order of their events.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use slowlens_core::Notice;
+use slowlens_pipeline::{Error, Pipeline};
+
+use super::{Input, unreadable};
+use crate::failure::Failure;
+
+/// A notice names this many of the files that are no logs.
+const MAX_NAMED: usize = 3;
+
+/// Names and modification times do not survive copying, so each file's first event decides.
+/// Pipes cannot be looked into, and keep their order at the end.
+pub(super) fn in_time_order(
+    paths: &[PathBuf],
+    pipeline: &Pipeline,
+    notices: &mut Vec<Notice>,
+) -> Result<Vec<Input>, Failure> {
+    let (mut dated, mut others, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for path in paths {
+        let failed = |path: &Path, error: Error| unreadable(&path.display().to_string(), &error);
+        let is_stdin = matches!(Input::at(path), Input::Stdin);
+        let kind = (!is_stdin)
+            .then(|| path.metadata())
+            .transpose()
+            .map_err(|error| failed(path, error.into()))?;
+        let is_folder = kind.as_ref().is_some_and(fs::Metadata::is_dir);
+        if !is_folder && (paths.len() == 1 || !kind.is_some_and(|kind| kind.is_file())) {
+            dated.push((None, Input::at(path)));
+            continue;
+        }
+        let mut files = Vec::new();
+        collect(path, &mut files).map_err(|error| failed(path, error.into()))?;
+        for file in files
+            .into_iter()
+            .filter(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())))
+        {
+            match File::open(&file)
+                .map_err(Error::from)
+                .and_then(|bytes| pipeline.first_time(bytes))
+            {
+                Ok(time) => dated.push((time, Input::File(file))),
+                // A folder may hold anything, but a file that cannot be opened may well be a log.
+                Err(Error::Io(error)) if error.kind() != io::ErrorKind::InvalidData => {
+                    return Err(failed(&file, error.into()));
+                }
+                Err(_) if is_folder => others.push(file.display().to_string()),
+                Err(error) => return Err(failed(&file, error)),
+            }
+        }
+        if dated.is_empty() {
+            return Err(Failure::new(format!(
+                "cannot read {}: the folder has no log that slowlens knows",
+                path.display()
+            )));
+        }
+    }
+    if !others.is_empty() {
+        let more = if others.len() > MAX_NAMED {
+            format!(" and {} more", others.len() - MAX_NAMED)
+        } else {
+            String::new()
+        };
+        others.truncate(MAX_NAMED);
+        notices.push(Notice::new(
+            "other_files",
+            format!("passed over what is no log: {}{more}", others.join(", ")),
+        ));
+    }
+    dated.sort_by_key(|&(time, _)| (time.is_none(), time));
+    Ok(dated.into_iter().map(|(_, input)| input).collect())
+}
+
+/// The file itself, or the files in and below a folder, by name. Hidden ones are left out, and
+/// links to folders are not followed.
+fn collect(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    if path.is_file() {
+        files.push(path.to_owned());
+        return Ok(());
+    }
+    let mut entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    for entry in
+        entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    {
+        if entry.file_type()?.is_dir() || entry.path().is_file() {
+            collect(&entry.path(), files)?;
+        }
+    }
+    Ok(())
+}

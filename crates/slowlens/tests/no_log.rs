@@ -1,0 +1,157 @@
+//! `--from`, on live servers.
+
+mod common;
+
+use common::server::Server;
+use common::{digest, run, slowlens, succeed};
+use serde_json::{Value, json};
+
+fn servers(name: &str) -> [Server; 2] {
+    ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL"].map(|variable| {
+        let server = Server::from_env(variable);
+        server.sql(&format!(
+            "DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name}; CREATE TABLE {name}.t (id INT PRIMARY KEY, k INT);
+             INSERT INTO {name}.t WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99)
+             SELECT a.i * 100 + b.i, a.i * 100 + b.i FROM d a, d b; ANALYZE TABLE {name}.t"
+        ));
+        server
+    })
+}
+
+fn lookups(name: &str, count: usize) -> String {
+    format!("USE {name}; {}", "SELECT id FROM t WHERE k IN (7, 8);".repeat(count))
+}
+
+/// The lookups must have the class that a log would give them.
+fn lookup_class(found: &Value) -> &Value {
+    let is_lookup = |class: &&Value| class["fingerprint"] == "select id from t where k in (?+)";
+    found["classes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(is_lookup)
+        .unwrap_or_else(|| panic!("{found:#}"))
+}
+
+fn advised_columns(arguments: &[&str]) -> Value {
+    let advice: Value =
+        serde_json::from_str(&succeed(&[&["advise", "--format", "json"], arguments].concat(), ""))
+            .unwrap();
+    advice["indexes"][0]["columns"].clone()
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn performance_schema_gives_totals_and_no_percentiles() {
+    const NAME: &str = "from_totals";
+    for server in servers(NAME) {
+        server.sql("UPDATE performance_schema.setup_consumers SET enabled = 'YES' WHERE name LIKE 'events_statements%'");
+        server.sql(&lookups(NAME, 5));
+        server.sql(&format!(
+            "USE {NAME}; SELECT id FROM t WHERE id = LENGTH('{}')",
+            "x".repeat(2000)
+        ));
+        let arguments = ["--dsn", &server.dsn, "--from", "performance-schema", "--database", NAME];
+        let found = digest(&arguments, "");
+        let class = lookup_class(&found);
+        let time = &class["metrics"]["query_time"];
+        assert_eq!(
+            (&class["count"], &class["metrics"]["rows_examined"]["sum"]),
+            (&json!(5), &json!(50_000))
+        );
+        assert!(
+            time["min"].as_f64() <= time["mean"].as_f64()
+                && time["mean"].as_f64() <= time["max"].as_f64()
+        );
+        assert!(
+            time["min"].is_f64()
+                && time.get("p95").is_none()
+                && time.get("stddev").is_none()
+                && class.get("timeline").is_none()
+        );
+
+        let long = &digest(&[&arguments[..], &["--match", "length"]].concat(), "")["classes"][0];
+        assert_eq!(
+            (&long["fingerprint"], &long["sample"]["truncated"]),
+            (&json!("select id from t where id = length(?)"), &json!(true))
+        );
+        assert_eq!(advised_columns(&arguments), json!(["k"]));
+    }
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn an_interval_leaves_out_what_ran_before() {
+    const NAME: &str = "from_interval";
+    for server in servers(NAME) {
+        server.sql(&(lookups(NAME, 3) + "SELECT MAX(k) FROM t"));
+        let arguments = [
+            "--dsn",
+            &server.dsn,
+            "--from",
+            "performance-schema",
+            "--for",
+            "2s",
+            "--database",
+            NAME,
+        ];
+        let found = std::thread::scope(|scope| {
+            let watching = scope.spawn(|| digest(&arguments, ""));
+            while !watching.is_finished() {
+                server.sql(&lookups(NAME, 1));
+            }
+            watching.join().unwrap()
+        });
+        let class = lookup_class(&found);
+        assert_eq!(class["metrics"]["rows_sent"]["mean"].as_f64().map(f64::round), Some(2.0));
+        assert!(
+            class["metrics"]["query_time"].get("max").is_none()
+                && !found.to_string().contains("max(k)")
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn the_slow_log_table_gives_events_in_utc_and_names_a_missing_grant() {
+    const NAME: &str = "from_table";
+    for server in servers(NAME) {
+        let zone = server.sql("SELECT @@global.time_zone");
+        server.sql("SET GLOBAL time_zone = '+05:30', GLOBAL log_output = 'TABLE', GLOBAL slow_query_log = ON");
+        let before: f64 = server.sql("SELECT UNIX_TIMESTAMP()").trim().parse().unwrap();
+        server.sql(&format!("SET long_query_time = 0; {} DO 1", lookups(NAME, 4)));
+        let arguments = ["--dsn", &server.dsn, "--from", "slow-log-table", "--database", NAME];
+        let found = digest(&arguments, "");
+        server.sql(&format!(
+            "SET GLOBAL slow_query_log = OFF, GLOBAL log_output = 'FILE', GLOBAL time_zone = '{}'",
+            zone.trim()
+        ));
+
+        let class = lookup_class(&found);
+        assert_eq!(
+            (&class["users"], &class["metrics"]["rows_examined"]["p95"]),
+            (&json!({"root": 4}), &json!(10_000))
+        );
+        let first_seen = class["first_seen"].as_str().unwrap().replace('Z', "");
+        let seconds =
+            server.sql(&format!("SELECT TIMESTAMPDIFF(SECOND, '1970-01-01', '{first_seen}')"));
+        assert!((seconds.trim().parse::<f64>().unwrap() - before).abs() < 600.0, "{first_seen}");
+        assert_eq!(advised_columns(&arguments), json!(["k"]));
+
+        server.sql(&format!("CREATE USER IF NOT EXISTS {NAME}@'127.0.0.1'"));
+        let ran = run(
+            &mut slowlens(&[
+                "--dsn",
+                &server.dsn.replace("root", NAME),
+                "--from",
+                "slow-log-table",
+            ]),
+            "",
+        );
+        assert!(
+            ran.code == 1 && ran.stderr.contains("GRANT SELECT ON mysql.slow_log"),
+            "{}",
+            ran.stderr
+        );
+    }
+}
