@@ -1,0 +1,5 @@
+#![no_main]
+
+use slowlens_pipeline::Format;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| slowlens_fuzz::check(bytes, Some(Format::Table)));
