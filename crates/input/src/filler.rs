@@ -9,6 +9,9 @@ use crate::text::{NeedMore, Text};
 /// RDS puts this line where it cut a download at 1 MB.
 pub(crate) const RDS_NOTICE: &[u8] = b"[Your log message was truncated]";
 
+/// A longer line is taken in parts, so that a file without line breaks is soon seen to be no log.
+const MAX_LINE_BYTES: usize = 1 << 20;
+
 const RDS_TRUNCATED: Remark = Remark {
     kind: "rds_truncated",
     skips: false,
@@ -37,8 +40,11 @@ impl Filler {
                 at + rest.iter().position(|&byte| byte != 0).unwrap_or(rest.len()),
             ));
         }
-        let end = match memchr2(b'\n', 0, rest) {
+        let end = match memchr2(b'\n', 0, &rest[..rest.len().min(MAX_LINE_BYTES)]) {
             Some(length) => at + length + usize::from(rest[length] == b'\n'),
+            None if rest.len() >= MAX_LINE_BYTES => {
+                return Ok((Some(Self::ForeignLine), at + MAX_LINE_BYTES));
+            }
             None => text.end()?,
         };
         let line = text.bytes[at..end].trim_ascii();

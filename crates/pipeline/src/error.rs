@@ -13,6 +13,8 @@ pub enum Error {
     NotALog(Option<Format>),
     #[error("it is a binary log, which has to be turned into text first")]
     BinaryLog,
+    #[error("its lines end in carriage returns alone")]
+    CarriageReturns,
     #[error(transparent)]
     Capture(slowlens_capture::Error),
 }
@@ -28,6 +30,7 @@ impl Error {
                 "`SELECT @@slow_query_log, @@slow_query_log_file` on the server shows where its slow log is",
             ),
             Self::BinaryLog => Some("mysqlbinlog -vv FILE | slowlens"),
+            Self::CarriageReturns => Some("tr '\\r' '\\n' < FILE | slowlens"),
             Self::Capture(error) => error.hint(),
         }
     }

@@ -40,6 +40,11 @@ impl Head {
             Err(Error::BinaryLog)
         } else if slowlens_capture::recognises(&self.bytes) {
             Ok(Some(Format::Capture))
+        } else if self.bytes.trim_ascii().contains(&b'\r')
+            && !self.bytes.contains(&b'\n')
+            && self.bytes.split(|&byte| byte == b'\r').any(|line| Format::of_text(line).is_some())
+        {
+            Err(Error::CarriageReturns)
         } else {
             Ok(Format::of_text(&self.bytes))
         }

@@ -33,7 +33,7 @@ fn every_dialect_gives_the_same_event() {
 #[test]
 fn mysqls_start_time_is_the_end_and_its_commands_have_no_row_counts() {
     let outcome = read(
-        r#""2026-01-15 11:00:01.5","a[a] @ h []","00:00:01.5","00:00:00",1,9,"",0,0,1,"Quit",7"#,
+        r#""2026-01-15 11:00:01.5","a[a] @ h []","00:00:01.5","00:00:00",1,9,"",0,0,1,"Quit",7,"#,
     );
     let event = &outcome.events[0];
     assert_eq!(
@@ -75,6 +75,7 @@ fn a_bad_row_costs_only_itself() {
     check(",1,1,\"b\"x\n,1,1,c", &["a", "c"], &["damaged"]);
     check(",1,1,\"SELECT b", &["a"], &["cut"]);
     check(",00:01.5,1,b\n,1,1.234,c\n,1,\"1,234\",d", &["a"], &["damaged_figure"]);
+    check("Total,1,1,\n", &["a"], &["damaged"]);
     check(",1,1,...\n", &["a"], &["no_text"]);
     check("01/02/2026 9:00,1,NULL,0x62\n", &["a", "b"], &["unreadable_time"]);
     read("Slow queries\n\nquery_time,sql_text\n1,a\n").check(&["a"], &["foreign_text"]);
@@ -93,5 +94,12 @@ fn statements_that_the_source_cut_share_a_class_and_are_marked() {
     assert!(
         outcome.events.iter().all(|event| event.truncated)
             && outcome.notices[0].kind == "truncated"
+    );
+}
+
+#[test]
+fn lines_that_end_in_carriage_returns_alone_are_refused() {
+    assert!(
+        read("query_time,sql_text,db\r1,a,b\r1,c,d\r").error.unwrap().contains("carriage returns")
     );
 }

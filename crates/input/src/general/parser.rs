@@ -89,6 +89,7 @@ impl Parser {
     fn item(&mut self, text: Text<'_>, at: usize) -> Result<usize, NeedMore> {
         let Some(prefix) = prefix_at(text, at)? else {
             let (filler, end) = Filler::read(text, at)?;
+            let filler = timed_line(line_start(text, at)?).or(filler);
             let is_cut = end == text.bytes.len() && is_start_of_prefix(&text.bytes[at..]);
             self.items.extend(
                 if is_cut { Some(Item::Cut) } else { filler.map(Item::Filler) }
@@ -172,11 +173,8 @@ fn next_boundary(text: Text<'_>, from: usize, own: &Prefix) -> Result<usize, Nee
             break;
         }
         let line = text.line(at)?;
-        // In a container, the error log is written to the same stream.
-        let is_error_line = LogTime::parse(start)
-            .is_some_and(|(_, length)| memchr(b'[', &start[length..]).is_some_and(|at| at < 24));
         let is_cut_prefix = line.end == text.bytes.len() && is_start_of_prefix(&text.bytes[at..]);
-        if is_error_line
+        if timed_line(start).is_some()
             || is_cut_prefix
             || banner::version_line(line.text).is_some()
             || line.text.ends_with(RDS_NOTICE)
@@ -186,6 +184,16 @@ fn next_boundary(text: Text<'_>, from: usize, own: &Prefix) -> Result<usize, Nee
         at = line.end;
     }
     Ok(at)
+}
+
+/// What a line is that starts with a time and is no record: a record that is garbled, or a line of
+/// the error log, which in a container goes to the same stream.
+fn timed_line(start: &[u8]) -> Option<Filler> {
+    let (_, length) = LogTime::parse(start)?;
+    match &start[length..] {
+        [b'\t', ..] => Some(Filler::Remnant),
+        rest => memchr(b'[', rest).filter(|&at| at < 24).map(|_| Filler::ForeignLine),
+    }
 }
 
 /// Moves the end of a statement past any records that stand inside its strings or comments.

@@ -95,19 +95,11 @@ impl Rows {
         let field = |at: Option<usize>| known(at.map(fields).unwrap_or_default());
         let mut sql = fields(self.sql).trim_ascii();
         // A header, also one that comes again where exports were joined.
-        if Columns::named(
-            [
-                sql,
-                field(self.time),
-                field(self.command),
-                field(self.figures.first().map(|&(_, at)| at)),
-            ]
-            .into_iter()
-            .filter(|name| name.len() < 16),
-        )
-        .is_some()
-        {
+        if Columns::names_the_sql(sql) {
             return;
+        }
+        if known(sql).is_empty() && !self.is_general_log {
+            return recorder.remarks.add(&Remark::DAMAGED, offset_bytes);
         }
         if matches!(sql, b"..." | b"BLOB") || sql.starts_with(b"[BLOB") {
             return recorder.remarks.add(&NO_TEXT, offset_bytes);
