@@ -41,7 +41,7 @@ pub(crate) const PARTIAL_REPLY: Remark = Remark {
     kind: "partial_reply",
     skips: false,
     nouns: ["statement", "statements"],
-    message: "the capture lacks some or all of the reply to {count}; they are counted, without the figures that are unknown",
+    message: "the capture lacks some or all of the reply to {count}; each is counted, without the figures that are unknown",
 };
 
 pub(crate) const FRAGMENTS: Remark = Remark {

@@ -27,12 +27,16 @@ const LAST: u32 = u32::MAX;
 pub(super) struct Statements {
     by_id: BTreeMap<u32, Statement>,
     last_id: Option<u32>,
+    /// Every prepare of the connection is here, so an unknown id is that of the one that lacks its id.
+    is_complete: bool,
     memory_bytes: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Statement {
     sql: Vec<u8>,
+    /// The server refused to prepare it, which a client that pipelines learns after it has executed it.
+    failed: bool,
     /// Where each `?` stands.
     placeholders: Vec<usize>,
     parameters: usize,
@@ -56,19 +60,25 @@ impl Statements {
         &mut self,
         sql: &[u8],
         handle: Option<Handle>,
-        offset_bytes: u64,
+        figures: &Figures,
         output: &mut Output<'_, '_>,
     ) {
         let id = handle.map_or(LAST, |handle| handle.id);
+        let failed = figures.errno().is_some();
+        if id == LAST && self.by_id.get(&LAST).is_some_and(|earlier| !earlier.failed) {
+            self.is_complete = false;
+        }
         self.remove(id, output);
         // Ids count up, so the first is the oldest.
         while (self.by_id.len() >= MAX_STATEMENTS || self.memory_bytes > MAX_MEMORY_BYTES)
             && let Some(&oldest) = self.by_id.keys().next()
         {
-            output.remark(&notices::PREPARED_LIMIT, offset_bytes);
+            output.remark(&notices::PREPARED_LIMIT, figures.sent.offset_bytes);
+            self.is_complete = false;
             self.remove(oldest, output);
         }
-        let statement = Statement::new(sql, handle.map(|handle| handle.parameters.into()));
+        let parameters = handle.map(|handle| handle.parameters.into());
+        let statement = Statement { failed, ..Statement::new(sql, parameters) };
         self.memory_bytes += statement.memory_bytes();
         self.by_id.insert(id, statement);
         self.last_id = Some(id);
@@ -76,9 +86,9 @@ impl Statements {
 
     /// Changes the statement whose id opens `body`. False if there is none.
     pub fn with(&mut self, body: &[u8], change: impl FnOnce(&mut Statement)) -> bool {
-        let Some(statement) = self.id(body).and_then(|id| self.by_id.get_mut(&id)) else {
-            return false;
-        };
+        let Some(id) = self.id(body) else { return false };
+        self.adopt(id);
+        let Some(statement) = self.by_id.get_mut(&id) else { return false };
         self.memory_bytes -= statement.memory_bytes();
         change(statement);
         self.memory_bytes += statement.memory_bytes();
@@ -122,13 +132,15 @@ impl Statements {
         }
     }
 
+    /// For the start or the end of a session, when the server holds no statement.
     pub fn close_all(&mut self, output: &mut Output<'_, '_>) {
         std::mem::take(self).by_id.values_mut().for_each(|each| each.close_cursor(output));
+        self.is_complete = true;
     }
 
     /// After a loss, another statement may have been prepared since.
-    pub fn forget_last(&mut self) {
-        self.last_id = None;
+    pub fn miss_commands(&mut self) {
+        (self.last_id, self.is_complete) = (None, false);
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -139,6 +151,18 @@ impl Statements {
         match u32::from_le_bytes(*body.first_chunk()?) {
             LAST => self.last_id,
             id => Some(id),
+        }
+    }
+
+    /// Gives an unknown id to the statement whose reply was lost.
+    fn adopt(&mut self, id: u32) {
+        if self.is_complete
+            && self.by_id.last_key_value().is_some_and(|(&key, last)| key == LAST && !last.failed)
+            && !self.by_id.contains_key(&id)
+            && let Some(statement) = self.by_id.remove(&LAST)
+        {
+            self.by_id.insert(id, statement);
+            self.last_id = self.last_id.map(|last| if last == LAST { id } else { last });
         }
     }
 

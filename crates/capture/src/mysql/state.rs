@@ -82,6 +82,7 @@ impl State {
         let Some((login, agreed)) = login::login(payload, self.offered) else { return false };
         self.names.log_in(&login);
         self.agreed = Some(agreed);
+        self.close_statements(output);
         agreed.compress()
     }
 
@@ -107,7 +108,7 @@ impl State {
             }
             (code::PREPARE, _) => {
                 let sql = command.sql().unwrap_or_default();
-                self.statements.prepare(sql, handle, offset_bytes, output);
+                self.statements.prepare(sql, handle, figures, output);
             }
             (code::EXECUTE | code::BULK_EXECUTE, _) => self.execute(command, figures, context),
             (code::LONG_DATA, _) => self.statements.long_data(command),
@@ -129,7 +130,7 @@ impl State {
     }
 
     pub fn miss_commands(&mut self) {
-        self.statements.forget_last();
+        self.statements.miss_commands();
     }
 
     pub fn close_statements(&mut self, output: &mut Output<'_, '_>) {

@@ -94,3 +94,14 @@ fn values_that_cannot_be_read_leave_the_class_alone() {
     assert_eq!(found.events[0].class, found.events[1].class);
     assert_eq!(found.notices, ["unfilled"]);
 }
+
+#[test]
+fn a_prepare_whose_reply_is_lost_gets_its_id_only_if_no_other_can_have_it() {
+    for (mut talk, expected) in
+        [(Talk::logged_in(), &["DO 7", "DO 1"][..]), (Talk::midway(), &["DO 1"])]
+    {
+        talk.prepare(1, "DO ?", 1).lose().prepare(2, "DO 1", 0);
+        talk.execute(1, b"\0\x01\x01\0\x07").reply(&[OK]).execute(2, b"").reply(&[OK]);
+        assert_eq!(talk.read().statements(), expected);
+    }
+}
