@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::{Finding, Rewrite};
 
 /// One class to advise on.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,7 +20,7 @@ pub struct Query {
     pub rows_sent: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuerySample {
     pub sql: String,
     /// The database that the statement ran in, if the log names one.
@@ -27,30 +29,37 @@ pub struct QuerySample {
     pub truncated: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Advice {
     pub schema_version: u32,
     pub server: Server,
-    /// The index that saves the most rows comes first.
+    /// The index that removes the most load comes first.
     pub indexes: Vec<IndexAdvice>,
     /// To be applied after `indexes`, since a new index can be what makes an old one redundant.
     pub drops: Vec<DropAdvice>,
     /// One for each query that was given, in the same order.
     pub queries: Vec<QueryAdvice>,
+    /// Indexes that the server's counters show no use of. Replicas may need them, so they are
+    /// not among `drops`.
+    pub unused: Vec<DropAdvice>,
+    /// What was advised at first, and failed when it was measured on a copy.
+    pub withdrawn: Vec<Withdrawn>,
+    /// Sentences about the advice as a whole.
+    pub notes: Vec<String>,
 }
 
 impl Advice {
     pub const SCHEMA_VERSION: u32 = 1;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Server {
     pub product: Product,
     /// Without the vendor's suffix, like `10.11.19`.
     pub version: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Product {
     #[serde(rename = "MySQL")]
     MySql,
@@ -88,7 +97,7 @@ impl fmt::Display for Server {
 }
 
 /// An index to add.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IndexAdvice {
     pub database: String,
     pub table: String,
@@ -99,42 +108,66 @@ pub struct IndexAdvice {
     pub classes: Vec<String>,
     /// One statement, without a closing `;`.
     pub ddl: String,
+    /// The statement that takes `ddl` back.
+    pub undo: String,
     /// Why these columns, in this order.
     pub reason: String,
     /// Rows read per call, as a mean over the calls of `classes`.
-    pub rows_before: u64,
-    pub rows_after: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows_before: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows_after: Option<u64>,
+    /// Time per call on the copy, likewise. Only measured advice has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_before: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_after: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_bytes: Option<u64>,
     pub basis: Basis,
 }
 
-/// Where the figures of an index come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// Where the figures of a piece of advice come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
-    /// From counts of the logged values in the table. The index was not built.
+    /// From plans, counts of the logged values, or the log alone. Nothing was built or run.
     Estimated,
+    /// The queries were run on a copy, before and after.
+    Measured,
 }
 
 impl fmt::Display for Basis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Estimated => "estimated",
+            Self::Measured => "measured",
         })
     }
 }
 
 /// An index that another makes redundant.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DropAdvice {
     pub database: String,
     pub table: String,
     pub index: String,
     /// One statement, without a closing `;`.
     pub ddl: String,
+    /// The statement that takes `ddl` back.
+    pub undo: String,
+    pub reason: String,
+    pub basis: Basis,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Withdrawn {
+    /// The DDL or the rewrite.
+    pub sql: String,
     pub reason: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QueryAdvice {
     pub id: String,
     pub fingerprint: String,
@@ -149,7 +182,7 @@ pub struct QueryAdvice {
 }
 
 /// One row of `EXPLAIN`, from either server.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlanStep {
     /// The number of the query block. Steps with the same number are joined, in order.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -173,44 +206,4 @@ pub struct PlanStep {
     pub filtered: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Finding {
-    pub kind: FindingKind,
-    /// One sentence, with its numbers.
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FindingKind {
-    FullScan,
-    FullIndexScan,
-    Filesort,
-    TemporaryTable,
-    JoinWithoutIndex,
-    DependentSubquery,
-    DeepOffset,
-}
-
-/// The kind in words, like `full scan`.
-impl fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::FullScan => "full scan",
-            Self::FullIndexScan => "full index scan",
-            Self::Filesort => "filesort",
-            Self::TemporaryTable => "temporary table",
-            Self::JoinWithoutIndex => "join without index",
-            Self::DependentSubquery => "dependent subquery",
-            Self::DeepOffset => "deep offset",
-        })
-    }
-}
-
-/// A cheaper statement that returns the same rows.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Rewrite {
-    pub sql: String,
 }

@@ -13,6 +13,22 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     /// The least and the greatest value of the primary key's first column, if that is an integer.
     pub key_range: Option<(i128, i128)>,
+    /// The mean size of a stored row.
+    pub row_bytes: Option<u64>,
+    /// `None` unless the server counts it.
+    pub activity: Option<Activity>,
+}
+
+/// The rows of a table that were read and written since the server started, by all queries, slow or not.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Activity {
+    pub uptime_seconds: u64,
+    pub read: u64,
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+    /// The names of the indexes through which no row was read or written.
+    pub idle_indexes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +47,11 @@ pub enum Engine {
 pub struct Column {
     pub name: String,
     pub kind: ColumnKind,
+    /// In lower case and without a length, like `datetime` or `varchar`.
+    pub data_type: String,
+    pub unsigned: bool,
+    pub nullable: bool,
+    pub collation: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use crate::access::{Access, Unsupported};
 use crate::cost::{CLEAR_SAVING, Demand};
 use crate::probe::{Counts, probes};
 use crate::words::rows;
-use crate::{Explainable, PlanStep, Probe, Query, Row, Table, TableName};
+use crate::{Explainable, PlanStep, Probe, Query, Rewrite, Row, Table, TableName};
 
 /// A query that the server has explained. Run its [`Self::probes`], then hand it to a
 /// [`Workload`](crate::Workload).
@@ -15,6 +15,8 @@ pub struct Explained {
     pub(crate) plan: Vec<PlanStep>,
     pub(crate) tables: Vec<(TableName, Arc<Table>)>,
     pub(crate) access: Result<Access, Unsupported>,
+    /// Those that the caller has found to gain.
+    pub rewrites: Vec<Rewrite>,
     probes: Vec<Probe>,
     /// Or the note that says why there are none.
     counts: Result<Counts, String>,
@@ -29,7 +31,15 @@ impl Explained {
     ) -> Self {
         let access = Access::of(&statement, tables.first().map(|(_, table)| &**table));
         let counts = Err(uncounted("no probe was run"));
-        let mut explained = Self { statement, plan, tables, access, probes: Vec::new(), counts };
+        let mut explained = Self {
+            statement,
+            plan,
+            tables,
+            access,
+            rewrites: Vec::new(),
+            probes: Vec::new(),
+            counts,
+        };
         match explained.needed_probes() {
             Ok(probes) => explained.probes = probes,
             Err(note) => explained.counts = Err(note),

@@ -11,7 +11,7 @@ const DEEP_OFFSET_ROWS: u64 = 1000;
 pub(crate) fn findings(query: &Query, explained: &Explained) -> Vec<Finding> {
     let mut found = Vec::new();
     let mut add = |kind, message| {
-        let finding = Finding { kind, message };
+        let finding = Finding { kind, message, remedy: None };
         if !found.contains(&finding) {
             found.push(finding);
         }

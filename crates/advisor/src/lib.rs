@@ -16,6 +16,7 @@ mod choose;
 mod cost;
 mod ddl;
 mod explained;
+mod finding;
 mod findings;
 mod fit;
 mod probe;
@@ -26,12 +27,13 @@ mod words;
 mod workload;
 
 pub use advice::{
-    Advice, Basis, DropAdvice, Finding, FindingKind, IndexAdvice, PlanStep, Product, Query,
-    QueryAdvice, QuerySample, Rewrite, Server,
+    Advice, Basis, DropAdvice, IndexAdvice, PlanStep, Product, Query, QueryAdvice, QuerySample,
+    Server, Withdrawn,
 };
-pub use catalog::{Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
+pub use catalog::{Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
 pub use ddl::quote;
 pub use explained::Explained;
+pub use finding::{Finding, FindingKind, Rewrite};
 pub use probe::{Probe, Row};
 pub use vet::{Explainable, Refusal, SqlMode, TableName, vet};
 pub use workload::Workload;

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use slowlens_fingerprint::{Lexer, Token};
 
 use crate::access::Access;
-use crate::ddl::{drop_index, part_list};
+use crate::ddl::{add_index, drop_index, part_list};
 use crate::fit::Fit;
-use crate::{DropAdvice, Index, KeyPart, QuerySample, Table};
+use crate::{Basis, DropAdvice, Index, KeyPart, QuerySample, Table};
 
 /// What a query may need of the indexes, as far as its words tell. Every query has this, even one
 /// that was refused or could not be parsed.
@@ -53,7 +53,9 @@ pub(crate) fn drops(table: &Table, added: &[(&str, &[KeyPart])], uses: &[Use]) -
                 table: table.name.clone(),
                 index: index.name.clone(),
                 ddl: drop_index(table, &index.name),
+                undo: add_index(table, &index.name, key),
                 reason: reason(table, index, key, survivor),
+                basis: Basis::Estimated,
             }),
             None => survivors.push(Survivor { name: &index.name, key, is_new: false }),
         }

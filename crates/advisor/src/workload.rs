@@ -80,6 +80,9 @@ impl Workload {
             server: self.server.clone(),
             indexes: indexes.into_iter().map(|(_, index)| index).collect(),
             drops: all_drops,
+            unused: Vec::new(),
+            withdrawn: Vec::new(),
+            notes: Vec::new(),
             queries: self.entries.iter().zip(notes).map(|(e, notes)| e.advice(&notes)).collect(),
         }
     }
@@ -103,7 +106,7 @@ impl Entry {
             sample: self.query.sample.clone(),
             plan: explained.map(|explained| explained.plan.clone()).unwrap_or_default(),
             findings: explained.map(|e| findings(&self.query, e)).unwrap_or_default(),
-            rewrites: Vec::new(),
+            rewrites: explained.map(|explained| explained.rewrites.clone()).unwrap_or_default(),
             note: (!notes.is_empty()).then(|| notes.join(" ")),
         }
     }
@@ -152,10 +155,14 @@ fn describe<'k>(
             columns: key.iter().map(|part| table.columns[part.column].name.clone()).collect(),
             classes: served.iter().map(|(demand, ..)| demand.query.id.clone()).collect(),
             ddl: ddl::add_index(table, &name, key),
+            undo: ddl::drop_index(table, &name),
             name,
             reason: reason::for_index(key, main, served.len() - 1),
-            rows_before: (before / calls).round() as u64,
-            rows_after: (after / calls).round().max(1.0) as u64,
+            rows_before: Some((before / calls).round() as u64),
+            rows_after: Some((after / calls).round().max(1.0) as u64),
+            seconds_before: None,
+            seconds_after: None,
+            size_bytes: None,
             basis: Basis::Estimated,
         };
         advised.push((key, before - after, index));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use slowlens_advisor::{
-    Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Table, quote,
+    Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Table, quote,
 };
 
 use crate::failure::Failure;
@@ -71,7 +71,7 @@ async fn read_relation(
 ) -> Result<Relation, Failure> {
     let this = format!("table_schema = {} AND table_name = {}", literal(database), literal(name));
     let sql = format!(
-        "SELECT table_schema, table_name, table_type, engine, row_format, table_rows, \
+        "SELECT table_schema, table_name, table_type, engine, row_format, table_rows, avg_row_length, \
          @@innodb_page_size AS page_bytes FROM information_schema.tables WHERE {this}"
     );
     let found = session.ask(sql).await?;
@@ -95,10 +95,13 @@ async fn read_relation(
         indexes: Vec::new(),
         foreign_keys: Vec::new(),
         key_range: None,
+        row_bytes: record.number("avg_row_length").filter(|&bytes| bytes > 0),
+        activity: None,
     };
     table.indexes = read_indexes(session, &table).await?;
     table.foreign_keys = read_foreign_keys(session, &table, &this).await?;
     table.key_range = read_key_range(session, &table).await?;
+    table.activity = read_activity(session, &table).await;
     Ok(Relation::Table(Arc::new(table)))
 }
 
@@ -115,7 +118,7 @@ fn engine(record: Record) -> Engine {
 
 async fn read_columns(session: &mut Session<'_>, this: &str) -> Result<Vec<Column>, Failure> {
     let sql = format!(
-        "SELECT column_name, data_type, character_octet_length, collation_name, maxlen \
+        "SELECT column_name, data_type, column_type, is_nullable, character_octet_length, collation_name, maxlen \
          FROM information_schema.columns \
          LEFT JOIN information_schema.character_sets USING (character_set_name) \
          WHERE {this} ORDER BY ordinal_position"
@@ -124,6 +127,12 @@ async fn read_columns(session: &mut Session<'_>, this: &str) -> Result<Vec<Colum
     let column = |record: Record| Column {
         name: record.text("column_name").unwrap_or_default().to_owned(),
         kind: column_kind(record, session.server.product),
+        data_type: record.text("data_type").unwrap_or_default().to_owned(),
+        unsigned: record
+            .text("column_type")
+            .is_some_and(|text| text.ends_with("unsigned") || text.ends_with("zerofill")),
+        nullable: record.text("is_nullable") != Some("NO"),
+        collation: record.text("collation_name").map(str::to_owned),
     };
     Ok(rows.records().map(column).collect())
 }
@@ -218,6 +227,33 @@ async fn read_key_range(
     let rows =
         session.ask(format!("SELECT {} AS low, {} AS high", end("ASC"), end("DESC"))).await?;
     Ok(rows.records().next().and_then(|record| record.number("low").zip(record.number("high"))))
+}
+
+/// `None` where performance_schema is off, is not watching the table, or is closed to the account.
+async fn read_activity(session: &mut Session<'_>, table: &Table) -> Option<Activity> {
+    let sql = format!(
+        "SELECT index_name, count_star, count_fetch, count_insert, count_update, count_delete \
+         FROM performance_schema.table_io_waits_summary_by_index_usage \
+         WHERE object_schema = {} AND object_name = {}",
+        literal(&table.database),
+        literal(&table.name)
+    );
+    let rows = session.ask(sql).await.ok()?;
+    let total = |name| rows.records().filter_map(|record| record.number::<u64>(name)).sum::<u64>();
+    (total("count_star") > 0).then_some(())?;
+    let uptime = session.ask("SHOW GLOBAL STATUS LIKE 'Uptime'".into()).await.ok()?;
+    let idle = rows.records().filter(|record| record.text("count_star") == Some("0"));
+    Some(Activity {
+        uptime_seconds: uptime.records().next()?.number("Value")?,
+        read: total("count_fetch"),
+        inserted: total("count_insert"),
+        updated: total("count_update"),
+        deleted: total("count_delete"),
+        idle_indexes: idle
+            .filter_map(|record| record.text("index_name"))
+            .map(str::to_owned)
+            .collect(),
+    })
 }
 
 fn qualified(table: &Table) -> String {

@@ -1,12 +1,14 @@
 //! The one view model of a digest, and its forms as JSON and as terminal text.
 //! A report computes no statistics: it only names, scales and lays out those of the digest.
 
+mod gain;
 mod json;
 mod label;
 mod model;
 pub mod text;
 pub mod units;
 
+pub use gain::{index_gain, rewrite_gain};
 pub use json::write_json;
 pub use model::{
     Class, Counts, Figure, Figures, Metric, Metrics, Notice, Other, Report, Sample, Summary,

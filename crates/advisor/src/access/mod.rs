@@ -193,10 +193,19 @@ mod tests {
             name: "t".into(),
             engine: Engine::MyIsam,
             rows: None,
-            columns: vec![Column { name: "a".into(), kind: ColumnKind::Integer }],
+            columns: vec![Column {
+                name: "a".into(),
+                kind: ColumnKind::Integer,
+                data_type: "int".into(),
+                unsigned: false,
+                nullable: true,
+                collation: None,
+            }],
             indexes: Vec::new(),
             foreign_keys: Vec::new(),
             key_range: None,
+            row_bytes: None,
+            activity: None,
         };
         let sql = format!("SELECT * FROM t WHERE {filter}");
         Access::of(&vet_sql(&sql, SqlMode::default()).unwrap(), Some(&table))

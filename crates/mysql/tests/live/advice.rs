@@ -51,7 +51,7 @@ async fn one_index_serves_several_queries_and_cures_them() {
         let before = db.advise(&queries).await;
         assert_eq!(kinds(&before.queries[1]), [FullScan, Filesort]);
         assert_eq!(before.indexes[0].classes, queries);
-        assert_eq!(before.indexes[0].rows_before, 10_000);
+        assert_eq!(before.indexes[0].rows_before, Some(10_000));
         assert_eq!(
             db.apply(&before).await,
             ["`tickets` ADD INDEX `idx_queue_state_opened` (`queue`, `state`, `opened`)"]
@@ -139,7 +139,7 @@ async fn a_large_table_is_sampled_from_end_to_end() {
     for db in sandboxes("sampled", schema).await {
         let advice = db.advise(&["SELECT * FROM jobs WHERE late = 1"]).await;
         let index = advice.indexes.first().unwrap_or_else(|| panic!("{advice:#?}"));
-        assert!((7000..13_000).contains(&index.rows_after), "{index:#?}");
+        assert!((7000..13_000).contains(&index.rows_after.unwrap()), "{index:#?}");
         assert!(index.reason.contains("sample of 100,000 rows"), "{index:#?}");
     }
 }
@@ -157,7 +157,10 @@ async fn rows_that_the_sample_misses_are_known_from_the_log() {
         newest.rows_sent = Some(100.0);
         let advice = advise(&db.url, vec![newest]).await;
         let index = advice.indexes.first().unwrap_or_else(|| panic!("{advice:#?}"));
-        assert_eq!((index.columns.join(", "), index.rows_after), ("queue, added".into(), 100));
+        assert_eq!(
+            (index.columns.join(", "), index.rows_after),
+            ("queue, added".into(), Some(100))
+        );
     }
 }
 

@@ -78,15 +78,10 @@ fn write_indexes(page: &mut Page, report: &Report, advice: &Advice) {
         let served: Vec<_> =
             report.classes.iter().filter(|class| index.classes.contains(&class.id)).collect();
         let load = units::percent(served.iter().map(|class| class.load).sum());
-        let [before, after] =
-            [index.rows_before, index.rows_after].map(|rows| units::count(rows as f64));
         page.blank();
         page.statement(INDENT, &index.ddl);
-        let gain = format!(
-            "For {} ({load} of the load): from {before} rows read per call to {after}, {}.",
-            ranks(&served),
-            index.basis
-        );
+        let gain =
+            format!("For {} ({load} of the load): {}.", ranks(&served), crate::index_gain(index));
         page.paragraph(INDENT, PLAIN, &gain);
         page.paragraph(INDENT, DIM, &index.reason);
     }
