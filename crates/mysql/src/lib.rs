@@ -9,6 +9,7 @@ mod failure;
 mod performance_schema;
 mod session;
 mod slow_log_table;
+mod verify;
 
 use slowlens_advisor::{Advice, Query, Workload};
 
@@ -18,6 +19,7 @@ use crate::examine::Examiner;
 pub use crate::performance_schema::read_performance_schema;
 use crate::session::Session;
 pub use crate::slow_log_table::read_slow_log_table;
+pub use crate::verify::{Proof, VerifyError, verify};
 
 /// Explains each query on the server, one at a time over one connection, and advises on them all.
 ///

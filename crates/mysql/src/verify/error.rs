@@ -1,0 +1,49 @@
+//! Why advice could not be measured.
+
+use slowlens_advisor::quote;
+
+use crate::Error;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum VerifyError {
+    #[error(transparent)]
+    Connect(#[from] Error),
+    #[error("the scratch server {address} is the source server")]
+    SameServer { address: String },
+    #[error("the scratch server {address} is a replica, or a member of a cluster")]
+    Replica { address: String },
+    #[error("the scratch server {address} is read-only")]
+    ReadOnly { address: String },
+    #[error("the user {user} may not {action} on the scratch server")]
+    Denied { user: String, action: String },
+    #[error("cannot {action}, because {cause}")]
+    Failed { action: String, cause: String },
+    /// This outranks any other error, since the schemas hold real rows.
+    #[error("cannot drop {} on the scratch server {address}, because {cause}", schemas.join(", "))]
+    LeftBehind { address: String, schemas: Vec<String>, cause: String },
+    /// The copy is gone.
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl VerifyError {
+    /// The next step to take, if one is known.
+    pub fn hint(&self) -> Option<String> {
+        match self {
+            Self::Connect(error) => error.hint(),
+            Self::SameServer { .. } | Self::Replica { .. } | Self::ReadOnly { .. } => {
+                Some("give --verify a disposable server that stands alone and takes writes".into())
+            }
+            Self::Denied { user, .. } => Some(format!(
+                "GRANT ALL ON `slowlens\\_verify\\_%`.* TO '{user}'; \
+                 GRANT REPLICATION CLIENT ON *.* TO '{user}' (on MariaDB, SLAVE MONITOR)"
+            )),
+            Self::LeftBehind { schemas, .. } => {
+                let drop = |name: &String| format!("DROP DATABASE IF EXISTS {};", quote(name));
+                let drops: Vec<_> = schemas.iter().map(drop).collect();
+                Some(format!("the copy holds real rows; run there: {}", drops.join(" ")))
+            }
+            Self::Failed { .. } | Self::Cancelled => None,
+        }
+    }
+}
