@@ -6,7 +6,7 @@ use crate::access::{Access, Unsupported};
 use crate::cost::{CLEAR_SAVING, Demand};
 use crate::probe::{Counts, probes};
 use crate::words::rows;
-use crate::{Explainable, PlanStep, Probe, Query, Rewrite, Row, Table, TableName};
+use crate::{Explainable, PlanStep, Probe, Query, Rewrite, Row, Table, TableName, guess};
 
 /// A query that the server has explained. Run its [`Self::probes`], then hand it to a
 /// [`Workload`](crate::Workload).
@@ -17,6 +17,8 @@ pub struct Explained {
     pub(crate) access: Result<Access, Unsupported>,
     /// Those that the caller has found to gain.
     pub rewrites: Vec<Rewrite>,
+    /// Whether `plan` is the advisor's own estimate, made for the findings where no server gave one.
+    pub(crate) plan_is_guessed: bool,
     probes: Vec<Probe>,
     /// Or the note that says why there are none.
     counts: Result<Counts, String>,
@@ -37,6 +39,7 @@ impl Explained {
             tables,
             access,
             rewrites: Vec::new(),
+            plan_is_guessed: false,
             probes: Vec::new(),
             counts,
         };
@@ -75,6 +78,42 @@ impl Explained {
             }
             Ok(counts)
         });
+    }
+
+    /// In place of [`Self::answer`], where nothing can be counted: estimates from the log, the plan
+    /// if there is one, unique keys and fixed shares.
+    pub fn guess(&mut self, query: &Query) {
+        let Some((table, access)) =
+            self.table_and_access().ok().filter(|_| !self.probes.is_empty())
+        else {
+            return;
+        };
+        if let Some(read) = query.rows_examined.filter(|&read| read < CLEAR_SAVING) {
+            self.counts = Err(format!("No index is needed: the query reads about {}.", rows(read)));
+            return;
+        }
+        let sends_rows = !self.statement.from_write;
+        let counts = guess::alone(access, table, self.plan.first(), query, sends_rows);
+        if counts.rows < Table::TINY_ROWS {
+            self.counts = Err(tiny(table, counts.rows));
+            return;
+        }
+        if self.plan.is_empty() {
+            let path = Demand { query, table, access, counts: &counts, step: None }.best(&[]);
+            let key = table.usable_indexes().find(|(_, key)| path.keys.contains(key));
+            let name = self.tables.first().map(|(name, _)| name);
+            let step = PlanStep {
+                select: Some(1),
+                table: name.map(|name| name.alias.as_ref().unwrap_or(&name.table).clone()),
+                access: Some(if key.is_some() { "range" } else { "ALL" }.into()),
+                key: key.map(|(index, _)| index.name.clone()),
+                rows: query.rows_examined.map(|rows| rows as u64),
+                extra: (!path.ordered && !access.output.grouped).then(|| "Using filesort".into()),
+                ..PlanStep::default()
+            };
+            (self.plan, self.plan_is_guessed) = (vec![step], true);
+        }
+        self.counts = Ok(counts);
     }
 
     /// What the choice of indexes works on, or the note that says why this query has no part in it.

@@ -19,6 +19,7 @@ mod explained;
 mod finding;
 mod findings;
 mod fit;
+mod guess;
 mod probe;
 mod reason;
 mod redundant;

@@ -50,6 +50,8 @@ pub(crate) struct Counts {
     pub logged: (Conditions, f64),
     /// For each column too long for an index, the prefix that tells its values apart.
     pub prefixes: BTreeMap<usize, u32>,
+    /// In place of a tally: the share of the table that each condition is guessed to keep.
+    shares: Option<Vec<f64>>,
 }
 
 impl Probe {
@@ -132,6 +134,14 @@ fn prefix_lengths(table: &Table, column: usize) -> Option<Vec<u32>> {
 }
 
 impl Counts {
+    pub fn guessed(rows: u64, shares: Vec<f64>) -> Self {
+        Self { rows, shares: Some(shares), ..Self::default() }
+    }
+
+    pub fn is_guessed(&self) -> bool {
+        self.shares.is_some()
+    }
+
     /// Takes in the result of a probe. `None` if it is not of the shape that was asked for.
     pub fn record(
         &mut self,
@@ -171,6 +181,10 @@ impl Counts {
 
     /// The rows of the table that meet all of `conditions`.
     pub fn matching(&self, conditions: Conditions) -> f64 {
+        if let Some(shares) = &self.shares {
+            let shares = conditions.positions().filter_map(|at| shares.get(at));
+            return shares.product::<f64>() * self.rows as f64;
+        }
         let hits = self.hits(conditions);
         if hits > 0 || self.is_whole() || self.sampled == 0 {
             return hits as f64 * self.scale();

@@ -27,7 +27,9 @@ pub(crate) fn for_index(key: &[KeyPart], demand: &Demand, others: usize) -> Stri
 
     let mut sentences = Vec::new();
     let values = key.iter().take_while(|part| test(part).is_some_and(|t| t < Test::Range)).count();
-    if values > 0 {
+    if values > 0 && counts.is_guessed() {
+        sentences.push(format!("Equality on {} leads", names(&key[..values])));
+    } else if values > 0 {
         let (columns, kept) = (names(&key[..values]), count(kept(&key[..values])));
         let leads =
             if key.len() > values { ", and leads because later columns stay usable" } else { "" };
@@ -37,6 +39,7 @@ pub(crate) fn for_index(key: &[KeyPart], demand: &Demand, others: usize) -> Stri
     if let Some(part) = key.get(values).filter(|part| test(part).is_some()) {
         let (column, kept) = (name(part), count(kept(&key[..=values])));
         sentences.push(match values {
+            _ if counts.is_guessed() => format!("The range on {column} ends the seek"),
             0 => format!("The range on {column} keeps {about}{kept} of {total}"),
             _ => format!("The range on {column} narrows that to {about}{kept}"),
         });
@@ -75,7 +78,9 @@ pub(crate) fn for_index(key: &[KeyPart], demand: &Demand, others: usize) -> Stri
         }
         None => sentences.push(format!("It serves {others} more {queries}")),
     }
-    if !counts.is_whole() {
+    if counts.is_guessed() {
+        sentences.push("No rows were counted: this rests on the log and the schema".into());
+    } else if !counts.is_whole() {
         sentences
             .push(format!("Counts are scaled from a sample of {}", rows(counts.sampled as f64)));
     }

@@ -104,7 +104,10 @@ impl Entry {
             id: self.query.id.clone(),
             fingerprint: self.query.fingerprint.clone(),
             sample: self.query.sample.clone(),
-            plan: explained.map(|explained| explained.plan.clone()).unwrap_or_default(),
+            plan: explained
+                .filter(|e| !e.plan_is_guessed)
+                .map(|explained| explained.plan.clone())
+                .unwrap_or_default(),
             findings: explained.map(|e| findings(&self.query, e)).unwrap_or_default(),
             rewrites: explained.map(|explained| explained.rewrites.clone()).unwrap_or_default(),
             note: (!notes.is_empty()).then(|| notes.join(" ")),
@@ -147,6 +150,7 @@ fn describe<'k>(
         };
         let (calls, before, after) =
             served.iter().fold((0.0, 0.0, 0.0), |sum, s| (sum.0 + s.1, sum.1 + s.2, sum.2 + s.3));
+        let guessed = served.iter().any(|(demand, ..)| demand.counts.is_guessed());
         let taken: Vec<&str> = advised.iter().map(|(_, _, index)| &*index.name).collect();
         let name = ddl::index_name(table, key, &taken);
         let index = IndexAdvice {
@@ -158,8 +162,12 @@ fn describe<'k>(
             undo: ddl::drop_index(table, &name),
             name,
             reason: reason::for_index(key, main, served.len() - 1),
-            rows_before: Some((before / calls).round() as u64),
-            rows_after: Some((after / calls).round().max(1.0) as u64),
+            rows_before: if guessed {
+                main.query.rows_examined.map(|rows| rows.round() as u64)
+            } else {
+                Some((before / calls).round() as u64)
+            },
+            rows_after: (!guessed).then(|| (after / calls).round().max(1.0) as u64),
             seconds_before: None,
             seconds_after: None,
             size_bytes: None,

@@ -41,6 +41,10 @@ impl Conditions {
         Self(self.0 | 1 << position)
     }
 
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     pub fn includes(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }

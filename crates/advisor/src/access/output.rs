@@ -23,6 +23,10 @@ pub(crate) struct Output {
     pub extreme: Option<usize>,
     /// The rows or groups after which reading ends, provided that they come in `order`.
     pub stop_after: Option<u64>,
+    /// The most rows that are returned.
+    pub limit: Option<u64>,
+    /// Whether all rows are aggregated into one.
+    pub totals: bool,
 }
 
 /// The outermost LIMIT.
@@ -68,13 +72,25 @@ impl Output {
             // are the first row of an order.
             _ if !aggregates.is_empty() => {
                 let order = Some(extreme.map(KeyPart::whole).into_iter().collect());
-                return Self { order, stop_after: extreme.and(Some(1)), ..Self::default() };
+                return Self {
+                    order,
+                    stop_after: extreme.and(Some(1)),
+                    totals: true,
+                    ..Self::default()
+                };
             }
             _ if select.distinct == Some(Distinct::Distinct) => {
                 let column = |item| sortable(item_expr(item)?, reader);
                 select.projection.iter().map(column).collect::<Option<Vec<_>>>()
             }
-            _ => return Self { order, stop_after: limit, ..Self::default() },
+            _ => {
+                return Self {
+                    order,
+                    stop_after: limit,
+                    limit: Limit::of(statement).map(|limit| limit.rows),
+                    ..Self::default()
+                };
+            }
         };
         let group: Option<Vec<_>> = group.map(|g| g.into_iter().map(KeyPart::whole).collect());
         let sorted_as_grouped = order.zip(group.as_ref()).is_some_and(|(order, group)| {
@@ -86,6 +102,7 @@ impl Output {
             skips: aggregates.is_empty() || extreme.is_some(),
             extreme,
             stop_after: limit.filter(|_| sorted_as_grouped),
+            ..Self::default()
         }
     }
 }
