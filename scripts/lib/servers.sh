@@ -37,15 +37,28 @@ install_mysql() {
   [[ -x $mysql_home/bin/mysqld ]] || fail "no mysqld in $mysql_home/bin" "$hint"
 }
 
-run_mysql() {
-  local dir=$1 port=$2
-  shift 2
-  "$mysql_home/bin/mysqld" --no-defaults "${user_options[@]}" --datadir="$dir/data" --initialize-insecure
-  exec "$mysql_home/bin/mysqld" --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" \
+run_mysql() { run_mysqld "$mysql_home" "$@"; }
+
+run_mysqld() {
+  local home=$1 dir=$2 port=$3
+  shift 3
+  "$home/bin/mysqld" --no-defaults "${user_options[@]}" --datadir="$dir/data" --initialize-insecure
+  exec "$home/bin/mysqld" --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" \
     --tmpdir="$dir" --port="$port" --socket="$dir/socket" --mysqlx=OFF "$@"
 }
 
 probe_mysql() { sql "$1" --execute='DO 1'; }
+
+mysql9_home=${SLOWLENS_MYSQL9_HOME:-$cache_dir/mysql-9.6}
+
+install_mysql9() {
+  [[ -n ${SLOWLENS_MYSQL9_HOME:-} ]] || conda_env mysql-9.6 mysql-server=9.6 ||
+    fail "cannot install MySQL 9.6" 'set SLOWLENS_MYSQL9_HOME to the folder that holds its bin/mysqld'
+}
+
+run_mysql9() { run_mysqld "$mysql9_home" "$@"; }
+
+probe_mysql9() { probe_mysql "$1"; }
 
 # sql PORT [CLIENT_OPTION...]: runs the statements on stdin as root. MariaDB's client serves for both servers.
 sql() {
