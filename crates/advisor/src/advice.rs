@@ -50,6 +50,27 @@ pub struct Advice {
 
 impl Advice {
     pub const SCHEMA_VERSION: u32 = 1;
+
+    /// What concerns one class: its query, the indexes that serve it, and the drops on their tables.
+    pub fn of_class(&self, id: &str) -> Self {
+        let mut part = self.clone();
+        part.queries.retain(|query| query.id == id);
+        part.indexes.retain(|index| index.classes.iter().any(|class| class == id));
+        let tables: Vec<_> =
+            part.indexes.iter().map(|index| (&index.database, &index.table)).collect();
+        // A drop may rest on any of the table's new indexes, so it is shown only with all of them.
+        let is_whole = |table| {
+            let on_table = |indexes: &[IndexAdvice]| {
+                indexes.iter().filter(|index| (&index.database, &index.table) == table).count()
+            };
+            on_table(&part.indexes) == on_table(&self.indexes)
+        };
+        let concerns = |drop: &&DropAdvice| {
+            tables.iter().any(|&table| table == (&drop.database, &drop.table) && is_whole(table))
+        };
+        let drops = self.drops.iter().filter(concerns).cloned().collect();
+        Self { drops, unused: Vec::new(), withdrawn: Vec::new(), ..part }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,6 +14,8 @@ use crate::session::{Record, Session, literal};
 pub(crate) struct Catalog {
     relations: HashMap<(String, String), Relation>,
     functions: HashMap<String, Vec<String>>,
+    /// Whether probes will need the ends of each key, which takes reading two rows.
+    wants_key_ranges: bool,
 }
 
 /// What a name stands for.
@@ -29,6 +31,10 @@ pub(crate) enum Relation {
 }
 
 impl Catalog {
+    pub fn new(wants_key_ranges: bool) -> Self {
+        Self { wants_key_ranges, ..Self::default() }
+    }
+
     pub async fn relation(
         &mut self,
         session: &mut Session<'_>,
@@ -39,7 +45,7 @@ impl Catalog {
         if let Some(known) = self.relations.get(&key) {
             return Ok(known.clone());
         }
-        let relation = read_relation(session, database, name).await?;
+        let relation = read_relation(session, database, name, self.wants_key_ranges).await?;
         self.relations.insert(key, relation.clone());
         Ok(relation)
     }
@@ -68,6 +74,7 @@ async fn read_relation(
     session: &mut Session<'_>,
     database: &str,
     name: &str,
+    wants_key_range: bool,
 ) -> Result<Relation, Failure> {
     let this = format!("table_schema = {} AND table_name = {}", literal(database), literal(name));
     let sql = format!(
@@ -100,7 +107,9 @@ async fn read_relation(
     };
     table.indexes = read_indexes(session, &table).await?;
     table.foreign_keys = read_foreign_keys(session, &table, &this).await?;
-    table.key_range = read_key_range(session, &table).await?;
+    if wants_key_range {
+        table.key_range = read_key_range(session, &table).await?;
+    }
     table.activity = read_activity(session, &table).await;
     Ok(Relation::Table(Arc::new(table)))
 }
@@ -138,23 +147,18 @@ async fn read_columns(session: &mut Session<'_>, this: &str) -> Result<Vec<Colum
 }
 
 fn column_kind(record: Record, product: Product) -> ColumnKind {
-    let string = |blob| ColumnKind::String {
-        max_bytes: record.number("character_octet_length").unwrap_or(u64::MAX),
-        bytes_per_char: record.number("maxlen").unwrap_or(1),
-        blob,
-    };
+    let data_type = record.text("data_type").unwrap_or_default();
     // MariaDB's JSON is this type under another name.
-    let json = product == Product::MariaDb && record.text("collation_name") == Some("utf8mb4_bin");
-    match record.text("data_type").unwrap_or_default() {
-        "tinyint" | "smallint" | "mediumint" | "int" | "bigint" => ColumnKind::Integer,
-        "decimal" | "float" | "double" | "bit" | "date" | "time" | "datetime" | "timestamp"
-        | "year" | "uuid" | "inet4" | "inet6" => ColumnKind::Scalar,
-        "enum" | "set" => ColumnKind::Enum,
-        "char" | "varchar" | "binary" | "varbinary" => string(false),
-        "longtext" if json => ColumnKind::Unindexable,
-        kind if kind.ends_with("text") || kind.ends_with("blob") => string(true),
-        _ => ColumnKind::Unindexable,
+    if (product, data_type, record.text("collation_name"))
+        == (Product::MariaDb, "longtext", Some("utf8mb4_bin"))
+    {
+        return ColumnKind::Unindexable;
     }
+    ColumnKind::of(
+        data_type,
+        record.number("character_octet_length").unwrap_or(u64::MAX),
+        record.number("maxlen").unwrap_or(1),
+    )
 }
 
 async fn read_indexes(session: &mut Session<'_>, table: &Table) -> Result<Vec<Index>, Failure> {

@@ -1,5 +1,7 @@
 //! Connection URLs. The password goes to the server and nowhere else.
 
+mod option_file;
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -16,8 +18,10 @@ pub struct Dsn {
     port: u16,
     pub(crate) database: Option<String>,
     socket: Option<String>,
-    ssl_mode: MySqlSslMode,
+    ssl_mode: Option<MySqlSslMode>,
     ssl_ca: Option<String>,
+    ssl_cert: Option<String>,
+    ssl_key: Option<String>,
 }
 
 /// No variant quotes the URL: when it is malformed, any part of it may be the password.
@@ -29,11 +33,11 @@ pub enum DsnError {
     User,
     #[error("the URL's host is no name or address; put an IPv6 address in [brackets]")]
     Host,
-    #[error("the URL's port must be a number from 1 to 65535")]
+    #[error("the port must be a number from 1 to 65535")]
     Port,
     #[error("the URL's percent-encoded text is not UTF-8")]
     Encoding,
-    #[error("the URL takes only the parameters socket, ssl-mode and ssl-ca")]
+    #[error("the URL takes only the parameters socket, ssl-mode, ssl-ca, ssl-cert and ssl-key")]
     Parameter,
     #[error("ssl-mode must be disabled, preferred, required, verify_ca or verify_identity")]
     SslMode,
@@ -66,25 +70,47 @@ impl FromStr for Dsn {
             host: host.to_owned(),
             port,
             database: Some(decode(database)?).filter(|database| !database.is_empty()),
-            socket: None,
-            ssl_mode: MySqlSslMode::Preferred,
-            ssl_ca: None,
+            ..Self::on_localhost()
         };
         for parameter in parameters.split('&').filter(|parameter| !parameter.is_empty()) {
-            match parameter.split_once('=') {
-                Some(("socket", path)) => dsn.socket = Some(decode(path)?),
-                Some(("ssl-ca", path)) => dsn.ssl_ca = Some(decode(path)?),
-                Some(("ssl-mode", mode)) => {
-                    dsn.ssl_mode = mode.replace('-', "_").parse().map_err(|_| DsnError::SslMode)?;
-                }
-                _ => return Err(DsnError::Parameter),
-            }
+            let (name, value) = parameter.split_once('=').ok_or(DsnError::Parameter)?;
+            dsn.set_parameter(name, decode(value)?)?;
         }
         Ok(dsn)
     }
 }
 
 impl Dsn {
+    fn on_localhost() -> Self {
+        Self {
+            user: String::new(),
+            password: None,
+            host: "localhost".into(),
+            port: 3306,
+            database: None,
+            socket: None,
+            ssl_mode: None,
+            ssl_ca: None,
+            ssl_cert: None,
+            ssl_key: None,
+        }
+    }
+
+    fn set_parameter(&mut self, name: &str, value: String) -> Result<(), DsnError> {
+        match name {
+            "socket" => self.socket = Some(value),
+            "ssl-ca" => self.ssl_ca = Some(value),
+            "ssl-cert" => self.ssl_cert = Some(value),
+            "ssl-key" => self.ssl_key = Some(value),
+            "ssl-mode" => {
+                self.ssl_mode =
+                    Some(value.replace('-', "_").parse().map_err(|_| DsnError::SslMode)?)
+            }
+            _ => return Err(DsnError::Parameter),
+        }
+        Ok(())
+    }
+
     /// The socket's path, or `host:port`.
     pub(crate) fn address(&self) -> String {
         self.socket.clone().unwrap_or_else(|| self.host_and_port())
@@ -99,6 +125,9 @@ impl Dsn {
     }
 
     pub(crate) fn options(&self) -> MySqlConnectOptions {
+        // As in the `mysql` client, naming an authority asks for it to be checked.
+        let usual_mode =
+            if self.ssl_ca.is_some() { MySqlSslMode::VerifyCa } else { MySqlSslMode::Preferred };
         // sqlx would change the SQL mode and the time zone, and with them what a sample means.
         let mut options = MySqlConnectOptions::new()
             .pipes_as_concat(false)
@@ -108,7 +137,7 @@ impl Dsn {
             .host(&self.host)
             .port(self.port)
             .username(&self.user)
-            .ssl_mode(self.ssl_mode);
+            .ssl_mode(self.ssl_mode.unwrap_or(usual_mode));
         if let Some(password) = &self.password {
             options = options.password(password);
         }
@@ -120,6 +149,9 @@ impl Dsn {
         }
         if let Some(file) = &self.ssl_ca {
             options = options.ssl_ca(file);
+        }
+        if let Some((certificate, key)) = self.ssl_cert.as_ref().zip(self.ssl_key.as_ref()) {
+            options = options.ssl_client_cert(certificate).ssl_client_key(key);
         }
         options
     }

@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use slowlens_advisor::{
     Explainable, Explained, PlanStep, Probe, Query, QuerySample, Refusal, Row, SqlMode, Table,
     TableName, quote, vet,
 };
 
+use crate::ProbeBudget;
 use crate::catalog::{Catalog, Relation};
 use crate::failure::Failure;
 use crate::session::{Record, Session};
@@ -20,6 +22,10 @@ pub(crate) struct Examiner<'a> {
     catalog: Catalog,
     /// By the text of the probe, so that the same rows are not read twice.
     answers: HashMap<String, Vec<Row>>,
+    /// What is left of it.
+    budget: ProbeBudget,
+    /// The queries that needed probes and got none.
+    pub unprobed: usize,
 }
 
 /// The names of one statement, sorted out.
@@ -31,8 +37,14 @@ struct Named {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(session: Session<'a>) -> Self {
-        Self { session, catalog: Catalog::default(), answers: HashMap::new() }
+    pub fn new(session: Session<'a>, budget: ProbeBudget) -> Self {
+        Self {
+            session,
+            catalog: Catalog::new(!budget.is_spent()),
+            answers: HashMap::new(),
+            budget,
+            unprobed: 0,
+        }
     }
 
     /// The evidence on a query, and the notes for its reader.
@@ -40,8 +52,7 @@ impl<'a> Examiner<'a> {
         let mut notes = Vec::new();
         match self.explain(&query.sample, &mut notes).await {
             Ok(mut explained) => {
-                let results = self.probe(explained.probes()).await;
-                explained.answer(query, results.map_err(|failure| failure.to_string()));
+                self.count_values(query, &mut explained).await;
                 (Some(explained), notes)
             }
             Err(failure) => {
@@ -132,6 +143,24 @@ impl<'a> Examiner<'a> {
             }
         }
         Ok(named)
+    }
+
+    async fn count_values(&mut self, query: &Query, explained: &mut Explained) {
+        if explained.probes().is_empty() {
+            return;
+        }
+        if self.budget.is_spent() {
+            self.unprobed += 1;
+            return explained.guess(query);
+        }
+        let (started, rows_before) = (Instant::now(), self.session.rows_read().await);
+        let results = self.probe(explained.probes()).await;
+        explained.answer(query, results.map_err(|failure| failure.to_string()));
+        let rows = self.session.rows_read().await.saturating_sub(rows_before);
+        self.budget = ProbeBudget {
+            time: self.budget.time.saturating_sub(started.elapsed()),
+            rows: self.budget.rows.saturating_sub(rows),
+        };
     }
 
     async fn probe(&mut self, probes: &[Probe]) -> Result<Vec<Vec<Row>>, Failure> {

@@ -85,6 +85,13 @@ impl<'a> Session<'a> {
         self.read_only(probe.statement().sql().to_owned()).await
     }
 
+    /// The rows that this connection has read, or 0 if the server does not say.
+    pub async fn rows_read(&mut self) -> u64 {
+        let counters =
+            self.ask("SHOW SESSION STATUS LIKE 'Handler_read%'".into()).await.unwrap_or_default();
+        counters.records().filter_map(|counter| counter.number::<u64>("Value")).sum()
+    }
+
     /// A transaction of its own releases the statement's metadata locks at once.
     async fn read_only(&mut self, sql: String) -> Result<Rows, Failure> {
         self.ask("START TRANSACTION READ ONLY".into()).await?;

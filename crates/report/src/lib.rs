@@ -4,12 +4,14 @@
 mod gain;
 mod json;
 mod label;
+mod migration;
 mod model;
 pub mod text;
 pub mod units;
 
 pub use gain::{index_gain, rewrite_gain};
 pub use json::write_json;
+pub use migration::write_migration;
 pub use model::{
     Class, Counts, Figure, Figures, Metric, Metrics, Notice, Other, Report, Sample, Summary,
     Timeline,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
-use slowlens_advisor::{Query, QuerySample};
+use slowlens_advisor::{Advice, Query, QuerySample};
 use slowlens_core::{self as core, Axis, Digest, GroupBy, Unit, UnixMicros};
 
 use crate::label::label;
@@ -21,6 +21,8 @@ pub struct Report {
     pub classes: Vec<Class>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other: Option<Other>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Advice>,
 }
 
 /// Of all events that pass the filters, listed or not.
@@ -169,6 +171,7 @@ impl Report {
         });
         Self {
             schema_version: SCHEMA_VERSION,
+            advice: None,
             group_by,
             order_by: digest.order.to_string(),
             classes: classes.collect(),

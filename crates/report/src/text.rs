@@ -9,7 +9,6 @@ mod sql;
 
 use std::io::{self, Write};
 
-use slowlens_advisor::Advice;
 use slowlens_core::GroupBy;
 
 pub use self::page::escape;
@@ -20,26 +19,21 @@ use crate::{Report, units};
 pub struct Options<'a> {
     /// Names the input.
     pub title: &'a str,
-    /// No line is wider, except DDL with a name that is.
+    /// No line is wider, except a statement with a name or a value that is.
     pub columns: usize,
     pub colour: bool,
     /// How many classes get a section of their own. With advice, all that have any get one.
     pub details: usize,
 }
 
-pub fn write(
-    out: &mut impl Write,
-    report: &Report,
-    advice: Option<&Advice>,
-    options: Options<'_>,
-) -> io::Result<()> {
+pub fn write(out: &mut impl Write, report: &Report, options: Options<'_>) -> io::Result<()> {
     let mut page = Page::new(options.columns, options.colour);
     heading(&mut page, report, options.title);
     if report.summary.events > 0 {
         page.blank();
         ranking::write(&mut page, report);
     }
-    match advice {
+    match &report.advice {
         Some(advice) => advice::write(&mut page, report, advice),
         None if report.group_by == GroupBy::Class && !report.classes.is_empty() => {
             for class in report.classes.iter().take(options.details) {
@@ -52,7 +46,7 @@ pub fn write(
             } else {
                 ""
             };
-            page.paragraph(0, DIM, &format!("{more}`slowlens advise --dsn URL` finds the indexes; `slowlens serve --open` shows it all."));
+            page.paragraph(0, DIM, &format!("{more}--dsn URL or --schema FILE finds the indexes; `slowlens serve --open` shows it all."));
         }
         None => {}
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use slowlens_advisor::{Advice, Query};
-use slowlens_mysql::Dsn;
+use slowlens_mysql::Adviser;
 use tokio::task::JoinError;
 
 /// Short enough that an index applied since then soon shows in the plan.
@@ -17,7 +17,7 @@ const CAPACITY: usize = 256;
 pub(crate) type Answer = Arc<Result<Advice, slowlens_mysql::Error>>;
 
 pub(crate) struct AdviceCache {
-    dsn: Dsn,
+    adviser: Adviser,
     /// Oldest first.
     entries: Mutex<VecDeque<Entry>>,
     /// Held while asking, so that the database sees one connection however many pages are open.
@@ -31,8 +31,8 @@ struct Entry {
 }
 
 impl AdviceCache {
-    pub fn new(dsn: Dsn) -> Arc<Self> {
-        Arc::new(Self { dsn, entries: Mutex::default(), turn: tokio::sync::Mutex::default() })
+    pub fn new(adviser: Adviser) -> Arc<Self> {
+        Arc::new(Self { adviser, entries: Mutex::default(), turn: tokio::sync::Mutex::default() })
     }
 
     pub async fn advise(self: &Arc<Self>, query: Query) -> Result<Answer, JoinError> {
@@ -48,8 +48,7 @@ impl AdviceCache {
         if let Some(answer) = self.remembered(&query) {
             return answer;
         }
-        let answer =
-            Arc::new(slowlens_mysql::advise(&self.dsn, std::slice::from_ref(&query)).await);
+        let answer = Arc::new(self.adviser.advise(std::slice::from_ref(&query)).await);
         let lifetime = if answer.is_ok() { ADVICE_LIFETIME } else { FAILURE_LIFETIME };
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         if entries.len() == CAPACITY {

@@ -19,6 +19,6 @@ pub struct Site {
     pub store: slowlens_store::Store,
     /// The defaults, which a request's query parameters override.
     pub selection: slowlens_core::Selection,
-    /// Where class pages get their plans and advice.
-    pub dsn: Option<slowlens_mysql::Dsn>,
+    /// Where class pages get their plans and advice. Without it, they show what the store has kept.
+    pub adviser: Option<slowlens_mysql::Adviser>,
 }

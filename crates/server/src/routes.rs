@@ -35,7 +35,7 @@ pub(crate) fn router(site: Site) -> Router {
         title: site.title,
         store: Arc::new(Mutex::new(site.store)),
         defaults: site.selection,
-        advice: site.dsn.map(AdviceCache::new),
+        advice: site.adviser.map(AdviceCache::new),
     };
     let mut router = Router::new()
         .route("/", get(overview))
@@ -81,7 +81,9 @@ async fn class(
         (Some(cache), Some(query)) => Some(cache.advise(query).await.map_err(Failure::internal)?),
         _ => None,
     };
-    let advice = AdviceSection::new(app.advice.is_some(), answer.as_deref());
+    let kept = app.read(move |store| store.advice(wanted)).await?;
+    let kept = kept.and_then(|kept| Some((serde_json::from_str(&kept.json).ok()?, kept.made)));
+    let advice = AdviceSection::new(app.advice.is_some(), answer.as_deref(), kept.as_ref());
     render(&ClassPage::new(&app.title, class, place + 1, advice, &parameters))
 }
 
@@ -115,9 +117,15 @@ fn render(page: &impl Template) -> Result<Html<String>, Failure> {
 
 impl App {
     async fn digest(&self, selection: Selection) -> Result<Digest, Failure> {
+        self.read(move |store| store.digest(&selection)).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Store) -> Result<T, slowlens_store::Error> + Send + 'static,
+    ) -> Result<T, Failure> {
         // Waiting for the lock here, and not on a thread, lets an abandoned request leave the queue.
         let store = Arc::clone(&self.store).lock_owned().await;
-        let read = tokio::task::spawn_blocking(move || store.digest(&selection));
-        Ok(read.await.map_err(Failure::internal)??)
+        Ok(tokio::task::spawn_blocking(move || read(&store)).await.map_err(Failure::internal)??)
     }
 }

@@ -16,7 +16,6 @@ const GRACE: Duration = Duration::from_secs(2);
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
-    signals: Signals,
     site: Site,
 }
 
@@ -39,24 +38,22 @@ impl Server {
         let failed = |cause| Error::listening(address, cause);
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        // Caught from here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
-        let signals = Signals::catch().map_err(failed)?;
-        Ok(Server { listener, address, signals, site })
+        Ok(Server { listener, address, site })
     }
 
     pub fn url(&self) -> String {
         format!("http://{}/", self.address)
     }
 
-    /// Serves until Ctrl-C or SIGTERM.
-    pub async fn run(self) -> Result<(), Error> {
-        let Server { listener, address, signals, site } = self;
+    /// Serves until `signal` ends.
+    pub async fn run(self, signal: impl Future<Output = ()>) -> Result<(), Error> {
+        let Server { listener, address, site } = self;
         let (stop, stopping) = oneshot::channel::<()>();
         let serving = axum::serve(listener, routes::router(site)).with_graceful_shutdown(async {
             let _ = stopping.await;
         });
         let deadline = async {
-            signals.wait().await;
+            signal.await;
             drop(stop);
             tokio::time::sleep(GRACE).await;
         };
@@ -89,38 +86,5 @@ impl Error {
             io::ErrorKind::AddrInUse => Self::PortInUse(address),
             _ => Self::Listen { address, cause },
         }
-    }
-}
-
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn catch() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    async fn wait(self) {
-        let [mut interrupt, mut terminate] = self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn catch() -> io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn wait(mut self) {
-        self.0.recv().await;
     }
 }

@@ -170,8 +170,8 @@ fn a_failed_connection_leaves_the_page_whole_and_the_dsn_hidden() {
     let database = TcpListener::bind(ANY_PORT).unwrap();
     let address = database.local_addr().unwrap().to_string();
     std::thread::spawn(move || database.incoming().for_each(drop));
-    let dsn = format!("mysql://auditor:hunter2@{address}/shop").parse().ok();
-    let page = Running::new(Site { dsn, ..site(&[SLOW]) }).get(&SLOW.path());
+    let adviser = adviser(&format!("mysql://auditor:hunter2@{address}/shop"));
+    let page = Running::new(Site { adviser, ..site(&[SLOW]) }).get(&SLOW.path());
     page.shows(200, &[SLOW.sql, "The database server", "slowlens advise", "Metrics"]);
     page.lacks(&["auditor", "hunter2", &address]);
 }
@@ -197,7 +197,7 @@ fn a_class_page_shows_advice_and_remembers_it() {
         sql("ANALYZE TABLE web_advice.clients");
 
         let calls = Calls { database: "web_advice", ..SLOW };
-        let server = Running::new(Site { dsn: dsn.parse().ok(), ..site(&[calls]) });
+        let server = Running::new(Site { adviser: adviser(&dsn), ..site(&[calls]) });
         let page = server.get(&calls.path());
         let ddl = "ALTER TABLE `web_advice`.`clients` ADD INDEX `idx_status` (`status`)";
         page.shows(200, &["full scan", ddl, "rows read per call", ">ALL<"]);
@@ -205,4 +205,8 @@ fn a_class_page_shows_advice_and_remembers_it() {
         sql("DROP DATABASE web_advice");
         assert_eq!(server.get(&calls.path()).body, page.body);
     }
+}
+
+fn adviser(url: &str) -> Option<slowlens_mysql::Adviser> {
+    Some(slowlens_mysql::Adviser::Server(Box::new(url.parse().unwrap()), Default::default()))
 }

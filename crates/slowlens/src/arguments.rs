@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use slowlens_core::{GroupBy, Limit, Selection, parse_duration};
-use slowlens_mysql::Dsn;
 
 use crate::commands::{advise, digest, fingerprint, ingest, serve};
+use crate::connecting::Connecting;
 use crate::failure::Failure;
 use crate::inputs::{Inputs, Live, LiveSource};
 
@@ -102,24 +102,16 @@ pub struct Selecting {
     #[command(flatten)]
     pub reading: Reading,
     /// Read a store that `ingest` made, in place of logs
-    #[arg(long, value_name = "FILE", conflicts_with = "inputs")]
+    #[arg(long, value_name = "FILE", conflicts_with = "inputs", help_heading = "Reading")]
     pub store: Option<PathBuf>,
 
-    /// The server to ask: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE]
-    // Text, because clap would repeat a value that fails to parse, password and all.
-    #[arg(
-        long,
-        value_name = "URL",
-        env = "SLOWLENS_DSN",
-        hide_env_values = true,
-        help_heading = "Server"
-    )]
-    dsn: Option<String>,
+    #[command(flatten)]
+    pub connecting: Connecting,
     /// Read the server's own figures, in place of logs
     #[arg(long, value_name = "SOURCE", value_enum, conflicts_with_all = ["inputs", "store"], help_heading = "Server")]
-    from: Option<LiveSource>,
+    pub from: Option<LiveSource>,
     /// Watch performance_schema for this long, like `60s`, in place of taking its totals
-    #[arg(long = "for", value_name = "TIME", requires = "from", value_parser = interval, help_heading = "Server")]
+    #[arg(long = "for", value_name = "TIME", requires = "from", value_parser = length_of_time, help_heading = "Server")]
     interval: Option<Duration>,
 
     /// Only events that start at or after this time: `2026-01-15 09:00`, or an age like `2h`
@@ -177,6 +169,8 @@ pub struct Writing {
 pub enum Format {
     Text,
     Json,
+    /// A migration with the advised changes
+    Sql,
 }
 
 impl Reading {
@@ -189,13 +183,6 @@ impl Reading {
 }
 
 impl Selecting {
-    pub fn dsn(&self) -> Result<Option<Dsn>, Failure> {
-        let text = self.dsn.as_deref().filter(|text| !text.is_empty());
-        text.map(str::parse)
-            .transpose()
-            .map_err(|error| Failure::usage(format!("cannot use --dsn: {error}")))
-    }
-
     /// The inputs, unless a store is read.
     pub fn inputs(&self, selection: &Selection) -> Result<Inputs, Failure> {
         let live = self.from.map(|source| {
@@ -214,7 +201,7 @@ impl Selecting {
                         .hint(Some("--since 60s gives the last minute")))
                 }
                 _ => {
-                    let dsn = self.dsn()?.ok_or_else(|| Failure::no_server("--from"))?;
+                    let dsn = self.connecting.dsn()?.ok_or_else(|| Failure::no_server("--from"))?;
                     Ok(Live { dsn, source, interval: self.interval, digits: selection.digits })
                 }
             }
@@ -257,7 +244,7 @@ impl Grouping {
     }
 }
 
-fn interval(text: &str) -> Result<Duration, &'static str> {
+pub fn length_of_time(text: &str) -> Result<Duration, &'static str> {
     let seconds = || text.parse().ok().map(Duration::from_secs);
     let interval = parse_duration(text).map(|interval| interval.unsigned_abs()).or_else(seconds);
     interval

@@ -9,9 +9,15 @@ pub mod serve;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::failure::Failure;
+use crate::signals::Signals;
 
 /// Only the commands that use the network pay for starting one.
 pub fn runtime() -> Result<Runtime, Failure> {
     let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build();
     runtime.map_err(|error| Failure::new(format!("cannot start threads: {error}")))
+}
+
+/// Must be called inside the runtime.
+fn catch_signals() -> Result<Signals, Failure> {
+    Signals::catch().map_err(|error| Failure::new(format!("cannot listen for Ctrl-C: {error}")))
 }

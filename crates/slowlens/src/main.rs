@@ -2,10 +2,12 @@
 
 mod arguments;
 mod commands;
+mod connecting;
 mod failure;
 mod inputs;
 mod messages;
 mod output;
+mod signals;
 
 use std::process::ExitCode;
 

@@ -8,6 +8,8 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use common::server::{Server, output};
+
 /// The database and the user. Other tests share the server and so its port, and this name tells them apart.
 const NAME: &str = "sysbench_capture";
 const THREADS: usize = 2;
@@ -105,29 +107,7 @@ impl Drop for Tcpdump {
     }
 }
 
-struct Server {
-    port: String,
-}
-
 impl Server {
-    fn from_env(variable: &str) -> Self {
-        let dsn = std::env::var(variable)
-            .unwrap_or_else(|_| panic!("{variable} is not set: run scripts/test"));
-        Self { port: dsn.rsplit(':').next().unwrap().to_owned() }
-    }
-
-    fn sql(&self, statements: &str) {
-        output(Command::new("mariadb").args([
-            "--no-defaults",
-            "--skip-ssl",
-            "--host=127.0.0.1",
-            &format!("--port={}", self.port),
-            "--user=root",
-            "--execute",
-            statements,
-        ]));
-    }
-
     fn sysbench(&self, workload: &Path, arguments: &[&str]) -> String {
         let options = [
             "--mysql-host=127.0.0.1",
@@ -141,12 +121,4 @@ impl Server {
         ];
         output(Command::new("sysbench").arg(workload).args(options).args(arguments))
     }
-}
-
-fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "{command:?}: {}\n{stdout}{stderr}", output.status);
-    stdout.into_owned()
 }

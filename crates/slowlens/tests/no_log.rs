@@ -6,16 +6,9 @@ use common::server::Server;
 use common::{digest, run, slowlens, succeed};
 use serde_json::{Value, json};
 
-fn servers(name: &str) -> [Server; 2] {
-    ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL"].map(|variable| {
-        let server = Server::from_env(variable);
-        server.sql(&format!(
-            "DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name}; CREATE TABLE {name}.t (id INT PRIMARY KEY, k INT);
-             INSERT INTO {name}.t WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99)
-             SELECT a.i * 100 + b.i, a.i * 100 + b.i FROM d a, d b; ANALYZE TABLE {name}.t"
-        ));
-        server
-    })
+fn servers(name: &str) -> [Server; 3] {
+    ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL", "SLOWLENS_TEST_MYSQL9"]
+        .map(|variable| Server::with_table(variable, name))
 }
 
 fn lookups(name: &str, count: usize) -> String {

@@ -54,3 +54,9 @@ CREATE TABLE notices (
     skipped      INTEGER NOT NULL,
     offset_bytes INTEGER
 ) STRICT;
+
+CREATE TABLE advice (
+    class       INTEGER PRIMARY KEY,
+    made_micros INTEGER NOT NULL,
+    document    TEXT NOT NULL        -- the JSON of `advise`, as far as it concerns the class
+) STRICT;

@@ -17,7 +17,7 @@ const VERSION: i64 = 1;
 const LOCK_WAIT: Duration = Duration::from_secs(300);
 
 pub struct Store {
-    connection: Connection,
+    pub(crate) connection: Connection,
 }
 
 impl Store {

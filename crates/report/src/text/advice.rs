@@ -1,9 +1,10 @@
 //! Findings and indexes, under the classes that they concern.
 
-use slowlens_advisor::{Advice, IndexAdvice, QueryAdvice};
+use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, QueryAdvice};
 
 use super::details::{self, INDENT};
 use super::page::{BOLD, DIM, PLAIN, Page, WARNING};
+use super::sql::one_line;
 use crate::{Class, Report, units};
 
 pub(super) fn write(page: &mut Page, report: &Report, advice: &Advice) {
@@ -23,22 +24,54 @@ pub(super) fn write(page: &mut Page, report: &Report, advice: &Advice) {
     }
     write_uneventful(page, &uneventful);
     write_indexes(page, report, advice);
-    if !advice.drops.is_empty() {
+    write_drops(page, "Redundant indexes, to drop once any new ones are built", &advice.drops);
+    write_drops(page, "Indexes that this server has not used", &advice.unused);
+    if !advice.withdrawn.is_empty() {
         page.blank();
-        page.paragraph(0, BOLD, "Redundant indexes, to drop once any new ones are built");
-        for drop in &advice.drops {
-            page.statement(INDENT, &drop.ddl);
-            page.paragraph(INDENT, DIM, &drop.reason);
+        page.paragraph(0, BOLD, "Withdrawn after measuring");
+        for withdrawn in &advice.withdrawn {
+            page.excerpt(INDENT, PLAIN, &one_line(&withdrawn.sql), 3);
+            page.paragraph(INDENT, DIM, &withdrawn.reason);
         }
+    }
+    let has_changes = !advice.indexes.is_empty() || !advice.drops.is_empty();
+    let next_step =
+        has_changes.then_some("`slowlens advise --format sql` writes the changes as a migration.");
+    let closing: Vec<_> = advice.notes.iter().map(String::as_str).chain(next_step).collect();
+    if !closing.is_empty() {
+        page.blank();
+        page.paragraph(0, DIM, &closing.join(" "));
+    }
+}
+
+fn write_drops(page: &mut Page, title: &str, drops: &[DropAdvice]) {
+    if !drops.is_empty() {
+        page.blank();
+        page.paragraph(0, BOLD, title);
+    }
+    for drop in drops {
+        page.statement(INDENT, &drop.ddl);
+        page.paragraph(INDENT, DIM, &drop.reason);
     }
 }
 
 fn write_findings(page: &mut Page, query: &QueryAdvice, indexes: &[&IndexAdvice]) {
     for finding in &query.findings {
         page.paragraph(INDENT, WARNING, &finding.message);
+        if let Some(remedy) = &finding.remedy {
+            page.paragraph(INDENT, PLAIN, remedy);
+        }
     }
     for index in indexes {
         page.statement(INDENT, &index.ddl);
+    }
+    for rewrite in &query.rewrites {
+        page.paragraph(
+            INDENT,
+            PLAIN,
+            &format!("{} Gain: {}.", rewrite.reason, crate::rewrite_gain(rewrite)),
+        );
+        page.statement(INDENT, &one_line(&rewrite.sql));
     }
     if let Some(note) = &query.note {
         page.paragraph(INDENT, PLAIN, note);
@@ -52,8 +85,8 @@ fn write_uneventful(page: &mut Page, classes: &[(&Class, &QueryAdvice)]) {
         let reason = query
             .note
             .as_deref()
-            .filter(|_| query.plan.is_empty())
-            .unwrap_or("Nothing to improve was found in the plan.");
+            .filter(|note| note.contains("Not explained") || note.contains("Not analysed"))
+            .unwrap_or("Nothing to improve was found.");
         match reasons.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, classes)) => classes.push(class),
             None => reasons.push((reason, vec![class])),
@@ -70,10 +103,10 @@ fn write_uneventful(page: &mut Page, classes: &[(&Class, &QueryAdvice)]) {
 fn write_indexes(page: &mut Page, report: &Report, advice: &Advice) {
     page.blank();
     if advice.indexes.is_empty() {
-        return page.paragraph(0, BOLD, &format!("No index to add on {}", advice.server));
+        return page.paragraph(0, BOLD, "No index to add");
     }
     let indexes = units::counted(advice.indexes.len() as u64, "index", "indexes");
-    page.paragraph(0, BOLD, &format!("{indexes} to add on {}", advice.server));
+    page.paragraph(0, BOLD, &format!("{indexes} to add"));
     for index in &advice.indexes {
         let served: Vec<_> =
             report.classes.iter().filter(|class| index.classes.contains(&class.id)).collect();

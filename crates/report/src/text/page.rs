@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
+use slowlens_fingerprint::Lexer;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub(super) const PLAIN: Style = Style::new();
@@ -83,11 +84,11 @@ impl Page {
 
     /// A statement to be pasted into a client: it is broken only where that leaves it the same.
     pub(super) fn statement(&mut self, indent: usize, sql: &str) {
-        let (text, mut in_name) = (format!("{};", escape(sql)), false);
-        let words = text.split(|letter| {
-            in_name ^= letter == '`';
-            letter == ' ' && !in_name
-        });
+        let text = format!("{};", escape(sql));
+        let mut ends: Vec<_> = Lexer::new(text.as_bytes()).map(|token| token.end()).collect();
+        ends.retain(|&end| text.as_bytes().get(end).is_none_or(|&byte| byte == b' '));
+        let starts = [0].into_iter().chain(ends.iter().copied());
+        let words = starts.zip(&ends).map(|(start, &end)| text[start..end].trim_start());
         self.lines(indent, CURE, &wrap(words, self.columns - indent));
     }
 

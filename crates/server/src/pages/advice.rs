@@ -2,6 +2,7 @@
 
 use askama::Template;
 use slowlens_advisor::{Advice, PlanStep, QueryAdvice};
+use slowlens_core::UnixMicros;
 use slowlens_mysql::Error;
 use slowlens_report::units;
 
@@ -15,21 +16,31 @@ pub(crate) enum AdviceSection<'a> {
     #[template(block = "failed")]
     Failed { cause: &'static str },
     #[template(block = "advised")]
-    Advised { advice: &'a Advice, query: &'a QueryAdvice },
+    Advised { advice: &'a Advice, query: &'a QueryAdvice, kept_since: Option<String> },
 }
 
 impl<'a> AdviceSection<'a> {
-    /// `answer` is for the page's class alone, and `None` if there was nothing to ask.
-    pub fn new(has_connection: bool, answer: Option<&'a Result<Advice, Error>>) -> Self {
-        match answer {
-            None if has_connection => Self::NoSample,
-            None => Self::NoConnection,
-            Some(Err(error)) => Self::Failed { cause: cause(error) },
-            Some(Ok(advice)) => advice
-                .queries
-                .first()
-                .map_or(Self::NoSample, |query| Self::Advised { advice, query }),
-        }
+    /// `answer` is for the page's class alone, and `None` if there was nothing to ask. `kept` is
+    /// the store's, with the time at which it was made, and stands in where there is no answer.
+    pub fn new(
+        has_connection: bool,
+        answer: Option<&'a Result<Advice, Error>>,
+        kept: Option<&'a (Advice, UnixMicros)>,
+    ) -> Self {
+        let (advice, kept_since) = match (answer, kept) {
+            (Some(Ok(advice)), _) => (advice, None),
+            (_, Some((advice, made))) => {
+                (advice, Some(made.timestamp().strftime("%Y-%m-%d %H:%M UTC").to_string()))
+            }
+            (Some(Err(error)), None) => return Self::Failed { cause: cause(error) },
+            (None, None) if has_connection => return Self::NoSample,
+            (None, None) => return Self::NoConnection,
+        };
+        advice.queries.first().map_or(Self::NoSample, |query| Self::Advised {
+            advice,
+            query,
+            kept_since,
+        })
     }
 }
 
@@ -63,7 +74,7 @@ mod tests {
     #[test]
     fn a_failure_names_no_part_of_the_connection() {
         let error = Error::AccessDenied { address: "db7:3306".into(), user: "auditor".into() };
-        let section = AdviceSection::new(true, Some(&Err(error))).render().unwrap();
+        let section = AdviceSection::new(true, Some(&Err(error)), None).render().unwrap();
         assert!(section.contains("refused the user or the password"), "{section}");
         assert!(!section.contains("db7") && !section.contains("auditor"), "{section}");
     }

@@ -58,7 +58,7 @@ pub fn site(classes: &[Calls]) -> Site {
         }
     }
     ingest.finish(&[]).unwrap();
-    Site { title: "slow.log".into(), store, selection: Selection::default(), dsn: None }
+    Site { title: "slow.log".into(), store, selection: Selection::default(), adviser: None }
 }
 
 /// Serves until it is dropped.
@@ -78,7 +78,7 @@ impl Running {
         let runtime = Runtime::new().unwrap();
         let server = runtime.block_on(Server::bind(ANY_PORT.parse().unwrap(), site)).unwrap();
         let address = server.url().replace("http://", "").trim_end_matches('/').parse().unwrap();
-        runtime.spawn(server.run());
+        runtime.spawn(server.run(std::future::pending()));
         Self { address, _runtime: runtime }
     }
 

@@ -1,12 +1,19 @@
 //! `slowlens advise`
 
-use clap::Args;
-use slowlens_core::Limit;
-use slowlens_report::{text, write_json};
+use std::path::Path;
 
-use super::{digest, runtime};
+use clap::Args;
+use slowlens_advisor::Advice;
+use slowlens_core::Limit;
+use slowlens_mysql::{Adviser, Dsn, Proof, verify};
+use slowlens_report::{Report, text, write_json, write_migration};
+use slowlens_store::{KeptAdvice, Store};
+
+use super::{catch_signals, digest, runtime};
 use crate::arguments::{Format, Selecting, Writing};
+use crate::connecting::parse_url;
 use crate::failure::Failure;
+use crate::messages;
 use crate::output::Output;
 
 /// More than a digest lists: an index is better chosen with the lighter queries in view too.
@@ -16,23 +23,78 @@ const DEFAULT_CLASSES: usize = 50;
 pub struct Arguments {
     #[command(flatten)]
     selecting: Selecting,
+    /// Prove the advice on a copy of the tables, on this server. It must be disposable
+    #[arg(long, value_name = "SCRATCH_URL", conflicts_with = "schema", help_heading = "Server")]
+    verify: Option<String>,
+    /// Tables with more rows are sampled for --verify
+    #[arg(long, value_name = "N", default_value_t = 1_000_000, requires = "verify", help_heading = "Server", value_parser = clap::value_parser!(u64).range(1..))]
+    verify_rows: u64,
     #[command(flatten)]
     writing: Writing,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { selecting, writing } = arguments;
-    let dsn = selecting.dsn()?.ok_or_else(|| Failure::no_server("advise"))?;
+    let Arguments { selecting, writing, .. } = arguments;
+    let adviser = selecting.connecting.adviser()?.ok_or_else(|| {
+        Failure::usage("advise needs a server, or a dump of its tables")
+            .hint(Some("add --dsn mysql://USER@HOST/DATABASE, where SELECT is enough, or --schema with the output of mysqldump --no-data"))
+    })?;
+    let scratch = arguments.verify.as_deref().map(|url| parse_url("--verify", url)).transpose()?;
     let selection = selecting.selection(Some(Limit::Rows(DEFAULT_CLASSES)))?;
     let output = Output::new(writing, selecting)?;
-    let (title, report) = digest::report(selecting, &selection)?;
-    let advice = runtime()?
-        .block_on(slowlens_mysql::advise(&dsn, &report.queries()))
-        .map_err(|error| Failure::new(&error).hint(error.hint()))?;
+    let (title, mut report) = digest::report(selecting, &selection)?;
+    let mut advice = advice(&adviser, &report)?;
+    if let (Adviser::Server(source, _), Some(scratch)) = (&adviser, &scratch) {
+        prove(source, scratch, arguments.verify_rows, &report, &mut advice)?;
+    }
+    if let Some(path) = &selecting.store {
+        keep(path, &advice);
+    }
     output.write(|out| match writing.format {
-        Format::Text => text::write(out, &report, Some(&advice), output.text_options(&title, 0)),
         Format::Json => write_json(out, &advice),
+        Format::Sql => write_migration(out, &advice),
+        Format::Text => {
+            report.advice = Some(advice);
+            text::write(out, &report, output.text_options(&title, 0))
+        }
     })?;
     digest::say_notices(&report);
     Ok(())
+}
+
+pub fn advice(adviser: &Adviser, report: &Report) -> Result<Advice, Failure> {
+    runtime()?
+        .block_on(adviser.advise(&report.queries()))
+        .map_err(|error| Failure::new(&error).hint(error.hint()))
+}
+
+fn prove(
+    source: &Dsn,
+    scratch: &Dsn,
+    max_rows: u64,
+    report: &Report,
+    advice: &mut Advice,
+) -> Result<(), Failure> {
+    let proof =
+        Proof { source, scratch, max_rows, progress: &|step| messages::say("verify", step) };
+    runtime()?.block_on(async {
+        let proved = verify(&proof, &report.queries(), advice, catch_signals()?.wait()).await;
+        proved.map_err(|error| Failure::new(&error).hint(error.hint()))
+    })
+}
+
+/// A store that cannot be written to costs only the keeping.
+fn keep(path: &Path, advice: &Advice) {
+    let made = jiff::Timestamp::now().into();
+    let of_class = |id: &str| {
+        Some(KeptAdvice {
+            class: id.parse().ok()?,
+            made,
+            json: serde_json::to_string(&advice.of_class(id)).ok()?,
+        })
+    };
+    let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();
+    if let Err(error) = Store::open(path).and_then(|mut store| store.keep_advice(&kept)) {
+        messages::say("notice", &format!("the advice was not kept in {}: {error}", path.display()));
+    }
 }

@@ -1,10 +1,11 @@
 //! `slowlens digest`
 
 use clap::Args;
-use slowlens_core::{Aggregator, Selection};
+use slowlens_core::{Aggregator, GroupBy, Selection};
 use slowlens_report::{Report, text, write_json};
 use slowlens_store::Store;
 
+use super::advise;
 use crate::arguments::{Format, Grouping, Selecting, Writing};
 use crate::failure::Failure;
 use crate::messages;
@@ -27,14 +28,30 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { selecting, grouping, writing } = arguments;
     let selection = grouping.apply(selecting.selection(None)?)?;
     let output = Output::new(writing, selecting)?;
-    let (title, report) = report(selecting, &selection)?;
+    if writing.format == Format::Sql {
+        return Err(Failure::usage("--format sql goes with `slowlens advise`"));
+    }
+    // With --from, the server is named to be read, and plans would add to what it counts.
+    let wants_advice = selecting.connecting.is_asked() && selecting.from.is_none();
+    if wants_advice && selection.group_by != GroupBy::Class {
+        return Err(Failure::usage(
+            "advice is for classes, so --dsn and --schema do not go with --group-by",
+        ));
+    }
+    let adviser = if wants_advice { selecting.connecting.adviser()? } else { None };
+    let (title, mut report) = report(selecting, &selection)?;
+    // A pipe cannot be read again, so the report is printed even if the server cannot be reached.
+    let advised = adviser
+        .map(|adviser| advise::advice(&adviser, &report))
+        .transpose()
+        .map(|advice| report.advice = advice);
     let details = if selecting.limit.is_some() { usize::MAX } else { DEFAULT_DETAILS };
     output.write(|out| match writing.format {
-        Format::Text => text::write(out, &report, None, output.text_options(&title, details)),
-        Format::Json => write_json(out, &report),
+        Format::Text => text::write(out, &report, output.text_options(&title, details)),
+        _ => write_json(out, &report),
     })?;
     say_notices(&report);
-    Ok(())
+    advised
 }
 
 /// The report of the logs or the store, with a title that names them.

@@ -10,10 +10,9 @@ use slowlens_report::text::escape;
 use slowlens_server::{Server, Site};
 use slowlens_store::Store;
 
-use super::{ingest, runtime};
+use super::{catch_signals, ingest, runtime};
 use crate::arguments::{Grouping, Selecting};
 use crate::failure::Failure;
-use crate::inputs::leave_ctrl_c_to_caller;
 use crate::messages;
 use crate::output::Output;
 
@@ -33,20 +32,21 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let selection = arguments.grouping.apply(arguments.selecting.selection(None)?)?;
-    let dsn = arguments.selecting.dsn()?;
+    let adviser = arguments.selecting.connecting.adviser()?;
     let (title, store) = store(&arguments.selecting, &selection)?;
     let failed = |error: slowlens_server::Error| Failure::new(&error).hint(error.hint());
     runtime()?.block_on(async {
-        let site = Site { title: title.clone(), store, selection, dsn };
+        let site = Site { title: title.clone(), store, selection, adviser };
         let server = Server::bind(arguments.listen, site).await.map_err(failed)?;
+        // From here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
+        let signals = catch_signals()?;
         let url = server.url();
         Output::STDOUT
             .write(|out| writeln!(out, "Serving {} at {url} until Ctrl-C", escape(&title)))?;
         if arguments.open && open::that_detached(&url).is_err() {
             messages::say("notice", "found no browser to start; open the address yourself");
         }
-        leave_ctrl_c_to_caller();
-        server.run().await.map_err(failed)
+        server.run(signals.wait()).await.map_err(failed)
     })
 }
 

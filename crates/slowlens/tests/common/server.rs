@@ -16,15 +16,27 @@ impl Server {
         Self { dsn, port }
     }
 
+    /// With a new database, whose table `t (id, k)` has 10,000 rows and no index on `k`.
+    pub fn with_table(variable: &str, database: &str) -> Self {
+        let server = Self::from_env(variable);
+        server.sql(&format!(
+            "DROP DATABASE IF EXISTS {database}; CREATE DATABASE {database}; USE {database};
+             CREATE TABLE t (id INT PRIMARY KEY, k INT);
+             INSERT INTO t WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99)
+             SELECT a.i * 100 + b.i, a.i * 100 + b.i FROM d a, d b; ANALYZE TABLE t"
+        ));
+        server
+    }
+
     pub fn sql(&self, statements: &str) -> String {
         output(Command::new("mariadb").args([
             "--no-defaults",
+            "--skip-ssl",
             "--host=127.0.0.1",
             &format!("--port={}", self.port),
             "--user=root",
             "--skip-column-names",
-            "--execute",
-            statements,
+            &format!("--execute={statements}"),
         ]))
     }
 

@@ -1,0 +1,99 @@
+//! The flags that name a server, or a dump in its place.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs};
+
+use clap::Args;
+use slowlens_advisor::Schema;
+use slowlens_mysql::{Adviser, Dsn, ProbeBudget};
+
+use crate::arguments::length_of_time;
+use crate::failure::Failure;
+use crate::messages;
+
+#[derive(Args)]
+#[command(next_help_heading = "Server")]
+pub struct Connecting {
+    /// The server to ask: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE] [env: SLOWLENS_DSN]
+    // Text, because clap would repeat a value that fails to parse, password and all.
+    #[arg(long, value_name = "URL")]
+    dsn: Option<String>,
+    /// Take the connection, or what the URL leaves out, from an option file such as ~/.my.cnf
+    #[arg(long, value_name = "FILE")]
+    defaults_file: Option<PathBuf>,
+    /// Advise with no server, from the output of `mysqldump --no-data`
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+    /// Read no rows of the tables; estimate from the plans and the log
+    #[arg(long)]
+    no_probe: bool,
+    /// The time that may be spent counting the logged values in the tables [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = length_of_time, conflicts_with = "no_probe")]
+    probe_time: Option<Duration>,
+}
+
+impl Connecting {
+    /// Whether a flag asks for advice. A variable in the environment is no reason to contact a server.
+    pub fn is_asked(&self) -> bool {
+        self.dsn.is_some() || self.defaults_file.is_some() || self.schema.is_some()
+    }
+
+    pub fn dsn(&self) -> Result<Option<Dsn>, Failure> {
+        let from_variable = || {
+            env::var("SLOWLENS_DSN")
+                .ok()
+                .filter(|url| !url.is_empty() && self.defaults_file.is_none())
+        };
+        let url = self
+            .dsn
+            .clone()
+            .or_else(from_variable)
+            .map(|url| parse_url("--dsn", &url))
+            .transpose()?;
+        let file = self.defaults_file.as_deref().map(option_file).transpose()?;
+        let dsn = match (url, file) {
+            (Some(url), Some(file)) => Some(url.or(file)),
+            (None, Some(file)) if !file.has_user() => {
+                return Err(Failure::usage("the option file names no user")
+                    .hint(Some("add `user = NAME` under [client], or give --dsn too")));
+            }
+            (url, file) => url.or(file),
+        };
+        Ok(dsn.map(|dsn| dsn.or_password(env::var("MYSQL_PWD").ok())))
+    }
+
+    /// A dump goes before a server, which may be named only to be read with `--from`.
+    pub fn adviser(&self) -> Result<Option<Adviser>, Failure> {
+        if let Some(path) = &self.schema {
+            let schema = Schema::parse(&read(path)?).map_err(|error| {
+                Failure::new(format!("cannot use {}: {error}", path.display()))
+                    .hint(Some("mysqldump --no-data DATABASE > schema.sql"))
+            })?;
+            return Ok(Some(Adviser::Dump(Arc::new(schema))));
+        }
+        let usual = ProbeBudget::default();
+        let budget = if self.no_probe {
+            ProbeBudget::NONE
+        } else {
+            ProbeBudget { time: self.probe_time.unwrap_or(usual.time), ..usual }
+        };
+        Ok(self.dsn()?.map(|dsn| Adviser::Server(Box::new(dsn), budget)))
+    }
+}
+
+pub fn parse_url(flag: &str, url: &str) -> Result<Dsn, Failure> {
+    url.parse().map_err(|error| Failure::usage(format!("cannot use {flag}: {error}")))
+}
+
+fn option_file(path: &Path) -> Result<Dsn, Failure> {
+    Dsn::from_option_file(&String::from_utf8_lossy(&read(path)?))
+        .map_err(|error| Failure::new(format!("cannot use {}: {error}", path.display())))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    fs::read(path).map_err(|error| {
+        Failure::new(format!("cannot read {}: {}", path.display(), messages::cause(&error)))
+    })
+}

@@ -1,0 +1,221 @@
+//! `advise` as a command: dumps, migrations, the store, and the ways to connect.
+
+mod common;
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+
+use common::server::{Server, output};
+use common::{digest, log_of, run, slowlens, succeed};
+use serde_json::{Value, json};
+
+const DEMO: [&str; 3] = ["fixtures/demo/slow.log", "--schema", "fixtures/demo/schema.sql"];
+
+fn advise(arguments: &[&str], log: &str) -> Value {
+    serde_json::from_str(&succeed(&[&["advise", "--format", "json"], arguments].concat(), log))
+        .unwrap()
+}
+
+fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a Value> {
+    list.as_array().unwrap().iter().map(|item| &item[field]).collect()
+}
+
+/// The statements, as having read 10,000 rows in a database.
+fn scans(database: &str, statements: &[&str]) -> String {
+    log_of(statements).replace("examined: 0\n", &format!("examined: 10000\nuse {database};\n"))
+}
+
+#[test]
+fn the_demo_gets_its_indexes_from_the_dump_alone() {
+    let advice = advise(&DEMO, "");
+    let expected =
+        [json!(["status"]), json!(["warehouse_id", "created_at"]), json!(["category_id", "price"])];
+    assert_eq!(each(&advice["indexes"], "columns"), expected.each_ref());
+    assert_eq!(
+        (&advice["indexes"][0]["basis"], &advice["queries"][0]["findings"][0]["kind"]),
+        (&json!("estimated"), &json!("full_scan"))
+    );
+    assert_eq!(digest(&DEMO, "")["advice"], advice);
+    assert!(
+        succeed(&DEMO, "")
+            .contains("ALTER TABLE `shop`.`clients` ADD INDEX `idx_status` (`status`);")
+    );
+}
+
+#[test]
+fn the_printed_commands_reach_their_tools_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let schema = folder.path().join("schema.sql");
+    fs::write(&schema, "CREATE TABLE `it's $(x)` (id INT PRIMARY KEY, `a b` INT, c INT)").unwrap();
+    let log = scans("shop", &["SELECT * FROM `it's $(x)` WHERE `a b` = 1"]);
+    let migration =
+        succeed(&["advise", "--schema", schema.to_str().unwrap(), "--format", "sql"], log);
+    let arguments = |tool: &str| {
+        let line =
+            migration.lines().find_map(|line| line.strip_prefix(&format!("-- {tool} "))).unwrap();
+        output(Command::new("sh").args(["-c", &format!("printf '%s|' {line}")]))
+    };
+    let alter = "ADD INDEX `idx_a_b` (`a b`)";
+    assert_eq!(
+        arguments("pt-online-schema-change"),
+        format!("--alter|{alter}|D=shop,t=it's $(x)|--execute|")
+    );
+    assert_eq!(
+        arguments("gh-ost"),
+        format!("--database=shop|--table=it's $(x)|--alter={alter}|--execute|")
+    );
+}
+
+#[test]
+fn the_store_keeps_advice_for_pages_with_no_server() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = folder.path().join("store.db").to_str().unwrap().to_owned();
+    succeed(&["ingest", DEMO[0], "--store", &store], "");
+    let class = advise(&["--store", &store, DEMO[1], DEMO[2]], "")["queries"][0]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+
+    let mut server = slowlens(&["serve", "--store", &store, "--listen", "0"]).spawn().unwrap();
+    let mut line = String::new();
+    BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
+    let address = line.split('/').find(|part| part.starts_with("127.0.0.1")).unwrap();
+    let (mut stream, mut page) = (TcpStream::connect(address).unwrap(), String::new());
+    write!(stream, "GET /classes/{class} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
+    stream.read_to_string(&mut page).unwrap();
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert!(
+        page.contains("from the store")
+            && page.contains("idx_status")
+            && !page.contains("idx_category"),
+        "{page}"
+    );
+}
+
+fn servers(name: &str) -> [Server; 3] {
+    ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL", "SLOWLENS_TEST_MYSQL9"]
+        .map(|variable| Server::with_table(variable, name))
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn every_server_gives_the_same_findings_and_takes_the_migration_and_its_undo() {
+    const NAME: &str = "advice_migration";
+    for server in servers(NAME) {
+        server.sql(&format!("USE {NAME}; CREATE TABLE u (id INT PRIMARY KEY, k INT, v INT, w INT, KEY a (v), KEY b (v)) SELECT id, k, id AS v, k % 500 AS w FROM t; ANALYZE TABLE u"));
+        let definition = || {
+            server
+                .sql(&format!("SHOW INDEX FROM {NAME}.u"))
+                .lines()
+                .map(|line| line.split('\t').take(5).collect::<String>())
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        let before = definition();
+        let log = scans(
+            NAME,
+            &["SELECT * FROM u WHERE k = 7", "SELECT w, COUNT(*) FROM u GROUP BY w ORDER BY 2"],
+        );
+        let advice = advise(&["--dsn", &server.dsn], &log);
+        let mut kinds: Vec<_> = each(&advice["queries"], "findings")
+            .into_iter()
+            .flat_map(|found| each(found, "kind"))
+            .map(Value::to_string)
+            .collect();
+        kinds.sort();
+        assert_eq!(
+            kinds.join(" "),
+            r#""filesort" "full_scan" "full_scan" "temporary_table""#,
+            "{advice:#}"
+        );
+
+        let migration = succeed(&["advise", "--dsn", &server.dsn, "--format", "sql"], &log);
+        server.sql(&migration);
+        let after = advise(&["--dsn", &server.dsn], &log);
+        assert_eq!((&after["indexes"], &after["drops"]), (&json!([]), &json!([])), "{migration}");
+        assert!(migration.contains("DROP INDEX `b`") && definition() != before, "{migration}");
+        server.sql(
+            &migration
+                .lines()
+                .filter(|line| line.starts_with("-- ALTER"))
+                .map(|line| &line[3..])
+                .collect::<String>(),
+        );
+        assert_eq!(definition(), before);
+    }
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn without_probes_no_row_is_read() {
+    const NAME: &str = "advice_no_probe";
+    for server in servers(NAME) {
+        let fetched = || {
+            server.sql(&format!("SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema = '{NAME}'"))
+        };
+        let (before, log) = (fetched(), scans(NAME, &["SELECT * FROM t WHERE k = 7"]));
+        let advice = advise(&["--dsn", &server.dsn, "--no-probe"], &log);
+        assert_eq!(
+            (&advice["indexes"][0]["columns"], fetched()),
+            (&json!(["k"]), before.clone()),
+            "{advice:#}"
+        );
+        assert!(advice["notes"].to_string().contains("probes are off"));
+
+        let log = scans(NAME, &["SELECT * FROM t WHERE k = 7", "SELECT * FROM t WHERE k < 7"]);
+        let advice = advise(&["--dsn", &server.dsn, "--probe-time", "1us"], &log);
+        assert!(
+            advice["notes"].to_string().contains("For 1 of the queries") && fetched() != before,
+            "{advice:#}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn a_connection_comes_from_an_option_file_a_socket_or_the_environment_and_can_demand_tls() {
+    const NAME: &str = "advice_connecting";
+    let [mariadb, mysql, _] = servers(NAME);
+    let log = scans(NAME, &["SELECT * FROM t WHERE k = 7"]);
+    let outcome = |arguments: &[&str], variables: &[(&str, &str)]| {
+        let ran =
+            run(slowlens(&[&["advise"], arguments].concat()).envs(variables.iter().copied()), &log);
+        assert!(!ran.stdout.contains("nter#2") && !ran.stderr.contains("nter#2"));
+        (ran.code, ran.stdout.contains("ADD INDEX"), ran.stderr)
+    };
+    let advised = (0, true, String::new());
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("my.cnf").to_str().unwrap().to_owned();
+    for server in [&mariadb, &mysql] {
+        for host in ["127.0.0.1", "localhost"] {
+            server.sql(&format!("CREATE USER IF NOT EXISTS {NAME}@'{host}' IDENTIFIED BY 'hunter#2'; GRANT SELECT ON {NAME}.* TO {NAME}@'{host}'"));
+        }
+        fs::write(
+            &file,
+            format!(
+                "[client]\nuser={NAME}\npassword='hunter#2'\nsocket={}",
+                server.sql("SELECT @@socket")
+            ),
+        )
+        .unwrap();
+        let url = server.dsn.replace("root", NAME);
+        assert_eq!(outcome(&["--defaults-file", &file], &[]), advised);
+        assert_eq!(outcome(&["--defaults-file", &file, "--dsn", &url], &[]), advised);
+        assert_eq!(outcome(&[], &[("SLOWLENS_DSN", &url), ("MYSQL_PWD", "hunter#2")]), advised);
+        assert!(
+            matches!(outcome(&["--dsn", &url], &[]), (1, false, said) if said.contains("denied access"))
+        );
+    }
+    // MySQL makes itself a certificate, and this MariaDB has none.
+    assert_eq!(outcome(&["--dsn", &format!("{}?ssl-mode=required", mysql.dsn)], &[]), advised);
+    for url in [
+        format!("{}?ssl-mode=required", mariadb.dsn),
+        format!("{}?ssl-mode=verify_identity", mysql.dsn),
+    ] {
+        assert!(
+            matches!(outcome(&["--dsn", &url], &[]), (1, false, said) if said.contains("TLS") || said.contains("certificate"))
+        );
+    }
+}
