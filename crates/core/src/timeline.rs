@@ -53,12 +53,14 @@ impl Timeline {
             self.0.len() - 1
         } else {
             let start_seconds = point.start_seconds - point.start_seconds.rem_euclid(step_seconds);
-            self.0.binary_search_by_key(&start_seconds, |point| point.start_seconds).unwrap_or_else(
-                |at| {
-                    self.0.insert(at, Point { start_seconds, ..Point::default() });
-                    at
-                },
-            )
+            let found = match self.0.last() {
+                Some(last) if last.start_seconds < start_seconds => Err(self.0.len()),
+                _ => self.0.binary_search_by_key(&start_seconds, |point| point.start_seconds),
+            };
+            found.unwrap_or_else(|at| {
+                self.0.insert(at, Point { start_seconds, ..Point::default() });
+                at
+            })
         };
         let total = &mut self.0[at];
         total.count = total.count.saturating_add(point.count);

@@ -49,7 +49,7 @@ pub fn write_migration(out: &mut impl Write, advice: &Advice) -> io::Result<()> 
         undo: &drop.undo,
     }));
 
-    comment(out, &format!("Index advice from slowlens, for {}.", advice.server))?;
+    comment(out, "Index advice from slowlens.")?;
     advice.notes.iter().try_for_each(|note| comment(out, note))?;
     if adds.is_empty() && drops.is_empty() {
         return comment(out, "There is nothing to change.");

@@ -114,7 +114,7 @@ fn write_indexes(page: &mut Page, report: &Report, advice: &Advice) {
         page.blank();
         page.statement(INDENT, &index.ddl);
         let gain =
-            format!("For {} ({load} of the load): {}.", ranks(&served), crate::index_gain(index));
+            format!("For {} ({load} of the load), {}.", ranks(&served), crate::index_gain(index));
         page.paragraph(INDENT, PLAIN, &gain);
         page.paragraph(INDENT, DIM, &index.reason);
     }
