@@ -3,6 +3,7 @@
 use slowlens_advisor::quote;
 
 use crate::Error;
+use crate::failure::Failure;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VerifyError {
@@ -10,7 +11,7 @@ pub enum VerifyError {
     Connect(#[from] Error),
     #[error("the scratch server {address} is the source server")]
     SameServer { address: String },
-    #[error("the scratch server {address} is a replica, or a member of a cluster")]
+    #[error("the scratch server {address} is a replica, has replicas, or is part of a cluster")]
     Replica { address: String },
     #[error("the scratch server {address} is read-only")]
     ReadOnly { address: String },
@@ -27,6 +28,10 @@ pub enum VerifyError {
 }
 
 impl VerifyError {
+    pub(super) fn failed(action: impl Into<String>, failure: &Failure) -> Self {
+        Self::Failed { action: action.into(), cause: failure.to_string() }
+    }
+
     /// The next step to take, if one is known.
     pub fn hint(&self) -> Option<String> {
         match self {

@@ -1,0 +1,181 @@
+//! Moves rows in short batches. Each is one statement on the source, so no snapshot stays open.
+
+use slowlens_advisor::{Row, quote};
+
+use super::original::{Copied, Original};
+use super::sample::Sampler;
+use super::scope::Scope;
+use super::scratch::Scratch;
+use super::values::Wanted;
+use super::{Proof, VerifyError, definition};
+use crate::failure::Failure;
+use crate::session::Session;
+
+const FIRST_BATCH_ROWS: u64 = 16;
+const MAX_BATCH_ROWS: u64 = 5000;
+/// Well under the smallest default of `max_allowed_packet`.
+const BATCH_BYTES: usize = 1 << 20;
+/// Without a key, each batch has to skip all the rows before it.
+const MAX_KEYLESS_ROWS: u64 = 100_000;
+
+/// Copies every table that the scratch server can hold. The rest get a note.
+pub(super) async fn copy_tables(
+    proof: &Proof<'_>,
+    source: &mut Session<'_>,
+    scratch: &mut Scratch<'_>,
+    scope: &mut Scope,
+    notes: &mut Vec<String>,
+) -> Result<(), VerifyError> {
+    for statement in &scope.statements {
+        scratch.create_schema(&statement.database).await?;
+    }
+    let wanted = Wanted::of(scope);
+    let mut sampler = Sampler::new(&wanted, proof.max_rows.max(1));
+    let failed = |table: &Original, failure| {
+        VerifyError::failed(format!("copy {}", table.label()), &failure)
+    };
+    for at in sampler.parents_first(scope.tables.len()) {
+        let table = &mut scope.tables[at];
+        (proof.progress)(&format!("copying {}", table.label()));
+        let schema = scratch.create_schema(&table.database).await?;
+        let name = format!("{}.{}", quote(&schema), quote(&table.name));
+        let mut copier = Copier::new(source, scratch, table, &name);
+        let copied = match copier.create().await {
+            Ok(()) => sampler.fill(&mut copier, at).await,
+            refused => refused,
+        };
+        match copied {
+            Ok(()) => table.copied = Some(Copied { name, scale: 1.0 }),
+            Err(failure @ Failure::Server { .. }) => {
+                notes.push(format!("{} was not copied, because {failure}.", table.label()));
+            }
+            Err(failure) => return Err(failed(table, failure)),
+        }
+    }
+    let parents = sampler.add_parents(source, scratch, &scope.tables).await;
+    parents.map_err(|failure| VerifyError::failed("copy the parents of sampled rows", &failure))?;
+
+    for (at, table) in scope.tables.iter_mut().enumerate() {
+        let Some(name) = table.copied.as_ref().map(|copied| copied.name.clone()) else { continue };
+        scratch.ask(&format!("ANALYZE TABLE {name}")).await.map_err(|f| failed(table, f))?;
+        if sampler.sampled.contains(&at) {
+            let count = scratch.value(&format!("SELECT COUNT(*) FROM {name}")).await;
+            let count = count.map_err(|failure| failed(table, failure))?;
+            let rows: u64 = count.and_then(|count| count.parse().ok()).unwrap_or(0);
+            let total = table.rows.max(rows);
+            table.copied = Some(Copied { name, scale: total as f64 / rows.max(1) as f64 });
+            notes.push(format!(
+                "{} was sampled: the copy held {rows} of about {total} rows. Rows read and times \
+                 are those of the sample, and index sizes are scaled to the whole table.",
+                table.label()
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Copies rows of one table.
+pub(super) struct Copier<'a, 's, 't> {
+    pub source: &'a mut Session<'s>,
+    pub scratch: &'a mut Scratch<'t>,
+    pub table: &'a Original,
+    /// The name of the copy.
+    pub name: &'a str,
+    /// Follows the width of the rows, so that a batch stays near [`BATCH_BYTES`].
+    batch_rows: u64,
+}
+
+impl<'a, 's, 't> Copier<'a, 's, 't> {
+    pub fn new(
+        source: &'a mut Session<'s>,
+        scratch: &'a mut Scratch<'t>,
+        table: &'a Original,
+        name: &'a str,
+    ) -> Self {
+        Self { source, scratch, table, name, batch_rows: FIRST_BATCH_ROWS }
+    }
+
+    async fn create(&mut self) -> Result<(), Failure> {
+        let shown =
+            self.source.ask(format!("SHOW CREATE TABLE {}", self.table.qualified())).await?;
+        let create = shown.records().next().and_then(|record| record.text("Create Table"));
+        let Scratch { server, collations, .. } = &*self.scratch;
+        // The server refuses an empty definition, which then becomes the table's note.
+        let body = create.and_then(|create| definition::adapt(create, server, collations));
+        let sql = format!("CREATE TABLE {} {}", self.name, body.unwrap_or_default());
+        self.scratch.ask(&sql).await.map(drop)
+    }
+
+    /// The most rows that can be copied, given the user's limit.
+    pub fn capacity(&self, max_rows: u64) -> u64 {
+        if self.table.key.is_empty() { max_rows.min(MAX_KEYLESS_ROWS) } else { max_rows }
+    }
+
+    /// Copies up to `limit` rows that meet `condition`, in key order, and counts them.
+    pub async fn copy(&mut self, condition: &str, limit: u64) -> Result<u64, Failure> {
+        let selected: Vec<_> = self.table.columns.iter().map(|c| c.selected()).collect();
+        let select = format!("SELECT {} FROM {}", selected.join(", "), self.table.qualified());
+        let (mut copied, mut after) = (0, String::from("TRUE"));
+        while copied < limit {
+            let batch = self.batch_rows.min(limit - copied);
+            let page = match self.table.key.is_empty() {
+                true => format!("LIMIT {copied}, {batch}"),
+                false => format!("AND ({after}) ORDER BY {} LIMIT {batch}", self.key_list()),
+            };
+            let rows = self.source.ask(format!("{select} WHERE ({condition}) {page}")).await?.rows;
+            self.insert(&rows).await?;
+            copied += rows.len() as u64;
+            let Some(last) = rows.last().filter(|_| rows.len() as u64 == batch) else { break };
+            let key: Row = self.table.key.iter().map(|&at| last.get(at).cloned()?).collect();
+            after = self.after(&key)?;
+        }
+        Ok(copied)
+    }
+
+    pub fn key_list(&self) -> String {
+        let names = self.table.key.iter().map(|&at| quote(&self.table.columns[at].name));
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The condition for the rows after a key. `(a, b) > (1, 2)` would not be a range scan.
+    pub fn after(&self, key: &[Option<String>]) -> Result<String, Failure> {
+        let mut condition = String::new();
+        for (&at, cell) in self.table.key.iter().zip(key).rev() {
+            let column = &self.table.columns[at];
+            let (name, value) = (quote(&column.name), column.literal(cell.as_deref())?);
+            condition = match condition.is_empty() {
+                true => format!("{name} > {value}"),
+                false => format!("{name} > {value} OR {name} = {value} AND ({condition})"),
+            };
+        }
+        Ok(condition)
+    }
+
+    async fn insert(&mut self, rows: &[Row]) -> Result<(), Failure> {
+        let names: Vec<_> = self.table.columns.iter().map(|column| quote(&column.name)).collect();
+        let Some(first) = names.first() else { return Ok(()) };
+        let (mut values, mut total_bytes) = (String::new(), 0);
+        for (at, row) in rows.iter().enumerate() {
+            let cells = self.table.columns.iter().zip(row).map(|(c, v)| c.literal(v.as_deref()));
+            let cells = cells.collect::<Result<Vec<_>, _>>()?.join(",");
+            values.push_str(if values.is_empty() { "(" } else { ",(" });
+            values.push_str(&cells);
+            values.push(')');
+            if values.len() >= BATCH_BYTES || at + 1 == rows.len() {
+                // The parts of a sample overlap. Unlike IGNORE, this hides no other error.
+                let sql = format!(
+                    "INSERT INTO {} ({}) VALUES {values} ON DUPLICATE KEY UPDATE {first} = {first}",
+                    self.name,
+                    names.join(", ")
+                );
+                self.scratch.ask(&sql).await?;
+                total_bytes += values.len();
+                values.clear();
+            }
+        }
+        if let Some(fitting) = (BATCH_BYTES * rows.len()).checked_div(total_bytes) {
+            self.batch_rows = (fitting as u64).clamp(1, MAX_BATCH_ROWS.min(self.batch_rows * 4));
+        }
+        Ok(())
+    }
+}
