@@ -29,6 +29,10 @@ pub enum FindingKind {
     NonSargable,
     ImplicitConversion,
     LeadingWildcard,
+    /// `SQL_CALC_FOUND_ROWS`.
+    FoundRows,
+    RandomOrder,
+    NullableNotIn,
 }
 
 /// The kind in words, like `full scan`.
@@ -45,6 +49,9 @@ impl fmt::Display for FindingKind {
             Self::NonSargable => "wrapped column",
             Self::ImplicitConversion => "implicit conversion",
             Self::LeadingWildcard => "leading wildcard",
+            Self::FoundRows => "count of all rows",
+            Self::RandomOrder => "random order",
+            Self::NullableNotIn => "NOT IN with NULLs",
         })
     }
 }

@@ -12,6 +12,7 @@ use slowlens_advisor::{
 use crate::ProbeBudget;
 use crate::catalog::{Catalog, Relation};
 use crate::failure::Failure;
+use crate::rewrites::rewrites;
 use crate::session::{Record, Session};
 
 /// Each name costs a round trip, and a join holds at most 61 tables.
@@ -53,6 +54,7 @@ impl<'a> Examiner<'a> {
         match self.explain(&query.sample, &mut notes).await {
             Ok(mut explained) => {
                 self.count_values(query, &mut explained).await;
+                explained.rewrites = rewrites(&mut self.session, query, &explained).await;
                 (Some(explained), notes)
             }
             Err(failure) => {
@@ -187,7 +189,7 @@ impl<'a> Examiner<'a> {
     }
 }
 
-fn plan_step(record: Record) -> PlanStep {
+pub(crate) fn plan_step(record: Record) -> PlanStep {
     let text = |name| record.text(name).filter(|text| !text.is_empty()).map(str::to_owned);
     PlanStep {
         select: record.number("id"),

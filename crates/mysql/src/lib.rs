@@ -8,6 +8,7 @@ mod error;
 mod examine;
 mod failure;
 mod performance_schema;
+mod rewrites;
 mod session;
 mod slow_log_table;
 mod verify;

@@ -8,8 +8,8 @@ use crate::ddl::quote;
 /// The parts of `sql_mode` that change how a statement is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SqlMode {
-    no_backslash_escapes: bool,
-    ansi_quotes: bool,
+    pub(crate) no_backslash_escapes: bool,
+    pub(crate) ansi_quotes: bool,
     pub(crate) pipes_as_concat: bool,
 }
 

@@ -68,9 +68,21 @@ async fn a_query_without_an_index_is_told_why() {
     let long_or = format!("SELECT * FROM tickets WHERE owner = 1{}", " OR queue = 1".repeat(700));
     let cases = [
         ("SELECT * FROM tickets WHERE state = 'done'", "keep 99%", &[FullScan][..]),
-        ("SELECT * FROM tickets WHERE code = 77", "compared with a number", &[FullScan]),
-        ("SELECT * FROM tickets WHERE code LIKE '%7'", "starts with a wildcard", &[FullScan]),
-        ("SELECT * FROM tickets WHERE ABS(owner) = 7", "owner is wrapped", &[FullScan]),
+        (
+            "SELECT * FROM tickets WHERE code = 77",
+            "compared with a number",
+            &[FullScan, ImplicitConversion],
+        ),
+        (
+            "SELECT * FROM tickets WHERE code LIKE '%7'",
+            "starts with a wildcard",
+            &[FullScan, LeadingWildcard],
+        ),
+        (
+            "SELECT * FROM tickets WHERE ABS(owner) = 7",
+            "owner is wrapped",
+            &[FullScan, NonSargable],
+        ),
         ("SELECT * FROM tickets WHERE owner = 1 XOR queue = 1", "cannot read", &[FullScan]),
         (&long_or, "No index helps", &[FullScan]),
         ("SELECT * FROM tickets ORDER BY id DESC LIMIT 3", "No new index", &[]),

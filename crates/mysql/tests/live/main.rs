@@ -2,5 +2,6 @@
 
 mod advice;
 mod failures;
+mod rewrites;
 mod safety;
 mod sandbox;
