@@ -8,7 +8,9 @@ use std::sync::Arc;
 use slowlens_fingerprint::{Lexer, Token, TokenKind};
 
 use self::definition::Cursor;
-use crate::{Advice, Explained, Query, Server, SqlMode, Table, TableName, Workload, vet};
+use crate::{
+    Advice, Explained, Query, Server, SqlMode, Table, TableName, Workload, unchecked_rewrites, vet,
+};
 
 /// A dump that does not name its server is taken to be for one that has descending keys.
 const DEFAULT_VERSION: &str = "8.0";
@@ -86,6 +88,7 @@ impl Schema {
         }
         let mut explained = Explained::new(statement, Vec::new(), tables);
         explained.guess(query);
+        explained.rewrites = unchecked_rewrites(query, &explained);
         Ok(explained)
     }
 
