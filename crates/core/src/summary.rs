@@ -15,7 +15,7 @@ pub struct Summary {
 pub struct Spread {
     pub min: u64,
     pub max: u64,
-    /// `u128::MAX` if it is not known.
+    /// `u128::MAX` if only the extremes are known, and the sketch is then of no use either.
     pub sum_of_squares: u128,
     /// Empty for as long as all values are equal, as they are for most metrics of most classes.
     pub sketch: Sketch,
@@ -98,13 +98,14 @@ impl Summary {
         self.sum as f64 / self.count.max(1) as f64
     }
 
+    /// The spread, unless it holds no more than the extremes.
+    fn whole_spread(&self) -> Option<&Spread> {
+        self.spread.as_ref().filter(|spread| spread.sum_of_squares < u128::MAX)
+    }
+
     /// The standard deviation of the population.
     pub fn stddev(&self) -> Option<f64> {
-        let squares = self
-            .spread
-            .as_ref()
-            .map(|spread| spread.sum_of_squares)
-            .filter(|&sum| sum < u128::MAX)?;
+        let squares = self.whole_spread()?.sum_of_squares;
         // Taking the whole part of the mean out in integers keeps a small spread from cancelling away.
         let count = u128::from(self.count.max(1));
         let (whole, rest) = (self.sum / count, self.sum % count);
@@ -113,12 +114,9 @@ impl Summary {
         Some((deviations as f64 / count as f64 - fraction * fraction).max(0.0).sqrt())
     }
 
-    /// The nearest-rank percentile, within 1%. `None` unless the sketch has seen every value.
+    /// The nearest-rank percentile, within 1%.
     pub fn percentile(&self, percent: u8) -> Option<u64> {
-        let spread = self.spread.as_ref()?;
-        let sketched =
-            spread.sketch.buckets().fold(0, |sum: u64, (_, count)| sum.saturating_add(count));
-        (spread.min == spread.max || sketched == self.count).then_some(())?;
+        let spread = self.whole_spread()?;
         let rank = (u128::from(self.count) * u128::from(percent)).div_ceil(100);
         if rank <= 1 {
             return Some(spread.min);

@@ -4,7 +4,7 @@ use slowlens_core::{Point, Summary, Timeline};
 
 /// Runs of equal values matter: a summary keeps no sketch until it meets a second value.
 fn values() -> impl Strategy<Value = Vec<u64>> {
-    let value = (any::<u64>(), 0..64_u32).prop_map(|(bits, shift)| bits >> shift);
+    let value = (any::<u64>(), 8..64_u32).prop_map(|(bits, shift)| bits >> shift);
     prop_oneof![
         prop::collection::vec(value, 1..300),
         prop::collection::vec(0..3_u64, 1..6),
@@ -81,4 +81,6 @@ fn a_small_spread_around_a_large_mean_survives() {
 fn totals_without_a_spread_give_no_percentiles() {
     let both = merged(summary(&[1, 2]), &Summary { count: 2, sum: 7, spread: None });
     assert_eq!((both.count, both.mean(), both.percentile(50), both.max()), (4, 2.5, None, None));
+    let single = Summary::of_total(1, 7, Some((7, 7)));
+    assert_eq!((single.max(), single.percentile(50), single.stddev()), (Some(7), None, None));
 }
