@@ -1,6 +1,6 @@
 //! Conditions that are written so that no index can serve them, where that costs rows.
 
-use crate::clauses::token::{Span, bare, bytes, call, has, text};
+use crate::clauses::token::{Span, bare, bytes, call, find, has, text};
 use crate::clauses::{Block, Comparison, Field, Operator, Test};
 use crate::reads::{self, Read, is_on, scans};
 use crate::rewrite::value;
@@ -110,7 +110,7 @@ fn cause<'a>(
 
 /// Whether this is a list of columns, as in `(a, b) IN (...)`.
 fn is_row(subject: Span) -> bool {
-    crate::clauses::token::find(subject, &[",", "row"]).is_some()
+    find(subject, &[",", "row"]).is_some()
 }
 
 fn starts_with_wildcard(pattern: Span) -> bool {
@@ -240,7 +240,7 @@ impl<'a> Obstacle<'a> {
             let stops = reads::stops_early(query, explained, read.step);
             return match logged {
                 Some(rows) if stops => (rows >= Table::TINY_ROWS as f64).then_some(rows),
-                _ => Some(size as f64),
+                _ => Some(logged.map_or(size as f64, |rows| rows.min(size as f64))),
             };
         }
         // After a seek it is a residual, unless an index could narrow the seek or the seek is wide.

@@ -87,10 +87,11 @@ pub(crate) fn stops_early(query: &Query, explained: &Explained, step: &PlanStep)
     let half = size(step, explained) as f64 / 2.0;
     match query.rows_examined {
         Some(examined) => examined < half,
+        // MariaDB shows only the wanted rows of a DISTINCT, and then reads them all.
+        None if says(step, "Using temporary") => false,
         None => {
             let outermost = plan.first().is_some_and(|first| std::ptr::eq(first, step));
             let unfiltered = outermost
-                && !says(step, "Using temporary")
                 && top_level(&statement.pieces, &["where"]).is_none()
                 && wanted(statement).is_some_and(|rows| rows < half);
             unfiltered || step.rows.is_some_and(|rows| (rows as f64) < half)

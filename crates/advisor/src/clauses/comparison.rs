@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::token::{Span, bare, bracketed, find, is_query, split};
+use super::token::{Span, bare, bracketed, bytes, find, is_query, split, text};
 use crate::SqlMode;
 
 /// A comparison that is joined to its clause by AND and OR alone. There, NULL and false both
@@ -51,8 +51,10 @@ impl<'a> Comparison<'a> {
         while let Some((span, branch)) = pending.pop() {
             let span = bare(span);
             let (branches, parts) = (split(span, or), split(span, &["and", "&&"]));
-            if branches.len() > 1 {
-                let start = |span| Some(super::token::bytes(span).start);
+            if let Some(list) = Self::as_list(span, &branches, branch) {
+                found.push(list);
+            } else if branches.len() > 1 {
+                let start = |span| Some(bytes(span).start);
                 pending.extend(branches.into_iter().rev().map(|span| (span, start(span))));
             } else if find(span, &["xor"]).is_some() {
                 continue;
@@ -63,6 +65,20 @@ impl<'a> Comparison<'a> {
             }
         }
         found
+    }
+
+    /// Reads `a = 1 OR a = 2` as `a IN (1, 2)`, as the server does.
+    fn as_list(span: Span<'a>, branches: &[Span<'a>], branch: Option<usize>) -> Option<Self> {
+        let subject = Self::read(bare(branches.get(1)?), branch)?.subject;
+        let value = |one: &Span<'a>| {
+            let one = Self::read(bare(one), branch)?;
+            let Test::Compare(Operator::Equal, value @ [_]) = one.test else { return None };
+            let plain = find(one.span, &["and", "&&", "or", "||", "xor"]).is_none();
+            (plain && value[0].name().is_none() && text(one.subject) == text(subject))
+                .then_some(value)
+        };
+        let values = branches.iter().map(value).collect::<Option<_>>()?;
+        Some(Self { span, subject, test: Test::In(values), branch })
     }
 
     fn read(span: Span<'a>, branch: Option<usize>) -> Option<Self> {

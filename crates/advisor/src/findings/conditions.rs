@@ -55,9 +55,9 @@ fn remedy(
     blocks: &[Block],
 ) -> Option<String> {
     let name = &obstacle.field.column().name;
-    if let Some(edit) = edit(obstacle, explained).filter(|_| !is_half_of_month(obstacle)) {
+    if let Some(edit) = edit(obstacle, explained) {
         let note = edit.note.map(|note| format!(" {note}")).unwrap_or_default();
-        let write = format!("Write the condition as {}", edit.sql);
+        let write = format!("Write the condition as {}", edit.condition());
         return match obstacle.index {
             None => Some(format!("{write}, and add an index on {}.{note}", wanted_index(obstacle))),
             Some(_) if !is_spliced(obstacle, query, blocks) => Some(format!(
@@ -71,15 +71,6 @@ fn remedy(
         };
     }
     Some(match obstacle.cause {
-        Cause::Wrapped if edit(obstacle, explained).is_some() => match obstacle.index {
-            Some(_) if !explained.rewrites.is_empty() => return None,
-            Some(_) => format!("Test {name} against the first days of this month and the next."),
-            None => format!(
-                "Test {name} against the first days of this month and the next, and add an index \
-                 on {}.",
-                wanted_index(obstacle)
-            ),
-        },
         Cause::Wrapped => format!(
             "Compare {name} as it is stored, or index {}: with a functional index from MySQL \
              8.0.13 on, or else with an indexed generated column that the query names.",
@@ -101,14 +92,6 @@ fn remedy(
              of REVERSE({name}) and match its start."
         ),
     })
-}
-
-/// The edit of `YEAR(c)` or `MONTH(c)` is one end of a range when the two come together, and
-/// would mislead if it were shown alone.
-fn is_half_of_month(obstacle: &Obstacle) -> bool {
-    let month = |span| crate::clauses::token::has(span, &["month"]);
-    let has = |words| crate::clauses::token::has(obstacle.comparison.subject, words);
-    has(&["year", "month"]) && obstacle.block.conditions().any(month)
 }
 
 /// Like `shop.orders (customer_id, placed_at)`.

@@ -16,7 +16,8 @@ pub(super) fn findings(query: &Query, explained: &Explained) -> Vec<Finding> {
         && reads::examined(query).is_none_or(|rows| rows >= FEW_ROWS);
     for &Read { step, loops, .. } in &reads {
         let label = label(step, explained);
-        if scans(step) && is_large(step, explained) && !stops_early(query, explained, step) {
+        let is_read_whole = scans(step) && !stops_early(query, explained, step);
+        if is_read_whole && is_large(step, explained) {
             let read = rows_read(query, explained, step);
             match step.key.as_ref().filter(|_| step.access.as_deref() == Some("index")) {
                 Some(key) => add(
@@ -34,10 +35,10 @@ pub(super) fn findings(query: &Query, explained: &Explained) -> Vec<Finding> {
         }
 
         let block: Vec<_> = reads.iter().filter(|read| read.step.select == step.select).collect();
-        let input = block.iter().map(|read| read.rows).fold(0.0, f64::max);
+        let least = if is_read_whole { size(step, explained) as f64 } else { 0.0 };
+        let input = block.iter().map(|read| read.rows).fold(least, f64::max);
         // DISTINCT keeps a temporary table of just the rows that LIMIT lets it find.
-        let ends_soon =
-            scans(step) && says(step, "Using temporary") && stops_early(query, explained, step);
+        let ends_soon = scans(step) && !is_read_whole && says(step, "Using temporary");
         if !matters || input < FEW_ROWS || ends_soon {
             continue;
         }

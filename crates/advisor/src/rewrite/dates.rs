@@ -27,7 +27,7 @@ pub(super) fn unwrap(obstacle: &Obstacle, beside: &[Comparison]) -> Option<Edit>
         return None;
     }
     let target = Target::of(obstacle);
-    year_and_month(&target, beside)
+    within_year(&target, beside)
         .or_else(|| within_periods(&target))
         .or_else(|| interval(&target))
         .or_else(|| days_apart(&target))
@@ -129,26 +129,40 @@ fn ranges(column: &str, test: &Test<Bounds>) -> Option<String> {
     })
 }
 
-/// `YEAR(c) = y AND MONTH(c) = m` is one month. The two need not be neighbours.
-fn year_and_month(target: &Target, beside: &[Comparison]) -> Option<Edit> {
+/// Beside `YEAR(c) = y` a month is a period, and so is a day beside both. The tests need not be
+/// neighbours.
+fn within_year(target: &Target, beside: &[Comparison]) -> Option<Edit> {
     let own = &target.obstacle.comparison;
     let number = |part| {
         let mut together = beside.iter().filter(|other| other.branch == own.branch);
         together.find_map(|other| match other.test {
             Test::Compare(Operator::Equal, value) if is_part(target, other.subject, part) => {
-                Some((other.span, value::loose_integer(value)?))
+                Some((other.span.as_ptr(), value::loose_integer(value)?))
             }
             _ => None,
         })
     };
-    let ((year_span, year), (month_span, month)) = (number("year")?, number("month")?);
-    let bounds = Bounds::from(Period::of(&[year, month])?);
-    let sql = match own.span.as_ptr() {
-        span if span == year_span.as_ptr() => format!("{} >= {}", target.column, bounds.start),
-        span if span == month_span.as_ptr() => format!("{} < {}", target.column, bounds.end),
-        _ => return None,
+    let (year_at, year) = number("year")?;
+    let month = number("month");
+    if let Some((month_at, month)) =
+        month.filter(|(at, _)| [*at, year_at].contains(&own.span.as_ptr()))
+    {
+        let Bounds { start, end } = Period::of(&[year, month])?.into();
+        let from = format!("{} >= {start}", target.column);
+        let until = format!("{} < {end}", target.column);
+        let whole = Some(format!("{from} AND {until}"));
+        let half = if own.span.as_ptr() == month_at { until } else { from };
+        return Some(Edit { whole, ..target.replaced_by(half) });
+    }
+    let outer = if is_part(target, own.subject, "month") {
+        vec![year]
+    } else {
+        ["day", "dayofmonth"].iter().find(|part| is_part(target, own.subject, part))?;
+        vec![year, month?.1]
     };
-    Some(target.replaced_by(sql))
+    let period = |value: &Span| Period::of(&[&outer[..], &[value::loose_integer(value)?]].concat());
+    let test = target.test.map(|value| period(value).map(Bounds::from))?;
+    Some(target.replaced_by(ranges(target.column, &test)?))
 }
 
 /// Months and years are left alone: several days of one month can land on the last of another.

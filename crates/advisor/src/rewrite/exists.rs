@@ -1,6 +1,6 @@
 //! Turns a join that only tests for a match, and then removes its own duplicates, into EXISTS.
 
-use super::Edit;
+use super::{Edit, operand};
 use crate::clauses::token::{Span, bare, bytes, call, find, has, split, text};
 use crate::clauses::{Block, Comparison, Join, Source, Test, conjuncts, names};
 use crate::vet::is_aggregate;
@@ -50,12 +50,8 @@ impl<'a> Match<'a> {
         let block = self.block;
         let conditions = block.conditions().flat_map(conjuncts);
         let (inside, outside): (Vec<_>, Vec<_>) = conditions.partition(|c| self.mentions_tested(c));
-        let operand = |span: &Span| match find(span, &["or", "xor", "||"]) {
-            Some(_) => format!("({})", text(span)),
-            None => text(span).to_owned(),
-        };
         let tables: Vec<_> = self.tested.iter().map(|source| text(source.span)).collect();
-        let inside: Vec<_> = inside.iter().map(operand).collect();
+        let inside: Vec<_> = inside.into_iter().map(operand).collect();
         let exists = format!(
             "EXISTS (SELECT 1 FROM {}{}{}){}",
             tables.join(", "),
@@ -63,7 +59,7 @@ impl<'a> Match<'a> {
             inside.join(" AND "),
             if opaque { " = 1" } else { "" }
         );
-        let filter: Vec<_> = outside.iter().map(operand).chain([exists]).collect();
+        let filter: Vec<_> = outside.into_iter().map(operand).chain([exists]).collect();
         let mut sql = format!("{} WHERE {}", text(self.kept.span), filter.join(" AND "));
         if !block.group.is_empty() && block.order.is_empty() {
             // MariaDB and MySQL 5.7 sort by GROUP BY, and an application may count on that.
@@ -71,9 +67,9 @@ impl<'a> Match<'a> {
         }
         let end = [block.from, block.filter, block.group].map(|span| bytes(span).end);
         let range = bytes(block.from).start..end.into_iter().max().unwrap_or(0);
-        let mut edits = vec![Edit { range, sql, note: None }];
+        let mut edits = vec![Edit::new(range, sql)];
         if !self.distinct.is_empty() {
-            edits.push(Edit { range: bytes(self.distinct), sql: String::new(), note: None });
+            edits.push(Edit::new(bytes(self.distinct), String::new()));
         }
         edits
     }

@@ -46,6 +46,16 @@ fn rows_before(query: &Query, explained: &Explained) -> f64 {
     reads::examined(query).map_or(most, |logged| logged.min(most))
 }
 
+/// Under LIMIT a plan shows only the wanted rows of an ordered scan, which goes on for as long as
+/// matches are lacking.
+fn to_the_end(plan: &[PlanStep], explained: &Explained) -> Vec<PlanStep> {
+    let mut plan = plan.to_vec();
+    if let Some(first) = plan.first_mut().filter(|first| scans(first)) {
+        first.rows = Some(reads::size(first, explained));
+    }
+    plan
+}
+
 fn rows_after(
     query: &Query,
     explained: &Explained,
@@ -67,17 +77,13 @@ fn rows_after(
             };
             plan.iter().any(is_new).then(|| total(plan, wanted.filter(|_| !scans(first))))
         }
-        // Rows in order are read for as long as matches are lacking, which the plan leaves out.
-        Form::Exists if wanted.is_some() && first.access.as_deref() == Some("index") => {
-            let whole = PlanStep { rows: Some(reads::size(first, explained)), ..first.clone() };
-            Some(total(&[&[whole], &plan[1..]].concat(), None))
-        }
-        Form::Exists => Some(total(plan, None)),
+
+        Form::Exists => Some(total(&to_the_end(plan, explained), None)),
         Form::EarlyStop(alias) => {
             let wanted = wanted.filter(|_| is_on(first, alias) && !sorts(plan, first))?;
             let size = reads::size(first, explained).max(1) as f64;
             let available = if scans(first) { size } else { first.rows? as f64 };
-            let matches = reads(&explained.plan, None).last()?.kept;
+            let matches = reads(&to_the_end(&explained.plan, explained), None).last()?.kept;
             let limit = crate::access::Limit::of(&proposal.statement)?;
             let unfilled = query.rows_sent.is_some_and(|sent| sent < limit.rows as f64);
             let share = (matches / available.max(1.0)).min(1.0);

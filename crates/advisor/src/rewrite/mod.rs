@@ -13,7 +13,7 @@ use std::ops::Range;
 
 pub use gain::best_rewrite;
 
-use crate::clauses::token::{Span, bytes, call, has, split, text, tokens};
+use crate::clauses::token::{Span, bytes, call, find, has, split, text, tokens};
 use crate::clauses::{Block, Test, blocks};
 use crate::obstacle::{Cause, Obstacle, comparisons, obstacles};
 use crate::vet::vet_sql;
@@ -42,9 +42,21 @@ enum Form {
 /// A replacement for a part of the sample.
 pub(crate) struct Edit {
     range: Range<usize>,
-    pub sql: String,
+    sql: String,
+    /// The whole new condition, where `sql` is one end of it and another edit makes the other.
+    whole: Option<String>,
     /// What the reader must know before using it.
     pub note: Option<&'static str>,
+}
+
+impl Edit {
+    fn new(range: Range<usize>, sql: String) -> Self {
+        Self { range, sql, whole: None, note: None }
+    }
+
+    pub fn condition(&self) -> &str {
+        self.whole.as_ref().unwrap_or(&self.sql)
+    }
 }
 
 impl Proposal {
@@ -168,10 +180,15 @@ pub(crate) fn is_spliced(obstacle: &Obstacle, query: &Query, blocks: &[Block]) -
     let block = obstacle.block;
     // A LIMIT without an order takes the rows that come first, and a range meets others first.
     let unordered = !block.limit.is_empty() && block.order.is_empty();
-    let limit = block.limit.first().filter(|_| block.limit.len() == 1);
-    let limit = limit.and_then(|rows| rows.text.parse::<f64>().ok());
+    let limit = match block.limit {
+        [rows] => value::integer(&[*rows]),
+        [zero, comma, rows] if zero.is("0") && comma.is(",") => value::integer(&[*rows]),
+        [rows, offset, zero] if offset.is("offset") && zero.is("0") => value::integer(&[*rows]),
+        _ => None,
+    };
     let outermost = blocks.len() == 1 && !block.list.is_empty();
-    let unfilled = outermost && limit.zip(query.rows_sent).is_some_and(|(most, sent)| sent < most);
+    let unfilled =
+        outermost && limit.zip(query.rows_sent).is_some_and(|(most, sent)| sent < most as f64);
     let one_value = matches!(obstacle.comparison.test, Test::Compare(..))
         && obstacle.comparison.test.is_equality()
         && obstacle.field.column().kind != crate::ColumnKind::Scalar
@@ -216,6 +233,14 @@ fn splice(sql: &str, mut edits: Vec<Edit>) -> String {
     spliced + &sql[copied..]
 }
 
+/// A condition, in a form that can stand beside AND.
+fn operand(condition: Span) -> String {
+    match find(condition, &["or", "xor", "||"]) {
+        Some(_) => format!("({})", text(condition)),
+        None => text(condition).to_owned(),
+    }
+}
+
 fn any_of(conditions: impl Iterator<Item = String>) -> String {
     format!("({})", conditions.collect::<Vec<_>>().join(" OR "))
 }
@@ -253,12 +278,15 @@ impl<'a, 'o> Target<'a, 'o> {
 
     /// `sql` may have an outermost AND, which binds as tightly as anything around the comparison.
     fn replaced_by(&self, sql: String) -> Edit {
-        Edit { range: bytes(self.obstacle.comparison.span), sql, note: None }
+        Edit::new(bytes(self.obstacle.comparison.span), sql)
     }
 
     /// For a test that passes a few more rows than the comparison, which therefore stays.
     fn narrowed_by(&self, sql: String, note: &'static str) -> Edit {
-        let sql = format!("{} AND {sql}", self.obstacle.condition());
+        let sql = format!("{} AND {sql}", operand(self.obstacle.comparison.span));
         Edit { note: Some(note), ..self.replaced_by(sql) }
     }
 }
+
+#[cfg(test)]
+mod tests;

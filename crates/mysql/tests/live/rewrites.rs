@@ -118,6 +118,11 @@ async fn freed_columns_keep_their_rows() {
         "YEAR(at) = YEAR(NOW()) AND MONTH(at) > 0",
         "EXTRACT(YEAR FROM day) = 2019",
         "MONTH(at) = '02' AND id > 0 AND YEAR(at) = 2020",
+        "YEAR(at) = 2020 AND MONTH(at) IN (2, 3)",
+        "YEAR(at) = 2020 AND MONTH(at) <= 2",
+        "YEAR(at) = 2020 AND MONTH(at) = 2 AND DAYOFMONTH(at) >= 29",
+        "(YEAR(at) = 2019 OR YEAR(at) = 1969) AND MONTH(at) = 12",
+        "DATEDIFF(at, '2020-02-28') = 0 OR DATEDIFF(at, '2020-02-28') = 2",
         "DATE_FORMAT(at, '%Y-%m') = '2020-02'",
         "DATE_FORMAT(at, '%Y%m%d') <= 20191231",
         "DATE_FORMAT(at, '%Y-%m-%d %H:%i:%s') = '2020-02-29 23:59:59'",
@@ -199,6 +204,7 @@ async fn a_join_that_only_tests_for_a_match_becomes_exists() {
         "SELECT p.title FROM posts p JOIN votes v ON v.post = p.id WHERE score > 2 GROUP BY p.id",
         "SELECT `p`.* FROM votes, posts AS p
          WHERE post = p.id AND (score = 1 OR state = 1) GROUP BY p.id",
+        "SELECT DISTINCT p.* FROM posts p JOIN votes v ON v.post = p.id WHERE v.score = 3",
         "SELECT p.id FROM posts p LEFT JOIN votes v ON (p.id = v.post)
          WHERE 1=1 AND (v.score IN (1, 2)) AND p.state = 1 GROUP BY p.id",
     ];
