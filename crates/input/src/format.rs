@@ -17,15 +17,19 @@ impl Format {
     /// The first line that belongs to a kind of text log decides, since later ones may be SQL that
     /// quotes another kind. The banner does not: it is the same in slow and general logs.
     pub fn of_text(head: &[u8]) -> Option<Self> {
-        head.split(|&byte| matches!(byte, b'\n' | 0)).find_map(|line| {
-            let tests: [(Self, fn(&[u8]) -> bool); 4] = [
-                (Self::Slow, slow::recognises),
-                (Self::General, general::recognises),
-                (Self::Binlog, binlog::recognises),
-                (Self::Table, table::recognises),
-            ];
-            tests.into_iter().find(|(_, recognises)| recognises(line)).map(|(format, _)| format)
-        })
+        let texts = [Self::Slow, Self::General, Self::Binlog, Self::Table];
+        let mut lines = head.split(|&byte| matches!(byte, b'\n' | 0));
+        lines.find_map(|line| texts.into_iter().find(|format| format.has_line(line)))
+    }
+
+    fn has_line(self, line: &[u8]) -> bool {
+        match self {
+            Self::Slow => slow::recognises(line),
+            Self::General => general::recognises(line),
+            Self::Binlog => binlog::recognises(line),
+            Self::Table => table::recognises(line),
+            Self::Capture => false,
+        }
     }
 
     /// Like `slow log`.
