@@ -1,17 +1,34 @@
-//! The few keys worth costing for the accesses to one table.
+//! The few keys worth costing for a workload.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::access::{Conditions, Test};
 use crate::cost::Demand;
 use crate::fit::open_order;
+use crate::router::Router;
 use crate::{KeyPart, Server, Table};
 
-const MAX_PARTS: usize = 5;
+pub(crate) const MAX_PARTS: usize = 5;
 /// Beyond this many keys for a table, further ones are no longer varied to match the others.
-const MAX_VARIED: usize = 300;
+const MAX_VARIED: usize = 120;
 
 pub(crate) type Key = Vec<KeyPart>;
+
+/// An index that does not exist.
+#[derive(Clone, Debug)]
+pub(crate) struct NewKey<'a> {
+    pub table: &'a Table,
+    pub key: Key,
+}
+
+pub(crate) struct Candidates<'a> {
+    /// Of keys with the same columns, the one that leads with the most selective comes first.
+    pub keys: Vec<NewKey<'a>>,
+    /// For each query, the keys of its best route. Those for the branches of an OR or for a chain
+    /// of joins may help only together.
+    pub bundles: Vec<Vec<NewKey<'a>>>,
+}
 
 /// A key whose leading equalities may still come in any order. Their order changes nothing for
 /// one query, but decides which other queries can share the index.
@@ -21,54 +38,126 @@ struct Pattern {
     tail: Vec<KeyPart>,
 }
 
-/// Each candidate is one key, or the keys for the branches of an OR, which help only together.
-pub(crate) fn candidates(table: &Table, demands: &[Demand], server: &Server) -> Vec<Vec<Key>> {
-    let prefixes = prefixes(table, demands);
-    let key = |pattern: &Pattern, like: &[KeyPart]| pattern.key(like, table, &prefixes);
-    let mut patterns = Vec::new();
-    let mut bundles = BTreeSet::new();
-    for demand in demands {
-        patterns.extend(filter_patterns(demand, demand.access.filter));
-        patterns.extend(order_pattern(demand, server));
-        let mut bundle = BTreeSet::new();
-        for &branch in &demand.access.branches {
-            let own = filter_patterns(demand, branch);
-            let rows = |key: &Key| demand.counts.matching(demand.fit(key, branch).sought);
-            let keys = own.iter().map(|pattern| key(pattern, &[]));
-            bundle.extend(keys.min_by(|a, b| rows(a).total_cmp(&rows(b))));
-            patterns.extend(own);
+impl<'a> Candidates<'a> {
+    pub fn of(routers: &[Router<'a>], server: &Server) -> Self {
+        let mut tables: BTreeMap<_, Vec<Demand>> = BTreeMap::new();
+        for demand in routers.iter().flat_map(Router::each_demand) {
+            if demand.access.barred.is_none() {
+                tables.entry(demand.table.identity()).or_default().push(*demand);
+            }
         }
-        bundles.insert(Vec::from_iter(bundle));
+        let keys: Vec<_> = tables.values().flat_map(|demands| keys(demands, server)).collect();
+        let bundle = |router: &Router| {
+            let route = router.route(&keys.iter().collect::<Vec<_>>());
+            let used = keys.iter().filter(|key| router.through(&route, key).next().is_some());
+            used.cloned().collect()
+        };
+        let bundles = routers.iter().map(bundle).collect();
+        Self { keys, bundles }
     }
+}
 
+/// The keys for the demands on one table.
+fn keys<'a>(demands: &[Demand<'a>], server: &Server) -> Vec<NewKey<'a>> {
+    let Some(table) = demands.first().map(|demand| demand.table) else { return Vec::new() };
+    let prefixes = prefixes(table, demands);
+    let mut patterns = Vec::new();
+    for demand in demands {
+        let access = demand.access;
+        // A tiny table is worth an index only inside a loop.
+        let is_tiny = demand.counts.rows < Table::TINY_ROWS;
+        for among in access.uses().into_iter().filter(|&a| !is_tiny || a != access.filter) {
+            patterns.extend(filter_patterns(demand, among));
+            patterns.extend(order_pattern(demand, among, server));
+        }
+        for &branch in access.branches.iter().filter(|_| !is_tiny) {
+            patterns.extend(filter_patterns(demand, branch));
+        }
+    }
+    // Queries that differ in their lesser equalities can share a key that leaves those out.
+    let shorter = patterns.iter().flat_map(|Pattern { equal, tail }| {
+        let counts = 1..equal.len().min(3);
+        counts.map(|count| Pattern { equal: equal[..count].to_vec(), tail: tail.clone() })
+    });
+    patterns.extend(shorter.collect::<Vec<_>>());
     // Narrow patterns go first, so that each wider one can be ordered to start like them.
     patterns.sort_by_key(|pattern| pattern.equal.len());
+
     let existing: Vec<Key> = table.usable_indexes().map(|(_, key)| key.to_vec()).collect();
-    let mut keys: BTreeSet<Key> = BTreeSet::new();
+    let (mut keys, mut seen) = (Vec::<Key>::new(), BTreeSet::new());
     for pattern in &patterns {
-        let others = keys.iter().chain(&existing).filter(|_| keys.len() < MAX_VARIED);
-        let varied: Vec<Key> = others.map(|other| key(pattern, other)).collect();
-        keys.extend(varied);
-        keys.insert(key(pattern, &[]));
+        let others = existing.iter().chain(&keys).filter(|_| keys.len() < MAX_VARIED);
+        let likes = std::iter::once(&[][..]).chain(others.map(Vec::as_slice));
+        let varied: Vec<Key> = likes.map(|like| pattern.key(like, table, &prefixes)).collect();
+        keys.extend(varied.into_iter().filter(|key| seen.insert(key.clone())));
     }
-    bundles.extend(keys.into_iter().map(|key| vec![key]));
-    let is_new = |key: &Key| !key.is_empty() && !existing.iter().any(|old| old.starts_with(key));
-    let new = bundles.into_iter().map(|bundle| bundle.into_iter().filter(is_new).collect());
-    new.filter(|bundle: &Vec<Key>| !bundle.is_empty()).collect()
+    keys.into_iter().map(|key| NewKey { table, key }).filter(NewKey::is_new).collect()
 }
+
+impl NewKey<'_> {
+    pub fn is_on(&self, table: &Table) -> bool {
+        self.table.is(table)
+    }
+
+    /// Whether no index of the table starts with it.
+    pub fn is_new(&self) -> bool {
+        !self.key.is_empty()
+            && !self.table.usable_indexes().any(|(_, old)| old.starts_with(&self.key))
+    }
+
+    /// Whether it starts with an index that it can then replace.
+    pub fn extends(&self) -> bool {
+        self.table.usable_indexes().any(|(index, old)| !index.unique && self.key.starts_with(old))
+    }
+
+    /// Whether the access seeks or sorts by its first column.
+    pub fn may_serve(&self, demand: &Demand) -> bool {
+        let access = demand.access;
+        let leads = |column| self.key.first().is_some_and(|first| first.column == column);
+        self.is_on(demand.table)
+            && access.barred.is_none()
+            && (access.conditions.iter().filter_map(|c| c.seek).any(|seek| leads(seek.column))
+                || access.output.order.iter().flatten().any(|part| leads(part.column)))
+    }
+}
+
+impl Ord for NewKey<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key.cmp(&other.key).then_with(|| self.table.identity().cmp(&other.table.identity()))
+    }
+}
+
+impl PartialOrd for NewKey<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for NewKey<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_on(other.table) && self.key == other.key
+    }
+}
+
+impl Eq for NewKey<'_> {}
 
 /// The equalities, the lists, then one range: nothing after a range narrows the seek.
 fn filter_patterns(demand: &Demand, among: Conditions) -> Vec<Pattern> {
     let equal = columns(demand, among, Test::Equal);
+    if among.without(demand.access.links) != among {
+        return vec![Pattern { equal, tail: Vec::new() }];
+    }
     let lists: Key = columns(demand, among, Test::In).into_iter().map(KeyPart::whole).collect();
     let ranges = columns(demand, among, Test::Range).into_iter().map(KeyPart::whole);
     let tails = ranges.map(|range| [&lists[..], &[range]].concat()).chain([lists.clone()]);
-    tails.map(|tail| Pattern { equal: equal.clone(), tail }).collect()
+    // A list that keeps most rows only multiplies the dives before a range.
+    let bare = columns(demand, among, Test::Range).into_iter().map(|c| vec![KeyPart::whole(c)]);
+    tails.chain(bare).map(|tail| Pattern { equal: equal.clone(), tail }).collect()
 }
 
 /// The equalities, the sort or group columns, then the argument of MIN or MAX.
-fn order_pattern(demand: &Demand, server: &Server) -> Option<Pattern> {
-    let mut tail = open_order(demand.access).filter(|order| !order.is_empty())?;
+fn order_pattern(demand: &Demand, among: Conditions, server: &Server) -> Option<Pattern> {
+    let mut tail = open_order(demand.access, among).filter(|order| !order.is_empty())?;
     if tail.iter().all(|part| part.descending) {
         // An ascending index is read backwards.
         tail.iter_mut().for_each(|part| part.descending = false);
@@ -77,7 +166,7 @@ fn order_pattern(demand: &Demand, server: &Server) -> Option<Pattern> {
         return None;
     }
     tail.extend(demand.access.output.extreme.map(KeyPart::whole));
-    Some(Pattern { equal: columns(demand, demand.access.filter, Test::Equal), tail })
+    Some(Pattern { equal: columns(demand, among, Test::Equal), tail })
 }
 
 /// The columns whose narrowest test is `test`, the one that keeps the fewest rows first.
@@ -88,7 +177,7 @@ fn columns(demand: &Demand, among: Conditions, test: Test) -> Vec<usize> {
         *entry = (entry.0.min(seek.test), entry.1.with(at));
     }
     found.retain(|_, (narrowest, _)| *narrowest == test);
-    let rows = |column: &usize| demand.counts.matching(found[column].1);
+    let rows = |column: &usize| demand.matching(found[column].1);
     let mut columns: Vec<usize> = found.keys().copied().collect();
     columns.sort_by(|a, b| rows(a).total_cmp(&rows(b)));
     columns

@@ -132,6 +132,23 @@ impl Table {
         self.indexes.iter().filter_map(|index| Some((index, index.parts.as_deref()?)))
     }
 
+    pub(crate) fn identity(&self) -> (&str, &str) {
+        (&self.database, &self.name)
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.name == other.name && self.database == other.database
+    }
+
+    pub(crate) fn can_index_whole(&self, column: usize) -> bool {
+        self.columns[column].kind != ColumnKind::Unindexable && self.prefix_limit(column).is_none()
+    }
+
+    pub(crate) fn is_unique(&self, column: usize) -> bool {
+        let mut keys = self.usable_indexes().filter(|(index, _)| index.unique);
+        keys.any(|(_, key)| matches!(key, [only] if only.column == column))
+    }
+
     /// The key that the rows are stored in, and that ends every other index.
     pub(crate) fn clustered_key(&self) -> &[KeyPart] {
         if matches!(self.engine, Engine::InnoDb { .. }) { self.primary_key() } else { &[] }

@@ -1,83 +1,222 @@
-//! Picks one small set of keys for all the accesses to a table.
+//! Picks one small set of keys for the whole workload.
 
-use crate::candidates::{Key, candidates};
-use crate::cost::{Demand, Path, clearly_cheaper};
-use crate::{KeyPart, Server, Table};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::KeyPart;
+use crate::candidates::{Candidates, MAX_PARTS, NewKey};
+use crate::charge::{Charges, stored_bytes};
+use crate::route::Route;
+use crate::router::Router;
 
 /// Every index slows every write, so a table gets no more than this many from one run.
 pub(crate) const MAX_NEW_INDEXES: usize = 6;
+/// An index must remove this share of the load that remains to the queries which the set serves.
+const MARGIN: f64 = 0.06;
+/// Fewer lookups in a call are not worth the columns that would spare them.
+const MANY_LOOKUPS: f64 = 1000.0;
+const MAX_COVERING_PARTS: usize = 2;
+const MAX_COVERING_BYTES: u64 = 16;
 
-pub(crate) fn choose(table: &Table, demands: &[Demand], server: &Server) -> Vec<Key> {
-    let candidates = candidates(table, demands, server);
-    let mut chosen: Vec<Key> = Vec::new();
-    while let Some(bundle) = most_gainful(table, &candidates, &chosen, demands) {
-        let new: Vec<Key> = bundle.iter().filter(|key| !chosen.contains(key)).cloned().collect();
-        chosen.extend(new);
-    }
-    // A later key may do the work of an earlier one.
-    for at in (0..chosen.len()).rev() {
-        let mut rest = chosen.clone();
-        rest.remove(at);
-        let (with, without) = (paths(demands, &chosen), paths(demands, &rest));
-        if !with.iter().zip(&without).any(|(a, b)| clearly_cheaper(a.cost, b.cost)) {
-            chosen = rest;
-        }
-    }
-    narrow(chosen, demands)
+/// A set of keys, and what the workload would cost with it.
+#[derive(Clone)]
+pub(crate) struct Set<'a> {
+    pub keys: Vec<NewKey<'a>>,
+    /// One for each router.
+    pub routes: Vec<Rc<Route>>,
+    /// The cost of all calls, and the charges for the keys.
+    load: f64,
 }
 
-pub(crate) fn paths<'k>(demands: &[Demand<'k>], keys: &'k [Key]) -> Vec<Path<'k>> {
-    let keys: Vec<&[KeyPart]> = keys.iter().map(Vec::as_slice).collect();
-    demands.iter().map(|demand| demand.best(&keys)).collect()
+/// The position of a router, and the keys that may serve it.
+type Trial<'a> = (usize, Vec<NewKey<'a>>);
+
+pub(crate) struct Chooser<'a> {
+    routers: &'a [Router<'a>],
+    charges: &'a Charges<'a>,
+    candidates: &'a Candidates<'a>,
+    routes: RefCell<BTreeMap<Trial<'a>, Rc<Route>>>,
+    charged: RefCell<BTreeMap<NewKey<'a>, f64>>,
+    /// With no new key.
+    pub today: Set<'a>,
 }
 
-/// Gains are judged against the cost that remains. Against the original cost, the first large
-/// win would hide every later one.
-fn most_gainful<'c>(
-    table: &Table,
-    candidates: &'c [Vec<Key>],
-    chosen: &[Key],
-    demands: &[Demand],
-) -> Option<&'c [Key]> {
-    let remaining = paths(demands, chosen);
-    let mut best: Option<(_, &[Key])> = None;
-    for bundle in candidates.iter().filter(|b| chosen.len() + b.len() <= MAX_NEW_INDEXES) {
-        let keys = [chosen, bundle].concat();
-        let (mut gain, mut clear) = (0.0, false);
-        for ((demand, now), then) in demands.iter().zip(&remaining).zip(paths(demands, &keys)) {
-            gain += (now.cost - then.cost) * demand.query.calls.max(1) as f64;
-            clear |= clearly_cheaper(then.cost, now.cost);
-        }
-        // Among equal gains: the narrowest, then one that replaces an index, then the one whose
-        // first column is the most selective.
-        let width: usize = bundle.iter().map(Vec::len).sum();
-        let extends = table.usable_indexes().any(|(_, old)| bundle[0].starts_with(old));
-        let first: f64 = demands.iter().map(|d| d.through(&bundle[0][..1]).rows).sum();
-        let rank = (gain / bundle.len() as f64, -(width as f64), extends, -first);
-        if clear && best.as_ref().is_none_or(|(best, _)| rank > *best) {
-            best = Some((rank, bundle));
+impl<'a> Chooser<'a> {
+    pub fn new(charges: &'a Charges<'a>, candidates: &'a Candidates<'a>) -> Self {
+        let routers = charges.routers;
+        let routes: Vec<_> = routers.iter().map(|router| Rc::new(router.route(&[]))).collect();
+        let load = routers.iter().zip(&routes).map(|(r, route)| r.calls() * route.cost).sum();
+        let today = Set { keys: Vec::new(), routes, load };
+        Self {
+            routers,
+            charges,
+            candidates,
+            routes: <_>::default(),
+            charged: <_>::default(),
+            today,
         }
     }
-    best.map(|(_, bundle)| bundle)
-}
 
-/// Removes the columns that save next to nothing, such as a flag beside a nearly unique id.
-fn narrow(mut keys: Vec<Key>, demands: &[Demand]) -> Vec<Key> {
-    let full = keys.clone();
-    let before = paths(demands, &full);
-    let as_good = |(now, before): (&Path, &Path)| {
-        now.cost <= before.cost * 1.05 + 5.0 && (now.ordered || !before.ordered)
-    };
-    for at in 0..keys.len() {
-        for part in (0..keys[at].len()).rev() {
-            let mut narrower = keys.clone();
-            narrower[at].remove(part);
-            if !narrower[at].is_empty()
-                && paths(demands, &narrower).iter().zip(&before).all(as_good)
-            {
-                keys = narrower;
+    pub fn choose(&self) -> Set<'a> {
+        let mut set = self.today.clone();
+        // Gains are judged against the cost that remains. Against the original cost, the first
+        // large win would hide every later one.
+        while let Some(larger) = self.grown(&set) {
+            set = larger;
+        }
+        // A swap lowers the load and the rest lower the count, so this ends.
+        while let Some(better) = self.swapped(&set).or_else(|| self.shrunk(&set)) {
+            set = better;
+        }
+        self.covered(self.narrowed(set))
+    }
+
+    /// The set without the keys in `out`, and with those of `added`.
+    pub fn changed(&self, set: &Set<'a>, out: &[&NewKey<'a>], added: &[NewKey<'a>]) -> Set<'a> {
+        let mut keys: Vec<_> = set.keys.iter().filter(|key| !out.contains(key)).cloned().collect();
+        keys.extend(added.iter().filter(|key| !keys.contains(key)).cloned().collect::<Vec<_>>());
+        let mut routes = set.routes.clone();
+        let mut load: f64 = keys.iter().map(|key| self.charge(key)).sum();
+        for (at, router) in self.routers.iter().enumerate() {
+            let serves = |key: &NewKey| router.each_demand().any(|demand| key.may_serve(demand));
+            if added.iter().chain(out.iter().copied()).any(serves) {
+                let serving: Vec<_> = keys.iter().filter(|key| serves(key)).collect();
+                let mut known = self.routes.borrow_mut();
+                let route = known.entry((at, serving.iter().copied().cloned().collect()));
+                routes[at] = route.or_insert_with(|| Rc::new(router.route(&serving))).clone();
+            }
+            load += router.calls() * routes[at].cost;
+        }
+        Set { keys, routes, load }
+    }
+
+    fn charge(&self, key: &NewKey<'a>) -> f64 {
+        let known = self.charged.borrow().get(key).copied();
+        known.unwrap_or_else(|| {
+            *self.charged.borrow_mut().entry(key.clone()).or_insert(self.charges.of(key))
+        })
+    }
+
+    /// Adds the key, or the bundle of keys, that gains the most for each index.
+    fn grown(&self, set: &Set<'a>) -> Option<Set<'a>> {
+        let singles = self.candidates.keys.iter().map(std::slice::from_ref);
+        let bundles = self.candidates.bundles.iter().map(Vec::as_slice);
+        let larger = singles.chain(bundles).map(|keys| self.changed(set, &[], keys));
+        let fits = |larger: &Set| {
+            let on_table = |key: &NewKey| larger.keys.iter().filter(|k| k.is_on(key.table)).count();
+            larger.keys[set.keys.len()..].iter().all(|key| on_table(key) <= MAX_NEW_INDEXES)
+        };
+        let gain =
+            |larger: &Set| (set.load - larger.load) / (larger.keys.len() - set.keys.len()) as f64;
+        let useful = larger.filter(|l| l.load < set.load && l.clearly_beats(set) && fits(l));
+        // Among equals the first wins, which is the one that leads with the most selective column.
+        useful.min_by(|a, b| gain(b).total_cmp(&gain(a)))
+    }
+
+    /// Exchanges one key for another that serves the workload better, now that the rest are known.
+    fn swapped(&self, set: &Set<'a>) -> Option<Set<'a>> {
+        let swaps = set.keys.iter().flat_map(|old| self.in_place_of(set, vec![old]));
+        swaps.filter(|swapped| swapped.load < 0.99 * set.load).min_by(Set::by_load)
+    }
+
+    /// Removes a key whose work the rest can do, or merges two into one.
+    fn shrunk(&self, set: &Set<'a>) -> Option<Set<'a>> {
+        let served = self.routers.iter().zip(&set.routes).zip(&self.today.routes);
+        let served = served.filter(|((_, now), today)| now.clearly_beats(today));
+        let margin = MARGIN * served.map(|((r, now), _)| r.calls() * now.cost).sum::<f64>();
+        let suffices =
+            |smaller: &Set| !set.clearly_beats(smaller) || smaller.load < set.load + margin;
+
+        let mut smaller: Vec<_> =
+            set.keys.iter().map(|key| self.changed(set, &[key], &[])).collect();
+        for (at, a) in set.keys.iter().enumerate() {
+            for b in set.keys[..at].iter().filter(|b| b.is_on(a.table)) {
+                smaller.extend(self.in_place_of(set, vec![a, b]).filter(suffices));
             }
         }
+        smaller.into_iter().filter(suffices).min_by(Set::by_load)
     }
-    keys
+
+    fn in_place_of(&self, set: &Set<'a>, out: Vec<&NewKey<'a>>) -> impl Iterator<Item = Set<'a>> {
+        let table = out[0].table;
+        let others = self.candidates.keys.iter().filter(move |key| key.is_on(table));
+        let others = others.filter(|key| !set.keys.contains(key));
+        others.map(move |key| self.changed(set, &out, std::slice::from_ref(key)))
+    }
+
+    /// Removes the columns that save next to nothing, such as a flag beside a nearly unique id.
+    fn narrowed(&self, full: Set<'a>) -> Set<'a> {
+        let mut set = full.clone();
+        for mut key in full.keys.iter().cloned() {
+            for part in (0..key.key.len()).rev() {
+                let mut narrower = key.clone();
+                narrower.key.remove(part);
+                if narrower.is_new() && narrower.extends() >= key.extends() {
+                    let tried = self.changed(&set, &[&key], std::slice::from_ref(&narrower));
+                    if tried.is_as_good_as(&full) {
+                        (set, key) = (tried, narrower);
+                    }
+                }
+            }
+        }
+        set
+    }
+
+    /// Appends a narrow column or two, where that spares a query many row lookups.
+    fn covered(&self, mut set: Set<'a>) -> Set<'a> {
+        for key in set.keys.clone() {
+            let routes = self.routers.iter().zip(&set.routes);
+            let legs = routes.flat_map(|(router, route)| router.through(route, &key));
+            let wider =
+                legs.filter(|(leg, _)| leg.rows >= MANY_LOOKUPS).filter_map(|(_, demand)| {
+                    let wider = self.covering(&key, demand.access.used_columns.iter().copied())?;
+                    Some(self.changed(&set, &[&key], &[wider]))
+                });
+            let pays = |wider: &Set| {
+                let mut routes = wider.routes.iter().zip(&set.routes);
+                wider.load < set.load
+                    && wider.is_as_good_as(&set)
+                    && routes.any(|(wider, now)| wider.cost * 1.5 <= now.cost)
+            };
+            if let Some(wider) = wider.filter(pays).min_by(Set::by_load) {
+                set = wider;
+            }
+        }
+        set
+    }
+
+    fn covering(&self, new: &NewKey<'a>, used: impl Iterator<Item = usize>) -> Option<NewKey<'a>> {
+        let (table, held) = (new.table, new.table.extended(&new.key));
+        let missing = used.filter(|&column| held.iter().all(|part| part.column != column));
+        let missing: Vec<_> = missing.map(KeyPart::whole).collect();
+        let suits = |part: &KeyPart| {
+            table.can_index_whole(part.column)
+                && stored_bytes(table, *part) <= MAX_COVERING_BYTES
+                && !self.charges.is_updated(table, part.column)
+        };
+        let key = [&new.key[..], &missing].concat();
+        let bytes: u64 = key.iter().map(|&part| table.part_bytes(part)).sum();
+        let fits = key.len() <= MAX_PARTS && bytes <= table.max_key_bytes();
+        (fits && missing.len() <= MAX_COVERING_PARTS && missing.iter().all(suits))
+            .then_some(NewKey { table, key })
+    }
+}
+
+impl Set<'_> {
+    fn clearly_beats(&self, other: &Self) -> bool {
+        let mut routes = self.routes.iter().zip(&other.routes);
+        routes.any(|(own, other)| !Rc::ptr_eq(own, other) && own.clearly_beats(other))
+    }
+
+    fn is_as_good_as(&self, other: &Self) -> bool {
+        self.routes.iter().zip(&other.routes).all(|(own, other)| {
+            own.cost <= other.cost * 1.05 + 5.0 && own.sorted_legs() <= other.sorted_legs()
+        })
+    }
+
+    /// Sums of the same terms in another order differ in their last digits, which must not decide.
+    fn by_load(&self, other: &Self) -> std::cmp::Ordering {
+        (self.load as f32).total_cmp(&(other.load as f32))
+    }
 }

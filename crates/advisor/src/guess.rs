@@ -1,8 +1,11 @@
 //! Stands in for the counts where no probe can run: fixed shares, corrected by the log.
 
-use crate::access::{Access, Condition, Conditions, Test};
+use crate::access::{Access, Block, Condition, Conditions, Test};
+use crate::cost::Demand;
 use crate::fit::Fit;
 use crate::probe::Counts;
+use crate::route::{Leg, Route};
+use crate::router::Router;
 use crate::{ColumnKind, KeyPart, PlanStep, Query, Table};
 
 /// The size of a table of which nothing is known. Large enough for its indexes to matter.
@@ -11,15 +14,16 @@ const UNKNOWN_ROWS: f64 = 100_000.0;
 /// The counts of a query on one table. `step` is how the server reads it, if that is known.
 pub(crate) fn alone(
     access: &Access,
-    table: &Table,
     step: Option<&PlanStep>,
     query: &Query,
     sends_rows: bool,
+    limit: Option<u64>,
 ) -> Counts {
+    let table = &*access.table;
     let known = table.rows.max(step.and_then(|step| step.rows)).filter(|&rows| rows > 1);
     let size = known.map_or(UNKNOWN_ROWS, |rows| rows as f64);
     let mut shares: Vec<f64> = access.conditions.iter().map(|c| share(c, table, size)).collect();
-    let fit = Fit::of(likely_key(access, table, &shares), access, access.filter, table);
+    let fit = Fit::of(likely_key(access, table, &shares), access, access.filter);
     let stops = fit.ordered && access.output.stop_after.is_some();
     let planned = step.and_then(|step| step.rows).map(|rows| rows as f64);
     let read = query.rows_examined.or(planned).filter(|_| !stops);
@@ -32,7 +36,7 @@ pub(crate) fn alone(
         rescale(&mut shares, fit.sought, read / rows);
     }
     // The rows sent are the rows that match, unless they were grouped or cut short.
-    let whole = |sent: &f64| access.output.limit.is_none_or(|limit| *sent < limit as f64);
+    let whole = |sent: &f64| limit.is_none_or(|limit| *sent < limit as f64);
     let lists = sends_rows && !access.output.grouped && !access.output.totals;
     if let Some(sent) = query.rows_sent.filter(whole).filter(|_| lists) {
         let entries = rows * product(&shares, fit.sought);
@@ -41,13 +45,45 @@ pub(crate) fn alone(
     Counts::guessed(rows.round() as u64, shares)
 }
 
+/// The counts of one table among several, of which the log tells only an upper bound.
+pub(crate) fn joined(access: &Access, known_rows: u64, examined: Option<f64>) -> Counts {
+    let rows = if known_rows > 1 {
+        known_rows as f64
+    } else {
+        examined.unwrap_or(UNKNOWN_ROWS).min(UNKNOWN_ROWS)
+    };
+    let rows = rows.max(1.0);
+    let shares = access.conditions.iter().map(|condition| share(condition, &access.table, rows));
+    Counts::guessed(rows as u64, shares.collect())
+}
+
+/// The steps that a route stands for, where no server gave a plan.
+pub(crate) fn plan(router: &Router, route: &Route) -> Vec<PlanStep> {
+    let step = |leg: &Leg| {
+        let Demand { table, access, logged, .. } = router.demands[leg.node]?;
+        let key = table.usable_indexes().find(|(_, key)| leg.uses(key));
+        let in_block = |block: &Block| block.nodes >> leg.node & 1 == 1;
+        let sorts = leg.sorts == Some(true) && !access.output.grouped;
+        let extra =
+            sorts.then_some("Using filesort").or(leg.buffered.then_some("Using join buffer"));
+        Some(PlanStep {
+            select: router.shape.blocks.iter().position(in_block).map(|at| at as u64 + 1),
+            table: Some(access.alias.clone()),
+            access: Some(if key.is_some() { "range" } else { "ALL" }.into()),
+            key: key.map(|(index, _)| index.name.clone()),
+            rows: logged.map(|rows| rows as u64),
+            extra: extra.map(str::to_owned),
+            ..PlanStep::default()
+        })
+    };
+    route.legs.iter().filter_map(step).collect()
+}
+
 /// The share of a table that a condition is taken to keep.
 fn share(condition: &Condition, table: &Table, rows: f64) -> f64 {
     let Some(seek) = condition.seek else { return 0.8 };
     let column = &table.columns[seek.column];
-    let unique = table
-        .usable_indexes()
-        .any(|(index, key)| index.unique && matches!(key, [only] if only.column == seek.column));
+    let unique = table.is_unique(seek.column);
     let few_values =
         column.kind == ColumnKind::Enum || ["tinyint", "bit"].contains(&&*column.data_type);
     match seek.test {
@@ -66,7 +102,7 @@ fn share(condition: &Condition, table: &Table, rows: f64) -> f64 {
 /// The existing key that seeks the furthest, else one that lets LIMIT end the read. Empty for a scan.
 fn likely_key<'t>(access: &Access, table: &'t Table, shares: &[f64]) -> &'t [KeyPart] {
     let rank = |key| {
-        let fit = Fit::of(key, access, access.filter, table);
+        let fit = Fit::of(key, access, access.filter);
         (product(shares, fit.sought), !(fit.ordered && access.output.stop_after.is_some()))
     };
     let keys = table.usable_indexes().map(|(_, key)| key);

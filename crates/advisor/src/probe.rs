@@ -8,13 +8,14 @@ use crate::ddl::{qualified, quote};
 use crate::vet::vet_sql;
 use crate::{Explainable, Refusal, SqlMode, Table};
 
-pub(crate) const SAMPLE_ALIAS: &str = "sampled";
+const SAMPLE_ALIAS: &str = "sampled";
 /// No probe reads more rows. A table of up to this many is counted whole.
 const MAX_ROWS: u64 = 200_000;
 /// Long strings cost more to read.
 const MAX_PREFIX_ROWS: u64 = 20_000;
 /// A larger table is read in this many runs of its primary key, spread from end to end.
 const RUNS: u64 = 200;
+const GUESSED_ROWS_PER_VALUE: f64 = 10.0;
 const PREFIX_LENGTHS: [u32; 11] = [8, 16, 24, 32, 48, 64, 96, 128, 191, 255, 512];
 
 /// A question about the rows of one table. It is vetted like any sample, and bounded in rows.
@@ -22,6 +23,8 @@ const PREFIX_LENGTHS: [u32; 11] = [8, 16, 24, 32, 48, 64, 96, 128, 191, 255, 512
 pub struct Probe {
     statement: Explainable,
     question: Question,
+    /// The node that is asked about.
+    pub(crate) node: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +35,8 @@ enum Question {
     Groups,
     /// How many values does each prefix of this column tell apart?
     Prefix(usize),
+    /// How many values has this join column?
+    Values(usize),
 }
 
 /// A row of a result, as text.
@@ -50,6 +55,8 @@ pub(crate) struct Counts {
     pub logged: (Conditions, f64),
     /// For each column too long for an index, the prefix that tells its values apart.
     pub prefixes: BTreeMap<usize, u32>,
+    /// For each join column that was counted, the rows that hold one of its values.
+    rows_per_value: BTreeMap<usize, f64>,
     /// In place of a tally: the share of the table that each condition is guessed to keep.
     shares: Option<Vec<f64>>,
 }
@@ -60,26 +67,42 @@ impl Probe {
     }
 }
 
-/// `rows` is the best guess at the size of the table.
+/// `rows` is the best guess at the size of the table. Without `tallies`, only join columns are counted.
 pub(crate) fn probes(
-    access: &Access,
-    table: &Table,
+    (node, access): (usize, &Access),
     rows: u64,
+    tallies: bool,
     mode: SqlMode,
 ) -> Result<Vec<Probe>, Refusal> {
+    let table = &*access.table;
     let name = |column: usize| quote(&table.columns[column].name);
-    let probe = |question, sql: String| Ok(Probe { statement: vet_sql(&sql, mode)?, question });
+    let probe =
+        |question, sql: String| Ok(Probe { statement: vet_sql(&sql, mode)?, question, node });
     let sample = |columns: Vec<String>, budget| sample(table, rows, &columns.join(", "), budget);
 
-    let flags = access.conditions.iter().map(|c| format!(", IF({}, '1', '0')", c.sql));
-    let columns = access.filter_columns.iter().map(|&column| name(column));
-    let source = sample(columns.chain(["1 AS `present row`".into()]).collect(), MAX_ROWS);
-    let flags: String = flags.collect();
-    let sql = format!("SELECT CONCAT('1'{flags}), COUNT(*) FROM {source} GROUP BY 1");
-    let mut probes = vec![probe(Question::Conditions, sql)?];
+    let mut probes = Vec::new();
+    if tallies {
+        let flags = access.conditions.iter().map(|condition| match condition.joins {
+            Some(_) => ", '1'".into(),
+            None => format!(", IF({}, '1', '0')", condition.sql),
+        });
+        let columns = access.filter_columns.iter().map(|&column| name(column));
+        let source = sample(columns.chain(["1 AS `present row`".into()]).collect(), MAX_ROWS);
+        let flags: String = flags.collect();
+        let sql = format!("SELECT CONCAT('1'{flags}), COUNT(*) FROM {source} GROUP BY 1");
+        probes.push(probe(Question::Conditions, sql)?);
+    }
+    for (_, seek) in access.seeks(access.links).filter(|(_, s)| !table.is_unique(s.column)) {
+        let source = sample(vec![format!("CRC32({}) AS v", name(seek.column))], MAX_ROWS);
+        let values = format!("SELECT COUNT(*) AS n FROM {source} WHERE v IS NOT NULL GROUP BY v");
+        let sql =
+            format!("SELECT COUNT(*), COUNT(IF(n = 1, 1, NULL)), SUM(n) FROM ({values}) AS g");
+        probes.push(probe(Question::Values(seek.column), sql)?);
+    }
 
     let output = &access.output;
     if let Some(group) = &output.order
+        && tallies
         && output.grouped
         && (output.skips || output.stop_after.is_some())
     {
@@ -93,7 +116,7 @@ pub(crate) fn probes(
         probes.push(probe(Question::Groups, sql)?);
     }
 
-    for &column in &access.filter_columns {
+    for &column in &access.used_columns {
         let sought = access.conditions.iter().any(|c| c.seek.is_some_and(|s| s.column == column));
         if let Some(lengths) = prefix_lengths(table, column).filter(|_| sought) {
             // Checksums keep long strings out of the server's temporary tables.
@@ -138,8 +161,10 @@ impl Counts {
         Self { rows, shares: Some(shares), ..Self::default() }
     }
 
-    pub fn is_guessed(&self) -> bool {
-        self.shares.is_some()
+    /// The rows that one value of a join column finds.
+    pub fn rows_per_value(&self, column: usize, table: &Table) -> f64 {
+        let unknown = if table.is_unique(column) { 1.0 } else { GUESSED_ROWS_PER_VALUE };
+        self.rows_per_value.get(&column).copied().unwrap_or(unknown)
     }
 
     /// Takes in the result of a probe. `None` if it is not of the shape that was asked for.
@@ -159,10 +184,19 @@ impl Counts {
                     let met = met.fold(Conditions::default(), Conditions::with);
                     self.tally.push((met, number(row.get(1)?)?));
                 }
+                self.shares = None;
                 self.sampled = self.tally.iter().map(|(_, rows)| rows).sum();
                 let in_runs = rows > MAX_ROWS && table.key_range.is_some();
                 let whole = !in_runs && self.sampled < MAX_ROWS;
                 self.rows = if whole { self.sampled } else { rows.max(self.sampled) };
+            }
+            Question::Values(column) => {
+                let cell = |at: usize| Some(number(result.first()?.get(at)?).unwrap_or(0) as f64);
+                let (values, seen_once, held) = (cell(0)?, cell(1)?, cell(2)?.max(1.0));
+                // Values seen once stand for those that the sample missed (Haas and Stokes).
+                let seen = if rows > MAX_ROWS { (MAX_ROWS / 2) as f64 / rows as f64 } else { 1.0 };
+                let values = values / (1.0 - (1.0 - seen) * seen_once / held).max(seen);
+                self.rows_per_value.insert(column, (held / seen / values.max(1.0)).max(1.0));
             }
             Question::Groups => self.groups = Some(number(result.first()?.first()?)?),
             Question::Prefix(column) => {

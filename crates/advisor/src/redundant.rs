@@ -21,8 +21,14 @@ pub(crate) struct Mentions {
     truncated: bool,
 }
 
-/// A query, and its access if it reads the table at hand alone.
-pub(crate) type Use<'a> = (&'a Mentions, Option<&'a Access>);
+/// What one query does with the table at hand.
+pub(crate) struct Use<'a> {
+    pub mentions: &'a Mentions,
+    /// Empty if it does not read the table, or if its structure is not known.
+    pub accesses: Vec<&'a Access>,
+    /// The keys of its plan, on any table. A merge of indexes lists several in one.
+    pub planned: Vec<&'a str>,
+}
 
 struct Survivor<'a> {
     name: &'a str,
@@ -64,7 +70,7 @@ pub(crate) fn drops(table: &Table, added: &[(&str, &[KeyPart])], uses: &[Use]) -
 }
 
 /// Whatever can use `start`, a foreign key included, can then use `key`.
-fn starts_with(key: &[KeyPart], start: &[KeyPart]) -> bool {
+pub(crate) fn starts_with(key: &[KeyPart], start: &[KeyPart]) -> bool {
     let length = |part: &KeyPart| part.prefix.unwrap_or(u32::MAX);
     start.len() <= key.len()
         && start.iter().zip(key).all(|(short, long)| {
@@ -88,18 +94,20 @@ fn may_be_implicit(table: &Table, index: &Index, key: &[KeyPart]) -> bool {
 
 /// `(a)` is really `(a, id)`, which gives an order and a range that `(a, b)` does not.
 fn needs(query: &Use, table: &Table, index: &Index, key: &[KeyPart], longer: &[KeyPart]) -> bool {
-    let (mentions, access) = *query;
+    let Use { mentions, accesses, .. } = query;
     let mentioned = |name: &str| mentions.names.contains(&name.to_lowercase());
-    if mentions.has_hint && mentioned(&index.name) {
+    if mentions.hints_at(index) {
         return true;
     }
     if starts_with(&table.extended(longer), &table.extended(key)) {
         return false;
     }
-    if let Some(access) = access {
-        return access.branches.iter().chain([&access.filter]).any(|&among| {
-            let [own, other] = [key, longer].map(|key| Fit::of(key, access, among, table));
-            own.ordered && !other.ordered || !other.sought.includes(own.sought)
+    if !accesses.is_empty() {
+        return accesses.iter().any(|access| {
+            access.uses().iter().chain(&access.branches).any(|&among| {
+                let [own, other] = [key, longer].map(|key| Fit::of(key, access, among));
+                own.ordered && !other.ordered || !other.sought.includes(own.sought)
+            })
         });
     }
     let name = |part: &KeyPart| table.columns[part.column].name.to_lowercase();
@@ -124,6 +132,10 @@ fn reason(table: &Table, index: &Index, key: &[KeyPart], survivor: &Survivor) ->
 }
 
 impl Mentions {
+    pub fn hints_at(&self, index: &Index) -> bool {
+        self.has_hint && self.names.contains(&index.name.to_lowercase())
+    }
+
     pub fn of(sample: &QuerySample) -> Self {
         let tokens: Vec<Token> = Lexer::new(sample.sql.as_bytes()).collect();
         // Double quotes hold names under ANSI_QUOTES.

@@ -6,11 +6,20 @@ use std::ops::ControlFlow;
 use sqlparser::ast::{BinaryOperator, Expr, InTarget, Value, Visit, visit_expressions};
 
 use super::parse::Strings;
+use super::scope::Scope;
+use super::shape::Source;
+use crate::ddl::quote;
 use crate::{ColumnKind, Table};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Condition {
+    /// With bare column names. Empty for a link, which cannot be tested on one table.
     pub sql: String,
+    /// The constant that the column equals.
+    pub value: Option<String>,
+    /// For a link, its column and the values that this equals.
+    pub joins: Option<usize>,
+    pub sources: Vec<Source>,
     pub seek: Option<Seek>,
     /// Why an index cannot seek by it, where the query's author can change that.
     pub obstacle: Option<String>,
@@ -39,6 +48,8 @@ pub(crate) enum Test {
 /// Reads expressions against one table.
 pub(super) struct Reader<'a> {
     pub table: &'a Table,
+    pub node: usize,
+    pub scope: &'a Scope<'a>,
     pub strings: &'a Strings,
 }
 
@@ -46,14 +57,30 @@ impl Reader<'_> {
     pub fn condition(&self, expr: &Expr) -> Condition {
         let seek = self.seek(expr);
         let obstacle = if seek.is_none() { self.obstacle(expr) } else { None };
-        Condition { sql: self.strings.print(expr), seek, obstacle }
+        let value = seek.and_then(|_| self.value(expr)).map(|value| self.print(value));
+        Condition { sql: self.print(expr), value, seek, obstacle, ..Condition::default() }
     }
 
-    /// The column that an expression is nothing but.
+    /// The column of this table that an expression is nothing but.
     pub fn column(&self, expr: &Expr) -> Option<usize> {
+        self.scope.place(expr).filter(|place| place.node == self.node)?.column
+    }
+
+    /// Conditions are counted on a sample of the table, where no alias is known.
+    fn print(&self, expr: &Expr) -> String {
+        self.strings.print(expr, |table, name| {
+            let own = &self.table.columns.get(self.scope.find(table, name)?.column?)?.name;
+            // A bare word may be a keyword that a column is named after, like DAY.
+            (table.is_some() || !own.eq_ignore_ascii_case(name)).then(|| quote(own))
+        })
+    }
+
+    fn value<'e>(&self, expr: &'e Expr) -> Option<&'e Expr> {
         match unbracketed(expr) {
-            Expr::Identifier(name) => self.table.column(&name.value),
-            Expr::CompoundIdentifier(names) => self.table.column(&names.last()?.value),
+            Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
+                Some(if self.column(left).is_some() { right } else { left })
+            }
+            Expr::In { target: InTarget::List(values), .. } if values.len() == 1 => values.first(),
             _ => None,
         }
     }
@@ -100,6 +127,14 @@ impl Reader<'_> {
     /// An OR on one column is a list of values or of ranges.
     fn seek_in_all(&self, branches: &[&Expr]) -> Option<Seek> {
         let first = self.seek(branches.first()?)?;
+        // Keyset paging: `a < 5 OR a = 5 AND id < 9` is a range on `a`.
+        if let [_, tie] = branches
+            && first.test == Test::Range
+            && let [equal, _] = operands(tie, &BinaryOperator::And)[..]
+            && self.seek(equal).is_some_and(|seek| seek.column == first.column)
+        {
+            return Some(first);
+        }
         branches.iter().try_fold(Seek { test: Test::In, ..first }, |all, branch| {
             let seek = self.seek(branch).filter(|seek| seek.column == all.column)?;
             let start_chars = all.start_chars.max(seek.start_chars);
@@ -198,7 +233,7 @@ pub(super) fn operands<'e>(expr: &'e Expr, operator: &BinaryOperator) -> Vec<&'e
     found
 }
 
-fn unbracketed(mut expr: &Expr) -> &Expr {
+pub(super) fn unbracketed(mut expr: &Expr) -> &Expr {
     while let Expr::Nested(inner) = expr {
         expr = inner;
     }

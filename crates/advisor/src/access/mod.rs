@@ -1,29 +1,42 @@
-//! How a query reads one table: its conditions, its order and where it can stop. Candidates and
-//! costs are derived from this alone, and never from the syntax tree.
+//! How a query reads each of its tables: its conditions, its order and where it can stop.
+//! Candidates and costs are derived from this alone, and never from the syntax tree.
 
+mod blocks;
 mod condition;
+mod filter;
+mod from;
+mod links;
 mod output;
 mod parse;
+mod scope;
+mod shape;
 
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
+use std::sync::Arc;
 
 pub(crate) use condition::{Condition, Seek, Test};
 use condition::{Reader, operands};
 pub(crate) use output::{Limit, Output};
-use sqlparser::ast::{
-    BinaryOperator, Expr, SelectItem, SetExpr, TableFactor, visit_expressions_mut,
-};
+pub(crate) use shape::{Block, Nodes, Shape, Source, Subquery, members};
+use sqlparser::ast::{BinaryOperator, Expr};
 
-use crate::{Explainable, Table};
+use crate::Table;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Access {
+    pub table: Arc<Table>,
+    /// The name that the plan shows.
+    pub alias: String,
+    /// Why a new index is of no use to this access.
+    pub barred: Option<Unsupported>,
     pub conditions: Vec<Condition>,
-    /// The conditions that every returned row meets.
+    /// The conditions on this table alone that every returned row meets.
     pub filter: Conditions,
+    /// The equalities with other tables. Each applies once one of its sources has been read.
+    pub links: Conditions,
     /// The branches of an OR across columns, if an index could serve each of them.
     pub branches: Vec<Conditions>,
+    /// What is wanted of this table if it is read first.
     pub output: Output,
     pub filter_columns: BTreeSet<usize>,
     /// An index that holds all of these spares the lookup of each row.
@@ -31,7 +44,7 @@ pub(crate) struct Access {
 }
 
 /// A set of positions in [`Access::conditions`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Conditions(u64);
 
 impl Conditions {
@@ -39,6 +52,14 @@ impl Conditions {
 
     pub fn with(self, position: usize) -> Self {
         Self(self.0 | 1 << position)
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn has(self, position: usize) -> bool {
+        self.0 >> position & 1 == 1
     }
 
     pub fn without(self, other: Self) -> Self {
@@ -54,15 +75,19 @@ impl Conditions {
     }
 
     pub fn positions(self) -> impl Iterator<Item = usize> {
-        (0..Self::MAX).filter(move |position| self.0 >> position & 1 == 1)
+        members(self.0)
     }
 }
 
-/// Why a query has no [`Access`]. Each message continues "No index is suggested, because".
+impl FromIterator<usize> for Conditions {
+    fn from_iter<I: IntoIterator<Item = usize>>(positions: I) -> Self {
+        positions.into_iter().fold(Self::default(), Self::with)
+    }
+}
+
+/// Why a query has no [`Shape`]. Each message continues "No index is suggested, because".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unsupported {
-    #[error("the query has a join, a subquery or a union, and only one-table queries get one")]
-    SeveralTables,
     #[error("the query reads no base table")]
     NoTable,
     #[error("the table is one of the server's own, or its engine is not InnoDB, MyISAM or Aria")]
@@ -76,68 +101,19 @@ pub(crate) enum Unsupported {
 }
 
 impl Access {
-    /// `table` is the first base table that the statement names.
-    pub fn of(statement: &Explainable, table: Option<&Table>) -> Result<Self, Unsupported> {
-        let count = |word| statement.pieces.iter().filter(|piece| piece.is(word)).count();
-        if count("select") > 1 {
-            return Err(Unsupported::SeveralTables);
-        }
-        let table = table.ok_or(Unsupported::NoTable)?;
-        if count("against") > 0 {
-            return Err(Unsupported::FullText);
-        }
-        let (mut query, strings) = parse::parse(statement).ok_or(Unsupported::Syntax)?;
-        // Conditions are counted on a sample of the table, which goes by another name.
-        let _ = visit_expressions_mut(&mut query, |expr| {
-            if let Expr::CompoundIdentifier(names) = expr {
-                names.drain(..names.len().saturating_sub(2));
-                if let [qualifier, _] = &mut names[..] {
-                    qualifier.value = crate::probe::SAMPLE_ALIAS.into();
-                }
-            }
-            ControlFlow::<()>::Continue(())
-        });
-        let SetExpr::Select(select) = &*query.body else { return Err(Unsupported::Syntax) };
-        let [from] = &select.from[..] else { return Err(Unsupported::SeveralTables) };
-        let (TableFactor::Table { index_directives, name, .. }, []) =
-            (&from.relation, &from.joins[..])
-        else {
-            return Err(Unsupported::SeveralTables);
-        };
-        let name = name.0.last().and_then(|part| part.as_ident());
-        if name.is_none_or(|name| name.value.to_lowercase() != table.name.to_lowercase()) {
-            return Err(Unsupported::NoTable);
-        }
-        if table.is_system() || table.engine == crate::Engine::Other {
-            return Err(Unsupported::Engine);
-        }
-        let index_hint = |piece: &crate::vet::Piece| {
-            piece.text.starts_with("/*+") && piece.text.to_lowercase().contains("index")
-        };
-        if !index_directives.is_empty() || statement.pieces.iter().any(index_hint) {
-            return Err(Unsupported::Hinted);
-        }
-
-        let reader = Reader { table, strings: &strings };
-        let wildcard = |item: &SelectItem| {
-            matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..))
-        };
-        let mut access = Self {
+    fn new(table: Arc<Table>, barred: Option<Unsupported>) -> Self {
+        Self {
+            alias: table.name.clone(),
+            table,
+            barred,
             conditions: Vec::new(),
             filter: Conditions::default(),
+            links: Conditions::default(),
             branches: Vec::new(),
-            output: Output::of(statement, &query, select, &reader),
-            filter_columns: reader.columns_in(&select.selection),
-            used_columns: if select.projection.iter().any(wildcard) {
-                (0..table.columns.len()).collect()
-            } else {
-                reader.columns_in(&query)
-            },
-        };
-        if let Some(selection) = &select.selection {
-            access.read_filter(selection, &reader).ok_or(Unsupported::Syntax)?;
+            output: Output::default(),
+            filter_columns: BTreeSet::new(),
+            used_columns: BTreeSet::new(),
         }
-        Ok(access)
     }
 
     /// The conditions among `among` that an index can seek by, with their positions.
@@ -145,88 +121,67 @@ impl Access {
         among.positions().filter_map(|at| Some((at, self.conditions[at].seek?)))
     }
 
-    /// Whether the filter leaves a column only one value.
-    pub fn fixes(&self, column: usize) -> bool {
-        self.seeks(self.filter).any(|(_, seek)| seek.column == column && seek.test == Test::Equal)
+    /// Whether the conditions leave a column only one value.
+    pub fn fixes(&self, column: usize, among: Conditions) -> bool {
+        self.seeks(among).any(|(_, seek)| seek.column == column && seek.test == Test::Equal)
+    }
+
+    /// Whether the conditions fix a whole unique key, and so leave one row at most.
+    pub fn is_unique(&self, among: Conditions) -> bool {
+        // Any number of rows can be NULL.
+        let valued = among.positions().filter(|&at| {
+            self.conditions[at].value.is_some() || self.conditions[at].joins.is_some()
+        });
+        let valued: Conditions = valued.collect();
+        let mut keys = self.table.usable_indexes().filter(|(index, _)| index.unique);
+        keys.any(|(_, key)| key.iter().all(|part| self.fixes(part.column, valued)))
+    }
+
+    /// The filter, and the links whose values are known once `read` have been read.
+    pub fn given(&self, read: Nodes) -> Conditions {
+        let known = |&at: &usize| self.conditions[at].sources.iter().any(|s| s.needs & !read == 0);
+        self.filter.and(self.links.positions().filter(known).collect())
+    }
+
+    /// The conditions that an index may be asked to seek by, in any order of the tables.
+    pub fn uses(&self) -> BTreeSet<Conditions> {
+        let sources = self.links.positions().flat_map(|at| &self.conditions[at].sources);
+        let read = sources.map(|source| source.needs).chain([0, Nodes::MAX]);
+        read.map(|read| self.given(read)).collect()
     }
 
     /// `None` if there are more conditions than a set can hold.
-    fn read_filter(&mut self, selection: &Expr, reader: &Reader) -> Option<()> {
-        self.filter = self.add(selection, reader)?;
-        let unserved = operands(selection, &BinaryOperator::And)
-            .into_iter()
-            .zip(&self.conditions)
-            .filter(|(_, condition)| condition.seek.is_none());
-        let ors = unserved.map(|(expr, _)| operands(expr, &BinaryOperator::Or));
-        let ors: Vec<_> = ors.filter(|branches| branches.len() > 1).collect();
-        for branches in ors {
-            let before = self.conditions.len();
-            let added: Option<Vec<_>> = branches.iter().map(|b| self.add(b, reader)).collect();
-            let served = |branch: &Conditions| self.seeks(*branch).next().is_some();
-            if let Some(branches) = added.filter(|branches| branches.iter().all(served)) {
-                self.branches = branches;
-                break;
-            }
-            self.conditions.truncate(before);
+    fn add_filter(&mut self, conjunct: &Expr, reader: &Reader) -> Option<()> {
+        let condition = reader.condition(conjunct);
+        let is_served = condition.seek.is_some();
+        self.filter = self.filter.and(self.add(condition)?);
+        self.filter_columns.extend(reader.columns_in(conjunct));
+        let branches = operands(conjunct, &BinaryOperator::Or);
+        if is_served || branches.len() == 1 || !self.branches.is_empty() {
+            return Some(());
+        }
+        let before = self.conditions.len();
+        let added: Option<Vec<_>> = branches.iter().map(|b| self.add_branch(b, reader)).collect();
+        match added.filter(|all| all.iter().all(|&branch| self.seeks(branch).next().is_some())) {
+            Some(branches) => self.branches = branches,
+            None => self.conditions.truncate(before),
         }
         Some(())
     }
 
-    fn add(&mut self, conjunction: &Expr, reader: &Reader) -> Option<Conditions> {
-        let mut added = Conditions::default();
-        for expr in operands(conjunction, &BinaryOperator::And) {
-            if self.conditions.len() == Conditions::MAX {
-                return None;
-            }
-            added = added.with(self.conditions.len());
-            self.conditions.push(reader.condition(expr));
-        }
-        Some(added)
+    fn add_branch(&mut self, branch: &Expr, reader: &Reader) -> Option<Conditions> {
+        let mut conjuncts = operands(branch, &BinaryOperator::And).into_iter();
+        conjuncts.try_fold(Conditions::default(), |all, expr| {
+            Some(all.and(self.add(reader.condition(expr))?))
+        })
+    }
+
+    fn add(&mut self, condition: Condition) -> Option<Conditions> {
+        let at = Some(self.conditions.len()).filter(|&at| at < Conditions::MAX)?;
+        self.conditions.push(condition);
+        Some(Conditions::default().with(at))
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::vet::vet_sql;
-    use crate::{Column, ColumnKind, Engine, SqlMode};
-
-    fn access(filter: &str) -> Result<Access, Unsupported> {
-        let table = Table {
-            database: "shop".into(),
-            name: "t".into(),
-            engine: Engine::MyIsam,
-            rows: None,
-            columns: vec![Column {
-                name: "a".into(),
-                kind: ColumnKind::Integer,
-                data_type: "int".into(),
-                unsigned: false,
-                nullable: true,
-                collation: None,
-            }],
-            indexes: Vec::new(),
-            foreign_keys: Vec::new(),
-            key_range: None,
-            row_bytes: None,
-            activity: None,
-        };
-        let sql = format!("SELECT * FROM t WHERE {filter}");
-        Access::of(&vet_sql(&sql, SqlMode::default()).unwrap(), Some(&table))
-    }
-
-    #[test]
-    fn values_reach_a_probe_as_they_were_logged() {
-        let filter = r#"a IN ('it\'s', "1", x'0F', 0x1F, BINARY 'b', 'c' 'd', '0')"#;
-        assert_eq!(access(filter).unwrap().conditions[0].sql, filter);
-    }
-
-    #[test]
-    fn no_depth_of_expression_overflows_the_stack() {
-        let sum = |terms| format!("a = 1{}", " + 1".repeat(terms));
-        assert!(access(&sum(2990)).unwrap().fixes(0));
-        for filter in [sum(200_000), "NOT ".repeat(2990) + "a", "a = 1 AND ".repeat(99) + "a"] {
-            assert_eq!(access(&filter).unwrap_err(), Unsupported::Syntax);
-        }
-    }
-}
+mod tests;

@@ -1,15 +1,14 @@
 //! What a query does with the rows that pass its filter: group, sort and limit them.
 
-use std::ops::ControlFlow;
-
 use sqlparser::ast::{
-    self, Distinct, Expr, FunctionArguments, GroupByExpr, OrderByKind, OrderBySort, Select,
-    SelectItem, visit_expressions,
+    self, Distinct, Expr, FunctionArguments, GroupByExpr, LimitClause, OrderByKind, OrderBySort,
+    Select, SelectItem, SetExpr,
 };
 
 use super::condition::Reader;
+use super::scope::walk;
 use crate::vet::{is_aggregate, top_level};
-use crate::{ColumnKind, Explainable, KeyPart};
+use crate::{Explainable, KeyPart};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Output {
@@ -23,8 +22,6 @@ pub(crate) struct Output {
     pub extreme: Option<usize>,
     /// The rows or groups after which reading ends, provided that they come in `order`.
     pub stop_after: Option<u64>,
-    /// The most rows that are returned.
-    pub limit: Option<u64>,
     /// Whether all rows are aggregated into one.
     pub totals: bool,
 }
@@ -48,29 +45,101 @@ impl Limit {
     }
 }
 
-impl Output {
-    pub(super) fn of(
-        statement: &Explainable,
-        query: &ast::Query,
-        select: &Select,
-        reader: &Reader,
-    ) -> Self {
-        let has = |words| statement.pieces.iter().any(|piece| piece.is_any(words));
-        let reads_all = has(&["sql_calc_found_rows", "over", "having", "rollup"]);
-        let limit = Limit::of(statement).filter(|_| !reads_all);
-        let limit = limit.map(|limit| limit.offset.saturating_add(limit.rows));
-        let order = order_by(query, select, reader);
-        let aggregates = aggregates(query, reader);
-        let extreme = aggregates.first().copied().flatten();
-        let extreme = extreme.filter(|_| aggregates.iter().all(|column| *column == extreme));
+/// The clauses of one block that shape its result.
+pub(super) struct Wanted<'a> {
+    pub select: &'a Select,
+    /// Holds ORDER BY and LIMIT.
+    pub clauses: Option<&'a ast::Query>,
+    /// Whether SQL_CALC_FOUND_ROWS makes the server read past the limit.
+    pub counts_all: bool,
+    /// Whether a row of one table can come out several times.
+    pub joined: bool,
+}
 
-        let group = match &select.group_by {
-            GroupByExpr::Expressions(exprs, _) if !exprs.is_empty() => {
-                exprs.iter().map(|expr| sort_column(expr, select, reader)).collect()
+impl Wanted<'_> {
+    pub fn sorts(&self) -> bool {
+        self.clauses.is_some_and(|query| query.order_by.is_some())
+            || self.select.distinct == Some(Distinct::Distinct)
+            || !group_by(self.select).is_empty()
+    }
+
+    pub fn most_rows(&self) -> Option<u64> {
+        let totals = group_by(self.select).is_empty() && self.calls(is_aggregate_call);
+        if totals { Some(1) } else { self.limit() }
+    }
+
+    fn limit(&self) -> Option<u64> {
+        let number = |expr: &Expr| expr.to_string().parse::<u64>().ok();
+        let (rows, offset) = match self.clauses?.limit_clause.as_ref()? {
+            LimitClause::LimitOffset { limit, offset, .. } => {
+                (limit.as_ref()?, offset.as_ref().map(|offset| &offset.value))
             }
+            LimitClause::OffsetCommaLimit { offset, limit } => (limit, Some(offset)),
+        };
+        Some(number(rows)?.saturating_add(offset.and_then(number).unwrap_or(0)))
+    }
+
+    fn calls(&self, is_wanted: fn(&ast::Function) -> bool) -> bool {
+        let mut found = false;
+        self.each_call(|call| found |= is_wanted(call));
+        found
+    }
+
+    fn each_call(&self, mut visit: impl FnMut(&ast::Function)) {
+        let mut visit = |expr: &Expr| {
+            if let Expr::Function(call) = expr {
+                visit(call);
+            }
+        };
+        walk(&self.select.projection, &mut visit);
+        walk(&self.select.having, &mut visit);
+        self.clauses.iter().for_each(|query| walk(&query.order_by, &mut visit));
+    }
+}
+
+/// Whether each row that passes the filter comes out as it is.
+pub(super) fn is_plain(select: &Select) -> bool {
+    let wanted = Wanted { select, clauses: None, counts_all: false, joined: false };
+    group_by(select).is_empty()
+        && select.having.is_none()
+        && !wanted.calls(|call| is_aggregate_call(call) || call.over.is_some())
+}
+
+/// The SELECT of a query that the server can merge into the block around it. `tests` is for IN and
+/// EXISTS, to which duplicates are nothing.
+pub(super) fn mergeable(query: &ast::Query, tests: bool) -> Option<&Select> {
+    let SetExpr::Select(select) = &*query.body else { return None };
+    let merges = query.with.is_none()
+        && query.limit_clause.is_none()
+        && !select.from.is_empty()
+        && (tests || select.distinct != Some(Distinct::Distinct));
+    (merges && is_plain(select)).then_some(select)
+}
+
+impl Output {
+    pub(super) fn of(wanted: &Wanted, reader: &Reader) -> Self {
+        let select = wanted.select;
+        let rolls_up =
+            matches!(&select.group_by, GroupByExpr::Expressions(_, with) if !with.is_empty());
+        let reads_all = wanted.counts_all
+            || rolls_up
+            || select.having.is_some()
+            || wanted.calls(|call| call.over.is_some());
+        let limit = wanted.limit().filter(|_| !reads_all);
+        let order = order_by(wanted, reader);
+        let aggregates = aggregates(wanted, reader);
+        let extreme = aggregates.first().copied().flatten().filter(|_| !wanted.joined);
+        let extreme = extreme.filter(|_| aggregates.iter().all(|column| *column == extreme));
+        let key = reader.table.primary_key();
+        let has_key = |columns: &[Option<usize>]| {
+            !key.is_empty() && key.iter().all(|part| columns.contains(&Some(part.column)))
+        };
+        let plain = |order| Self { order, stop_after: limit, ..Self::default() };
+
+        let group: Vec<Option<usize>> = match group_by(select) {
             // An aggregate of all rows has no order and no early end, except that MIN and MAX
             // are the first row of an order.
-            _ if !aggregates.is_empty() => {
+            [] if !aggregates.is_empty() => {
                 let order = Some(extreme.map(KeyPart::whole).into_iter().collect());
                 return Self {
                     order,
@@ -79,36 +148,46 @@ impl Output {
                     ..Self::default()
                 };
             }
-            _ if select.distinct == Some(Distinct::Distinct) => {
+            [] if select.distinct == Some(Distinct::Distinct) => {
                 let column = |item| sortable(item_expr(item)?, reader);
-                select.projection.iter().map(column).collect::<Option<Vec<_>>>()
+                let columns: Vec<_> = select.projection.iter().map(column).collect();
+                // Whole rows are made distinct as they come, in any order.
+                if has_key(&columns) || select.projection.iter().any(|i| item_expr(i).is_none()) {
+                    return plain(order);
+                }
+                columns
             }
-            _ => {
-                return Self {
-                    order,
-                    stop_after: limit,
-                    limit: Limit::of(statement).map(|limit| limit.rows),
-                    ..Self::default()
-                };
-            }
+            [] => return plain(order),
+            exprs => exprs.iter().map(|expr| sort_column(expr, select, reader)).collect(),
         };
-        let group: Option<Vec<_>> = group.map(|g| g.into_iter().map(KeyPart::whole).collect());
+        if has_key(&group) && !wanted.joined && aggregates.is_empty() {
+            return plain(order);
+        }
+        let group: Option<Vec<_>> = group.into_iter().map(|c| c.map(KeyPart::whole)).collect();
         let sorted_as_grouped = order.zip(group.as_ref()).is_some_and(|(order, group)| {
             order.len() <= group.len() && order.iter().zip(group).all(|(a, b)| a.column == b.column)
         });
         Self {
             order: group,
             grouped: true,
-            skips: aggregates.is_empty() || extreme.is_some(),
+            skips: !wanted.joined && (aggregates.is_empty() || extreme.is_some()),
             extreme,
             stop_after: limit.filter(|_| sorted_as_grouped),
-            ..Self::default()
+            totals: false,
         }
     }
 }
 
-fn order_by(query: &ast::Query, select: &Select, reader: &Reader) -> Option<Vec<KeyPart>> {
-    let Some(order_by) = &query.order_by else { return Some(Vec::new()) };
+fn group_by(select: &Select) -> &[Expr] {
+    match &select.group_by {
+        GroupByExpr::Expressions(exprs, _) => exprs,
+        GroupByExpr::All(_) => &[],
+    }
+}
+
+fn order_by(wanted: &Wanted, reader: &Reader) -> Option<Vec<KeyPart>> {
+    let order_by = wanted.clauses.and_then(|query| query.order_by.as_ref());
+    let (Some(order_by), select) = (order_by, wanted.select) else { return Some(Vec::new()) };
     let OrderByKind::Expressions(terms) = &order_by.kind else { return None };
     // `ORDER BY NULL` asks for no order.
     let terms = terms.iter().filter(
@@ -148,13 +227,10 @@ fn sort_column(term: &Expr, select: &Select, reader: &Reader) -> Option<usize> {
 
 /// A prefix keeps no order, so a column must fit in an index whole.
 fn sortable(expr: &Expr, reader: &Reader) -> Option<usize> {
-    reader.column(expr).filter(|&column| {
-        reader.table.columns[column].kind != ColumnKind::Unindexable
-            && reader.table.prefix_limit(column).is_none()
-    })
+    reader.column(expr).filter(|&column| reader.table.can_index_whole(column))
 }
 
-fn item_expr(item: &SelectItem) -> Option<&Expr> {
+pub(super) fn item_expr(item: &SelectItem) -> Option<&Expr> {
     match item {
         SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
         _ => None,
@@ -162,27 +238,21 @@ fn item_expr(item: &SelectItem) -> Option<&Expr> {
 }
 
 /// One entry for each aggregate call: the column if it is the MIN or MAX of one.
-fn aggregates(query: &ast::Query, reader: &Reader) -> Vec<Option<usize>> {
+fn aggregates(wanted: &Wanted, reader: &Reader) -> Vec<Option<usize>> {
+    let extreme = |call: &ast::Function| {
+        let FunctionArguments::List(list) = &call.args else { return None };
+        let [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(argument))] = &list.args[..]
+        else {
+            return None;
+        };
+        let is_extreme = ["min", "max"].contains(&&*call.name.to_string().to_lowercase());
+        sortable(argument, reader).filter(|_| is_extreme)
+    };
     let mut found = Vec::new();
-    let _ = visit_expressions(query, |expr| {
-        if let Expr::Function(call) = expr
-            && let name = call.name.to_string().to_lowercase()
-            && is_aggregate(&name)
-            && call.over.is_none()
-        {
-            found.push(match &call.args {
-                FunctionArguments::List(list) if name == "min" || name == "max" => {
-                    match &list.args[..] {
-                        [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(argument))] => {
-                            sortable(argument, reader)
-                        }
-                        _ => None,
-                    }
-                }
-                _ => None,
-            });
-        }
-        ControlFlow::<()>::Continue(())
-    });
+    wanted.each_call(|call| found.extend(is_aggregate_call(call).then(|| extreme(call))));
     found
+}
+
+fn is_aggregate_call(call: &ast::Function) -> bool {
+    call.over.is_none() && is_aggregate(&call.name.to_string().to_lowercase())
 }

@@ -1,6 +1,6 @@
 //! Hands a vetted statement to `sqlparser`, adapted where that would misread MySQL.
 
-use slowlens_fingerprint::{Lexer, TokenKind};
+use slowlens_fingerprint::{Lexer, Token, TokenKind};
 use sqlparser::ast::{self, Expr, Statement, Value};
 use sqlparser::dialect::MySqlDialect;
 use sqlparser::parser::Parser;
@@ -26,6 +26,7 @@ pub(super) fn parse(statement: &Explainable) -> Option<(ast::Query, Strings)> {
     }
     let mut strings: Vec<String> = Vec::new();
     let mut adapted: Vec<Piece> = Vec::new();
+    let mut comma_joins = false;
     for (at, piece) in pieces.iter().enumerate() {
         let next = pieces.get(at + 1);
         let marks_string = piece.is("binary") && next.is_some_and(|n| n.kind == TokenKind::String);
@@ -43,6 +44,21 @@ pub(super) fn parse(statement: &Explainable) -> Option<(ast::Query, Strings)> {
             }
         } else if piece.is("||") && !statement.mode.pipes_as_concat {
             adapted.push(Piece::new(TokenKind::Word, "OR"));
+        } else if piece.is("(")
+            && at > 0
+            && pieces[at - 1].is("join")
+            && lists_tables(&pieces[at..])
+        {
+            comma_joins = true;
+            adapted.push(piece.clone());
+        } else if comma_joins && piece.is_any(&[",", ")"]) {
+            // The parser does not know `JOIN (a, b)`.
+            comma_joins = piece.is(",");
+            adapted.push(if comma_joins {
+                Piece::new(TokenKind::Word, "JOIN")
+            } else {
+                piece.clone()
+            });
         } else if piece.is("&&") {
             adapted.push(Piece::new(TokenKind::Word, "AND"));
         } else if piece.is("mod") && !next.is_some_and(|next| next.is("(")) {
@@ -60,16 +76,40 @@ pub(super) fn parse(statement: &Explainable) -> Option<(ast::Query, Strings)> {
     }
 }
 
+/// Whether a bracket holds nothing but names and commas.
+fn lists_tables(bracket: &[Piece]) -> bool {
+    let is_listed = |p: &&Piece| p.is_name() && !p.is("select") || p.is_any(&[",", "."]);
+    bracket.iter().skip(1).find(|piece| !is_listed(piece)).is_some_and(|end| end.is(")"))
+}
+
 impl Strings {
-    /// The SQL of an expression, with its strings as they were logged.
-    pub fn print(&self, expr: &Expr) -> String {
+    /// The SQL of an expression, with its strings as they were logged. `rename` is given each name
+    /// with its table, and may replace the two.
+    pub fn print(
+        &self,
+        expr: &Expr,
+        rename: impl Fn(Option<&str>, &str) -> Option<String>,
+    ) -> String {
         let printed = expr.to_string();
+        let tokens: Vec<Token> = Lexer::new(printed.as_bytes()).collect();
         let (mut sql, mut copied) = (String::new(), 0);
-        for token in Lexer::new(printed.as_bytes()).filter(|t| t.kind == TokenKind::String) {
-            if let Some(string) = self.get(printed[token.start..token.end()].trim_matches('\'')) {
-                sql.extend([&printed[copied..token.start], string]);
-                copied = token.end();
+        let mut rest = &tokens[..];
+        while let [first, tail @ ..] = rest {
+            let dots = tail.chunks_exact(2).take_while(|pair| pair[0].is(".")).count();
+            let (path, tail) = rest.split_at(1 + 2 * dots);
+            let last = &path[2 * dots];
+            let replacement = if first.kind == TokenKind::String {
+                self.get(printed[first.start..first.end()].trim_matches('\'')).map(str::to_owned)
+            } else {
+                let table = (2 * dots).checked_sub(2).and_then(|at| path[at].name());
+                let name = last.name().filter(|_| !tail.first().is_some_and(|next| next.is("(")));
+                name.and_then(|name| rename(table.as_deref(), &name))
+            };
+            if let Some(replacement) = replacement {
+                sql.extend([&printed[copied..first.start], &replacement]);
+                copied = last.end();
             }
+            rest = tail;
         }
         sql + &printed[copied..]
     }

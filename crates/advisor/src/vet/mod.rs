@@ -29,8 +29,10 @@ pub struct Explainable {
     sql: String,
     pub(crate) pieces: Vec<Piece>,
     pub(crate) mode: SqlMode,
-    /// Whether the sample was an UPDATE or a DELETE.
+    /// Whether the sample was an UPDATE, a DELETE or an `INSERT ... SELECT`.
     pub(crate) from_write: bool,
+    /// Whether it was one of the first two, which write the rows that they find.
+    pub(crate) changes_rows: bool,
 }
 
 /// Why a statement is not sent. Each message continues "Not explained, because".
@@ -78,10 +80,13 @@ pub(crate) fn vet_sql(sql: &str, mode: SqlMode) -> Result<Explainable, Refusal> 
         return Err(Refusal::SeveralStatements);
     }
     check_brackets(&pieces)?;
-    let (pieces, from_write) = select::as_select(pieces)?;
+    let inserted = select::inserted(&pieces).map(<[Piece]>::to_vec);
+    let inserts = inserted.is_some();
+    let (pieces, changes_rows) = select::as_select(inserted.unwrap_or(pieces))?;
+    let from_write = inserts || changes_rows;
     let pieces = select::without_locks(&pieces);
     (0..pieces.len()).try_for_each(|at| check_piece(&pieces, at))?;
-    Ok(Explainable { sql: print(&pieces), pieces, mode, from_write })
+    Ok(Explainable { sql: print(&pieces), pieces, mode, from_write, changes_rows })
 }
 
 impl Explainable {

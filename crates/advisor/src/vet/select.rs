@@ -3,7 +3,7 @@
 
 use slowlens_fingerprint::TokenKind;
 
-use super::{Piece, Refusal, top_level};
+use super::{Piece, Refusal, check_brackets, top_level};
 
 /// The SELECT that finds the rows of the statement, and whether the statement was a write.
 pub(super) fn as_select(pieces: Vec<Piece>) -> Result<(Vec<Piece>, bool), Refusal> {
@@ -32,20 +32,62 @@ pub(super) fn as_select(pieces: Vec<Piece>) -> Result<(Vec<Piece>, bool), Refusa
         }
         rest = tail;
     }
-    select.extend([Piece::new(TokenKind::Symbol, "*"), Piece::new(TokenKind::Word, "FROM")]);
+    select.push(Piece::new(TokenKind::Symbol, "*"));
+    let from = Piece::new(TokenKind::Word, "FROM");
     if pieces[verb].is("update") {
         let (tables, assignments) =
             rest.split_at(top_level(rest, &["set"]).ok_or(Refusal::Malformed)?);
-        select.extend_from_slice(tables);
-        if let Some(clauses) = top_level(assignments, &["where", "order", "limit"]) {
-            select.extend_from_slice(&assignments[clauses..]);
+        let end = top_level(assignments, &["where", "order", "limit"]);
+        let (assignments, clauses) = assignments.split_at(end.unwrap_or(assignments.len()));
+        for subquery in subqueries(assignments) {
+            select.push(Piece::new(TokenKind::Symbol, ","));
+            select.extend_from_slice(subquery);
         }
+        select.push(from);
+        select.extend_from_slice(tables);
+        select.extend_from_slice(clauses);
     } else if pieces[verb].is("delete") {
+        select.push(from);
         select.extend_from_slice(deleted_from(rest)?);
     } else {
         return Err(Refusal::OtherStatement);
     }
     Ok((select, true))
+}
+
+/// The query of `INSERT ... SELECT` or `REPLACE ... SELECT`.
+pub(super) fn inserted(pieces: &[Piece]) -> Option<&[Piece]> {
+    if !pieces.first()?.is_any(&["insert", "replace"]) {
+        return None;
+    }
+    let start = pieces.iter().position(|p| p.is_any(&["select", "with", "values", "set"]))?;
+    let lists_values = top_level(&pieces[..start], &["value"]).is_some();
+    if lists_values || pieces[start].is_any(&["values", "set"]) {
+        return None;
+    }
+    let brackets = pieces[..start].iter().rev().take_while(|piece| piece.is("(")).count();
+    let query = &pieces[start - brackets..];
+    check_brackets(query).ok()?;
+    let upsert = query.windows(2).position(|pair| pair[0].is("on") && pair[1].is("duplicate"));
+    let query = &query[..upsert.or(top_level(query, &["returning"])).unwrap_or(query.len())];
+    check_brackets(query).ok().map(|()| query)
+}
+
+/// The subqueries of a SET clause that give one value from a table. They run for each changed row.
+fn subqueries(mut pieces: &[Piece]) -> Vec<&[Piece]> {
+    let mut found = Vec::new();
+    while let Some(start) = pieces.windows(2).position(|p| p[0].is("(") && p[1].is("select")) {
+        let Some(length) = top_level(&pieces[start..], &[")"]) else { break };
+        let (subquery, rest) = pieces[start..].split_at(length + 1);
+        let tests = pieces[..start]
+            .last()
+            .is_some_and(|word| word.is_any(&["in", "exists", "any", "some", "all"]));
+        if !tests && subquery.iter().any(|piece| piece.is("from")) {
+            found.push(subquery);
+        }
+        pieces = rest;
+    }
+    found
 }
 
 /// The tables and clauses of `[targets] FROM tables ...` or `FROM targets USING tables ...`.

@@ -32,6 +32,15 @@ fn a_write_becomes_the_select_of_its_rows() {
         "UPDATE IGNORE t SET a = f(), b = (SELECT 1 LIMIT 1) WHERE c = 1 LIMIT 5",
         "SELECT * FROM t WHERE c = 1 LIMIT 5",
     );
+    check(
+        "UPDATE t SET a = 1 + (SELECT MAX(b) FROM u WHERE c = d) WHERE e = 1",
+        "SELECT *, (SELECT MAX(b) FROM u WHERE c = d) FROM t WHERE e = 1",
+    );
+    check(
+        "INSERT INTO t (a, value) SELECT a, b FROM u JOIN v ON c ON DUPLICATE KEY UPDATE a = f()",
+        "SELECT a, b FROM u JOIN v ON c",
+    );
+    check("REPLACE t (SELECT a FROM u)", "(SELECT a FROM u)");
     check("DELETE QUICK FROM t ORDER BY a RETURNING f()", "SELECT * FROM t ORDER BY a");
     check("DELETE t.* FROM t JOIN u USING (a)", "SELECT * FROM t JOIN u USING(a)");
     check("DELETE FROM t USING t, u WHERE a = b", "SELECT * FROM t, u WHERE a = b");
@@ -67,7 +76,9 @@ fn only_listed_functions_pass() {
 fn side_effects_are_refused() {
     refused("SELECT 1; DROP TABLE t", Refusal::SeveralStatements);
     refused("ANALYZE SELECT 1", Refusal::OtherStatement);
-    refused("INSERT INTO t SELECT 1", Refusal::OtherStatement);
+    refused("INSERT INTO t VALUES ((SELECT 1))", Refusal::OtherStatement);
+    refused("INSERT INTO t SELECT SLEEP(1)", Refusal::Function("SLEEP".into()));
+    refused("UPDATE t SET a = (SELECT f() FROM u)", Refusal::Function("f".into()));
     refused("SELECT 1e0INTO OUTFILE 'f'", Refusal::Clause("INTO"));
     refused("SELECT @a := 1", Refusal::UserVariable);
     refused("SELECT NEXT VALUE FOR s", Refusal::Sequence);

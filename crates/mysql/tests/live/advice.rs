@@ -89,13 +89,13 @@ async fn a_query_without_an_index_is_told_why() {
         ("SELECT * FROM queues ORDER BY name", "has only about 7 rows", &[]),
         ("SELECT * FROM shown WHERE owner = 1", "no base table", &[FullScan]),
         (
-            "SELECT * FROM tickets a JOIN tickets b ON a.owner = b.opened",
-            "only one-table queries",
+            "SELECT * FROM tickets a JOIN tickets b ON a.owner + 1 = b.opened + 2",
+            "needs every row",
             &[FullScan, JoinWithoutIndex],
         ),
         (
-            "SELECT (SELECT SUM(opened) FROM tickets WHERE queue = q.id) FROM queues q",
-            "only one-table queries",
+            "SELECT (SELECT SUM(opened) FROM tickets WHERE queue <> q.id) FROM queues q",
+            "needs every row",
             &[FullScan, DependentSubquery],
         ),
     ];

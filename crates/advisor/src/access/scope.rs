@@ -1,0 +1,125 @@
+//! Which table a name means, at one point of a statement.
+
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{Cte, Expr, Ident, InTarget, Query, Visit, Visitor};
+
+use super::condition::unbracketed;
+use super::shape::{Nodes, Place};
+
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    pub relations: Vec<Relation>,
+    pub ctes: &'a [Cte],
+    pub recursive: bool,
+    /// The recursive common table expression whose body this is.
+    pub inside: Option<&'a Ident>,
+    pub outer: Option<&'a Scope<'a>>,
+}
+
+/// A name in a FROM clause. All names are in lower case.
+#[derive(Clone)]
+pub(super) struct Relation {
+    pub name: String,
+    pub columns: Vec<(String, Place)>,
+    /// The node that any other name belongs to, where the columns are not known.
+    pub open: Option<usize>,
+}
+
+impl Relation {
+    pub fn column(&self, name: &str) -> Option<Place> {
+        self.columns.iter().find(|(own, _)| own == name).map(|&(_, place)| place)
+    }
+
+    pub fn any_column(&self) -> Option<Place> {
+        self.open.map(|node| Place { node, column: None })
+    }
+}
+
+impl<'a> Scope<'a> {
+    pub fn within(outer: &'a Scope<'a>) -> Self {
+        Self { outer: Some(outer), ..Self::default() }
+    }
+
+    /// This scope, then each one around it.
+    pub fn outwards(&self) -> impl Iterator<Item = &Scope<'a>> {
+        std::iter::successors(Some(self), |scope| scope.outer)
+    }
+
+    /// The column that an expression is nothing but.
+    pub fn place(&self, expr: &Expr) -> Option<Place> {
+        match unbracketed(expr) {
+            Expr::Identifier(name) => self.find(None, &name.value),
+            Expr::CompoundIdentifier(names) => match &names[..] {
+                [.., table, name] => self.find(Some(&table.value), &name.value),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn find(&self, table: Option<&str>, name: &str) -> Option<Place> {
+        let (table, name) = (table.map(str::to_lowercase), name.to_lowercase());
+        self.outwards().find_map(|scope| {
+            let named =
+                || scope.relations.iter().filter(|r| table.as_ref().is_none_or(|t| *t == r.name));
+            named().find_map(|r| r.column(&name)).or_else(|| named().find_map(Relation::any_column))
+        })
+    }
+
+    /// The columns that are named outside any subquery.
+    pub fn places(&self, syntax: &impl Visit) -> Vec<Place> {
+        let mut places = Vec::new();
+        walk(syntax, |expr| places.extend(self.place(expr)));
+        places
+    }
+
+    pub fn nodes(&self, syntax: &impl Visit) -> Nodes {
+        self.places(syntax).iter().fold(0, |nodes, place| nodes | 1 << place.node)
+    }
+}
+
+/// The query that an expression holds directly.
+pub(super) fn subquery_of(expr: &Expr) -> Option<&Query> {
+    match expr {
+        Expr::Subquery(query)
+        | Expr::Exists { subquery: query, .. }
+        | Expr::In { target: InTarget::Subquery(query), .. } => Some(query),
+        _ => None,
+    }
+}
+
+pub(super) fn has_subquery(syntax: &impl Visit) -> bool {
+    let mut found = false;
+    walk(syntax, |expr| found |= subquery_of(expr).is_some());
+    found
+}
+
+/// Visits each expression that is not inside a subquery.
+pub(super) fn walk(syntax: &impl Visit, visit: impl FnMut(&Expr)) {
+    struct Walker<F> {
+        depth: usize,
+        visit: F,
+    }
+    impl<F: FnMut(&Expr)> Visitor for Walker<F> {
+        type Break = ();
+
+        fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+            self.depth += 1;
+            ControlFlow::Continue(())
+        }
+
+        fn post_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+            self.depth -= 1;
+            ControlFlow::Continue(())
+        }
+
+        fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<()> {
+            if self.depth == 0 {
+                (self.visit)(expr);
+            }
+            ControlFlow::Continue(())
+        }
+    }
+    let _ = syntax.visit(&mut Walker { depth: 0, visit });
+}
