@@ -127,11 +127,6 @@ impl Explained {
         Ok(Router { query, shape, demands: demands.collect(), plan, guessed, server })
     }
 
-    /// The access of a statement that reads one table and nothing else.
-    pub(crate) fn access(&self) -> Option<&Access> {
-        self.shape.as_ref().ok()?.alone()
-    }
-
     /// The table that a step reads, unless its name there is ambiguous.
     pub(crate) fn table_of(&self, step: &PlanStep) -> Option<&Table> {
         let shown = step.table.as_ref()?;

@@ -44,8 +44,11 @@ pub(super) fn spread(shape: &mut Shape) {
             }
         }
     }
-    for (place, from) in column_links(shape) {
-        carry(shape, place, from);
+    // The second round finds the links back to the column that the constant came from.
+    for _ in 0..2 {
+        for (place, from) in column_links(shape) {
+            carry(shape, place, from);
+        }
     }
 }
 
