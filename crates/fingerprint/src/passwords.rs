@@ -13,8 +13,18 @@ const COMMENT_MASK: &[u8] = b"/* <secret> */";
 /// Masks the passwords of accounts, replication and remote servers, encryption keys, and values
 /// given for columns and variables that are named as passwords.
 pub fn mask_passwords(sql: &[u8]) -> Cow<'_, [u8]> {
-    const CLUES: [&[u8]; 8] =
-        [b"identif", b"passw", b"pwd", b"auth", b"crypt", b"://", b"user", b"grant"];
+    const CLUES: [&[u8]; 10] = [
+        b"identif",
+        b"passw",
+        b"pwd",
+        b"auth",
+        b"crypt",
+        b"://",
+        b"user",
+        b"grant",
+        b"external_",
+        b"change_master",
+    ];
     let lower = sql.to_ascii_lowercase();
     if !CLUES.iter().any(|clue| memmem::find(&lower, clue).is_some()) {
         return Cow::Borrowed(sql);
@@ -101,10 +111,11 @@ impl Search<'_> {
     fn mask_value(&mut self, mut at: usize) -> usize {
         let mut depth = 0_usize;
         while let Some(token) = self.tokens.get(at) {
+            let is_prefix = token.is("binary") || token.text.starts_with(b"_");
             let goes_on = token.kind == TokenKind::Word
-                && (self.is(at + 1, &["("])
-                    || self.is_literal(at + 1) && token.text.starts_with(b"_"));
-            depth = (depth + usize::from(token.is("("))).saturating_sub(usize::from(token.is(")")));
+                && (self.is(at + 1, &["("]) || is_prefix && self.is_literal(at + 1));
+            depth = (depth + usize::from(token.is_any(&["(", "case"])))
+                .saturating_sub(usize::from(token.is_any(&[")", "end"])));
             at = if self.is_literal(at) { self.mask(at) } else { at + 1 };
             if depth == 0 && !goes_on {
                 break;
@@ -142,19 +153,32 @@ impl Search<'_> {
         let mut at = 0;
         while let Some(token) = self.tokens.get(at) {
             let next = at + 1;
-            at = if token.kind == TokenKind::String {
-                if quotes_a_password(token.unquoted()) { self.mask(at) } else { next }
+            let is_compared_to_password = self.is(next, &["="])
+                && !self.is(next + 2, &["("])
+                && self.tokens.get(next + 1..).is_some_and(|rest| {
+                    rest.iter()
+                        .take(3)
+                        .take_while(|token| token.name().is_some() || token.is("."))
+                        .any(names_a_password)
+                });
+            at = if token.kind == TokenKind::String
+                && (is_compared_to_password || quotes_a_password(token.unquoted()))
+            {
+                self.mask(at)
+            } else if token.kind == TokenKind::String {
+                // A name in double quotes, or the name of a routine's variable in NAME_CONST.
+                let is_name = self.is(next, &["="]) && token.text[0] == b'"'
+                    || self.is(at.wrapping_sub(2), &["name_const"]);
+                if is_name && is_password_name(token.unquoted()) {
+                    self.mask_value(next + 1)
+                } else {
+                    next
+                }
+            } else if self.is(next, &["("]) && takes_a_password(token.text) {
+                self.mask_value(at)
             } else if token.is_any(&["master_password", "source_password"]) && self.is(next, &["="])
             {
                 self.mask(next + 1)
-            } else if token.is_any(&[
-                "aes_encrypt",
-                "aes_decrypt",
-                "des_encrypt",
-                "des_decrypt",
-                "encrypt",
-            ]) {
-                self.mask_value(at)
             } else if !names_a_password(token) {
                 next
             } else if self.is(next, &["=", ":=", "!=", "<>", "<=>", "like", "in"]) {
@@ -182,6 +206,9 @@ impl Search<'_> {
                 b")" => depth = depth.saturating_sub(1),
                 b"," if depth == 1 => column += 1,
                 b"values" | b"value" if depth == 0 => in_rows = true,
+                // The items of a SELECT count as the one row, up to its FROM.
+                b"select" if depth == 0 => (in_rows, depth, column) = (true, 1, 0),
+                b"from" if depth == 1 => return,
                 _ if depth == 0 => {}
                 _ if !in_rows && names_a_password(token) => secret_columns.push(column),
                 _ if in_rows && self.is_literal(at) && secret_columns.contains(&column) => {
@@ -194,7 +221,27 @@ impl Search<'_> {
     }
 }
 
+/// Encryption functions, and the procedures that RDS and Azure have in place of CHANGE MASTER.
+fn takes_a_password(function: &[u8]) -> bool {
+    const PARTS: [&[u8]; 5] = [
+        b"encrypt",
+        b"decrypt",
+        b"set_external_master",
+        b"set_external_source",
+        b"replication_change_master",
+    ];
+    PARTS.iter().any(|part| memmem::find(function, part).is_some())
+}
+
 fn names_a_password(token: &Token<'_>) -> bool {
+    match token.kind {
+        TokenKind::Word | TokenKind::Variable => is_password_name(token.text),
+        TokenKind::QuotedName => is_password_name(token.unquoted()),
+        _ => false,
+    }
+}
+
+fn is_password_name(name: &[u8]) -> bool {
     const ENDINGS: [&[u8]; 9] = [
         b"password",
         b"passwd",
@@ -206,11 +253,6 @@ fn names_a_password(token: &Token<'_>) -> bool {
         b"authentication_string",
         b"wsrep_sst_auth",
     ];
-    let name = match token.kind {
-        TokenKind::Word | TokenKind::Variable => token.text,
-        TokenKind::QuotedName => token.unquoted(),
-        _ => return false,
-    };
     ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 

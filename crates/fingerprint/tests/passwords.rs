@@ -26,6 +26,11 @@ fn only_the_password_is_replaced() {
         "INSERT INTO users (name, password_hash, note) VALUES ('a', PW, 'b'), (f('c', 'd'), SHA1(PW), 'e')",
         "SELECT AES_DECRYPT(card, PW) FROM cards WHERE id = 'a'",
         "SET GLOBAL wsrep_sst_auth = PW",
+        "SELECT 1 FROM u WHERE password = BINARY PW OR PW = u.password OR \"password\" = PW OR a = 'b'",
+        "UPDATE u SET password = CASE id WHEN 1 THEN PW END, a = 'b'",
+        "INSERT INTO u (a, password) SELECT 'a', PW FROM t WHERE b = 'c'",
+        "DO NAME_CONST('p_password', _utf8 PW), NAME_CONST('p_name', 'a')",
+        "CALL mysql.rds_set_external_master(PW, 3, PW, PW)",
     ] {
         for password in ["'hunter2'", "\"hun'ter2\"", r"'hun\'ter''2'"] {
             assert_eq!(
