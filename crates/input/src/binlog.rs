@@ -135,7 +135,12 @@ impl Reader<'_, '_> {
                 _ => None,
             };
             // In whole seconds, and on a replica with its lag included, so it is no query time.
-            self.metrics.extend(field(b"exec_time=", 9).map(|nanos| (Metric::EXEC_TIME, nanos)));
+            // Where clocks disagree it is negative, and is printed as some four billion.
+            self.metrics.extend(
+                field(b"exec_time=", 9)
+                    .filter(|nanos| nanos / 1_000_000_000 < 1 << 31)
+                    .map(|nanos| (Metric::EXEC_TIME, nanos)),
+            );
             self.metrics.extend(field(b"error_code=", 0).map(|code| (Metric::ERRORS, code.min(1))));
         } else if starts(&["Rows_query", "Annotate_rows"]) {
             self.start_statement(State::Annotation, time, offset_bytes);

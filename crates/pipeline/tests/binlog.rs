@@ -57,3 +57,11 @@ fn a_cut_statement_is_skipped_and_the_binary_form_is_explained() {
     read(query("a\n/*!*/;\n") + &query("UPDATE t SE")).check(&["a"], &["cut"]);
     assert!(read(b"\xfebin\x01\x02").error.unwrap().contains("binary log"));
 }
+
+#[test]
+fn a_negative_time_is_unknown() {
+    assert_eq!(
+        read(query("a\n/*!*/;\n").replace("exec_time=2", "exec_time=4294967295")).events[0].metrics,
+        "errors=0"
+    );
+}

@@ -92,6 +92,12 @@ fn what_follows_a_statement_is_not_part_of_it() {
         &["foreign_text"],
     );
     check("<T>1 Query\ta\n<T>1 Qu#ry\tx\n<T>1 Query\tb\n", &["a", "b"], &["damaged"]);
+    check(
+        &format!("<T>1 Query\ta\n<T>1 Query\tSELECT * FR{banner}<T>1 Query\tb\n"),
+        &["a", "b"],
+        &["cut"],
+    );
+    check("<T>1 Query\ta\n<T>1 Query\tSELECT 'x<T>1 Query\tb\n", &["a", "b"], &["cut"]);
     check(&format!("<T>1 Query\ta\n{}<T>1 Query\tb\n", "\0".repeat(300)), &["a", "b"], &["hole"]);
     check(
         "<T>1 Query\ta\n<T>1 Query\tSEL\n [Your log message was truncated]\n<T>1 Query\tb\n",

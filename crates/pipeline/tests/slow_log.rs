@@ -107,6 +107,7 @@ fn a_routines_time_counts_once() {
         "routine_query_time=7 routine_rows_examined=3",
     ];
     assert_eq!(each(&log, |event| event.metrics), expected);
+    check(&log, &["x"; 4], &["routine_body", "routine_without_caller"]);
     // Percona Server logs the inner statements in place of the CALL.
     assert_eq!(
         each(&format!("# Query_time: 1\n{inner}x;\n"), |event| event.metrics),
@@ -252,4 +253,26 @@ fn tidb_names_its_own_database_and_adds_arguments_to_a_statement() {
     outcome.check(&["select ?", "select 1"], &[]);
     assert_eq!(outcome.each(|event| &event.client), ["a@b@10.0.0.7/shop", "@/"]);
     assert_eq!(outcome.events[0].metrics, "query_time=2 succ=0");
+}
+
+#[test]
+fn on_mariadb_two_open_quotes_do_not_pair_over_later_entries() {
+    let entry = |seconds: u32, sql: &str| {
+        format!(
+            "# Thread_id: 1  Schema: a  QC_hit: No\n# Query_time: 1\nSET timestamp={seconds};\n{sql};\n"
+        )
+    };
+    let [open, close] = ["SELECT a WHERE b = 'abc", "DELETE c WHERE id = 2'"];
+    check(
+        &[entry(50, open), entry(50, "COMMIT"), entry(51, close)].concat(),
+        &[open, "COMMIT", close],
+        &[],
+    );
+    let quoting = format!("SELECT 'x;\n{}'", entry(7, "COMMIT"));
+    check(&entry(50, &quoting), &[&quoting], &[]);
+}
+
+#[test]
+fn a_servers_log_does_not_leave_out_a_semicolon() {
+    check(&("<H>a;\n".repeat(10) + "<H>SELECT *\nFROM t\n<H>a;\n"), &["a"; 11], &["cut"]);
 }

@@ -78,6 +78,7 @@ fn a_bad_row_costs_only_itself() {
     check("Total,1,1,\n", &["a"], &["damaged"]);
     check(",1,1,...\n", &["a"], &["no_text"]);
     check("01/02/2026 9:00,1,NULL,0x62\n", &["a", "b"], &["unreadable_time"]);
+    read("+---+\n| query_time | sql_text |\n+---+\n| 1 | a |\n+---+\n").check(&["a"], &[]);
     read("Slow queries\n\nquery_time,sql_text\n1,a\n").check(&["a"], &["foreign_text"]);
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memrchr_iter};
+use memchr::{memchr, memchr_iter, memrchr_iter};
 use slowlens_core::{ClassId, NameDigits, Sink};
 use slowlens_fingerprint::{Fingerprinter, Lexer, split_statements};
 
@@ -113,6 +113,13 @@ impl Parser {
             next = past_quoted_records(text, start, next, &prefix)?;
             fingerprint = self.fingerprinter.fingerprint(&text.bytes[trimmed(next)]);
         }
+        // SQL has a colon only in `:=` and after a label, but times and the banner have them.
+        if (fingerprint.unclosed.is_some() || memchr(b':', fingerprint.text).is_some())
+            && let Some(resume) = interruption(&text.bytes[start..next])
+        {
+            self.items.push((at, Item::Cut));
+            return Ok(start + resume);
+        }
         let (sql, may_be_cut) = (trimmed(next), text.bytes[next - 1] != b'\n');
         let is_cut = may_be_cut && (sql.is_empty() || fingerprint.unclosed.is_some());
         if is_cut || is_interrupted(text, next, fingerprint.text)? {
@@ -213,6 +220,19 @@ fn past_quoted_records(
         };
         (from, next) = (close, next_boundary(text, close, own)?);
     }
+}
+
+/// Where reading goes on, if a banner or a record starts in the middle of the statement's line, as
+/// after a crash or where a cut file was joined to another.
+fn interruption(sql: &[u8]) -> Option<usize> {
+    // The lengths of a time in UTC and of one with an offset.
+    const TIME_BYTES: [usize; 2] = [27, 32];
+    let line = sql.split_inclusive(|&byte| byte == b'\n').next()?;
+    let mut starts = memchr_iter(b'\t', line)
+        .flat_map(|tab| TIME_BYTES.into_iter().filter_map(move |length| tab.checked_sub(length)));
+    let record =
+        starts.find(|&at| Prefix::read(&line[at..]).is_some_and(|prefix| prefix.is_always_timed()));
+    record.or_else(|| banner::version_line(line.trim_ascii_end()).map(|_| sql.len()))
 }
 
 /// Whether a hole or RDS's notice stands where the statement should have gone on.

@@ -38,6 +38,17 @@ const ROUTINE_BODY: Remark = Remark {
               that called them. --order-by routine_query_time ranks them by their own",
 };
 
+const NO_CALLER: Remark = Remark {
+    kind: "routine_without_caller",
+    skips: false,
+    nouns: ["run of a stored routine has", "runs of stored routines have"],
+    message: "{count} no caller in the log, {places}, as with a scheduled event; their time is in \
+              routine_query_time alone, and in no total",
+};
+
+/// After this many entries that all end with `;`, one that does not is cut.
+const ENTRIES_FOR_A_HABIT: u64 = 10;
+
 /// One for each log.
 pub struct Context {
     zone: TimeZone,
@@ -48,8 +59,8 @@ pub struct Context {
     last_time: Option<LogTime>,
     banner_stamp: Option<Stamp>,
     habits: Option<Habits>,
-    /// The time that a routine had taken at its last statement, by connection.
-    routine_nanos: HashMap<u64, u64>,
+    /// The time that a routine had taken at its last statement, and that statement's offset, by connection.
+    routine_nanos: HashMap<u64, (u64, u64)>,
     routine_metrics: Vec<(Metric, u64)>,
     gaps: Gaps,
     /// A garbled line splits a header in two, and the second half looks like an entry of its own.
@@ -59,6 +70,7 @@ pub struct Context {
 /// What all entries so far have had. A tool may leave any of it out, but a server does not stop.
 #[derive(Clone, Copy)]
 struct Habits {
+    entries: u64,
     semicolon: bool,
     timestamp: bool,
     query_time: bool,
@@ -70,6 +82,7 @@ impl crate::Context for Context {
     }
 
     fn finish(&mut self) -> Remarks {
+        self.give_up_on_callers();
         self.gaps.finish()
     }
 }
@@ -156,7 +169,7 @@ impl Context {
         let start = self.start(header, query_nanos.unwrap_or(0));
         if header.is_mariadb && header.in_routine {
             self.gaps.remarks.add(&ROUTINE_BODY, offset);
-            self.keep_out_of_totals(header.connection, metrics);
+            self.keep_out_of_totals(header.connection, metrics, offset);
             metrics = &self.routine_metrics;
         } else if !self.routine_nanos.is_empty() {
             self.routine_nanos.remove(&header.connection);
@@ -183,7 +196,13 @@ impl Context {
     fn judge(&mut self, entry: &Entry, query_time: bool) -> Option<&'static Remark> {
         let timestamp = entry.header.timestamp.is_some();
         let is_cut = match (entry.ending, self.habits) {
-            (Ending::Semicolon | Ending::NextEntry, _) => false,
+            (Ending::Semicolon, _) => false,
+            (Ending::NextEntry, habits) => habits.is_some_and(|habits| {
+                habits.entries >= ENTRIES_FOR_A_HABIT
+                    && habits.semicolon
+                    && habits.timestamp
+                    && timestamp
+            }),
             (Ending::MidLine, habits) => habits.map_or(timestamp, |habits| habits.semicolon),
             (Ending::LastLine, habits) => {
                 habits.is_some_and(|habits| habits.semicolon && habits.timestamp && timestamp)
@@ -196,10 +215,15 @@ impl Context {
         if !query_time && self.habits.is_some_and(|habits| habits.query_time) {
             return Some(&Remark::DAMAGED);
         }
-        let habits =
-            self.habits.get_or_insert(Habits { semicolon: true, timestamp: true, query_time });
+        let habits = self.habits.get_or_insert(Habits {
+            entries: 0,
+            semicolon: true,
+            timestamp: true,
+            query_time,
+        });
         habits.semicolon &= matches!(entry.ending, Ending::Semicolon | Ending::UseLine);
         habits.timestamp &= timestamp;
+        habits.entries += 1;
         None
     }
 
@@ -229,11 +253,18 @@ impl Context {
         })
     }
 
+    fn give_up_on_callers(&mut self) {
+        let mut offsets: Vec<_> =
+            self.routine_nanos.drain().map(|(_, (_, offset))| offset).collect();
+        offsets.sort_unstable();
+        offsets.into_iter().for_each(|offset| self.gaps.remarks.add(&NO_CALLER, offset));
+    }
+
     /// MariaDB logs a routine's statements and then the CALL with their totals, and times each
     /// statement from the start of the CALL. See fixtures/slow/mariadb-slow-procedure-body.log.
-    fn keep_out_of_totals(&mut self, connection: u64, metrics: &[(Metric, u64)]) {
+    fn keep_out_of_totals(&mut self, connection: u64, metrics: &[(Metric, u64)], offset: u64) {
         if self.routine_nanos.len() >= MAX_OPEN_ROUTINES {
-            self.routine_nanos.clear();
+            self.give_up_on_callers();
         }
         self.routine_metrics.clear();
         for &(metric, value) in metrics {
@@ -241,7 +272,8 @@ impl Context {
                 "query_time" => {
                     let before = self
                         .routine_nanos
-                        .insert(connection, value)
+                        .insert(connection, (value, offset))
+                        .map(|(nanos, _)| nanos)
                         .filter(|&before| before <= value);
                     (Metric::ROUTINE_QUERY_TIME, value - before.unwrap_or(0))
                 }

@@ -92,7 +92,12 @@ impl Parser {
                     return Ok(next);
                 }
             };
-        let finder = Finder { text, start, has_timestamp: header.timestamp.is_some() };
+        let finder = Finder {
+            text,
+            start,
+            has_timestamp: header.timestamp.is_some(),
+            may_be_malformed_at: header.timestamp.filter(|_| header.is_mariadb),
+        };
         let mut statement = finder.first_guess()?;
         let mut fingerprint = self.fingerprinter.fingerprint(&text.bytes[statement.sql.clone()]);
         if !Finder::is_plain(&statement, &fingerprint) {

@@ -7,11 +7,12 @@
 use std::ops::Range;
 
 use memchr::{memchr3, memmem};
+use slowlens_core::UnixMicros;
 use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprint, Lexer};
 
 use super::batch::Ending;
 use super::boundary::next_entry_start;
-use super::header::{TIME, USER_HOST};
+use super::header::{TIME, USER_HOST, set_timestamp};
 use crate::banner;
 use crate::filler::RDS_NOTICE;
 use crate::quotes::believable_close;
@@ -31,6 +32,8 @@ pub(super) struct Finder<'a> {
     pub(super) text: Text<'a>,
     pub(super) start: usize,
     pub(super) has_timestamp: bool,
+    /// The entry's time, if its server logs statements that fail to parse.
+    pub(super) may_be_malformed_at: Option<UnixMicros>,
 }
 
 impl Finder<'_> {
@@ -82,6 +85,9 @@ impl Finder<'_> {
                     let Some(close) = believable_close(self.text, self.start, open, next)? else {
                         break;
                     };
+                    if self.has_later_entry(next..close) {
+                        break;
+                    }
                     (from, next) = (
                         close,
                         next_entry_start(self.text, self.start, close, self.has_timestamp)?,
@@ -127,6 +133,13 @@ impl Finder<'_> {
             }
         }
         lexer.unclosed().map_or(Scan::Closed, |open| Scan::Open(range.start + open))
+    }
+
+    /// Two malformed statements can pair their quotes, but a log that is quoted lies in the past.
+    fn has_later_entry(&self, range: Range<usize>) -> bool {
+        let lines = self.text.bytes[range].split(|&byte| byte == b'\n');
+        let mut times = lines.filter_map(|line| set_timestamp(line.trim_ascii_end()).flatten());
+        self.may_be_malformed_at.is_some_and(|own| times.any(|time| time >= own))
     }
 
     /// Gives back what follows a statement that seemed to lack its `;`: a banner, or foreign lines.

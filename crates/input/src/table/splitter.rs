@@ -33,11 +33,12 @@ pub(super) enum Ending {
 }
 
 impl Row<'_> {
-    /// Spreadsheets write an empty row as separators alone.
+    /// Spreadsheets write an empty row as separators alone, and the `mysql` client draws borders.
     pub(super) fn is_blank(&self) -> bool {
-        self.fields.iter().all(|field| {
-            field.as_bytes().iter().all(|&byte| byte.is_ascii_whitespace() || byte == 0)
-        })
+        matches!(self.fields, [only] if only.as_bytes().starts_with(b"+--"))
+            || self.fields.iter().all(|field| {
+                field.as_bytes().iter().all(|&byte| byte.is_ascii_whitespace() || byte == 0)
+            })
     }
 }
 
