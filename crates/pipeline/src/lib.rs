@@ -12,7 +12,9 @@ use std::io::{BufReader, Read};
 use std::num::NonZero;
 
 use jiff::tz::TimeZone;
-use slowlens_core::{Event, NameDigits, Notice, Recorder, Remarks, Sink, UnixMicros};
+use slowlens_core::{
+    ClassId, Event, Metric, NameDigits, Notice, Recorder, Remarks, Sink, UnixMicros,
+};
 pub use slowlens_input::Format;
 use slowlens_input::{binlog, general, slow, table};
 
@@ -64,6 +66,20 @@ pub struct Outcome {
     pub notices: Vec<Notice>,
 }
 
+/// Enough of an event to put logs in order, and to tell a copy of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FirstEvent {
+    start: UnixMicros,
+    query_nanos: Option<u64>,
+    class: ClassId,
+}
+
+impl FirstEvent {
+    pub fn start(self) -> UnixMicros {
+        self.start
+    }
+}
+
 impl Pipeline {
     pub fn new(options: Options) -> Self {
         Self { general_logs: general::Context::new(options.zone.clone()), options }
@@ -87,12 +103,12 @@ impl Pipeline {
         Ok(Outcome { format, notices })
     }
 
-    /// The time of an input's first event. Only its start is read.
-    pub fn first_time(&self, input: impl Read + Send) -> Result<Option<UnixMicros>, Error> {
+    /// An input's first event that has a time. Only its start is read.
+    pub fn first_event(&self, input: impl Read + Send) -> Result<Option<FirstEvent>, Error> {
         let mut first = First::default();
         Self::new(Options { threads: NonZero::<usize>::MIN, ..self.options.clone() })
             .read(input, &mut first)?;
-        Ok(first.time)
+        Ok(first.event)
     }
 
     /// `None` if the input has no trace of that format.
@@ -140,18 +156,23 @@ impl Pipeline {
 
 #[derive(Default)]
 struct First {
-    time: Option<UnixMicros>,
+    event: Option<FirstEvent>,
     events: u64,
 }
 
 impl Sink for First {
     fn event(&mut self, event: &Event<'_>) {
-        self.time = self.time.or(event.start);
+        let query_nanos = event.metric(Metric::QUERY_TIME);
+        self.event = self.event.or(event.start.map(|start| FirstEvent {
+            start,
+            query_nanos,
+            class: event.class,
+        }));
         self.events += 1;
     }
 
     /// MariaDB's general log can start with a second's worth of records that have no time.
     fn wants_more(&self) -> bool {
-        self.time.is_none() && self.events < 100_000
+        self.event.is_none() && self.events < 100_000
     }
 }

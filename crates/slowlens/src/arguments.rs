@@ -130,7 +130,7 @@ pub struct Selecting {
     #[arg(long, value_name = "NAME", help_heading = "Filters")]
     host: Vec<String>,
     /// Only these sources of a store
-    #[arg(long, value_name = "NAME", help_heading = "Filters", requires = "store")]
+    #[arg(long, value_name = "NAME", help_heading = "Filters")]
     source: Vec<String>,
     /// Only the class with this id
     #[arg(long, value_name = "ID", help_heading = "Filters")]
@@ -229,6 +229,11 @@ impl Selecting {
             ("source", &self.source),
         ] {
             set(&mut selection, name, Some(&values.join(",")))?;
+        }
+        if !self.source.is_empty() && self.store.is_none() {
+            return Err(Failure::usage(
+                "--source goes with --store, since only a store knows sources",
+            ));
         }
         if selection.window().is_some_and(|window| window.is_empty()) {
             return Err(Failure::usage("--since must be earlier than --until"));

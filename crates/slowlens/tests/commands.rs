@@ -29,6 +29,7 @@ fn a_failure_names_its_cause_and_has_its_exit_code() {
         (&["advise", DEMO, "--schema", "LICENSE"], 1, "no CREATE TABLE"),
         (&["advise", DEMO, "--defaults-file", "LICENSE"], 2, "names no user"),
         (&[DEMO, "--format", "sql"], 2, "goes with"),
+        (&[DEMO, "--source", "db1"], 2, "goes with --store"),
         (&[DEMO, "--type", "general"], 1, "it is no general log"),
         (&["scripts"], 1, "the folder has no log"),
         (&["--from", "slow-log-table"], 2, "--from needs a server"),
@@ -111,5 +112,14 @@ fn fingerprint_prints_a_line_for_each_statement() {
     assert_eq!(
         lines.lines().map(|line| &line[17..]).collect::<Vec<_>>(),
         ["select `a\\nb?`", "", "commit"]
+    );
+}
+
+#[test]
+fn folded_tables_are_named_for_all_that_they_stand_for() {
+    let log = log_of(&["SELECT a FROM orders_1", "SELECT a FROM orders_2"]);
+    assert_eq!(
+        digest(&["--fold-numbers", "--group-by", "table"], log)["classes"][0]["fingerprint"],
+        "orders_?"
     );
 }

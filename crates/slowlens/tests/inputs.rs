@@ -89,3 +89,12 @@ fn ctrl_c_prints_the_report_of_a_pipe_so_far() {
         found["notices"].as_array().unwrap().iter().any(|notice| notice["kind"] == "interrupted")
     );
 }
+
+#[test]
+fn a_log_beside_its_copy_gets_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["slow.log", "slow.log.1"] {
+        fs::write(folder.path().join(name), log_of(&["SELECT 1"])).unwrap();
+    }
+    assert_eq!(digest(&[folder.path().to_str().unwrap()], "")["notices"][0]["kind"], "same_start");
+}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use slowlens_fingerprint::{TableName, tables};
+use slowlens_fingerprint::{NameDigits, TableName, fold_digits, tables};
 
 use super::cap::MAX_GROUPS;
 use super::{Aggregator, MAX_VERDICTS};
@@ -110,7 +110,7 @@ impl Aggregator {
             let sample = group.profile.slowest.sample();
             let sql = sample.as_ref().map_or(&*group.fingerprint, |sample| sample.sql.as_bytes());
             let mut names: BTreeSet<_> =
-                tables(sql).iter().map(|table| qualified(table, database)).collect();
+                self.tables(sql).iter().map(|table| qualified(table, database)).collect();
             if names.is_empty() {
                 names.insert(Row::UNNAMED.to_owned());
             }
@@ -135,13 +135,25 @@ impl Aggregator {
         let sample = candidate.profile.slowest.sample();
         let tables = match self.selection.group_by {
             GroupBy::Class => class_tables(
-                sample.as_ref().map_or(&name, |sample| &sample.sql),
+                &self.tables(sample.as_ref().map_or(&name, |sample| &sample.sql).as_bytes()),
                 &figures.databases,
             ),
             GroupBy::Table if name != Row::UNNAMED => vec![name.clone()],
             _ => Vec::new(),
         };
         Row { id: candidate.id, name, figures, tables, sample, partial: candidate.profile.partial }
+    }
+
+    /// Where digits are folded, a sample's table stands for all that differ from it in digits.
+    fn tables(&self, sql: &[u8]) -> Vec<TableName> {
+        let (mut names, mut folded) = (tables(sql), Vec::new());
+        let parts =
+            names.iter_mut().flat_map(|name| name.database.iter_mut().chain([&mut name.table]));
+        for part in parts.filter(|_| self.selection.digits == NameDigits::Fold) {
+            fold_digits(part.as_bytes(), &mut folded);
+            *part = String::from_utf8_lossy(&folded).into_owned();
+        }
+        names
     }
 
     fn figures(&self, profile: &Profile) -> Figures {
@@ -195,13 +207,12 @@ fn listed_rows(limit: Limit, ranked: &[Candidate<'_>], total: &Stats) -> usize {
     }
 }
 
-fn class_tables(sql: &str, databases: &[(String, u64)]) -> Vec<String> {
+fn class_tables(tables: &[TableName], databases: &[(String, u64)]) -> Vec<String> {
     let mut databases: Vec<_> =
         databases.iter().take(MAX_TABLE_DATABASES).map(|(name, _)| Some(name.as_str())).collect();
     if databases.is_empty() {
         databases.push(None);
     }
-    let tables = tables(sql.as_bytes());
     let names = databases
         .iter()
         .flat_map(|&database| tables.iter().map(move |table| qualified(table, database)));

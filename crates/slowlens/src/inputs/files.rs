@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use slowlens_core::Notice;
-use slowlens_pipeline::{Error, Pipeline};
+use slowlens_pipeline::{Error, FirstEvent, Pipeline};
 
 use super::{Input, unreadable};
 use crate::failure::Failure;
@@ -42,9 +42,9 @@ pub(super) fn in_time_order(
         {
             match File::open(&file)
                 .map_err(Error::from)
-                .and_then(|bytes| pipeline.first_time(bytes))
+                .and_then(|bytes| pipeline.first_event(bytes))
             {
-                Ok(time) => dated.push((time, Input::File(file))),
+                Ok(first) => dated.push((first, Input::File(file))),
                 // A folder may hold anything, but a file that cannot be opened may well be a log.
                 Err(Error::Io(error)) if error.kind() != io::ErrorKind::InvalidData => {
                     return Err(failed(&file, error.into()));
@@ -72,7 +72,17 @@ pub(super) fn in_time_order(
             format!("passed over what is no log: {}{more}", others.join(", ")),
         ));
     }
-    dated.sort_by_key(|&(time, _)| (time.is_none(), time));
+    dated.sort_by_key(|&(first, _)| (first.is_none(), first.map(FirstEvent::start)));
+    if let Some([(_, a), (_, b)]) =
+        dated.windows(2).find(|pair| pair[0].0.is_some() && pair[0].0 == pair[1].0)
+    {
+        let message = format!(
+            "{} and {} start with the same event; if one is a copy, leave it out, or a digest counts its events twice",
+            a.name(),
+            b.name()
+        );
+        notices.push(Notice::new("same_start", message));
+    }
     Ok(dated.into_iter().map(|(_, input)| input).collect())
 }
 
