@@ -158,6 +158,13 @@ fn filter_patterns(demand: &Demand, among: Conditions) -> Vec<Pattern> {
 /// The equalities, the sort or group columns, then the argument of MIN or MAX.
 fn order_pattern(demand: &Demand, among: Conditions, server: &Server) -> Option<Pattern> {
     let mut tail = open_order(demand.access, among).filter(|order| !order.is_empty())?;
+    if demand.access.is_unique(among) {
+        return None;
+    }
+    // No column after a unique one changes the order.
+    if let Some(unique) = tail.iter().position(|part| demand.table.is_unique(part.column)) {
+        tail.truncate(unique + 1);
+    }
     if tail.iter().all(|part| part.descending) {
         // An ascending index is read backwards.
         tail.iter_mut().for_each(|part| part.descending = false);

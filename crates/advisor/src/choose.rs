@@ -198,7 +198,9 @@ impl<'a> Chooser<'a> {
         let key = [&new.key[..], &missing].concat();
         let bytes: u64 = key.iter().map(|&part| table.part_bytes(part)).sum();
         let fits = key.len() <= MAX_PARTS && bytes <= table.max_key_bytes();
-        (fits && missing.len() <= MAX_COVERING_PARTS && missing.iter().all(suits))
+        // An index that holds every column is a second copy of the table.
+        let copies = held.len() + missing.len() == table.columns.len();
+        (fits && !copies && missing.len() <= MAX_COVERING_PARTS && missing.iter().all(suits))
             .then_some(NewKey { table, key })
     }
 }

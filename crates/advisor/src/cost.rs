@@ -1,7 +1,7 @@
 //! What it costs to read one table, through the indexes that exist and those that might. The unit
 //! is a row of a scan.
 
-use crate::access::{Access, Conditions};
+use crate::access::{Access, Conditions, Test};
 use crate::candidates::Key;
 use crate::fit::{Fit, open_order};
 use crate::probe::Counts;
@@ -37,6 +37,8 @@ pub(crate) struct Path {
     pub cost: f64,
     pub rows: f64,
     pub ordered: bool,
+    /// The entries that an ordered read passes in vain, if the server ignores a range for being wide.
+    pub overshoot: f64,
     /// Whether it is a lookup by the value of another table.
     pub linked: bool,
     /// The rows that are known to be read before LIMIT can end it.
@@ -72,6 +74,7 @@ impl<'a> Demand<'a> {
             cost: rows * weight,
             rows,
             ordered: fit.ordered,
+            overshoot: self.overshoot(fit),
             linked: fit.sought.without(self.access.links) != fit.sought,
             walk: self.logged_walk(fit).min(rows),
             keys: match key {
@@ -85,8 +88,7 @@ impl<'a> Demand<'a> {
     /// One index for each branch of an OR, with the results merged.
     fn union(&self, keys: &[&[KeyPart]], among: Conditions) -> Option<Path> {
         let ordered = open_order(self.access, among).is_some_and(|order| order.is_empty());
-        let mut path =
-            Path { cost: 0.0, rows: 0.0, ordered, linked: false, walk: 0.0, keys: Vec::new() };
+        let mut path = Path { ordered, ..Path::default() };
         for &branch in &self.access.branches {
             let fits = keys.iter().map(|&key| (key, self.fit(key, branch)));
             let seeking = fits.filter(|(_, fit)| !fit.sought.is_empty());
@@ -137,6 +139,20 @@ impl<'a> Demand<'a> {
                 entries.max(planned as f64)
             }
             _ => entries,
+        }
+    }
+
+    /// Estimates of a range stop growing at half the table, and dives reach that from about a quarter.
+    /// The range then seems to add nothing to the equalities before it.
+    fn overshoot(&self, fit: Fit) -> f64 {
+        let equal = self.access.seeks(fit.sought).filter(|(_, seek)| seek.test == Test::Equal);
+        let equal: Conditions = equal.map(|(at, _)| at).collect();
+        let entries = self.matching(fit.sought);
+        let is_wide = entries * 4.0 >= self.counts.rows as f64;
+        if fit.ordered && is_wide && !equal.is_empty() {
+            self.matching(equal) - entries
+        } else {
+            0.0
         }
     }
 

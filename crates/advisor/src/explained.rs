@@ -55,6 +55,10 @@ impl Explained {
             Ok(probes) => explained.probes = probes,
             Err(note) => explained.evidence = Evidence::Settled(note),
         }
+        // A join by unique keys alone leaves nothing to count.
+        if let Some(shape) = explained.open_shape().filter(|_| explained.probes.is_empty()) {
+            explained.evidence = Evidence::Counted(explained.uncounted(shape, None));
+        }
         explained
     }
 
@@ -91,7 +95,7 @@ impl Explained {
                 let sends_rows = !self.statement.from_write;
                 vec![guess::alone(access, self.plan.first(), query, sends_rows, limit)]
             }
-            None => self.uncounted(shape, query),
+            None => self.uncounted(shape, query.rows_examined),
         };
         self.evidence = tiny_alone(shape, &counts).unwrap_or(Evidence::Guessed(counts));
         if let Some(router) = self.router(query, None).ok().filter(|_| self.plan.is_empty()) {
@@ -147,7 +151,7 @@ impl Explained {
     }
 
     fn count(&self, shape: &Shape, query: &Query, results: &[Vec<Row>]) -> Option<Vec<Counts>> {
-        let mut counts = self.uncounted(shape, query);
+        let mut counts = self.uncounted(shape, query.rows_examined);
         if let Some(access) = shape.alone() {
             // An aggregate sends one row, whatever matches.
             let sent = query.rows_sent.filter(|&rows| rows > 1.0);
@@ -160,8 +164,8 @@ impl Explained {
         Some(counts)
     }
 
-    fn uncounted(&self, shape: &Shape, query: &Query) -> Vec<Counts> {
-        let guessed = |access| guess::joined(access, self.size(access), query.rows_examined);
+    fn uncounted(&self, shape: &Shape, examined: Option<f64>) -> Vec<Counts> {
+        let guessed = |access| guess::joined(access, self.size(access), examined);
         shape
             .nodes
             .iter()
@@ -173,7 +177,9 @@ impl Explained {
     fn needed_probes(&self) -> Result<Vec<Probe>, String> {
         let shape = self.shape()?;
         if let Some(read) = self.few_rows() {
-            let keys: Vec<_> = self.plan.iter().filter_map(|step| step.key.as_deref()).collect();
+            let mut keys: Vec<_> =
+                self.plan.iter().filter_map(|step| step.key.as_deref()).collect();
+            keys.dedup();
             let (read, keys) = (rows(read), crate::words::list(&keys));
             return Err(format!(
                 "No index is needed: the query reads about {read} through {keys}."

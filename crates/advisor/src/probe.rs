@@ -16,7 +16,7 @@ const MAX_PREFIX_ROWS: u64 = 20_000;
 /// A larger table is read in this many runs of its primary key, spread from end to end.
 const RUNS: u64 = 200;
 const GUESSED_ROWS_PER_VALUE: f64 = 10.0;
-const PREFIX_LENGTHS: [u32; 11] = [8, 16, 24, 32, 48, 64, 96, 128, 191, 255, 512];
+const PREFIX_LENGTHS: [u32; 10] = [16, 24, 32, 48, 64, 96, 128, 191, 255, 512];
 
 /// A question about the rows of one table. It is vetted like any sample, and bounded in rows.
 #[derive(Clone, Debug)]

@@ -79,7 +79,9 @@ pub(crate) fn for_index(key: &[KeyPart], router: &Router, leg: &Leg, others: usi
             name(part)
         ));
     }
-    if let Some(rest) = key.get(explained..).filter(|rest| fit.covers && !rest.is_empty()) {
+    let is_used = |part: &KeyPart| access.used_columns.contains(&part.column);
+    let covering = key.get(explained..).filter(|rest| fit.covers && rest.iter().all(is_used));
+    if let Some(rest) = covering.filter(|rest| !rest.is_empty()) {
         sentences.push(format!(
             "With {}, it holds all that the query needs, so no row is fetched",
             names(rest)
@@ -108,10 +110,9 @@ fn joined_to(router: &Router, demand: &Demand, sought: Conditions) -> Option<Str
     let link = sought.positions().find(|&at| demand.access.links.has(at))?;
     let source = demand.access.conditions[link].sources.first()?;
     let other = source.place.and_then(|place| router.demands[place.node]);
-    Some(
-        other
-            .map_or("value that the query computes".into(), |d| format!("row of {}", d.table.name)),
-    )
+    Some(other.map_or("row of a derived table or subquery".into(), |d| {
+        format!("row of {}", d.table.name)
+    }))
 }
 
 /// For a query that none of the chosen indexes serves. `ideal` is its route with any that it likes.

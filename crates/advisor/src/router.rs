@@ -179,6 +179,13 @@ impl Search<'_> {
                 best = route;
             }
         }
+        // MariaDB reads such a key from the end of its equalities, and prefers it to a better one.
+        // See fixtures/workloads/laravel_helpdesk.
+        if wanted.is_some() && self.router.server.is_some_and(|s| s.product == Product::MariaDb) {
+            let new = paths.iter().filter(|path| path.keys.iter().any(is_new));
+            let overshoot = new.map(|path| path.overshoot).fold(0.0, f64::max);
+            (best.cost, best.rows) = (best.cost + overshoot, best.rows + overshoot);
+        }
         best.found = best.found.min(groups.unwrap_or(f64::INFINITY));
         (whole, best)
     }
@@ -234,7 +241,7 @@ impl Search<'_> {
                         .min(own)
                 });
                 let mut leg = self.leg(demand, at, partial, path);
-                let only_tests = node.semijoin != 0 && node.semijoin & !next.read == 0;
+                let only_tests = self.ends_test(node.semijoin, next.read);
                 if only_tests && is_joined(among, demand) && !leg.buffered && fan_out > 1.0 {
                     (leg.cost, leg.rows) = (leg.cost / fan_out + loops * DIVE, leg.rows / fan_out);
                 }
@@ -259,6 +266,14 @@ impl Search<'_> {
         let fan_out = if node.optional { fan_out.max(1.0) } else { fan_out };
         next.route.found = (loops * fan_out).min(1e18);
         next
+    }
+
+    /// Whether a semijoin and all that it is joined to have been read, so that one match is enough.
+    fn ends_test(&self, semijoin: Nodes, read: Nodes) -> bool {
+        let accesses =
+            members(semijoin).filter_map(|at| self.router.shape.nodes[at].access.as_ref());
+        let sources = accesses.flat_map(|access| &access.conditions).flat_map(|link| &link.sources);
+        semijoin != 0 && sources.fold(semijoin, |all, source| all | source.needs) & !read == 0
     }
 
     fn leg(&self, demand: &Demand, node: usize, partial: &Partial, path: Option<&Rc<Path>>) -> Leg {
@@ -296,7 +311,11 @@ impl Search<'_> {
         let loops = route.found.max(1.0);
         let each = self.arms(&subquery.arms, outer, subquery.tests);
         let once = self.arms(&subquery.arms, 0, false);
-        let may_store = !subquery.correlated || subquery.tests && !subquery.in_output;
+        // A test that depends on the outer row by equalities alone can be stored as a set.
+        let is_set =
+            |&arm: &usize| shape.blocks[arm].limit.is_none() && shape.blocks[arm].uncounted == 0;
+        let may_store = !subquery.correlated
+            || subquery.tests && !subquery.in_output && subquery.arms.iter().all(is_set);
         let stores = once.cost + loops < each.cost * loops || !subquery.tests;
         if may_store && stores { route.add(&once, 1.0) } else { route.add(&each, loops) }
     }

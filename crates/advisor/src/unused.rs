@@ -48,3 +48,64 @@ pub(crate) fn unused(
         })
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::redundant::Mentions;
+    use crate::{Activity, Column, ColumnKind, Engine, ForeignKey, QuerySample};
+
+    /// Each index is named after its role, has a column of its own, and is idle unless `busy`.
+    fn listed(uptime_seconds: u64) -> Vec<DropAdvice> {
+        let names = ["idle", "busy", "unique", "foreign", "planned", "hinted"];
+        let column = |name: &str| Column {
+            name: format!("{name}_column"),
+            kind: ColumnKind::Integer,
+            data_type: "int".into(),
+            unsigned: false,
+            nullable: false,
+            collation: None,
+        };
+        let index = |(at, name): (usize, &str)| Index {
+            name: name.into(),
+            unique: name == "unique",
+            parts: Some(vec![KeyPart::whole(at)]),
+        };
+        let idle_indexes = names.into_iter().filter(|&n| n != "busy").map(Into::into).collect();
+        let table = Table {
+            database: "shop".into(),
+            name: "t".into(),
+            engine: Engine::MyIsam,
+            rows: None,
+            columns: names.map(column).into(),
+            indexes: names.into_iter().enumerate().map(index).collect(),
+            foreign_keys: vec![ForeignKey { name: "parent".into(), columns: vec![3] }],
+            key_range: None,
+            row_bytes: None,
+            activity: Some(Activity {
+                uptime_seconds,
+                read: 9,
+                inserted: 0,
+                updated: 0,
+                deleted: 0,
+                idle_indexes,
+            }),
+        };
+        let sql = "SELECT 1 FROM t USE INDEX (hinted)".into();
+        let mentions = &Mentions::of(&QuerySample { sql, database: None, truncated: false });
+        unused(
+            &table,
+            &[Use { mentions, accesses: Vec::new(), planned: vec!["planned"] }],
+            &[],
+            &[],
+        )
+    }
+
+    #[test]
+    fn only_an_idle_index_that_nothing_needs_is_listed_and_only_after_a_day() {
+        assert_eq!(listed(MIN_UPTIME_SECONDS - 1), []);
+        let [only] = &listed(3 * MIN_UPTIME_SECONDS)[..] else { panic!("expected one index") };
+        assert_eq!(only.index, "idle");
+        assert!(only.reason.contains("3 days") && only.reason.contains("Replicas"));
+    }
+}

@@ -110,7 +110,10 @@ fn mismatch(own: &Column, other: Option<&Column>) -> Option<String> {
     }
     let other = other.filter(|_| is_string(own))?;
     if !is_string(other) && other.kind != ColumnKind::Enum {
-        return Some(format!("the string column {} is joined to a {}", own.name, other.data_type));
+        return Some(format!(
+            "the string column {} is joined to a column of type {}",
+            own.name, other.data_type
+        ));
     }
     let charset = |column: &Column| Some(column.collation.as_ref()?.split('_').next()?.to_owned());
     let (narrow, wide) = (charset(own)?, charset(other)?);

@@ -106,11 +106,11 @@ pub(super) fn is_plain(select: &Select) -> bool {
 }
 
 /// The SELECT of a query that the server can merge into the block around it. `tests` is for IN and
-/// EXISTS, to which duplicates are nothing.
+/// EXISTS, to which duplicates and limits are nothing.
 pub(super) fn mergeable(query: &ast::Query, tests: bool) -> Option<&Select> {
     let SetExpr::Select(select) = &*query.body else { return None };
     let merges = query.with.is_none()
-        && query.limit_clause.is_none()
+        && (tests || query.limit_clause.is_none())
         && !select.from.is_empty()
         && (tests || select.distinct != Some(Distinct::Distinct));
     (merges && is_plain(select)).then_some(select)

@@ -89,7 +89,7 @@ async fn a_query_without_an_index_is_told_why() {
         ("SELECT * FROM queues ORDER BY name", "has only about 7 rows", &[]),
         ("SELECT * FROM shown WHERE owner = 1", "no base table", &[FullScan]),
         (
-            "SELECT * FROM tickets a JOIN tickets b ON a.owner + 1 = b.opened + 2",
+            "SELECT * FROM tickets a JOIN tickets b ON a.owner < b.opened",
             "needs every row",
             &[FullScan, JoinWithoutIndex],
         ),

@@ -2,6 +2,7 @@
 
 mod advice;
 mod failures;
+mod joins;
 mod rewrites;
 mod safety;
 mod sandbox;
