@@ -20,7 +20,7 @@ const UNCOUNTED: f64 = 0.5;
 /// The size of a view, a table function or one round of a recursion.
 const OPAQUE_ROWS: f64 = 100.0;
 /// Up to this many tables, every order is tried. Beyond, every first table and then the best next.
-const MAX_EXHAUSTIVE: u32 = 5;
+const MAX_EXHAUSTIVE: u32 = 3;
 /// Servers order a join by the cost of all its rows, whatever its LIMIT. An order that would stop
 /// early is counted on only if it comes this close to the cheapest.
 const NEAR_CHEAPEST: f64 = 2.0;
