@@ -9,7 +9,8 @@ pub fn quote(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
 
-pub(crate) fn qualified(table: &Table) -> String {
+/// A table's name with its database, each in backticks.
+pub fn qualified(table: &Table) -> String {
     format!("{}.{}", quote(&table.database), quote(&table.name))
 }
 

@@ -43,7 +43,7 @@ pub use advice::{
     Server, Withdrawn,
 };
 pub use catalog::{Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
-pub use ddl::quote;
+pub use ddl::{qualified, quote};
 pub use explained::Explained;
 pub use finding::{Finding, FindingKind, Rewrite};
 pub use probe::{Probe, Row};

@@ -307,6 +307,13 @@ impl<'a> Iterator for Lexer<'a> {
     }
 }
 
+/// Where the string, quoted name or comment starts that `sql` leaves open.
+pub fn unclosed_in(sql: &[u8]) -> Option<usize> {
+    let mut lexer = Lexer::new(sql);
+    lexer.by_ref().for_each(drop);
+    lexer.unclosed()
+}
+
 /// The end of the string or quoted name whose opening quote is at `start`, if it has one.
 #[inline(always)]
 pub fn quoted_end(text: &[u8], start: usize, escapes: Escapes) -> Option<usize> {
@@ -390,9 +397,7 @@ mod tests {
         for (sql, start) in
             [("a 'b", Some(2)), ("'\\", Some(0)), ("a /*/", Some(2)), ("'a' -- '", None)]
         {
-            let mut lexer = Lexer::new(sql.as_bytes());
-            lexer.by_ref().for_each(drop);
-            assert_eq!(lexer.unclosed(), start, "{sql}");
+            assert_eq!(unclosed_in(sql.as_bytes()), start, "{sql}");
         }
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use jiff::tz::TimeZone;
 use memchr::memmem;
 use slowlens_core::{Client, Execution, Metric, Recorder, Remark, SqlBuffer, UnixMicros};
-use slowlens_fingerprint::Lexer;
+use slowlens_fingerprint::{Lexer, unclosed_in};
 
 use crate::account::{named, unquote_into};
 use crate::clock::LogTime;
@@ -207,16 +207,9 @@ impl Reader<'_, '_> {
         self.state = State::Outside;
         let sql = self.sql.as_bytes().trim_ascii();
         // mysqlbinlog prints this SQL only up to its first NUL byte.
-        let mut lexer = Lexer::new(sql);
-        lexer.by_ref().for_each(drop);
+        let truncated = unclosed_in(sql).is_some();
         let client = Client { database: named(database), ..Client::default() };
-        let execution = Execution {
-            sql,
-            truncated: lexer.unclosed().is_some(),
-            start: self.start,
-            client,
-            metrics: &[],
-        };
+        let execution = Execution { sql, truncated, start: self.start, client, metrics: &[] };
         self.recorder.record(&execution, self.offset_bytes);
     }
 

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use slowlens_advisor::{
-    Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Table, quote,
+    Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Table, qualified,
+    quote,
 };
 
 use crate::failure::Failure;
@@ -258,8 +259,4 @@ async fn read_activity(session: &mut Session<'_>, table: &Table) -> Option<Activ
             .map(str::to_owned)
             .collect(),
     })
-}
-
-fn qualified(table: &Table) -> String {
-    format!("{}.{}", quote(&table.database), quote(&table.name))
 }

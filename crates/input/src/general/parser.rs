@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memrchr_iter};
 use slowlens_core::{ClassId, NameDigits, Sink};
-use slowlens_fingerprint::{Fingerprinter, Lexer, split_statements};
+use slowlens_fingerprint::{Fingerprint, Fingerprinter, split_statements, unclosed_in};
 
 use super::prefix::Prefix;
 use super::{Command, Context};
@@ -124,28 +124,22 @@ impl Parser {
         let is_cut = may_be_cut && (sql.is_empty() || fingerprint.unclosed.is_some());
         if is_cut || is_interrupted(text, next, fingerprint.text)? {
             self.items.push((at, Item::Cut));
-        } else if memchr(b';', fingerprint.text).is_none() {
+            return Ok(next);
+        }
+        let mut add = |sql, fingerprint: Fingerprint<'_>| {
             let (class, first) = (fingerprint.id, self.fingerprints.len());
             self.fingerprints.extend_from_slice(fingerprint.text);
             let fingerprint = first..self.fingerprints.len();
-            self.items.push((
-                at,
-                Item::Statement(Statement { prefix, sql, class, fingerprint, may_be_cut }),
-            ));
+            let statement = Statement { prefix, sql, class, fingerprint, may_be_cut };
+            self.items.push((at, Item::Statement(statement)));
+        };
+        if memchr(b';', fingerprint.text).is_none() {
+            add(sql, fingerprint);
         } else {
             // MariaDB logs several statements that were sent together as one record.
-            for part in split_statements(&text.bytes[sql.clone()]) {
+            for part in split_statements(&text.bytes[sql]) {
                 let sql = start + part.start..start + part.end;
-                let (fingerprint, first) = (
-                    self.fingerprinter.fingerprint(&text.bytes[sql.clone()]),
-                    self.fingerprints.len(),
-                );
-                self.fingerprints.extend_from_slice(fingerprint.text);
-                let (class, fingerprint) = (fingerprint.id, first..self.fingerprints.len());
-                self.items.push((
-                    at,
-                    Item::Statement(Statement { prefix, sql, class, fingerprint, may_be_cut }),
-                ));
+                add(sql.clone(), self.fingerprinter.fingerprint(&text.bytes[sql]));
             }
         }
         Ok(next)
@@ -212,9 +206,7 @@ fn past_quoted_records(
 ) -> Result<usize, NeedMore> {
     let (mut from, mut next) = (start, guess);
     loop {
-        let mut lexer = Lexer::new(&text.bytes[from..next]);
-        lexer.by_ref().for_each(drop);
-        let Some(open) = lexer.unclosed() else { return Ok(next) };
+        let Some(open) = unclosed_in(&text.bytes[from..next]) else { return Ok(next) };
         let Some(close) = believable_close(text, start, from + open, next)? else {
             return Ok(guess);
         };
