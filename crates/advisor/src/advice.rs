@@ -193,6 +193,8 @@ pub struct QueryAdvice {
     pub id: String,
     pub fingerprint: String,
     pub sample: QuerySample,
+    /// False if the sample could not be understood, so that the lack of findings means nothing.
+    pub analysed: bool,
     /// Empty when the sample was not explained; `note` then says why.
     pub plan: Vec<PlanStep>,
     pub findings: Vec<Finding>,

@@ -103,6 +103,10 @@ impl Explained {
         }
     }
 
+    pub(crate) fn is_analysed(&self) -> bool {
+        self.shape.is_ok() && !matches!(self.evidence, Evidence::Missing(_))
+    }
+
     /// What the choice of indexes works on, or the note that says why this query has no part in it.
     pub(crate) fn router<'a>(
         &'a self,

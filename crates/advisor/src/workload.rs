@@ -127,6 +127,7 @@ impl Entry {
             id: self.query.id.clone(),
             fingerprint: self.query.fingerprint.clone(),
             sample: self.query.sample.clone(),
+            analysed: explained.is_some_and(Explained::is_analysed),
             plan: explained
                 .filter(|e| !e.plan_is_guessed)
                 .map(|explained| explained.plan.clone())

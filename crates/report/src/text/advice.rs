@@ -82,11 +82,8 @@ fn write_findings(page: &mut Page, query: &QueryAdvice, indexes: &[&IndexAdvice]
 fn write_uneventful(page: &mut Page, classes: &[(&Class, &QueryAdvice)]) {
     let mut reasons: Vec<(&str, Vec<&Class>)> = Vec::new();
     for &(class, query) in classes {
-        let reason = query
-            .note
-            .as_deref()
-            .filter(|note| note.contains("Not explained") || note.contains("Not analysed"))
-            .unwrap_or("Nothing to improve was found.");
+        let note = query.note.as_deref().filter(|_| !query.analysed);
+        let reason = note.unwrap_or("Nothing to improve was found.");
         match reasons.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, classes)) => classes.push(class),
             None => reasons.push((reason, vec![class])),
