@@ -125,7 +125,10 @@ impl<'a, 'sink> Connections<'a, 'sink> {
         Some(Box::new(Connection {
             server,
             stream: Stream::default(),
-            session: Some(Box::new(Session::new(client.address(), is_expected(server)))),
+            session: Some(Box::new(Session::new(
+                (client.address(), client.port).into(),
+                is_expected(server),
+            ))),
             server_is_noted: false,
             last_offset_bytes: 0,
             memory_bytes: 0,

@@ -2,6 +2,7 @@
 
 mod cap;
 mod finish;
+mod hints;
 
 use std::ops::Range;
 
@@ -10,8 +11,8 @@ use foldhash::HashMap;
 use self::cap::Folded;
 use crate::profile::{PerDimension, Profile};
 use crate::{
-    Axis, ClassId, Client, Event, GroupBy, NameId, Names, Point, Rank, Sample, Selection, Sink,
-    Stats, Timeline, TotalsSink, UnixMicros,
+    Axis, ClassId, Client, Event, GroupBy, Metric, NameId, Names, Point, Rank, Sample, Selection,
+    Sink, Stats, Tags, Timeline, TotalsSink, UnixMicros,
 };
 
 /// Past this many classes, a digest that is not by class stops counting them.
@@ -23,6 +24,10 @@ pub struct Aggregator {
     window: Option<Range<UnixMicros>>,
     groups: HashMap<Key, Box<Group>>,
     names: PerDimension<Names>,
+    tag_values: Names,
+    /// Those of the event at hand, if the selection needs them.
+    tags: Tags,
+    least_step_seconds: i64,
     /// Whether each class passes the pattern. It also counts classes where groups do not.
     verdicts: HashMap<ClassId, bool>,
     seen: Option<(UnixMicros, UnixMicros)>,
@@ -35,9 +40,17 @@ pub struct Aggregator {
     folded: Option<Folded>,
 }
 
-/// Tables are known only from the SQL, so they are grouped by class and database until the end.
+/// A client that passes the filter, as the aggregator numbers it.
+#[derive(Clone, Copy)]
+pub struct Sender {
+    names: PerDimension<Option<NameId>>,
+    /// Its name in the dimension that events are grouped by.
+    group: Option<NameId>,
+}
+
+/// Names a group. Tables are known only from the SQL, so they are grouped by class and database until the end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Key {
+pub struct Key {
     class: Option<ClassId>,
     name: Option<NameId>,
 }
@@ -54,6 +67,9 @@ impl Aggregator {
             window: selection.window(),
             groups: HashMap::default(),
             names: PerDimension::default(),
+            tag_values: Names::default(),
+            tags: Tags::default(),
+            least_step_seconds: 1,
             verdicts: HashMap::default(),
             seen: None,
             axis: None,
@@ -64,70 +80,27 @@ impl Aggregator {
         }
     }
 
-    /// Adds events of one class and client that were summed before. They cannot be told apart by
-    /// time any more, so that filter is the caller's to apply.
-    pub fn add_sums(
-        &mut self,
-        class: ClassId,
-        fingerprint: &[u8],
-        client: Client<'_>,
-        stats: &Stats,
-        timeline: &Timeline,
-    ) {
-        self.merge_sums(class, fingerprint, client, stats, timeline);
-        self.enforce_cap();
+    /// For sums that are too coarse to be drawn in shorter steps.
+    pub fn with_least_step(self, least_step_seconds: i64) -> Self {
+        Self { least_step_seconds, ..self }
     }
 
-    fn merge_sums(
-        &mut self,
-        class: ClassId,
-        fingerprint: &[u8],
-        client: Client<'_>,
-        stats: &Stats,
-        timeline: &Timeline,
-    ) -> Option<&mut Profile> {
-        self.admits(class, fingerprint, client).then_some(())?;
-        for point in timeline.points() {
-            self.cover(UnixMicros::from_seconds(point.start_seconds));
-        }
-        let step_seconds = self.step_seconds();
-        let profile = self.profile(class, fingerprint, client, stats.count);
-        profile.stats.merge(stats);
-        profile.timeline.merge(timeline, step_seconds);
-        Some(profile)
-    }
-
-    /// Offers a sample to the group that it belongs to, once all sums are added.
-    pub fn add_sample(&mut self, class: ClassId, sample: &Sample) {
-        let client = self.names.ids(sample.client());
-        let key = self.key(class, client);
-        if key.class.is_none() && self.verdicts.get(&class) != Some(&true) {
-            return;
-        }
-        if let Some(group) = self.groups.get_mut(&key) {
-            group.profile.slowest.offer_sample(sample);
-        }
-    }
-
-    /// Whether the group of this class and client has events and still no sample.
-    pub fn lacks_sample(&self, class: ClassId, client: Client<'_>) -> bool {
-        let name = match self.selection.group_by {
-            GroupBy::Class => None,
-            GroupBy::Table => client.database.and_then(|name| self.names.database.find(name)),
-            GroupBy::Database | GroupBy::User | GroupBy::Host => return false,
-        };
-        self.groups
-            .get(&Key { class: Some(class), name })
-            .is_some_and(|group| group.profile.slowest.is_empty())
-    }
-
+    /// `None` if the filter leaves the client out.
     #[inline]
-    fn admits(&mut self, class: ClassId, fingerprint: &[u8], client: Client<'_>) -> bool {
+    pub fn sender(&mut self, client: Client<'_>, tags: &Tags) -> Option<Sender> {
         let filter = &self.selection.filter;
-        if !filter.admits_client(client) || filter.class.is_some_and(|wanted| wanted != class) {
+        (filter.admits_client(client) && filter.admits_tags(tags))
+            .then(|| self.number(client, tags))
+    }
+
+    /// Whether a class passes the filter. If it does, it counts among the digest's classes.
+    #[inline]
+    pub fn admits(&mut self, class: ClassId, fingerprint: &[u8]) -> bool {
+        let filter = &self.selection.filter;
+        if !filter.admits_id(class) {
             return false;
         }
-        if filter.pattern.is_none() && self.selection.group_by == GroupBy::Class {
+        if filter.pattern.is_none() && matches!(self.selection.group_by, GroupBy::Class) {
             return true;
         }
         if let Some(&verdict) = self.verdicts.get(&class) {
@@ -140,29 +113,115 @@ impl Aggregator {
         verdict
     }
 
+    /// Adds the figures of one event of an admitted class. The filter on time is the caller's to apply.
     #[inline]
-    fn key(&self, class: ClassId, client: PerDimension<Option<NameId>>) -> Key {
-        let (class, name) = match self.selection.group_by {
-            GroupBy::Class => (Some(class), None),
-            GroupBy::Table => (Some(class), client.database),
-            GroupBy::Database => (None, client.database),
-            GroupBy::User => (None, client.user),
-            GroupBy::Host => (None, client.host),
-        };
-        Key { class, name }
+    pub fn add_figures(
+        &mut self,
+        (class, fingerprint): (ClassId, &[u8]),
+        sender: Sender,
+        start: Option<UnixMicros>,
+        metrics: &[(Metric, u64)],
+    ) {
+        self.count((class, fingerprint), sender, start, metrics);
+        self.enforce_cap();
     }
 
-    /// The profile that `count` events belong to, with their client counted.
-    #[inline]
-    fn profile(
+    /// Likewise for events that were summed before. Their senders must all be of one group.
+    pub fn add_sums(
         &mut self,
-        class: ClassId,
-        fingerprint: &[u8],
-        client: Client<'_>,
-        count: u64,
+        class: (ClassId, &[u8]),
+        senders: &[(Sender, u64)],
+        stats: &Stats,
+        timeline: &Timeline,
+    ) {
+        let Some(&(first, _)) = senders.first() else { return };
+        if let Some((first, last)) = stats.seen.filter(|_| !timeline.points().is_empty()) {
+            self.cover(first);
+            self.cover(last);
+        }
+        let step_seconds = self.step_seconds();
+        let profile = self.profile(class, first);
+        senders.iter().for_each(|&(sender, events)| profile.count_client(sender.names, events));
+        profile.stats.merge(stats);
+        profile.timeline.merge(timeline, step_seconds);
+        self.enforce_cap();
+    }
+
+    /// The group that an event would belong to, whatever the filter on clients, if it has any events.
+    pub fn group_of(&mut self, class: ClassId, client: Client<'_>, tags: &Tags) -> Option<Key> {
+        let sender = self.number(client, tags);
+        let key = self.key(class, sender);
+        let is_admitted = key.class.is_some() || self.verdicts.get(&class) == Some(&true);
+        (is_admitted && self.groups.contains_key(&key)).then_some(key)
+    }
+
+    pub fn add_sample(&mut self, key: Key, sample: &Sample) {
+        if let Some(group) = self.groups.get_mut(&key) {
+            group.profile.slowest.offer_sample(sample);
+        }
+    }
+
+    /// The first and the last time that was added.
+    pub fn seen(&self) -> Option<(UnixMicros, UnixMicros)> {
+        let seen = self.groups.values().filter_map(|group| group.profile.stats.seen);
+        seen.reduce(|(first, last), (from, to)| (first.min(from), last.max(to)))
+    }
+
+    #[inline]
+    fn number(&mut self, client: Client<'_>, tags: &Tags) -> Sender {
+        let names = self.names.ids(client);
+        let group = match &self.selection.group_by {
+            GroupBy::Class => None,
+            GroupBy::Table | GroupBy::Database => names.database,
+            GroupBy::User => names.user,
+            GroupBy::Host => names.host,
+            GroupBy::Tag(name) => tags.get(name).map(|value| self.tag_values.id(value.as_bytes())),
+        };
+        Sender { names, group }
+    }
+
+    #[inline]
+    fn key(&self, class: ClassId, sender: Sender) -> Key {
+        let is_by_class = matches!(self.selection.group_by, GroupBy::Class | GroupBy::Table);
+        Key { class: is_by_class.then_some(class), name: sender.group }
+    }
+
+    /// `None` if the event's client or class is left out.
+    #[inline]
+    fn sender_of(&mut self, event: &Event<'_>) -> Option<Sender> {
+        let mut tags = std::mem::take(&mut self.tags);
+        if self.selection.needs_tags() {
+            tags.read(event.sql);
+        }
+        let sender = self.sender(event.client, &tags);
+        self.tags = tags;
+        sender.filter(|_| self.admits(event.class, event.fingerprint))
+    }
+
+    #[inline]
+    fn count(
+        &mut self,
+        class: (ClassId, &[u8]),
+        sender: Sender,
+        start: Option<UnixMicros>,
+        metrics: &[(Metric, u64)],
     ) -> &mut Profile {
-        let client = self.names.ids(client);
-        let key = self.key(class, client);
+        if let Some(start) = start {
+            self.cover(start);
+        }
+        let step_seconds = self.step_seconds();
+        let profile = self.profile(class, sender);
+        profile.count_client(sender.names, 1);
+        profile.stats.add(start, metrics);
+        if let Some(start) = start {
+            profile.timeline.add(Point::of(start, metrics), step_seconds);
+        }
+        profile
+    }
+
+    #[inline]
+    fn profile(&mut self, (class, fingerprint): (ClassId, &[u8]), sender: Sender) -> &mut Profile {
+        let key = self.key(class, sender);
         let group = self.groups.entry(key).or_insert_with(|| {
             self.text_bytes += fingerprint.len();
             let partial = self.folded.as_ref().is_some_and(|folded| folded.may_hold(key));
@@ -171,13 +230,12 @@ impl Aggregator {
                 profile: Profile { partial, ..Profile::default() },
             })
         });
-        group.profile.count_client(client, count);
         &mut group.profile
     }
 
     #[inline]
     fn step_seconds(&self) -> i64 {
-        self.axis.map_or(1, |axis| axis.step_seconds)
+        self.axis.map_or(self.least_step_seconds, |axis| axis.step_seconds)
     }
 
     /// Stretches the axis to hold `time`, in longer steps if it would have too many.
@@ -188,7 +246,7 @@ impl Aggregator {
         }
         let (first, last) =
             self.seen.map_or((time, time), |(first, last)| (first.min(time), last.max(time)));
-        let axis = Axis::covering(first, last);
+        let axis = Axis::covering(first, last, self.least_step_seconds);
         if axis.step_seconds != self.step_seconds() {
             let profiles = self.groups.values_mut().map(|group| &mut group.profile);
             for profile in profiles.chain(self.folded.as_mut().map(|folded| &mut folded.profile)) {
@@ -209,18 +267,10 @@ impl Sink for Aggregator {
             self.undated += u64::from(event.start.is_none());
             return;
         }
-        if !self.admits(event.class, event.fingerprint, event.client) {
-            return;
-        }
-        if let Some(start) = event.start {
-            self.cover(start);
-        }
-        let (rank, step_seconds) = (Rank::of(event, self.sequence), self.step_seconds());
-        let profile = self.profile(event.class, event.fingerprint, event.client, 1);
-        profile.stats.add(event);
-        if let Some(point) = Point::of(rank) {
-            profile.timeline.add(point, step_seconds);
-        }
+        let Some(sender) = self.sender_of(event) else { return };
+        let rank = Rank::of(event, self.sequence);
+        let profile =
+            self.count((event.class, event.fingerprint), sender, event.start, event.metrics);
         let grown_bytes = profile.slowest.offer(event, rank);
         self.text_bytes += grown_bytes;
         self.enforce_cap();
@@ -230,15 +280,10 @@ impl Sink for Aggregator {
 impl TotalsSink for Aggregator {
     fn totals(&mut self, sample: &Event<'_>, stats: &Stats) {
         self.sequence += 1;
-        let rank = Rank::of(sample, self.sequence);
-        let profile = self.merge_sums(
-            sample.class,
-            sample.fingerprint,
-            sample.client,
-            stats,
-            &Timeline::default(),
-        );
-        self.text_bytes += profile.map_or(0, |profile| profile.slowest.offer(sample, rank));
-        self.enforce_cap();
+        let Some(sender) = self.sender_of(sample) else { return };
+        let (class, rank) = ((sample.class, sample.fingerprint), Rank::of(sample, self.sequence));
+        let grown_bytes = self.profile(class, sender).slowest.offer(sample, rank);
+        self.text_bytes += grown_bytes;
+        self.add_sums(class, &[(sender, stats.count)], stats, &Timeline::default());
     }
 }

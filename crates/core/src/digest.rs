@@ -1,6 +1,8 @@
 //! The result: ranked rows, and the figures of all events.
 
-use crate::{Axis, ClassId, GroupBy, Notice, Order, Sample, Stats, Timeline};
+use crate::{
+    Axis, ClassId, GroupBy, Mix, Notice, Order, Pattern, Sample, Stats, Timeline, UnixMicros,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Digest {
@@ -14,6 +16,8 @@ pub struct Digest {
     pub group_by: GroupBy,
     /// The order that was used, which is by count where the input has no times.
     pub order: Order,
+    /// Of all classes, listed or not, the heaviest first. Empty under any other grouping.
+    pub patterns: Vec<Pattern>,
     pub notices: Vec<Notice>,
 }
 
@@ -21,11 +25,15 @@ pub struct Digest {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub id: ClassId,
-    /// The fingerprint, or the name of the table, database, user or host.
+    /// The fingerprint, or the name of the table, database, user, host or tag.
     pub name: String,
     pub figures: Figures,
     pub tables: Vec<String>,
     pub sample: Option<Sample>,
+    /// Only a table has one.
+    pub mix: Option<Mix>,
+    /// Only a store has one.
+    pub review: Option<Review>,
     /// Some of its events may be counted among the other rows, because of the cap on classes.
     pub partial: bool,
 }
@@ -33,6 +41,32 @@ pub struct Row {
 impl Row {
     /// The row of the events that have no table, database, user or host to be grouped by.
     pub const UNNAMED: &str = "(none)";
+}
+
+/// What someone has said of a class.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Review {
+    pub state: ReviewState,
+    pub note: String,
+    pub made: UnixMicros,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReviewState {
+    Reviewed,
+    Ignored,
+    /// Reviewed, and worse since.
+    Regressed,
+}
+
+impl ReviewState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reviewed => "reviewed",
+            Self::Ignored => "ignored",
+            Self::Regressed => "regressed",
+        }
+    }
 }
 
 /// The rows past the limit, together.

@@ -23,6 +23,8 @@ pub struct Client<'a> {
     pub database: Option<&'a [u8]>,
     pub user: Option<&'a [u8]>,
     pub host: Option<&'a [u8]>,
+    /// Tells the connections that are open at one time apart.
+    pub connection: Option<u64>,
 }
 
 impl Event<'_> {
@@ -46,4 +48,21 @@ pub trait Sink {
 pub trait TotalsSink: Sink {
     /// `sample` is one of the events. It gives the class and the client of all, and is not counted again.
     fn totals(&mut self, sample: &Event<'_>, stats: &Stats);
+}
+
+impl<S: Sink + ?Sized> Sink for &mut S {
+    #[inline]
+    fn event(&mut self, event: &Event<'_>) {
+        (**self).event(event);
+    }
+
+    fn wants_more(&self) -> bool {
+        (**self).wants_more()
+    }
+}
+
+impl<S: TotalsSink + ?Sized> TotalsSink for &mut S {
+    fn totals(&mut self, sample: &Event<'_>, stats: &Stats) {
+        (**self).totals(sample, stats);
+    }
 }

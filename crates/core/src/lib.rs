@@ -4,14 +4,19 @@
 //! up to exactly what their events give when read together.
 
 mod aggregator;
+mod bookmark;
+mod diff;
 mod digest;
 mod event;
 mod metric;
+mod mix;
 mod names;
 mod notice;
+mod pattern;
 mod profile;
 mod recorder;
 mod remarks;
+mod runs;
 mod sample;
 mod selection;
 mod sketch;
@@ -20,18 +25,23 @@ mod summary;
 mod time;
 mod timeline;
 
-pub use aggregator::Aggregator;
-pub use digest::{Digest, Figures, Other, Row, UnknownMetric};
+pub use aggregator::{Aggregator, Key, Sender};
+pub use bookmark::Bookmark;
+pub use diff::{Change, Compared, Diff, Period};
+pub use digest::{Digest, Figures, Other, Review, ReviewState, Row, UnknownMetric};
 pub use event::{Client, Event, Sink, TotalsSink};
 pub use metric::{Metric, Unit};
+pub use mix::Mix;
 pub use names::{NameId, Names};
 pub use notice::Notice;
+pub use pattern::{Pattern, PatternKind};
 pub use recorder::{Execution, Recorder};
 pub use remarks::{Remark, Remarks};
+pub use runs::{RunLengths, Runs};
 pub use sample::{MAX_SAMPLE_BYTES, Rank, Sample, Slowest};
 pub use selection::{Filter, GroupBy, Limit, Order, Selection, SelectionError, Statistic};
 pub use sketch::Sketch;
-pub use slowlens_fingerprint::{ClassId, NameDigits, SqlBuffer};
+pub use slowlens_fingerprint::{ClassId, NameDigits, SqlBuffer, Tags};
 pub use stats::Stats;
 pub use summary::{Spread, Summary};
 pub use time::{Moment, UnixMicros, parse_duration, parse_zone};

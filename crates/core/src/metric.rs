@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::{Mutex, PoisonError};
 
 /// Logs name their own fields, so a damaged one could name any number.
@@ -85,7 +86,7 @@ impl Unit {
     }
 }
 
-static COMMON: [Record; 12] = [
+static COMMON: [Record; 13] = [
     Record { name: "query_time", unit: Unit::Seconds },
     Record { name: "lock_time", unit: Unit::Seconds },
     Record { name: "rows_sent", unit: Unit::Count },
@@ -98,6 +99,7 @@ static COMMON: [Record; 12] = [
     Record { name: "routine_rows_sent", unit: Unit::Count },
     Record { name: "routine_rows_examined", unit: Unit::Count },
     Record { name: "exec_time", unit: Unit::Seconds },
+    Record { name: "run_position", unit: Unit::Count },
 ];
 static OTHERS: Mutex<Vec<&'static Record>> = Mutex::new(Vec::new());
 
@@ -117,6 +119,8 @@ impl Metric {
     pub const ROUTINE_ROWS_EXAMINED: Self = Self(&COMMON[10]);
     /// What a binary log has in place of a query time.
     pub const EXEC_TIME: Self = Self(&COMMON[11]);
+    /// Our own, from [`crate::Runs`]. Reports show it as a pattern and not as a metric.
+    pub const RUN_POSITION: Self = Self(&COMMON[12]);
 
     /// The metric of this name, in any case. `None` once too many names are in use.
     /// It takes a lock, so readers remember the answer.
@@ -157,6 +161,13 @@ impl PartialEq for Metric {
 }
 
 impl Eq for Metric {}
+
+impl Hash for Metric {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        std::ptr::hash(self.0, hasher);
+    }
+}
 
 /// The order of reports: the common metrics first, and the rest by name.
 impl Ord for Metric {

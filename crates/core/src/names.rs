@@ -42,10 +42,6 @@ impl Names {
         id
     }
 
-    pub(crate) fn find(&self, name: &[u8]) -> Option<NameId> {
-        self.ids.get(name).copied()
-    }
-
     pub fn name(&self, id: NameId) -> &str {
         &self.names[id.0 as usize]
     }

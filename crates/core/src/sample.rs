@@ -76,8 +76,8 @@ impl Slowest {
         }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.rank.is_none()
+    pub fn rank(&self) -> Option<Rank> {
+        self.rank
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -117,6 +117,6 @@ impl Sample {
     pub fn client(&self) -> Client<'_> {
         let [database, user, host] =
             [&self.database, &self.user, &self.host].map(|name| name.as_deref().map(str::as_bytes));
-        Client { database, user, host }
+        Client { database, user, host, connection: None }
     }
 }

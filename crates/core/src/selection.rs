@@ -6,7 +6,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::bytes::{Regex, RegexBuilder};
-use slowlens_fingerprint::NameDigits;
+use slowlens_fingerprint::{NameDigits, Tags};
 
 use crate::{ClassId, Client, Metric, Moment, Stats, UnixMicros, parse_zone};
 
@@ -32,12 +32,18 @@ pub struct Filter {
     pub hosts: Vec<String>,
     /// Only a store knows the source of an event.
     pub sources: Vec<String>,
-    pub class: Option<ClassId>,
+    /// Names of tags, each with the value that it must have.
+    pub tags: Vec<(String, String)>,
+    /// In order, like `hidden`.
+    pub classes: Vec<ClassId>,
+    pub hidden: Vec<ClassId>,
+    /// Asks a store to hide the classes that are reviewed or ignored.
+    pub unreviewed: bool,
     /// Matched against the fingerprint, which a store has too, and once per class.
     pub pattern: Option<Regex>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum GroupBy {
     #[default]
     Class,
@@ -45,6 +51,8 @@ pub enum GroupBy {
     Database,
     User,
     Host,
+    /// By the value of the tag with this name.
+    Tag(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -99,8 +107,6 @@ impl Selection {
     /// Sets an option from its text. Flags and query parameters both come through here, so they
     /// mean the same. The name may have `-` or `_`.
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), SelectionError> {
-        const TIME: &str =
-            "a time such as `2026-01-15 09:00` or `2026-01-15T09:00:00Z`, or an age such as `2h`";
         const ORDER: &str =
             "`time`, `count`, `p95`, or a metric with :sum, :mean, :min, :max, :p50, :p95 or :p99";
         let bad = |expected: &str| SelectionError::BadValue {
@@ -109,17 +115,38 @@ impl Selection {
             expected: expected.to_owned(),
         };
         let list = || value.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let switch = || match value {
+            "" | "1" | "true" => Ok(true),
+            "0" | "false" => Ok(false),
+            _ => Err(bad("`true` or `false`")),
+        };
+        let tag = |name: &str| match name.to_ascii_lowercase() {
+            name if name.is_empty() => Err(bad("the name of a tag")),
+            name if Tags::is_kept_out(&name) => {
+                Err(bad("another tag: those that are new in each request, or secret, are kept out"))
+            }
+            name => Ok(name),
+        };
         let filter = &mut self.filter;
         match name.replace('_', "-").as_str() {
-            "since" => filter.since = Some(Moment::parse(value).ok_or_else(|| bad(TIME))?),
-            "until" => filter.until = Some(Moment::parse(value).ok_or_else(|| bad(TIME))?),
+            "since" => filter.since = Some(Moment::parse(value).ok_or_else(|| bad(Moment::FORMS))?),
+            "until" => filter.until = Some(Moment::parse(value).ok_or_else(|| bad(Moment::FORMS))?),
             "database" => filter.databases = list(),
             "user" => filter.users = list(),
             "host" => filter.hosts = list(),
             "source" => filter.sources = list(),
             "class" => {
-                filter.class = Some(value.parse().map_err(|_| bad("a class id of 16 hex digits"))?)
+                let ids: Result<_, _> = value.split(',').map(str::parse).collect();
+                filter.classes = ids.map_err(|_| bad("a class id of 16 hex digits"))?;
+                filter.classes.sort_unstable();
             }
+            "tag" => {
+                let (name, wanted) = value.split_once('=').ok_or_else(|| bad("NAME=VALUE"))?;
+                let name = tag(name)?;
+                filter.tags.retain(|(known, _)| *known != name);
+                filter.tags.push((name, wanted.to_owned()));
+            }
+            "unreviewed" => filter.unreviewed = switch()?,
             "match" => {
                 let pattern = RegexBuilder::new(value).case_insensitive(true).build();
                 let explain = |error: regex::Error| {
@@ -132,8 +159,11 @@ impl Selection {
                 filter.pattern = Some(pattern.map_err(explain)?);
             }
             "group-by" => {
-                self.group_by = GroupBy::parse(value)
-                    .ok_or_else(|| bad("class, table, database, user or host"))?;
+                self.group_by = match value.strip_prefix("tag:") {
+                    Some(name) => GroupBy::Tag(tag(name)?),
+                    None => GroupBy::parse(value)
+                        .ok_or_else(|| bad("class, table, database, user, host or tag:NAME"))?,
+                }
             }
             "order-by" => {
                 self.order = Order::parse(&value.to_ascii_lowercase()).ok_or_else(|| bad(ORDER))?
@@ -143,11 +173,7 @@ impl Selection {
                     .ok_or_else(|| bad("a number of rows, a share such as `95%`, or `all`"))?
             }
             "fold-numbers" => {
-                self.digits = match value {
-                    "" | "1" | "true" => NameDigits::Fold,
-                    "0" | "false" => NameDigits::Keep,
-                    _ => return Err(bad("`true` or `false`")),
-                };
+                self.digits = if switch()? { NameDigits::Fold } else { NameDigits::Keep }
             }
             "timezone" => {
                 self.zone = parse_zone(value).ok_or_else(|| bad("`UTC`, `local`, an offset such as `+05:30`, or a name such as `Europe/Berlin`"))?;
@@ -155,6 +181,18 @@ impl Selection {
             _ => return Err(SelectionError::UnknownOption(name.to_owned())),
         }
         Ok(())
+    }
+
+    /// The same events within other times.
+    pub fn during(&self, window: Range<UnixMicros>) -> Self {
+        let mut selection = self.clone();
+        selection.filter.since = Some(Moment::Exact(window.start.timestamp()));
+        selection.filter.until = Some(Moment::Exact(window.end.timestamp()));
+        selection
+    }
+
+    pub fn needs_tags(&self) -> bool {
+        !self.filter.tags.is_empty() || matches!(self.group_by, GroupBy::Tag(_))
     }
 
     /// The times that pass, as of now. `None` if any time does, and so does having none.
@@ -178,6 +216,17 @@ impl Filter {
             && admits(&self.users, client.user)
             && admits(&self.hosts, client.host)
     }
+
+    #[inline]
+    pub fn admits_tags(&self, tags: &Tags) -> bool {
+        self.tags.iter().all(|(name, value)| tags.get(name) == Some(value))
+    }
+
+    #[inline]
+    pub fn admits_id(&self, class: ClassId) -> bool {
+        (self.classes.is_empty() || self.classes.binary_search(&class).is_ok())
+            && self.hidden.binary_search(&class).is_err()
+    }
 }
 
 impl GroupBy {
@@ -186,13 +235,23 @@ impl GroupBy {
         all.into_iter().find(|group_by| text.eq_ignore_ascii_case(group_by.name()))
     }
 
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Class => "class",
             Self::Table => "table",
             Self::Database => "database",
             Self::User => "user",
             Self::Host => "host",
+            Self::Tag(_) => "tag",
+        }
+    }
+}
+
+impl fmt::Display for GroupBy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tag(name) => write!(f, "tag:{name}"),
+            _ => f.write_str(self.name()),
         }
     }
 }

@@ -31,6 +31,11 @@ impl Default for Sketch {
 impl Sketch {
     pub const LAST_BUCKET: u16 = Self::bucket_of(u64::MAX);
 
+    /// `buckets` must be in order, and each there once.
+    pub fn from_sorted(buckets: Vec<(u16, u64)>) -> Self {
+        Self(Buckets::Sparse(buckets))
+    }
+
     #[inline]
     pub const fn bucket_of(value: u64) -> u16 {
         let shift = (value | 1).ilog2().saturating_sub(PRECISION_BITS);
@@ -38,7 +43,7 @@ impl Sketch {
     }
 
     /// The value that stands for all those of a bucket.
-    pub(crate) fn middle_of(bucket: u16) -> u64 {
+    pub fn middle_of(bucket: u16) -> u64 {
         let bucket = u32::from(bucket.min(Self::LAST_BUCKET));
         let shift = (bucket >> PRECISION_BITS).saturating_sub(1);
         (u64::from(bucket - (shift << PRECISION_BITS)) << shift) + ((1 << shift) >> 1)

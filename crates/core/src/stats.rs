@@ -1,6 +1,6 @@
 //! The statistics of a set of events.
 
-use crate::{Event, Metric, Summary, UnixMicros};
+use crate::{Metric, Summary, UnixMicros};
 
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
@@ -13,16 +13,16 @@ pub struct Stats {
 
 impl Stats {
     #[inline]
-    pub fn add(&mut self, event: &Event<'_>) {
+    pub fn add(&mut self, start: Option<UnixMicros>, metrics: &[(Metric, u64)]) {
         self.count += 1;
-        if let Some(start) = event.start {
+        if let Some(start) = start {
             self.include((start, start));
         }
         if self.metrics.is_empty() {
-            self.metrics.reserve_exact(event.metrics.len());
+            self.metrics.reserve_exact(metrics.len());
         }
         let mut guess = 0;
-        for &(metric, value) in event.metrics {
+        for &(metric, value) in metrics {
             match self.position(metric, &mut guess) {
                 Some(at) => self.metrics[at].1.add(value),
                 None => self.metrics.push((metric, Summary::of(value))),
@@ -70,6 +70,14 @@ impl Stats {
     /// The total query time in nanoseconds, if the events have any.
     pub fn query_nanos(&self) -> Option<u128> {
         self.get(Metric::QUERY_TIME).map(|summary| summary.sum)
+    }
+
+    /// The length of time that the events were drawn from, and at least a second. It is one mean
+    /// pause longer than from the first to the last.
+    pub fn seconds(&self) -> Option<f64> {
+        let (first, last) = self.seen?;
+        let (span, events) = (last.0.abs_diff(first.0) as f64 / 1e6, self.count.max(2) as f64);
+        Some((span * events / (events - 1.0)).max(1.0))
     }
 
     /// The part of the load of `total` that these events carry: of its query time, or of its

@@ -103,6 +103,20 @@ impl Summary {
         self.spread.as_ref().filter(|spread| spread.sum_of_squares < u128::MAX)
     }
 
+    /// False where a server gave only totals.
+    pub fn has_buckets(&self) -> bool {
+        self.whole_spread().is_some()
+    }
+
+    /// How many values lie in each bucket of the sketch, in order.
+    pub fn buckets(&self) -> impl Iterator<Item = (u16, u64)> {
+        self.whole_spread().into_iter().flat_map(|spread| {
+            let only =
+                (spread.min == spread.max).then(|| (Sketch::bucket_of(spread.min), self.count));
+            spread.sketch.buckets().chain(only)
+        })
+    }
+
     /// The standard deviation of the population.
     pub fn stddev(&self) -> Option<f64> {
         let squares = self.whole_spread()?.sum_of_squares;

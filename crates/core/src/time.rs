@@ -13,6 +13,10 @@ impl UnixMicros {
     /// The end of the year 9999: a later time in a log is damage.
     pub const LATEST: u64 = 253_402_207_200_000_000;
 
+    pub fn now() -> Self {
+        Timestamp::now().into()
+    }
+
     pub fn from_seconds(seconds: i64) -> Self {
         Self(seconds.saturating_mul(MICROS_PER_SECOND))
     }
@@ -20,6 +24,12 @@ impl UnixMicros {
     #[inline]
     pub fn seconds(self) -> i64 {
         self.0.div_euclid(MICROS_PER_SECOND)
+    }
+
+    /// The start of the step that this lies in, in seconds.
+    #[inline]
+    pub fn floor(self, step_seconds: i64) -> i64 {
+        self.seconds() - self.seconds().rem_euclid(step_seconds)
     }
 
     /// The instant at which clocks in `zone` showed `clock`; the earlier one if they did twice.
@@ -52,15 +62,19 @@ pub enum Moment {
 }
 
 impl Moment {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    pub const FORMS: &str =
+        "a time such as `2026-01-15 09:00` or `2026-01-15T09:00:00Z`, or an age such as `2h`";
+
+    pub fn parse(text: &str) -> Option<Self> {
         // A date also parses from eight digits, which a reader would take for a number.
         let clock = || text.parse().ok().filter(|_| text.contains('-'));
         (text.parse().ok().map(Self::Exact))
+            .or_else(|| (text == "now").then_some(Self::Ago(SignedDuration::ZERO)))
             .or_else(|| clock().map(Self::Clock))
             .or_else(|| parse_duration(text).map(Self::Ago))
     }
 
-    pub(crate) fn resolve(self, zone: &TimeZone, now: Timestamp) -> UnixMicros {
+    pub fn resolve(self, zone: &TimeZone, now: Timestamp) -> UnixMicros {
         match self {
             Self::Exact(timestamp) => timestamp.into(),
             Self::Clock(clock) => UnixMicros::from_clock(clock, zone)

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Rank, UnixMicros};
+use crate::{Metric, Stats, UnixMicros};
 
 /// Each divides the next, so that points can be merged into a longer step without being split.
 /// Past the last, steps double.
@@ -31,14 +31,21 @@ pub struct Axis {
 }
 
 impl Point {
-    /// The point of one event, if it has a time.
+    /// The point of one event.
     #[inline]
-    pub fn of(rank: Rank) -> Option<Self> {
-        Some(Self {
-            start_seconds: rank.start?.seconds(),
+    pub fn of(start: UnixMicros, metrics: &[(Metric, u64)]) -> Self {
+        let time = metrics.iter().find(|(metric, _)| *metric == Metric::QUERY_TIME);
+        Self {
+            start_seconds: start.seconds(),
             count: 1,
-            query_nanos: rank.query_nanos.unwrap_or(0),
-        })
+            query_nanos: time.map_or(0, |&(_, nanos)| nanos),
+        }
+    }
+
+    /// The point of events that all started in one second.
+    pub fn of_sums(stats: &Stats) -> Option<Self> {
+        let query_nanos = stats.query_nanos().unwrap_or(0).try_into().unwrap_or(u64::MAX);
+        Some(Self { start_seconds: stats.seen?.0.seconds(), count: stats.count, query_nanos })
     }
 }
 
@@ -98,10 +105,11 @@ impl Timeline {
 }
 
 impl Axis {
-    pub(crate) fn covering(first: UnixMicros, last: UnixMicros) -> Self {
+    /// `least_step_seconds` must be one of the steps.
+    pub fn covering(first: UnixMicros, last: UnixMicros, least_step_seconds: i64) -> Self {
         let (first, last) = (first.seconds(), last.seconds());
         let steps = |step: i64| last.div_euclid(step) - first.div_euclid(step) + 1;
-        let mut step = STEPS_SECONDS[0];
+        let mut step = least_step_seconds;
         while steps(step) > MAX_POINTS {
             step = STEPS_SECONDS.into_iter().find(|&longer| longer > step).unwrap_or(step * 2);
         }

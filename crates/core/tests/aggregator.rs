@@ -23,7 +23,7 @@ fn add(aggregator: &mut Aggregator, (sql, database, user, seconds, nanos): Row<'
         sql: sql.as_bytes(),
         truncated: false,
         start: Some(UnixMicros::from_seconds(seconds)),
-        client: Client { database, user, host: None },
+        client: Client { database, user, ..Client::default() },
         metrics: &[(Metric::QUERY_TIME, nanos)],
     });
 }

@@ -1,6 +1,7 @@
-//! The MySQL lexer, and what can be read from tokens alone: fingerprints, class ids, table names
-//! and the places of passwords. It never builds a syntax tree.
+//! The MySQL lexer, and what can be read from tokens alone: fingerprints, class ids, table names,
+//! tags and the places of passwords. It never builds a syntax tree.
 
+mod batching;
 mod blocks;
 mod class_id;
 mod digits;
@@ -10,14 +11,17 @@ mod long;
 mod passwords;
 mod statements;
 mod tables;
+mod tags;
 mod writer;
 
+pub use batching::batched;
 pub use blocks::is_word_byte;
 pub use class_id::ClassId;
 pub use digits::{NameDigits, fold_digits};
 pub use fingerprinter::{ADMIN_COMMAND, Fingerprint, Fingerprinter};
 pub use lexer::{Escapes, Lexer, Token, TokenKind, comment_end, quoted_end, unclosed_in};
 pub use long::{LONG_SQL_BYTES, SqlBuffer, shorten};
-pub use passwords::mask_passwords;
-pub use statements::{is_unfinished, split_statements, used_database};
+pub use passwords::{mask_passwords, may_hold_password};
+pub use statements::{is_unfinished, outer_tokens, split_statements, used_database};
 pub use tables::{TableName, tables};
+pub use tags::Tags;

@@ -53,6 +53,23 @@ pub fn mask_passwords(sql: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(masked)
 }
 
+/// Whether statements with this fingerprint have a place that is meant for a password.
+pub fn may_hold_password(fingerprint: &[u8]) -> bool {
+    const PARTS: [&[u8]; 10] = [
+        b"identif",
+        b"pass",
+        b"pwd",
+        b"auth",
+        b"crypt",
+        b"grant",
+        b" user ",
+        b"external_",
+        b"change_master",
+        b"name_const",
+    ];
+    PARTS.iter().any(|part| memmem::find(fingerprint, part).is_some())
+}
+
 /// The secret stretches of a lower-cased statement, and whether all its quotes close.
 fn find_secrets(sql: &[u8], escapes: Escapes) -> (Vec<Range<usize>>, bool) {
     let mut lexer = Lexer::with_escapes(sql, escapes);

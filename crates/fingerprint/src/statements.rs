@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Lexer, TokenKind};
+use crate::{Lexer, Token, TokenKind};
 
 /// The database that a `USE` statement names, quoted as it stands.
 #[inline]
@@ -51,4 +51,14 @@ pub fn is_unfinished(fingerprint: &[u8]) -> bool {
             last.is_any(&LEADS) && !is_lock
                 || last.kind == TokenKind::Symbol && !last.is_any(&["?", ")"])
         })
+}
+
+/// The code that stands outside all brackets, with the outermost brackets themselves.
+pub fn outer_tokens(sql: &[u8]) -> impl Iterator<Item = Token<'_>> {
+    let mut depth = 0_usize;
+    Lexer::new(sql).filter(move |token| {
+        let was_outside = depth == 0;
+        depth = (depth + usize::from(token.is("("))).saturating_sub(usize::from(token.is(")")));
+        (was_outside || depth == 0) && !token.is_comment()
+    })
 }

@@ -30,12 +30,21 @@ pub trait Parser {
 
     /// Where the statement starts, of the unfinished entry that `bytes` start with.
     fn statement_start(&mut self, bytes: &[u8]) -> Option<usize>;
+
+    /// Whether bytes that start with an entry stop where a server stops after writing one.
+    fn ends_whole(bytes: &[u8]) -> bool;
 }
 
 /// What entries inherit from earlier ones, such as the current database.
 pub trait Context: Send {
     /// Whether there has been text, and no trace of this kind of log in it.
     fn seems_foreign(&self) -> bool;
+
+    /// The current database, if that is all that a later entry needs from the earlier ones.
+    fn database(&self) -> Option<&[u8]>;
+
+    /// Those of this file so far.
+    fn remarks(&self) -> &Remarks;
 
     /// Ends a file.
     fn finish(&mut self) -> Remarks;

@@ -20,6 +20,13 @@ const RDS_TRUNCATED: Remark = Remark {
               or from CloudWatch",
 };
 
+const UNFINISHED: Remark = Remark {
+    kind: "unfinished",
+    skips: false,
+    nouns: ["entry", "entries"],
+    message: "the last entry, {places}, is unfinished; it is added once the log has the rest",
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Filler {
     Banner(Stamp),
@@ -67,6 +74,8 @@ impl Filler {
 #[derive(Default)]
 pub(crate) struct Gaps {
     pub(crate) remarks: Remarks,
+    /// Whether what is cut short at the end is only not written yet.
+    pub(crate) may_grow: bool,
     current: Gap,
     has_entry: bool,
 }
@@ -78,6 +87,8 @@ struct Gap {
     has_hole: bool,
     /// The text is then the rest of what was cut, and has been counted.
     follows_cut: bool,
+    /// An entry that is cut, unless it turns out to be the last.
+    doubtful_cut: Option<u64>,
 }
 
 impl Gaps {
@@ -100,6 +111,9 @@ impl Gaps {
     pub(crate) fn end(&mut self) {
         self.has_entry = true;
         let gap = std::mem::take(&mut self.current);
+        if let Some(offset) = gap.doubtful_cut {
+            self.remarks.add(&Remark::CUT, offset);
+        }
         if let Some(offset) = gap.text_start.filter(|_| !gap.follows_cut) {
             self.remarks.add(
                 if gap.has_remnant { &Remark::DAMAGED } else { &Remark::FOREIGN_TEXT },
@@ -111,8 +125,12 @@ impl Gaps {
     /// An entry starts here, and is left out.
     pub(crate) fn skip(&mut self, remark: &'static Remark, offset: u64) {
         self.end();
-        self.remarks.add(remark, offset);
         self.current.follows_cut = *remark == Remark::CUT;
+        if self.may_grow && self.current.follows_cut {
+            self.current.doubtful_cut = Some(offset);
+        } else {
+            self.remarks.add(remark, offset);
+        }
     }
 
     pub(crate) fn seems_foreign(&self) -> bool {
@@ -120,7 +138,11 @@ impl Gaps {
     }
 
     pub(crate) fn finish(&mut self) -> Remarks {
-        self.end();
-        std::mem::take(self).remarks
+        let Gap { text_start, has_remnant, doubtful_cut, .. } = self.current;
+        match doubtful_cut.or(text_start.filter(|_| has_remnant && self.may_grow)) {
+            Some(offset) => self.remarks.add(&UNFINISHED, offset),
+            None => self.end(),
+        }
+        std::mem::replace(self, Self { may_grow: self.may_grow, ..Self::default() }).remarks
     }
 }

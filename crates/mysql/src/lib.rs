@@ -16,6 +16,6 @@ mod verify;
 pub use crate::adviser::{Adviser, ProbeBudget, advise};
 pub use crate::dsn::{Dsn, DsnError};
 pub use crate::error::Error;
-pub use crate::performance_schema::read_performance_schema;
+pub use crate::performance_schema::{Watch, read_performance_schema, without_database};
 pub use crate::slow_log_table::read_slow_log_table;
 pub use crate::verify::{Proof, VerifyError, verify};

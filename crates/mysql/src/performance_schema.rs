@@ -23,6 +23,8 @@ const HISTORY: &str = "SELECT CURRENT_SCHEMA AS SCHEMA_NAME, DIGEST, SQL_TEXT AS
     FROM performance_schema.events_statements_history_long UNION ALL \
     SELECT CURRENT_SCHEMA, DIGEST, SQL_TEXT FROM performance_schema.events_statements_history";
 
+const NO_PREPARED: &str = "and most servers leave prepared statements out of them";
+
 type Snapshot = BTreeMap<Key, DigestRow>;
 
 /// With an `interval`, gives what is added during it. Without, gives all since the server started.
@@ -32,42 +34,100 @@ pub async fn read_performance_schema(
     digits: NameDigits,
     sink: &mut dyn TotalsSink,
 ) -> Result<Vec<Notice>, Error> {
-    // In no database, so that the statements which set up our connection count for none.
+    let dsn = without_database(dsn);
+    let mut watch = Watch::start(&dsn, digits).await?;
+    let rows = match interval {
+        Some(interval) => {
+            tokio::time::sleep(interval).await;
+            watch.added().await?
+        }
+        None => std::mem::take(&mut watch.totals),
+    };
+    let rows = watch.emit(rows, false, sink).await;
+    watch.close().await;
+    Ok(notices(&rows, interval))
+}
+
+/// So that the statements which set up our connection count for no database.
+pub fn without_database(dsn: &Dsn) -> Dsn {
     let mut dsn = dsn.clone();
     dsn.database = None;
-    let failed = |failure| Error::reading(&dsn, "performance_schema.*", &failure);
-    let mut session = Session::open(&dsn).await?;
-    let setting =
-        session.ask("SELECT @@performance_schema AS slowlens_on".into()).await.map_err(failed)?;
-    if !setting.records().any(|record| record.text("slowlens_on") == Some("1")) {
-        return Err(Error::NoPerformanceSchema { address: dsn.address() });
+    dsn
+}
+
+/// One connection that reads the totals again and again.
+pub struct Watch<'a> {
+    dsn: &'a Dsn,
+    session: Session<'a>,
+    fingerprinter: Fingerprinter,
+    /// As of the last reading.
+    totals: Snapshot,
+}
+
+impl<'a> Watch<'a> {
+    pub async fn start(dsn: &'a Dsn, digits: NameDigits) -> Result<Self, Error> {
+        let mut session = Session::open(dsn).await?;
+        let setting = session.ask("SELECT @@performance_schema AS slowlens_on".into()).await;
+        if !setting
+            .map_err(|failure| failed(dsn, &failure))?
+            .records()
+            .any(|record| record.text("slowlens_on") == Some("1"))
+        {
+            return Err(Error::NoPerformanceSchema { address: dsn.address() });
+        }
+        let totals = snapshot(&mut session).await.map_err(|failure| failed(dsn, &failure))?;
+        Ok(Self { dsn, session, fingerprinter: Fingerprinter::new(digits), totals })
     }
 
-    let mut rows = snapshot(&mut session).await.map_err(failed)?;
-    if let Some(interval) = interval {
-        tokio::time::sleep(interval).await;
-        let before = rows;
+    /// Gives what was added since the last reading, dated by the server's clock. After a failure
+    /// it can be called again, and a restart of the server is understood.
+    pub async fn poll(&mut self, sink: &mut dyn TotalsSink) -> Result<Vec<Notice>, Error> {
+        self.session.try_again();
+        let rows = self.added().await?;
+        self.emit(rows, true, sink).await;
+        Ok(vec![Notice::new(
+            "totals_only",
+            format!("figures from performance_schema have no percentiles or users, {NO_PREPARED}"),
+        )])
+    }
+
+    pub async fn close(mut self) {
+        self.session.close().await;
+    }
+
+    async fn added(&mut self) -> Result<Snapshot, Error> {
         // The server may have closed an idle connection. The second attempt opens another.
-        rows = match snapshot(&mut session).await {
-            Err(Failure::Lost) => snapshot(&mut session).await,
-            after => after,
-        }
-        .map_err(failed)?;
-        for (key, row) in &mut rows {
-            row.subtract(before.get(key));
-        }
+        let now = match snapshot(&mut self.session).await {
+            Err(Failure::Lost) => snapshot(&mut self.session).await,
+            now => now,
+        };
+        let before =
+            std::mem::replace(&mut self.totals, now.map_err(|failure| failed(self.dsn, &failure))?);
+        let mut rows = self.totals.clone();
+        rows.iter_mut().for_each(|(key, row)| row.subtract(before.get(key)));
+        Ok(rows)
     }
-    rows.retain(|_, row| row.count > 0 && !row.text.contains(OWN_MARK));
-    if rows.values().any(|row| row.sample.is_none()) {
-        add_recent_samples(&mut session, &mut rows).await;
-    }
-    session.close().await;
 
-    let mut fingerprinter = Fingerprinter::new(digits);
-    for ((database, _), row) in &rows {
-        row.emit(database.as_deref(), &mut fingerprinter, sink);
+    /// Returns the rows that counted.
+    async fn emit(
+        &mut self,
+        mut rows: Snapshot,
+        is_dated: bool,
+        sink: &mut dyn TotalsSink,
+    ) -> Snapshot {
+        rows.retain(|_, row| row.count > 0 && !row.text.contains(OWN_MARK));
+        if rows.values().any(|row| row.sample.is_none()) {
+            add_recent_samples(&mut self.session, &mut rows).await;
+        }
+        for ((database, _), row) in &rows {
+            row.emit(database.as_deref(), is_dated, &mut self.fingerprinter, sink);
+        }
+        rows
     }
-    Ok(notices(&rows, interval))
+}
+
+fn failed(dsn: &Dsn, failure: &Failure) -> Error {
+    Error::reading(dsn, "performance_schema.*", failure)
 }
 
 async fn snapshot(session: &mut Session<'_>) -> Result<Snapshot, Failure> {
@@ -95,8 +155,7 @@ fn notices(rows: &Snapshot, interval: Option<Duration>) -> Vec<Notice> {
         None => "since the server started or they were reset".to_owned(),
     };
     let message = format!(
-        "these are the totals of performance_schema {period}: they have no percentiles, users or timeline, \
-         and most servers leave prepared statements out of them"
+        "these are the totals of performance_schema {period}: they have no percentiles, users or timeline, {NO_PREPARED}"
     );
     let mut notices = vec![Notice::new("totals_only", message)];
     let count = |test: fn(&DigestRow) -> bool| rows.values().filter(|row| test(row)).count();

@@ -145,6 +145,11 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Lets the next statement try again to reach a server that was given up on.
+    pub fn try_again(&mut self) {
+        self.gone = None;
+    }
+
     async fn reconnect(&mut self) -> Result<MySqlConnection, Failure> {
         if self.gone.is_none() {
             let mut dsn = self.dsn.clone();

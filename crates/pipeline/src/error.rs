@@ -15,6 +15,8 @@ pub enum Error {
     BinaryLog,
     #[error("its lines end in carriage returns alone")]
     CarriageReturns,
+    #[error("only a slow or general log as the server writes it can be followed")]
+    NotFollowable,
     #[error(transparent)]
     Capture(slowlens_capture::Error),
 }
@@ -29,6 +31,9 @@ impl Error {
             Self::NotALog(None) => Some(
                 "`SELECT @@slow_query_log, @@slow_query_log_file` on the server shows where its slow log is",
             ),
+            Self::NotFollowable => {
+                Some("ingest it without --follow, as often as you like; only what is new is added")
+            }
             Self::BinaryLog => Some("mysqlbinlog -vv FILE | slowlens"),
             Self::CarriageReturns => Some("tr '\\r' '\\n' < FILE | slowlens"),
             Self::Capture(error) => error.hint(),

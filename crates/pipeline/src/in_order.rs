@@ -2,16 +2,11 @@
 
 use slowlens_core::Sink;
 use slowlens_fingerprint::{LONG_SQL_BYTES, shorten};
-use slowlens_input::{Context, Parser};
+use slowlens_input::Parser;
 
 use crate::chunks::Chunk;
 
-/// A log can start in the middle of a long statement, but hardly of one longer than this.
-const MAX_FOREIGN_BYTES: u64 = 64 << 20;
-
-pub(crate) struct InOrder<'a, P: Parser> {
-    context: &'a mut P::Context,
-    sink: &'a mut (dyn Sink + Send),
+pub(crate) struct InOrder {
     /// Everything before this offset has been handed on.
     done_bytes: u64,
     /// The bytes from there to the start of the next chunk, less `removed_bytes`.
@@ -20,58 +15,74 @@ pub(crate) struct InOrder<'a, P: Parser> {
     removed_bytes: u64,
     /// Waiting for `pending` to grow by a share keeps a long entry from being parsed again and again.
     retry_at_bytes: usize,
-    /// The bytes in chunks that had text, and still no trace of the log.
-    foreign_bytes: u64,
 }
 
-impl<'a, P: Parser> InOrder<'a, P> {
-    pub(crate) fn new(context: &'a mut P::Context, sink: &'a mut (dyn Sink + Send)) -> Self {
-        Self {
-            context,
-            sink,
-            done_bytes: 0,
-            pending: Vec::new(),
-            removed_bytes: 0,
-            retry_at_bytes: 0,
-            foreign_bytes: 0,
-        }
+impl InOrder {
+    pub(crate) fn at(done_bytes: u64) -> Self {
+        Self { done_bytes, pending: Vec::new(), removed_bytes: 0, retry_at_bytes: 0 }
+    }
+
+    pub(crate) fn done_bytes(&self) -> u64 {
+        self.done_bytes
+    }
+
+    pub(crate) fn pending(&self) -> &[u8] {
+        &self.pending
+    }
+
+    /// Makes the next bytes be parsed however few they are.
+    pub(crate) fn hurry(&mut self) {
+        self.retry_at_bytes = 0;
     }
 
     /// `parser` took the chunk's first byte for the start of an entry, and came as far as `length`.
-    /// Returns whether reading should go on.
-    pub(crate) fn take(&mut self, chunk: &Chunk, parser: &mut P, length: usize) -> bool {
+    pub(crate) fn take<P: Parser>(
+        &mut self,
+        chunk: &Chunk,
+        length: usize,
+        (parser, context): (&mut P, &mut P::Context),
+        sink: &mut dyn Sink,
+    ) {
         if self.done_bytes == chunk.offset_bytes {
-            parser.emit(self.context, chunk.bytes(), self.done_bytes, self.sink);
+            parser.emit(context, chunk.bytes(), self.done_bytes, sink);
             self.done_bytes += length as u64;
             self.pending
                 .extend_from_slice(chunk.bytes().get(length..chunk.cut).unwrap_or_default());
             self.retry_at_bytes = 0;
-        } else {
-            self.parse_again(chunk, parser);
-        }
-        self.foreign_bytes += if self.context.seems_foreign() { chunk.cut as u64 } else { 0 };
-        self.sink.wants_more() && self.foreign_bytes <= MAX_FOREIGN_BYTES
-    }
-
-    fn parse_again(&mut self, chunk: &Chunk, parser: &mut P) {
-        let done_of_chunk = self.done_bytes.saturating_sub(chunk.offset_bytes) as usize;
-        if done_of_chunk >= chunk.cut && !chunk.is_last {
             return;
         }
-        let mut stop = self.pending.len() + chunk.cut - done_of_chunk;
-        self.pending.extend_from_slice(&chunk.bytes()[done_of_chunk..]);
-        let is_due = stop >= self.retry_at_bytes.min(LONG_SQL_BYTES) || chunk.is_last;
+        let done = self.done_bytes.saturating_sub(chunk.offset_bytes) as usize;
+        if done < chunk.cut || chunk.is_last {
+            self.append(
+                &chunk.bytes()[done..],
+                chunk.cut - done,
+                chunk.is_last,
+                (parser, context),
+                sink,
+            );
+        }
+    }
+
+    /// Parses what is pending together with `bytes`. Those past `cut` will come again.
+    pub(crate) fn append<P: Parser>(
+        &mut self,
+        bytes: &[u8],
+        cut: usize,
+        is_last: bool,
+        (parser, context): (&mut P, &mut P::Context),
+        sink: &mut dyn Sink,
+    ) {
+        let mut stop = self.pending.len() + cut;
+        self.pending.extend_from_slice(bytes);
+        let is_due = stop >= self.retry_at_bytes.min(LONG_SQL_BYTES) || is_last;
         while is_due && stop > 0 {
             // A shortened entry goes alone, since the offsets after it differ by what was removed.
-            let length = parser.parse(
-                &self.pending,
-                if self.removed_bytes > 0 { 1 } else { stop },
-                chunk.is_last,
-            );
+            let length =
+                parser.parse(&self.pending, if self.removed_bytes > 0 { 1 } else { stop }, is_last);
             if length == 0 {
                 break;
             }
-            parser.emit(self.context, &self.pending, self.done_bytes, self.sink);
+            parser.emit(context, &self.pending, self.done_bytes, sink);
             self.done_bytes += length as u64 + std::mem::take(&mut self.removed_bytes);
             self.pending.drain(..length.min(stop));
             stop -= length.min(stop);

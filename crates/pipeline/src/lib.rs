@@ -4,8 +4,10 @@
 
 mod chunks;
 mod error;
+mod follow;
 mod head;
 mod in_order;
+mod tail;
 mod threads;
 
 use std::io::{BufReader, Read};
@@ -19,7 +21,9 @@ pub use slowlens_input::Format;
 use slowlens_input::{binlog, general, slow, table};
 
 pub use crate::error::Error;
+pub use crate::follow::{Follower, Step};
 use crate::head::Head;
+pub use crate::tail::Tail;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -32,6 +36,8 @@ pub struct Options {
     pub format: Option<Format>,
     /// The server's port in a capture.
     pub port: Option<u16>,
+    /// A log may be read again when it has grown, so a last entry that may be unfinished is left for then.
+    pub may_grow: bool,
 }
 
 impl Default for Options {
@@ -47,6 +53,7 @@ impl Default for Options {
             zone: TimeZone::system(),
             format: None,
             port: None,
+            may_grow: false,
         }
     }
 }
@@ -82,7 +89,10 @@ impl FirstEvent {
 
 impl Pipeline {
     pub fn new(options: Options) -> Self {
-        Self { general_logs: general::Context::new(options.zone.clone()), options }
+        Self {
+            general_logs: general::Context::new(options.zone.clone()).growing(options.may_grow),
+            options,
+        }
     }
 
     /// Reads one input to its end.
@@ -125,7 +135,7 @@ impl Pipeline {
                 return Ok(threads::read::<slow::Parser>(
                     head.with_hole().chain(rest),
                     &self.options,
-                    &mut slow::Context::new(zone.clone()),
+                    &mut slow::Context::new(zone.clone()).growing(self.options.may_grow),
                     sink,
                 )?);
             }

@@ -12,6 +12,9 @@ use crate::Options;
 use crate::chunks::{Chunk, Chunks};
 use crate::in_order::InOrder;
 
+/// A log can start in the middle of a long statement, but hardly of one longer than this.
+const MAX_FOREIGN_BYTES: u64 = 64 << 20;
+
 struct Shared<'a, R, P: Parser> {
     chunks: Mutex<Chunks<R>>,
     turn: Mutex<Turn<'a, P>>,
@@ -21,7 +24,11 @@ struct Shared<'a, R, P: Parser> {
 struct Turn<'a, P: Parser> {
     /// The number of the chunk that is next, or `None` once reading has stopped early.
     next: Option<u64>,
-    in_order: InOrder<'a, P>,
+    in_order: InOrder,
+    context: &'a mut P::Context,
+    sink: &'a mut (dyn Sink + Send),
+    /// The bytes in chunks that had text, and still no trace of the log.
+    foreign_bytes: u64,
 }
 
 /// `None` if the input has text, and no trace of the parser's kind of log.
@@ -33,7 +40,13 @@ pub(crate) fn read<P: Parser>(
 ) -> io::Result<Option<Remarks>> {
     let shared = Shared {
         chunks: Mutex::new(Chunks::new(input, options.chunk_bytes, P::last_entry_start)),
-        turn: Mutex::new(Turn { next: Some(0), in_order: InOrder::<P>::new(context, sink) }),
+        turn: Mutex::new(Turn::<P> {
+            next: Some(0),
+            in_order: InOrder::at(0),
+            context,
+            sink,
+            foreign_bytes: 0,
+        }),
         turn_changed: Condvar::new(),
     };
     thread::scope(|scope| {
@@ -62,7 +75,7 @@ impl<R: Read, P: Parser> Shared<'_, R, P> {
                 .turn_changed
                 .wait_while(lock(&self.turn), is_waiting)
                 .unwrap_or_else(PoisonError::into_inner);
-            let goes_on = turn.next.is_some() && turn.in_order.take(&chunk, &mut parser, length);
+            let goes_on = turn.next.is_some() && turn.take(&chunk, &mut parser, length);
             turn.next = goes_on.then_some(chunk.number + 1);
             drop(turn);
             self.turn_changed.notify_all();
@@ -71,6 +84,15 @@ impl<R: Read, P: Parser> Shared<'_, R, P> {
             }
         }
         Ok(())
+    }
+}
+
+impl<P: Parser> Turn<'_, P> {
+    /// Returns whether reading should go on.
+    fn take(&mut self, chunk: &Chunk, parser: &mut P, length: usize) -> bool {
+        self.in_order.take(chunk, length, (parser, self.context), self.sink);
+        self.foreign_bytes += if self.context.seems_foreign() { chunk.cut as u64 } else { 0 };
+        self.sink.wants_more() && self.foreign_bytes <= MAX_FOREIGN_BYTES
     }
 }
 

@@ -1,5 +1,6 @@
 //! Shortens a fingerprint to the words that tell it from its neighbours.
 
+use slowlens_core::GroupBy;
 use slowlens_fingerprint::{Lexer, Token, TokenKind, tables};
 
 const VERBS: [&str; 5] = ["select", "insert", "replace", "update", "delete"];
@@ -53,6 +54,15 @@ pub(crate) fn label(fingerprint: &str) -> String {
     append(&mut label, " GROUP BY", listed_columns(clause("group")));
     append(&mut label, " ORDER BY", listed_columns(clause("order")));
     label.chars().take(MAX_LETTERS).collect()
+}
+
+/// The title of the column that names the rows.
+pub fn subject(group_by: &GroupBy) -> String {
+    match group_by {
+        GroupBy::Class => "Query".to_owned(),
+        GroupBy::Tag(name) => format!("Tag {name}"),
+        _ => group_by.name()[..1].to_uppercase() + &group_by.name()[1..],
+    }
 }
 
 fn append(label: &mut String, keyword: &str, names: impl Iterator<Item = String>) {

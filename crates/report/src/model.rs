@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 use slowlens_advisor::{Advice, Query, QuerySample};
-use slowlens_core::{self as core, Axis, Digest, GroupBy, Unit, UnixMicros};
+use slowlens_core::{self as core, Axis, Digest, GroupBy, ReviewState, Unit, UnixMicros};
 
 use crate::label::label;
+use crate::{Mix, Pattern};
 
-const SCHEMA_VERSION: u32 = 1;
+pub(crate) const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -19,6 +20,7 @@ pub struct Report {
     pub summary: Summary,
     pub notices: Vec<Notice>,
     pub classes: Vec<Class>,
+    pub patterns: Vec<Pattern>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other: Option<Other>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,9 +62,21 @@ pub struct Class {
     pub figures: Figures,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<Sample>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mix: Option<Mix>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
     /// The cap on classes may have put some of its events among the others.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Review {
+    #[serde(serialize_with = "state_name")]
+    pub state: ReviewState,
+    pub note: String,
+    pub time: Timestamp,
 }
 
 /// The classes past the limit, together.
@@ -157,6 +171,7 @@ pub struct Sample {
 impl Report {
     pub fn new(digest: Digest) -> Self {
         let Digest { total, axis, group_by, .. } = digest;
+        let seconds = total.stats.seconds();
         let classes = digest.rows.into_iter().enumerate().map(|(at, row)| Class {
             rank: at + 1,
             id: row.id.to_string(),
@@ -167,14 +182,17 @@ impl Report {
             tables: row.tables,
             figures: Figures::new(row.figures, axis),
             sample: row.sample.map(Sample::new),
+            mix: row.mix.map(|mix| Mix::new(mix, seconds)),
+            review: row.review.map(Review::new),
             partial: row.partial,
         });
         Self {
             schema_version: SCHEMA_VERSION,
             advice: None,
+            classes: classes.collect(),
             group_by,
             order_by: digest.order.to_string(),
-            classes: classes.collect(),
+            patterns: digest.patterns.into_iter().map(Pattern::new).collect(),
             other: digest.other.map(|other| Other {
                 classes: other.rows,
                 count: other.figures.stats.count,
@@ -190,49 +208,87 @@ impl Report {
                     .fold(0, |sum, notice| sum.saturating_add(notice.skipped)),
                 figures: Figures::new(total, axis),
             },
-            notices: (digest.notices.into_iter())
-                .map(|notice| Notice {
-                    kind: notice.kind,
-                    message: notice.message,
-                    offset_bytes: notice.offset_bytes,
-                })
-                .collect(),
+            notices: digest.notices.into_iter().map(Notice::new).collect(),
         }
     }
 
     /// The listed classes, as the advisor takes them.
     pub fn queries(&self) -> Vec<Query> {
-        let query = |class: &Class| {
-            let (sample, metrics) = (class.sample.clone()?, &class.figures.metrics);
-            Some(Query {
-                id: class.id.clone(),
-                fingerprint: class.fingerprint.clone(),
-                sample: QuerySample {
-                    sql: sample.sql,
-                    database: sample.database,
-                    truncated: sample.truncated,
-                },
-                calls: class.count,
-                total_seconds: metrics.query_time().map(|time| time.sum.value()),
-                rows_examined: metrics.get("rows_examined").map(|rows| rows.mean),
-                rows_sent: metrics.get("rows_sent").map(|rows| rows.mean),
-            })
-        };
-        self.classes.iter().filter_map(query).collect()
+        let queries = self.classes.iter().filter_map(|class| {
+            Some(query(
+                &class.id,
+                &class.fingerprint,
+                class.sample.as_ref()?,
+                class.count,
+                &class.figures.metrics,
+            ))
+        });
+        queries.collect()
+    }
+
+    /// Like `380 other classes`.
+    pub fn other_label(&self, other: &Other) -> String {
+        let kind = self.group_by.name();
+        let plural = if self.group_by == GroupBy::Class { "es" } else { "s" };
+        if self.notices.iter().any(|notice| notice.kind == "class_cap") {
+            return format!("all other {kind}{plural}");
+        }
+        crate::units::counted(
+            other.classes,
+            &format!("other {kind}"),
+            &format!("other {kind}{plural}"),
+        )
+    }
+}
+
+pub(crate) fn query(
+    id: &str,
+    fingerprint: &str,
+    sample: &Sample,
+    calls: u64,
+    metrics: &Metrics,
+) -> Query {
+    let Sample { sql, database, truncated, .. } = sample.clone();
+    Query {
+        id: id.to_owned(),
+        fingerprint: fingerprint.to_owned(),
+        sample: QuerySample { sql, database, truncated },
+        calls,
+        total_seconds: metrics.query_time().map(|time| time.sum.value()),
+        rows_examined: metrics.get("rows_examined").map(|rows| rows.mean),
+        rows_sent: metrics.get("rows_sent").map(|rows| rows.mean),
+    }
+}
+
+impl Notice {
+    pub(crate) fn new(notice: core::Notice) -> Self {
+        Self { kind: notice.kind, message: notice.message, offset_bytes: notice.offset_bytes }
+    }
+}
+
+impl Review {
+    pub(crate) fn new(review: core::Review) -> Self {
+        Self { state: review.state, note: review.note, time: whole_second(review.made) }
+    }
+
+    pub fn sentence(&self) -> String {
+        let (start, day) = (
+            if self.state == ReviewState::Ignored { "Ignored" } else { "Reviewed" },
+            self.time.strftime("%Y-%m-%d"),
+        );
+        let worse = if self.state == ReviewState::Regressed { ", and worse since" } else { "" };
+        let note = if self.note.is_empty() { ".".to_owned() } else { format!(": {}", self.note) };
+        format!("{start} on {day}{worse}{note}")
     }
 }
 
 impl Figures {
     fn new(figures: core::Figures, axis: Option<Axis>) -> Self {
         let stats = &figures.stats;
-        let mut metrics: Vec<_> = stats.metrics().collect();
-        metrics.sort_by_key(|&(metric, _)| metric);
         Self {
             first_seen: stats.seen.map(|(first, _)| whole_second(first)),
             last_seen: stats.seen.map(|(_, last)| whole_second(last)),
-            metrics: Metrics(
-                metrics.into_iter().map(|(metric, summary)| Metric::new(metric, summary)).collect(),
-            ),
+            metrics: Metrics::new(stats),
             timeline: axis.map(|axis| Timeline {
                 axis,
                 points: figures.timeline,
@@ -246,6 +302,13 @@ impl Figures {
 }
 
 impl Metrics {
+    pub(crate) fn new(stats: &core::Stats) -> Self {
+        let mut metrics: Vec<_> =
+            stats.metrics().filter(|&(metric, _)| metric != core::Metric::RUN_POSITION).collect();
+        metrics.sort_by_key(|&(metric, _)| metric);
+        Self(metrics.into_iter().map(|(metric, summary)| Metric::new(metric, summary)).collect())
+    }
+
     pub fn get(&self, name: &str) -> Option<&Metric> {
         self.0.iter().find(|metric| metric.name == name)
     }
@@ -328,7 +391,7 @@ impl Timeline {
 }
 
 impl Sample {
-    fn new(sample: core::Sample) -> Self {
+    pub(crate) fn new(sample: core::Sample) -> Self {
         Self {
             time: sample.rank.start.map(whole_second),
             query_time: sample.rank.query_nanos.map(|nanos| Unit::Seconds.scale(nanos as f64)),
@@ -342,12 +405,16 @@ impl Sample {
 }
 
 /// Only some logs know the fraction, so no report shows it.
-fn whole_second(time: UnixMicros) -> Timestamp {
+pub(crate) fn whole_second(time: UnixMicros) -> Timestamp {
     UnixMicros::from_seconds(time.seconds()).timestamp()
 }
 
 fn group_by_name<S: Serializer>(group_by: &GroupBy, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(group_by.name())
+    serializer.collect_str(group_by)
+}
+
+fn state_name<S: Serializer>(state: &ReviewState, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(state.name())
 }
 
 impl Serialize for Metrics {

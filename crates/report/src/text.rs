@@ -2,15 +2,18 @@
 
 mod advice;
 mod details;
+mod diff;
 mod page;
 mod ranking;
 mod sparkline;
 mod sql;
+mod table;
 
 use std::io::{self, Write};
 
 use slowlens_core::GroupBy;
 
+pub use self::diff::write_diff;
 pub use self::page::escape;
 use self::page::{BOLD, DIM, PLAIN, Page};
 use crate::{Report, units};
@@ -33,6 +36,7 @@ pub fn write(out: &mut impl Write, report: &Report, options: Options<'_>) -> io:
         page.blank();
         ranking::write(&mut page, report);
     }
+    details::write_patterns(&mut page, report);
     match &report.advice {
         Some(advice) => advice::write(&mut page, report, advice),
         None if report.group_by == GroupBy::Class && !report.classes.is_empty() => {

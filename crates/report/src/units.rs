@@ -17,6 +17,15 @@ pub fn count(value: f64) -> String {
     scaled(value, &["", "k", "M", "G", "T", "P", "E"])
 }
 
+/// Like [`count`], but a small figure keeps two digits: `0.0031`.
+pub fn rate(value: f64) -> String {
+    match value {
+        0.0 | 1.0.. => count(value),
+        ..0.000_005 => "<0.00001".to_owned(),
+        _ => format!("{value:.*}", (1.0 - value.log10().floor()).min(5.0) as usize),
+    }
+}
+
 /// Like `512B` or `1.5MB`, in powers of 1000.
 pub fn bytes(value: f64) -> String {
     scaled(value, &["B", "kB", "MB", "GB", "TB", "PB", "EB"])

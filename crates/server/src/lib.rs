@@ -3,6 +3,7 @@
 
 mod advice_cache;
 mod assets;
+mod diff;
 mod failure;
 mod guard;
 mod pages;
@@ -10,6 +11,7 @@ mod parameters;
 mod routes;
 mod server;
 
+pub use diff::diff_of_store;
 pub use server::{Error, Server};
 
 /// What a server shows.

@@ -82,7 +82,8 @@ async fn class(
         _ => None,
     };
     let kept = app.read(move |store| store.advice(wanted)).await?;
-    let kept = kept.and_then(|kept| Some((serde_json::from_str(&kept.json).ok()?, kept.made)));
+    let kept =
+        kept.last().and_then(|kept| Some((serde_json::from_str(&kept.json).ok()?, kept.made)));
     let advice = AdviceSection::new(app.advice.is_some(), answer.as_deref(), kept.as_ref());
     render(&ClassPage::new(&app.title, class, place + 1, advice, &parameters))
 }

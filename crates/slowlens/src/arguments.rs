@@ -1,13 +1,15 @@
 //! The commands, and the flags that several of them share.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use slowlens_core::{GroupBy, Limit, Selection, parse_duration};
+use slowlens_core::{GroupBy, Limit, Moment, Selection, UnixMicros, parse_duration};
+use slowlens_pipeline::Options;
+use slowlens_store::Store;
 
-use crate::commands::{advise, digest, fingerprint, ingest, serve};
+use crate::commands::{advise, annotate, diff, digest, fingerprint, ingest, prune, review, serve};
 use crate::connecting::Connecting;
 use crate::failure::Failure;
 use crate::inputs::{Inputs, Live, LiveSource};
@@ -39,8 +41,18 @@ pub enum Command {
     Advise(advise::Arguments),
     /// Show the report in a browser
     Serve(serve::Arguments),
-    /// Add logs to a store
+    /// Say what is new, gone, slower and faster between two logs, or around a moment in a store
+    #[command(after_help = diff::EXAMPLES)]
+    Diff(diff::Arguments),
+    /// Add logs to a store, or keep following one
+    #[command(after_help = ingest::EXAMPLES)]
     Ingest(ingest::Arguments),
+    /// Mark a moment in a store, such as a release
+    Annotate(annotate::Arguments),
+    /// Mark classes in a store as reviewed or ignored
+    Review(review::Arguments),
+    /// Roll up or expire the old figures of a store
+    Prune(prune::Arguments),
     /// Print the class id and the fingerprint of a statement
     Fingerprint(fingerprint::Arguments),
 }
@@ -60,15 +72,29 @@ pub struct Reading {
     /// Fail if any part of an input is damaged
     #[arg(long)]
     pub strict: bool,
-    /// The zone of times that name none: UTC, +05:30 or Europe/Berlin [default: local]
-    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
-    timezone: Option<String>,
+    #[command(flatten)]
+    zoned: Zoned,
     /// Treat names that differ only in digits, like orders_001 and orders_002, as one
     #[arg(long)]
     fold_numbers: bool,
     /// Threads that parse [default: one per core, up to 8]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZero<u8>>,
+}
+
+#[derive(Args)]
+pub struct Zoned {
+    /// The zone of times that name none: UTC, +05:30 or Europe/Berlin [default: local]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<String>,
+}
+
+/// For the commands that work on a store alone.
+#[derive(Args)]
+pub struct StoreFile {
+    /// The store
+    #[arg(long = "store", value_name = "FILE", default_value = "slowlens.db")]
+    pub path: PathBuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -102,7 +128,7 @@ pub struct Selecting {
     #[command(flatten)]
     pub reading: Reading,
     /// Read a store that `ingest` made, in place of logs
-    #[arg(long, value_name = "FILE", conflicts_with = "inputs", help_heading = "Reading")]
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
     pub store: Option<PathBuf>,
 
     #[command(flatten)]
@@ -132,7 +158,13 @@ pub struct Selecting {
     /// Only these sources of a store
     #[arg(long, value_name = "NAME", help_heading = "Filters")]
     source: Vec<String>,
-    /// Only the class with this id
+    /// Only statements whose comment has this tag; repeat the flag for several
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Filters")]
+    tag: Vec<String>,
+    /// Only classes that are not reviewed or ignored in the store, or are worse since their review
+    #[arg(long, help_heading = "Filters")]
+    unreviewed: bool,
+    /// Only the classes with these ids
     #[arg(long, value_name = "ID", help_heading = "Filters")]
     class: Option<String>,
     /// Only classes whose fingerprint matches, in any case
@@ -141,7 +173,7 @@ pub struct Selecting {
 
     /// `time`, `count`, `p95`, or METRIC:STATISTIC like `rows_examined:max` [default: time]
     #[arg(long, value_name = "ORDER", help_heading = "Ranking")]
-    order_by: Option<String>,
+    pub order_by: Option<String>,
     /// A number of classes, the top share of the load like `95%`, or `all` [default: 20; advise: 50]
     #[arg(long, value_name = "N|N%|all", help_heading = "Ranking")]
     pub limit: Option<String>,
@@ -149,7 +181,7 @@ pub struct Selecting {
 
 #[derive(Args)]
 pub struct Grouping {
-    /// `class`, `table`, `database`, `user` or `host` [default: class]
+    /// `class`, `table`, `database`, `user`, `host` or `tag:NAME` [default: class]
     #[arg(long, value_name = "GROUP", help_heading = "Ranking")]
     group_by: Option<String>,
 }
@@ -169,16 +201,73 @@ pub struct Writing {
 pub enum Format {
     Text,
     Json,
+    Markdown,
     /// A migration with the advised changes
     Sql,
 }
 
-impl Reading {
-    pub fn selection(&self) -> Result<Selection, Failure> {
+impl Zoned {
+    fn selection(&self) -> Result<Selection, Failure> {
         let mut selection = Selection::default();
         set(&mut selection, "timezone", self.timezone.as_deref())?;
+        Ok(selection)
+    }
+
+    /// Reads the value of a flag that is a time.
+    pub fn time(&self, flag: &str, text: &str) -> Result<UnixMicros, Failure> {
+        let moment = Moment::parse(text).ok_or_else(|| {
+            Failure::usage(format!("{flag} cannot be `{text}`: expected {}", Moment::FORMS))
+        })?;
+        Ok(moment.resolve(&self.selection()?.zone, jiff::Timestamp::now()))
+    }
+}
+
+impl StoreFile {
+    pub fn with<T>(
+        &self,
+        open: fn(&Path) -> Result<Store, slowlens_store::Error>,
+        work: impl FnOnce(&mut Store) -> Result<T, slowlens_store::Error>,
+    ) -> Result<T, Failure> {
+        open(&self.path)
+            .and_then(|mut store| work(&mut store))
+            .map_err(|error| Failure::of_store(&self.path, &error))
+    }
+}
+
+impl Writing {
+    pub fn require(&self, command: &str, formats: &[Format]) -> Result<(), Failure> {
+        let name = |format: &Format| {
+            format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        };
+        if formats.contains(&self.format) {
+            return Ok(());
+        }
+        let known = formats.iter().map(name).collect::<Vec<_>>().join(", ");
+        Err(Failure::usage(format!(
+            "--format {} goes with another command; `slowlens {command}` has {known}",
+            name(&self.format)
+        )))
+    }
+}
+
+impl Reading {
+    pub fn selection(&self) -> Result<Selection, Failure> {
+        let mut selection = self.zoned.selection()?;
         set(&mut selection, "fold-numbers", self.fold_numbers.then_some("true"))?;
         Ok(selection)
+    }
+
+    pub fn options(&self, selection: &Selection, may_grow: bool) -> Options {
+        let defaults = Options::default();
+        Options {
+            threads: self.threads.map_or(defaults.threads, Into::into),
+            digits: selection.digits,
+            zone: selection.zone.clone(),
+            format: self.kind.map(Into::into),
+            port: self.port,
+            may_grow,
+            ..defaults
+        }
     }
 }
 
@@ -201,15 +290,26 @@ impl Selecting {
                         .hint(Some("--since 60s gives the last minute")))
                 }
                 _ => {
-                    let dsn = self.connecting.dsn()?.ok_or_else(|| Failure::no_server("--from"))?;
+                    let dsn = self
+                        .connecting
+                        .connection
+                        .dsn()?
+                        .ok_or_else(|| Failure::no_server("--from"))?;
                     Ok(Live { dsn, source, interval: self.interval, digits: selection.digits })
                 }
             }
         });
-        Inputs::new(&self.reading, selection, live.transpose()?)
+        match live.transpose()? {
+            Some(live) => Ok(Inputs::of_server(live, &self.reading, selection)),
+            None => Inputs::of(&self.reading.inputs, &self.reading, selection, false),
+        }
     }
 
     pub fn selection(&self, default_limit: Option<Limit>) -> Result<Selection, Failure> {
+        if self.store.is_some() && !self.reading.inputs.is_empty() {
+            return Err(Failure::usage("--store cannot be used with an INPUT")
+                .hint(Some("`slowlens ingest` adds logs to a store")));
+        }
         let mut selection = self.reading.selection()?;
         selection.limit = default_limit.unwrap_or(selection.limit);
         for (name, value) in [
@@ -229,6 +329,11 @@ impl Selecting {
             ("source", &self.source),
         ] {
             set(&mut selection, name, Some(&values.join(",")))?;
+        }
+        self.tag.iter().try_for_each(|tag| set(&mut selection, "tag", Some(tag)))?;
+        selection.filter.unreviewed = self.unreviewed;
+        if self.unreviewed && self.store.is_none() {
+            return Err(Failure::usage("--unreviewed goes with --store, which holds the reviews"));
         }
         if !self.source.is_empty() && self.store.is_none() {
             return Err(Failure::usage(

@@ -1,9 +1,13 @@
 //! One module for each command: its own flags, and what it does.
 
 pub mod advise;
+pub mod annotate;
+pub mod diff;
 pub mod digest;
 pub mod fingerprint;
 pub mod ingest;
+pub mod prune;
+pub mod review;
 pub mod serve;
 
 use tokio::runtime::{Builder, Runtime};

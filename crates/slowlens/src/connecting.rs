@@ -15,7 +15,7 @@ use crate::messages;
 
 #[derive(Args)]
 #[command(next_help_heading = "Server")]
-pub struct Connecting {
+pub struct Connection {
     /// The server to ask: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE] [env: SLOWLENS_DSN]
     // Text, because clap would repeat a value that fails to parse, password and all.
     #[arg(long, value_name = "URL")]
@@ -23,6 +23,13 @@ pub struct Connecting {
     /// Take the connection, or what the URL leaves out, from an option file such as ~/.my.cnf
     #[arg(long, value_name = "FILE")]
     defaults_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Server")]
+pub struct Connecting {
+    #[command(flatten)]
+    pub connection: Connection,
     /// Advise with no server, from the output of `mysqldump --no-data`
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
@@ -34,10 +41,10 @@ pub struct Connecting {
     probe_time: Option<Duration>,
 }
 
-impl Connecting {
-    /// Whether a flag asks for advice. A variable in the environment is no reason to contact a server.
+impl Connection {
+    /// Whether a flag names a server. A variable in the environment is no reason to contact one.
     pub fn is_asked(&self) -> bool {
-        self.dsn.is_some() || self.defaults_file.is_some() || self.schema.is_some()
+        self.dsn.is_some() || self.defaults_file.is_some()
     }
 
     pub fn dsn(&self) -> Result<Option<Dsn>, Failure> {
@@ -63,6 +70,13 @@ impl Connecting {
         };
         Ok(dsn.map(|dsn| dsn.or_password(env::var("MYSQL_PWD").ok())))
     }
+}
+
+impl Connecting {
+    /// Whether a flag asks for advice.
+    pub fn is_asked(&self) -> bool {
+        self.connection.is_asked() || self.schema.is_some()
+    }
 
     /// A dump goes before a server, which may be named only to be read with `--from`.
     pub fn adviser(&self) -> Result<Option<Adviser>, Failure> {
@@ -79,7 +93,7 @@ impl Connecting {
         } else {
             ProbeBudget { time: self.probe_time.unwrap_or(usual.time), ..usual }
         };
-        Ok(self.dsn()?.map(|dsn| Adviser::Server(Box::new(dsn), budget)))
+        Ok(self.connection.dsn()?.map(|dsn| Adviser::Server(Box::new(dsn), budget)))
     }
 }
 

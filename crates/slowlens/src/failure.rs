@@ -10,6 +10,7 @@ use crate::messages;
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
+const GATE_TRIPPED: u8 = 3;
 
 pub enum Failure {
     Problem {
@@ -34,6 +35,10 @@ impl Failure {
         Self::Problem { code: WRONG_USAGE, cause: cause.to_string(), hint: None }
     }
 
+    pub fn gate(cause: impl Display) -> Self {
+        Self::Problem { code: GATE_TRIPPED, cause: cause.to_string(), hint: None }
+    }
+
     pub fn hint(mut self, next_step: Option<impl Display>) -> Self {
         if let Self::Problem { hint, .. } = &mut self {
             *hint = next_step.map(|step| step.to_string());
@@ -50,7 +55,7 @@ impl Failure {
         let cause = format!("cannot use the store {}: {error}", path.display());
         match error {
             slowlens_store::Error::UnknownMetric(error) => Self::usage(error),
-            _ if error.is_bad_selection() => Self::usage(cause),
+            _ if error.is_bad_selection() => Self::usage(cause).hint(error.hint()),
             _ => Self::new(cause).hint(error.hint()),
         }
     }

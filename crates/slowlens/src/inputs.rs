@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use slowlens_core::{Notice, Selection, TotalsSink};
+use slowlens_core::{Notice, Runs, Selection, TotalsSink};
 use slowlens_pipeline::{Format, Options, Pipeline};
 
 use self::interrupt::Interruptible;
@@ -38,30 +38,44 @@ enum Input {
 
 impl Inputs {
     /// Fails at once if a file is missing, and not after the ones before it have been read.
-    pub fn new(
+    pub fn of(
+        paths: &[PathBuf],
         reading: &Reading,
         selection: &Selection,
-        live: Option<Live>,
+        may_grow: bool,
     ) -> Result<Self, Failure> {
-        let defaults = Options::default();
-        let pipeline = Pipeline::new(Options {
-            threads: reading.threads.map_or(defaults.threads, Into::into),
-            digits: selection.digits,
-            zone: selection.zone.clone(),
-            format: reading.kind.map(Into::into),
-            port: reading.port,
-            ..defaults
-        });
-        let mut notices = Vec::new();
-        let list = match live {
-            Some(live) => vec![Input::Server(live)],
-            None if !reading.inputs.is_empty() => {
-                files::in_time_order(&reading.inputs, &pipeline, &mut notices)?
-            }
-            None if io::stdin().is_terminal() => return Err(Failure::NoInput),
-            None => vec![Input::Stdin],
-        };
-        Ok(Self { list, pipeline, is_strict: reading.strict, notices, first_format: None })
+        let mut inputs =
+            Self::new(Input::Stdin, reading.options(selection, may_grow), reading.strict);
+        if !paths.is_empty() {
+            inputs.list = files::in_time_order(paths, &inputs.pipeline, &mut inputs.notices)?;
+        } else if io::stdin().is_terminal() {
+            return Err(Failure::NoInput);
+        }
+        Ok(inputs)
+    }
+
+    pub fn of_server(live: Live, reading: &Reading, selection: &Selection) -> Self {
+        Self::new(Input::Server(live), reading.options(selection, false), reading.strict)
+    }
+
+    fn new(input: Input, options: Options, is_strict: bool) -> Self {
+        Self {
+            list: vec![input],
+            pipeline: Pipeline::new(options),
+            is_strict,
+            notices: Vec::new(),
+            first_format: None,
+        }
+    }
+
+    /// For a store, to which a copy adds nothing.
+    pub fn allowing_copies(mut self) -> Self {
+        self.notices.retain(|notice| notice.kind != "same_start");
+        self
+    }
+
+    pub fn is_strict(&self) -> bool {
+        self.is_strict
     }
 
     pub fn count(&self) -> usize {
@@ -82,7 +96,7 @@ impl Inputs {
         index: usize,
         sink: &mut (dyn TotalsSink + Send),
     ) -> Result<Vec<Notice>, Failure> {
-        let name = self.name(index);
+        let (name, sink) = (self.name(index), &mut Runs::new(sink));
         let mut notices = match &self.list[index] {
             Input::Server(live) => live.read(sink)?,
             Input::Stdin => self.read_bytes(stdin(), &name, sink)?,
@@ -161,7 +175,17 @@ fn stdin() -> io::Result<File> {
     handle.map(File::from)
 }
 
-fn unreadable(name: &str, error: &slowlens_pipeline::Error) -> Failure {
+pub fn has_piped_input() -> bool {
+    let Ok(kind) = stdin().and_then(|file| file.metadata()).map(|file| file.file_type()) else {
+        return false;
+    };
+    #[cfg(unix)]
+    return !std::os::unix::fs::FileTypeExt::is_char_device(&kind);
+    #[cfg(not(unix))]
+    return kind.is_file() || !io::stdin().is_terminal();
+}
+
+pub fn unreadable(name: &str, error: &slowlens_pipeline::Error) -> Failure {
     let slowlens_pipeline::Error::Io(cause) = error else {
         return Failure::new(format!("cannot read {name}: {error}")).hint(error.hint());
     };

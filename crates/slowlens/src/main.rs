@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod connecting;
 mod failure;
+mod following;
 mod inputs;
 mod messages;
 mod output;
@@ -29,6 +30,10 @@ fn run(cli: Cli) -> Result<(), Failure> {
         Command::Advise(arguments) => commands::advise::run(&arguments),
         Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Ingest(arguments) => commands::ingest::run(&arguments),
+        Command::Diff(arguments) => commands::diff::run(&arguments),
+        Command::Annotate(arguments) => commands::annotate::run(&arguments),
+        Command::Review(arguments) => commands::review::run(&arguments),
+        Command::Prune(arguments) => commands::prune::run(&arguments),
         Command::Fingerprint(arguments) => commands::fingerprint::run(&arguments),
     }
 }

@@ -34,6 +34,13 @@ impl Output {
         Ok(Self { path })
     }
 
+    /// Prints a few lines of text.
+    pub fn say(lines: impl IntoIterator<Item = String>) -> Result<(), Failure> {
+        Self::STDOUT.write(|out| {
+            lines.into_iter().try_for_each(|line| writeln!(out, "{}", text::escape(&line)))
+        })
+    }
+
     /// A file is created only now, so that a failed run leaves an earlier result alone.
     pub fn write(
         &self,

@@ -122,6 +122,8 @@ fn the_json_follows_its_schema() {
         .map(|(input, expected)| digest(&with_arguments(expected, &[input, "--limit", "3"]), ""))
         .collect();
     digests.push(digest(&["fixtures/demo/slow.log", "--group-by", "table"], ""));
+    let folder = common::Folder::new();
+    digests.push(digest(&["--store", &common::fixture_store(&folder)], ""));
     digests.push(digest(&[], ""));
     digests.push(digest(&[], "# Query_time: 1\nSELECT 1;\n# Query_time: x\nSELECT 2;\n"));
     for digest in &mut digests {

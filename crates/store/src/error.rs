@@ -1,7 +1,9 @@
 //! What can go wrong with a store.
 
+use std::ops::Range;
+
 use rusqlite::ErrorCode;
-use slowlens_core::UnknownMetric;
+use slowlens_core::{ClassId, UnixMicros, UnknownMetric};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -17,8 +19,18 @@ pub enum Error {
     Busy,
     #[error("the disk is full")]
     Full,
-    #[error("a stored log starts with the same event as this one, but goes on differently")]
-    Diverged,
+    #[error("SQLite cannot use its file: {0}")]
+    Unwritable(String),
+    #[error("it has no annotation to compare around")]
+    NoAnnotation,
+    #[error("`{0}` is no time, and names no single annotation")]
+    UnknownMoment(String),
+    #[error("it has no events from {} to {}", .0.start.timestamp(), .0.end.timestamp())]
+    NoEvents(Range<UnixMicros>),
+    #[error("it has no class {0}")]
+    UnknownClass(ClassId),
+    #[error("`prune` has left no figures of a class by host before {}", .0.timestamp())]
+    HostsPruned(UnixMicros),
     #[error("it has no source `{name}`; its sources are: {}", .known.join(", "))]
     UnknownSource { name: String, known: Vec<String> },
     #[error(transparent)]
@@ -32,7 +44,14 @@ pub enum Error {
 impl Error {
     /// Whether the selection is at fault, and not the store.
     pub fn is_bad_selection(&self) -> bool {
-        matches!(self, Self::UnknownMetric(_) | Self::UnknownSource { .. })
+        matches!(
+            self,
+            Self::UnknownMetric(_)
+                | Self::UnknownSource { .. }
+                | Self::HostsPruned(_)
+                | Self::NoAnnotation
+                | Self::UnknownMoment(_)
+        )
     }
 
     pub fn hint(&self) -> Option<&'static str> {
@@ -44,10 +63,16 @@ impl Error {
             Self::Newer(_) => "upgrade slowlens",
             Self::Damaged => "restore it from a backup, or ingest the logs into a new store",
             Self::Busy => "try again once the other ingest has ended",
-            Self::Full => "free some space and ingest again; nothing of this input was stored",
-            Self::Diverged => {
-                "nothing of this input was stored; give it a name of its own with --source"
+            Self::Full | Self::Unwritable(_) => {
+                "check the free space and the permissions, and run the command again; nothing will count twice"
             }
+            Self::NoAnnotation => "give a time with --at, or mark one with `slowlens annotate`",
+            Self::UnknownMoment(_) => "`slowlens annotate --list` shows the annotations",
+            Self::NoEvents(_) => {
+                "a diff needs events on both sides; check the time and the filters"
+            }
+            Self::UnknownClass(_) => "`slowlens digest --store` shows the ids",
+            Self::HostsPruned(_) => "give that time with --since, or leave the hosts out",
             _ => return None,
         })
     }
@@ -60,6 +85,11 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseCorrupt) => Self::Damaged,
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
             Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly) => {
+                Self::Unwritable(error.to_string())
+            }
+            // Our own queries find the rows and the types that they expect in any whole store.
+            None => Self::Damaged,
             _ => Self::Sqlite(error.to_string()),
         }
     }

@@ -1,211 +1,234 @@
 //! Feeds stored figures to the aggregator that logs go through, so both give the same digest.
 
-use std::ops::Range;
+mod plan;
+mod samples;
+mod scope;
 
 use foldhash::HashMap;
-use rusqlite::{Connection, Row};
+use rusqlite::Connection;
 use slowlens_core::{
-    Aggregator, ClassId, Client, Digest, Metric, NameDigits, Notice, Sample, Selection, UnixMicros,
+    Aggregator, Axis, ClassId, Digest, GroupBy, Notice, Point, Selection, Sender, Timeline,
 };
-use slowlens_fingerprint::fold_digits;
 
-use crate::Error;
-use crate::dictionary::Dictionary;
-use crate::ingest::read_rank;
-use crate::slice::{ClientIds, Slice};
+use self::plan::Plan;
+pub(crate) use self::samples::read_rank;
+use self::scope::Scope;
+use crate::catalog::Layouts;
+use crate::codec::unseal;
+use crate::roll_up::ALL_CLASSES;
+use crate::slice::{Second, Span, Sums};
+use crate::{DAY, Error, HOUR, MINUTE};
 
-const MINUTE_MICROS: i64 = 60_000_000;
-
-struct Reader<'a> {
-    connection: &'a Connection,
-    selection: &'a Selection,
-    names: Dictionary,
-    /// The numbers of the chosen sources, as a list for `IN`.
-    sources: String,
-    /// Widened to whole minutes.
-    window: Option<Range<UnixMicros>>,
+struct Reader<'a, 'b> {
+    scope: &'b mut Scope<'a>,
+    layouts: Layouts,
     aggregator: Aggregator,
+    /// By the number of the client. `None` if the filter leaves it out.
+    senders: HashMap<u32, Option<Sender>>,
 }
 
 pub(crate) fn digest(connection: &Connection, selection: &Selection) -> Result<Digest, Error> {
-    let asked = selection.window();
-    let window = asked.clone().map(whole_minutes);
-    let mut reader = Reader {
-        connection,
-        selection,
-        names: Dictionary::load(connection)?,
-        sources: sources(connection, &selection.filter.sources)?,
-        window: window.clone(),
-        aggregator: Aggregator::new(selection),
+    let mut scope = Scope::new(connection, selection)?;
+    let filter = &selection.filter;
+    // Only the rollups of all classes have figures by host.
+    let is_by_host = selection.group_by == GroupBy::Host;
+    let is_of_all = filter.databases.is_empty()
+        && filter.users.is_empty()
+        && filter.tags.is_empty()
+        && scope.has_all_classes();
+    let needs_minutes = !filter.hosts.is_empty() || is_by_host && !is_of_all;
+    if needs_minutes {
+        scope.require_minutes()?;
+    }
+    let longest_for = |step_seconds| {
+        let fits = |&length: &i64| !needs_minutes && Span::step_seconds(length) <= step_seconds;
+        [DAY, HOUR].into_iter().find(fits).unwrap_or(MINUTE)
     };
-    reader.add_minutes()?;
-    reader.add_samples()?;
-    let mut notices = reader.notices()?;
-    if window != asked {
-        let message = "a store keeps whole minutes, so --since and --until were moved outwards to the next one";
-        notices.push(Notice::new("whole_minutes", message));
-    }
-    Ok(reader.aggregator.finish(notices)?)
+
+    // The chart's step depends on the events that pass the filter, so it is first guessed from all.
+    let mut longest = longest_for(scope.likely_step_seconds()?);
+    let mut aggregator = loop {
+        let plan = Plan::new(&scope, longest);
+        let aggregator = Aggregator::new(selection).with_least_step(plan.step_seconds(&scope)?);
+        let mut reader = Reader {
+            layouts: Layouts::load(connection)?,
+            scope: &mut scope,
+            aggregator,
+            senders: HashMap::default(),
+        };
+        reader.read(&plan, is_by_host)?;
+        let step_seconds = reader
+            .aggregator
+            .seen()
+            .map(|(first, last)| Axis::covering(first, last, 1).step_seconds);
+        match step_seconds.map(longest_for) {
+            Some(finer) if finer < longest => longest = finer,
+            _ => break reader.aggregator,
+        }
+        // With few events, this spares the second reading a walk through all the minutes.
+        let seen = reader.aggregator.seen();
+        scope.narrow_to(seen);
+    };
+    samples::add(&mut scope, &mut aggregator)?;
+    Ok(aggregator.finish(notices(&scope)?)?)
 }
 
-impl Reader<'_> {
-    fn add_minutes(&mut self) -> Result<(), Error> {
-        let in_window = self.window.as_ref().map_or_else(String::new, |window| {
-            format!(
-                "AND start_seconds >= {} AND start_seconds < {}",
-                window.start.seconds(),
-                window.end.seconds()
-            )
-        });
-        let mut select = self.connection.prepare(&format!(
-            "SELECT start_seconds, slices, class, fingerprint FROM minutes CROSS JOIN classes ON classes.id = class
-             WHERE source IN ({}) {in_window}",
-            self.sources
-        ))?;
+impl Reader<'_, '_> {
+    fn read(&mut self, plan: &Plan, is_by_host: bool) -> Result<(), Error> {
+        let rolled_up_id = self.scope.state.rolled_up_id;
+        for (length, range) in plan.parts() {
+            let in_range =
+                format!("start_seconds >= {} AND start_seconds < {}", range.start, range.end);
+            if length == MINUTE {
+                let first = range.start - range.start.rem_euclid(MINUTE);
+                self.read_minutes(
+                    &format!("WHERE start_seconds >= {first} AND start_seconds < {}", range.end),
+                    &range,
+                )?;
+            } else {
+                self.read_rollups(length, &in_range, is_by_host)?;
+                self.read_minutes(
+                    &format!("NOT INDEXED WHERE id > {rolled_up_id} AND {in_range}"),
+                    &range,
+                )?;
+            }
+        }
+        if !self.scope.has_window {
+            self.read_minutes("WHERE start_seconds IS NULL", &(0..0))?;
+        }
+        Ok(())
+    }
+
+    /// `seconds` cuts the rows at either end.
+    fn read_minutes(&mut self, rows: &str, seconds: &std::ops::Range<i64>) -> Result<(), Error> {
+        let sql = format!(
+            "SELECT start_seconds, class, slices FROM minutes {rows} AND {}",
+            self.scope.condition
+        );
+        let mut select = self.scope.connection.prepare(&sql)?;
         let mut rows = select.query([])?;
-        let (mut slice, mut folded) = (Slice::default(), Vec::new());
-        let mut metrics = HashMap::<u32, Option<Metric>>::default();
+        let (mut second, mut timeline) = (Second::default(), Timeline::default());
         while let Some(row) = rows.next()? {
-            let minute = row.get::<_, Option<i64>>(0)?.map(UnixMicros::from_seconds);
-            let mut bytes = row.get_ref(1)?.as_blob()?;
-            let (class, fingerprint) = class_at(row, 2, self.selection.digits, &mut folded)?;
+            let (minute, class) = (row.get(0)?, self.scope.class(row.get(1)?)?);
+            let (class, mut is_admitted) = ((class.0, &class.1[..]), None);
+            let mut bytes = unseal(row.get_ref(2)?.as_blob()?)?;
             while !bytes.is_empty() {
-                let metric =
-                    |id| *metrics.entry(id).or_insert_with(|| Metric::named(self.names.name(id)?));
-                let ids = slice.decode(&mut bytes, minute, metric).ok_or(Error::Damaged)?;
-                self.aggregator.add_sums(
-                    class,
-                    fingerprint,
-                    client(&self.names, ids),
-                    &slice.stats,
-                    &slice.seconds,
-                );
+                second.read(&mut bytes, minute, &self.layouts)?;
+                if second.start.is_some_and(|start| !seconds.contains(&start.seconds())) {
+                    continue;
+                }
+                let Some(sender) = self.sender(second.client)? else { continue };
+                if !*is_admitted.get_or_insert_with(|| self.aggregator.admits(class.0, class.1)) {
+                    break;
+                }
+                if second.is_single {
+                    self.aggregator.add_figures(class, sender, second.start, &second.metrics);
+                } else {
+                    timeline.clear();
+                    Point::of_sums(&second.stats)
+                        .into_iter()
+                        .for_each(|point| timeline.add(point, 1));
+                    self.aggregator.add_sums(
+                        class,
+                        &[(sender, second.stats.count)],
+                        &second.stats,
+                        &timeline,
+                    );
+                }
             }
         }
         Ok(())
     }
 
-    /// Samples are kept by day, database and user. Where a narrower filter leaves a class none of
-    /// its own, one from outside the filter shows more than none would.
-    fn add_samples(&mut self) -> Result<(), Error> {
-        let filter = &self.selection.filter;
-        self.each_sample(|reader, class, sample| {
-            let in_window =
-                |window: &Range<_>| sample.rank.start.is_some_and(|start| window.contains(&start));
-            if reader.window.as_ref().is_none_or(in_window) && filter.admits_client(sample.client())
-            {
-                reader.aggregator.add_sample(class, sample);
-            }
-        })?;
-        if self.window.is_none() && filter.hosts.is_empty() {
-            return Ok(());
-        }
-        self.each_sample(|reader, class, sample| {
-            let client =
-                Client { host: filter.hosts.first().map(String::as_bytes), ..sample.client() };
-            if filter.admits_client(client) && reader.aggregator.lacks_sample(class, client) {
-                reader.aggregator.add_sample(class, sample);
-            }
-        })
-    }
-
-    fn each_sample(
+    fn read_rollups(
         &mut self,
-        mut take: impl FnMut(&mut Self, ClassId, &Sample),
+        length_seconds: i64,
+        in_range: &str,
+        is_by_host: bool,
     ) -> Result<(), Error> {
-        let mut select = self.connection.prepare(&format!(
-            "SELECT start_micros, query_nanos, sequence, database, user, host, truncated, sql, class, fingerprint
-             FROM samples CROSS JOIN classes ON classes.id = class WHERE source IN ({})",
-            self.sources
+        let rollups = format!(
+            "FROM rollups WHERE span_seconds = {length_seconds} AND {in_range} AND {}",
+            self.scope.condition
+        );
+        let connection = self.scope.connection;
+        if is_by_host {
+            // The digest still says how many classes there are.
+            let mut select = connection
+                .prepare(&format!("SELECT DISTINCT class {rollups} AND class != {ALL_CLASSES}"))?;
+            for number in select.query_map([], |row| row.get(0))? {
+                let class = self.scope.class(number?)?;
+                self.aggregator.admits(class.0, &class.1);
+            }
+        }
+        let test = if is_by_host { "=" } else { "!=" };
+        let mut select = connection.prepare(&format!(
+            "SELECT start_seconds, class, slices {rollups} AND class {test} {ALL_CLASSES}"
         ))?;
         let mut rows = select.query([])?;
-        let mut folded = Vec::new();
+        let (mut sums, mut senders) = (Sums::default(), Vec::new());
         while let Some(row) = rows.next()? {
-            let ids: ClientIds = [row.get(3)?, row.get(4)?, row.get(5)?];
-            let [database, user, host] = ids.map(|id| self.names.name(id).map(str::to_owned));
-            let sample = Sample {
-                rank: read_rank(row)?,
-                database,
-                user,
-                host,
-                truncated: row.get(6)?,
-                sql: row.get(7)?,
-            };
-            let (class, _) = class_at(row, 8, self.selection.digits, &mut folded)?;
-            take(self, class, &sample);
+            let span = Span { start_seconds: row.get(0)?, seconds: length_seconds };
+            let class = (!is_by_host).then(|| self.scope.class(row.get(1)?)).transpose()?;
+            let class =
+                class.as_ref().map_or((ClassId(0), &[][..]), |class| (class.0, &class.1[..]));
+            let mut bytes = unseal(row.get_ref(2)?.as_blob()?)?;
+            while !bytes.is_empty() {
+                let (client, body) = Sums::split_off(&mut bytes)?;
+                if self.sender(client)?.is_none() {
+                    continue;
+                }
+                if !is_by_host && !self.aggregator.admits(class.0, class.1) {
+                    break;
+                }
+                sums.read(body, span, &self.layouts)?;
+                senders.clear();
+                for &(client, events) in &sums.clients {
+                    senders.extend(self.sender(client)?.map(|sender| (sender, events)));
+                }
+                self.aggregator.add_sums(class, &senders, &sums.stats, &sums.timeline);
+            }
         }
         Ok(())
     }
 
-    fn notices(&self) -> Result<Vec<Notice>, Error> {
-        let mut select = self.connection.prepare(&format!(
-            "SELECT kind, message, skipped, offset_bytes FROM notices JOIN logs ON logs.id = log
-             WHERE source IN ({}) ORDER BY log, notices.rowid",
-            self.sources
-        ))?;
-        let notices = select.query_map([], |row| {
-            Ok(Notice {
-                kind: row.get(0)?,
-                message: row.get(1)?,
-                skipped: row.get::<_, i64>(2)?.cast_unsigned(),
-                offset_bytes: row.get::<_, Option<i64>>(3)?.map(i64::cast_unsigned),
-            })
-        })?;
-        let mut notices = notices.collect::<Result<Vec<_>, _>>()?;
-        if self.window.is_some() {
-            let sql = format!(
-                "SELECT total(events) FROM minutes WHERE start_seconds IS NULL AND source IN ({})",
-                self.sources
-            );
-            let undated: f64 = self.connection.query_row(&sql, [], |row| row.get(0))?;
-            notices.extend((undated > 0.0).then(|| Notice::undated(undated as u64)));
+    #[inline]
+    fn sender(&mut self, client: u32) -> Result<Option<Sender>, Error> {
+        if let Some(&sender) = self.senders.get(&client) {
+            return Ok(sender);
         }
-        Ok(notices)
+        let stored = self.scope.clients.get(self.scope.connection, client)?;
+        Ok(*self
+            .senders
+            .entry(client)
+            .or_insert(self.aggregator.sender(stored.client(), &stored.tags)))
     }
 }
 
-/// Reads the columns `class, fingerprint`.
-fn class_at<'a>(
-    row: &'a Row<'_>,
-    column: usize,
-    digits: NameDigits,
-    folded: &'a mut Vec<u8>,
-) -> Result<(ClassId, &'a [u8]), Error> {
-    let fingerprint = row.get_ref(column + 1)?.as_bytes()?;
-    if digits == NameDigits::Fold {
-        fold_digits(fingerprint, folded);
-        if folded != fingerprint {
-            return Ok((ClassId::of(folded), folded));
-        }
+fn notices(scope: &Scope<'_>) -> Result<Vec<Notice>, Error> {
+    let (connection, sources) = (scope.connection, &scope.sources);
+    let mut select = connection.prepare(&format!(
+        "SELECT kind, message, skipped, offset_bytes FROM notices
+         WHERE source IN ({sources}) AND coalesce(last_seconds >= ?, TRUE) ORDER BY rowid"
+    ))?;
+    let notices = select.query_map([scope.window.start], |row| {
+        Ok(Notice {
+            kind: row.get(0)?,
+            message: row.get(1)?,
+            skipped: row.get::<_, i64>(2)?.cast_unsigned(),
+            offset_bytes: row.get::<_, Option<i64>>(3)?.map(i64::cast_unsigned),
+        })
+    })?;
+    let mut notices = notices.collect::<Result<Vec<_>, _>>()?;
+    if scope.has_window {
+        let sql = format!(
+            "SELECT total(events) FROM minutes WHERE start_seconds IS NULL AND source IN ({sources})"
+        );
+        let undated: f64 = connection.query_row(&sql, [], |row| row.get(0))?;
+        notices.extend((undated > 0.0).then(|| Notice::undated(undated as u64)));
     }
-    Ok((ClassId(row.get::<_, i64>(column)?.cast_unsigned()), fingerprint))
-}
-
-fn client(names: &Dictionary, ids: ClientIds) -> Client<'_> {
-    let [database, user, host] = ids.map(|id| names.name(id).map(str::as_bytes));
-    Client { database, user, host }
-}
-
-fn sources(connection: &Connection, wanted: &[String]) -> Result<String, Error> {
-    let mut select = connection.prepare(
-        "SELECT name, id FROM names WHERE id IN (SELECT source FROM logs) ORDER BY name",
-    )?;
-    let all: Vec<(String, u32)> =
-        select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-    if let Some(name) = wanted.iter().find(|&wanted| all.iter().all(|(name, _)| name != wanted)) {
-        return Err(Error::UnknownSource {
-            name: name.clone(),
-            known: all.into_iter().map(|(name, _)| name).collect(),
-        });
+    if scope.was_widened {
+        let message = "`prune` has left whole hours there, so --since and --until were moved outwards to the next one";
+        notices.push(Notice::new("whole_hours", message));
     }
-    let chosen = all.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name));
-    Ok(chosen.map(|(_, id)| id.to_string()).collect::<Vec<_>>().join(", "))
-}
-
-/// The open ends of a window, which lie at the limits of the type, stay where they are.
-fn whole_minutes(window: Range<UnixMicros>) -> Range<UnixMicros> {
-    let (start, end) = (window.start.0, window.end.0);
-    let start = start.saturating_sub(start.rem_euclid(MINUTE_MICROS));
-    let end = end.saturating_add((MINUTE_MICROS - end.rem_euclid(MINUTE_MICROS)) % MINUTE_MICROS);
-    UnixMicros(start)..UnixMicros(end)
+    Ok(notices)
 }

@@ -1,191 +1,245 @@
-//! The statistics of one class, minute and client, and their bytes. `docs/store.md` gives the layout.
+//! The slices that a row of figures is made of. `docs/store.md` gives their layout.
 
-use slowlens_core::{Metric, Point, Sketch, Spread, Stats, Summary, Timeline, UnixMicros};
+use slowlens_core::{Metric, Point, Stats, Timeline, UnixMicros};
 
+use crate::catalog::Layouts;
+use crate::codec::{read_stats, read_value, write_stats, write_value};
 use crate::varint::{read, write};
+use crate::{Error, HOUR, MINUTE};
 
-const MINUTE_MICROS: u32 = 60_000_000;
-
-/// How a summary is written. Most are of one event, and cost only their value.
-const SAME_IN_ALL: u64 = 0;
-const SAME_IN_SOME: u64 = 1;
-const SPREAD: u64 = 2;
-const TOTALS_ONLY: u64 = 3;
-
-/// The numbers of a database, a user and a host in the `names` table.
-pub(crate) type ClientIds = [u32; 3];
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Slice {
+/// The events of one class and client in one second: a slice of a minute.
+#[derive(Default)]
+pub(crate) struct Second {
+    pub(crate) client: u32,
+    pub(crate) start: Option<UnixMicros>,
+    /// Whether this is one event, with `metrics`, or several, with `stats`.
+    pub(crate) is_single: bool,
+    pub(crate) metrics: Vec<(Metric, u64)>,
     pub(crate) stats: Stats,
-    /// By the second, so that a short log gives the same chart from a store.
-    pub(crate) seconds: Timeline,
 }
 
-impl Slice {
-    /// Appends the slice. `metric_ids` has the number of each metric, in the order of the stats.
-    pub(crate) fn encode(&self, client: ClientIds, metric_ids: &[u32], bytes: &mut Vec<u8>) {
-        client.into_iter().for_each(|id| write(bytes, id));
-        write(bytes, self.stats.count);
-        write(bytes, metric_ids.len() as u64);
-        for ((_, summary), &id) in self.stats.metrics().zip(metric_ids) {
-            encode_summary(summary, id, self.stats.count, bytes);
-        }
-        let Some((first, last)) = self.stats.seen else { return };
-        write(bytes, first.0.rem_euclid(MINUTE_MICROS.into()).unsigned_abs());
-        write(bytes, last.0.abs_diff(first.0));
-        if first.seconds() != last.seconds() {
-            write(bytes, self.seconds.points().len() as u64);
-            for point in self.seconds.points() {
-                write(bytes, point.start_seconds.rem_euclid(60).unsigned_abs());
-                write(bytes, point.count);
-                write(bytes, point.query_nanos);
-            }
-        }
+/// Events of several seconds and clients: a slice of a rollup.
+#[derive(Default)]
+pub(crate) struct Sums {
+    /// The events of each client, in order of client.
+    pub(crate) clients: Vec<(u32, u64)>,
+    pub(crate) stats: Stats,
+    pub(crate) timeline: Timeline,
+}
+
+/// The time that a rollup covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) start_seconds: i64,
+    pub(crate) seconds: i64,
+}
+
+/// The columns that repeat the main figures of a row for plain SQL.
+#[derive(Default)]
+pub(crate) struct Columns {
+    events: u64,
+    sums: [Option<u128>; 3],
+}
+
+impl Second {
+    pub(crate) fn write_single(
+        bytes: &mut Vec<u8>,
+        [client, second, layout]: [u32; 3],
+        metrics: &[(Metric, u64)],
+    ) {
+        [client, second * 2, layout].into_iter().for_each(|number| write(bytes, number));
+        metrics.iter().for_each(|&(metric, value)| write_value(bytes, metric, value));
     }
 
-    /// Replaces this slice with the one at the front of `bytes`. `None` if they are damaged.
-    pub(crate) fn decode(
+    pub(crate) fn write_several(
+        bytes: &mut Vec<u8>,
+        [client, second, layout]: [u32; 3],
+        stats: &Stats,
+    ) {
+        [client, second * 2 + 1, layout].into_iter().for_each(|number| write(bytes, number));
+        write_stats(bytes, stats);
+    }
+
+    /// Replaces this slice with the one at the front of `bytes`.
+    #[inline]
+    pub(crate) fn read(
         &mut self,
         bytes: &mut &[u8],
-        minute: Option<UnixMicros>,
-        mut metric: impl FnMut(u32) -> Option<Metric>,
-    ) -> Option<ClientIds> {
-        self.stats.clear();
-        self.seconds.clear();
-        let client = [read(bytes)?, read(bytes)?, read(bytes)?];
-        self.stats.count = read(bytes)?;
-        for _ in 0..read::<u16>(bytes)? {
-            let (id, summary) = decode_summary(bytes, self.stats.count)?;
-            self.stats.merge_metric(metric(id)?, summary);
+        minute_seconds: Option<i64>,
+        layouts: &Layouts,
+    ) -> Result<(), Error> {
+        let mut attempt = || {
+            self.client = read(bytes)?;
+            let head = read::<u8>(bytes)?;
+            let layout = layouts.get(read(bytes)?)?;
+            self.start = minute_seconds
+                .map(|minute| UnixMicros::from_seconds(minute.saturating_add((head / 2).into())));
+            self.is_single = head % 2 == 0;
+            if self.is_single {
+                self.metrics.clear();
+                for &metric in layout {
+                    self.metrics.push((metric, read_value(bytes, metric)?));
+                }
+            } else {
+                read_stats(bytes, layout, &mut self.stats)?;
+                self.stats.seen = self.start.map(|start| (start, start));
+            }
+            Some(())
+        };
+        attempt().ok_or(Error::Damaged)
+    }
+}
+
+impl Span {
+    pub(crate) fn around(seconds: i64, length_seconds: i64) -> Self {
+        Self {
+            start_seconds: seconds - seconds.rem_euclid(length_seconds),
+            seconds: length_seconds,
         }
-        let Some(minute) = minute else { return Some(client) };
-        let offset = read::<u32>(bytes)?;
-        let last_offset = offset.checked_add(read(bytes)?).filter(|&last| last < MINUTE_MICROS)?;
-        let last = UnixMicros(minute.0.checked_add(last_offset.into())?);
-        let first = UnixMicros(minute.0 + i64::from(offset));
-        self.stats.seen = Some((first, last));
-        if first.seconds() == last.seconds() {
-            let query_nanos = self.stats.query_nanos().unwrap_or(0).try_into().unwrap_or(u64::MAX);
-            self.seconds.add(
-                Point { start_seconds: first.seconds(), count: self.stats.count, query_nanos },
-                1,
-            );
+    }
+
+    /// How finely rows of this length keep their load over time.
+    pub(crate) fn step_seconds(length_seconds: i64) -> i64 {
+        match length_seconds {
+            MINUTE => 1,
+            HOUR => 60,
+            _ => 600,
+        }
+    }
+}
+
+impl Sums {
+    #[inline]
+    pub(crate) fn add(&mut self, second: &Second, step_seconds: i64) {
+        let point = if second.is_single {
+            self.stats.add(second.start, &second.metrics);
+            second.start.map(|start| Point::of(start, &second.metrics))
         } else {
-            for _ in 0..read::<u8>(bytes)? {
-                let start_seconds = minute.seconds() + i64::from(read::<u8>(bytes)?);
-                self.seconds.add(
-                    Point { start_seconds, count: read(bytes)?, query_nanos: read(bytes)? },
-                    1,
-                );
-            }
+            self.stats.merge(&second.stats);
+            Point::of_sums(&second.stats)
+        };
+        if let Some(point) = point {
+            self.timeline.add(point, step_seconds);
+            self.count_client(second.client, point.count);
         }
-        Some(client)
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self, step_seconds: i64) {
+        self.stats.merge(&other.stats);
+        self.timeline.merge(&other.timeline, step_seconds);
+        other.clients.iter().for_each(|&(client, events)| self.count_client(client, events));
+    }
+
+    #[inline]
+    fn count_client(&mut self, client: u32, events: u64) {
+        match self.clients.binary_search_by_key(&client, |&(client, _)| client) {
+            Ok(at) => self.clients[at].1 = self.clients[at].1.saturating_add(events),
+            Err(at) => self.clients.insert(at, (client, events)),
+        }
+    }
+
+    pub(crate) fn write(&self, bytes: &mut Vec<u8>, span: Span, layout: u32) {
+        let mut body = Vec::new();
+        write(&mut body, self.clients.len() as u64);
+        let mut previous = 0;
+        for &(client, events) in &self.clients {
+            write(&mut body, client - std::mem::replace(&mut previous, client));
+            write(&mut body, events);
+        }
+        write(&mut body, layout);
+        write_stats(&mut body, &self.stats);
+        for time in self.stats.seen.iter().flat_map(|&(first, last)| [first, last]) {
+            write(&mut body, time.seconds().abs_diff(span.start_seconds));
+        }
+        for point in self.timeline.points() {
+            write(
+                &mut body,
+                ((point.start_seconds - span.start_seconds) / Span::step_seconds(span.seconds))
+                    as u64,
+            );
+            write(&mut body, point.count);
+            write_value(&mut body, Metric::QUERY_TIME, point.query_nanos);
+        }
+        write(bytes, body.len() as u64);
+        bytes.append(&mut body);
+    }
+
+    /// Takes a slice off the front of `bytes` and gives its first client, by which it can be passed over.
+    pub(crate) fn split_off<'a>(bytes: &mut &'a [u8]) -> Result<(u32, &'a [u8]), Error> {
+        let mut attempt = || {
+            let length = read::<usize>(bytes)?;
+            let body = bytes.split_off(..length)?;
+            let mut start = body;
+            read::<u32>(&mut start)?;
+            Some((read(&mut start)?, body))
+        };
+        attempt().ok_or(Error::Damaged)
+    }
+
+    /// Replaces this slice with one that [`Self::split_off`] gave.
+    pub(crate) fn read(
+        &mut self,
+        mut body: &[u8],
+        span: Span,
+        layouts: &Layouts,
+    ) -> Result<(), Error> {
+        let (bytes, step_seconds) = (&mut body, Span::step_seconds(span.seconds));
+        let mut attempt = || {
+            self.clients.clear();
+            let mut client = 0_u32;
+            for _ in 0..read::<u32>(bytes)? {
+                client = client.checked_add(read(bytes)?)?;
+                self.clients.push((client, read(bytes)?));
+            }
+            let layout = layouts.get(read(bytes)?)?;
+            read_stats(bytes, layout, &mut self.stats)?;
+            let time = |offset: u32| {
+                UnixMicros::from_seconds(span.start_seconds.saturating_add(offset.into()))
+            };
+            self.stats.seen = Some((time(read(bytes)?), time(read(bytes)?)));
+            self.timeline.clear();
+            while !bytes.is_empty() {
+                let start_seconds =
+                    span.start_seconds + i64::from(read::<u8>(bytes)?) * step_seconds;
+                let (count, query_nanos) = (read(bytes)?, read_value(bytes, Metric::QUERY_TIME)?);
+                self.timeline.add(Point { start_seconds, count, query_nanos }, step_seconds);
+            }
+            Some(())
+        };
+        attempt().ok_or(Error::Damaged)
     }
 }
 
-fn encode_summary(summary: &Summary, id: u32, events: u64, bytes: &mut Vec<u8>) {
-    let form = match &summary.spread {
-        None => TOTALS_ONLY,
-        Some(spread) if spread.min != spread.max || spread.sum_of_squares == u128::MAX => SPREAD,
-        Some(_) if summary.count == events => SAME_IN_ALL,
-        Some(_) => SAME_IN_SOME,
-    };
-    write(bytes, u64::from(id) << 2 | form);
-    if form != SAME_IN_ALL {
-        write(bytes, summary.count);
-    }
-    match &summary.spread {
-        None => write(bytes, summary.sum),
-        Some(spread) if form != SPREAD => write(bytes, spread.min),
-        Some(spread) => {
-            for value in [summary.sum, spread.min.into(), spread.max.into(), spread.sum_of_squares]
-            {
-                write(bytes, value);
-            }
-            write(bytes, spread.sketch.buckets().count() as u64);
-            let mut previous = Sketch::bucket_of(spread.min);
-            for (bucket, count) in spread.sketch.buckets() {
-                write(bytes, bucket - previous);
-                write(bytes, count);
-                previous = bucket;
+impl Columns {
+    const METRICS: [Metric; 3] = [Metric::QUERY_TIME, Metric::ROWS_EXAMINED, Metric::ROWS_SENT];
+
+    #[inline]
+    pub(crate) fn add(&mut self, events: u64, sums: impl Iterator<Item = (Metric, u128)>) {
+        self.events = self.events.saturating_add(events);
+        for (metric, sum) in sums {
+            if let Some(at) = Self::METRICS.iter().position(|&known| known == metric) {
+                self.sums[at] = Some(self.sums[at].unwrap_or(0).saturating_add(sum));
             }
         }
     }
-}
 
-fn decode_summary(bytes: &mut &[u8], events: u64) -> Option<(u32, Summary)> {
-    let head = read::<u64>(bytes)?;
-    let count = if head & 3 == SAME_IN_ALL { events } else { read(bytes)? };
-    let summary = match head & 3 {
-        TOTALS_ONLY => Summary { count, sum: read(bytes)?, spread: None },
-        SPREAD => {
-            let (sum, min, max, sum_of_squares) =
-                (read(bytes)?, read(bytes)?, read(bytes)?, read(bytes)?);
-            let (mut sketch, mut bucket) = (Sketch::default(), Sketch::bucket_of(min));
-            for _ in 0..read::<u16>(bytes)? {
-                bucket = bucket
-                    .checked_add(read(bytes)?)
-                    .filter(|&bucket| bucket <= Sketch::LAST_BUCKET)?;
-                sketch.add(bucket, read(bytes)?);
-            }
-            Summary { count, sum, spread: Some(Spread { min, max, sum_of_squares, sketch }) }
-        }
-        _ => Summary::repeated(read(bytes)?, count),
-    };
-    Some(((head >> 2).try_into().ok()?, summary))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn example() -> Slice {
-        let mut slice = Slice::default();
-        let mut time = Summary::of(1000);
-        time.add(3000);
-        slice.stats.count = 2;
-        slice.stats.seen = Some((UnixMicros(60_000_005), UnixMicros(62_000_000)));
-        slice.stats.merge_metric(Metric::QUERY_TIME, time);
-        slice.stats.merge_metric(Metric::ROWS_SENT, Summary::repeated(7, 2));
-        slice.stats.merge_metric(Metric::ERRORS, Summary::of(1));
-        slice.stats.merge_metric(Metric::LOCK_TIME, Summary { count: 2, sum: 9, spread: None });
-        slice.seconds.add(Point { start_seconds: 60, count: 1, query_nanos: 1000 }, 1);
-        slice.seconds.add(Point { start_seconds: 62, count: 1, query_nanos: 3000 }, 1);
-        slice
+    pub(crate) fn add_stats(&mut self, stats: &Stats) {
+        self.add(stats.count, stats.metrics().map(|(metric, summary)| (metric, summary.sum)));
     }
 
-    #[rustfmt::skip]
-    const EXAMPLE: [u8; 43] = [
-        1, 2, 0, 2, 4,
-        2, 2, 160, 31, 232, 7, 184, 23, 128, 173, 226, 4, 2, 0, 1, 96, 1,
-        4, 7,
-        9, 1, 1,
-        15, 2, 9,
-        5, 251, 136, 122, 2, 0, 1, 232, 7, 2, 1, 184, 23,
-    ];
-
-    fn decode(mut bytes: &[u8]) -> Option<(ClientIds, Slice)> {
-        let metrics = [Metric::QUERY_TIME, Metric::ROWS_SENT, Metric::ERRORS, Metric::LOCK_TIME];
-        let mut slice = Slice::default();
-        let client = slice.decode(&mut bytes, Some(UnixMicros(60_000_000)), |id| {
-            metrics.get(id as usize).copied()
-        })?;
-        Some((client, slice))
+    /// Adds what [`Self::values`] gave.
+    pub(crate) fn add_values(&mut self, [events, sums @ ..]: [Option<i64>; 4]) {
+        let sums = Self::METRICS
+            .into_iter()
+            .zip(sums)
+            .filter_map(|(metric, sum)| Some((metric, sum?.try_into().ok()?)));
+        self.add(events.unwrap_or(0).unsigned_abs(), sums);
     }
 
-    #[test]
-    fn the_layout_never_changes() {
-        let mut bytes = Vec::new();
-        example().encode([1, 2, 0], &[0, 1, 2, 3], &mut bytes);
-        assert_eq!(bytes, EXAMPLE);
-        assert_eq!(decode(&EXAMPLE), Some(([1, 2, 0], example())));
-    }
-
-    #[test]
-    fn a_slice_that_is_cut_short_is_refused() {
-        for length in 0..EXAMPLE.len() {
-            assert_eq!(decode(&EXAMPLE[..length]), None);
-        }
+    /// `events, query_nanos, rows_examined, rows_sent`.
+    pub(crate) fn values(&self) -> [Option<i64>; 4] {
+        let [time, examined, sent] = self.sums;
+        [Some(self.events.into()), time, examined, sent]
+            .map(|sum| sum.map(|sum| sum.try_into().unwrap_or(i64::MAX)))
     }
 }

@@ -2,19 +2,20 @@
 
 use std::fs::OpenOptions;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OpenFlags};
-use slowlens_core::{Digest, Selection};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use slowlens_core::{Digest, GroupBy, ReviewState, Selection};
 
-use crate::transaction::Transaction;
-use crate::{Error, Ingest, read};
+use crate::{Error, read};
 
 /// `SLNS`, in the file's header.
 const APPLICATION_ID: i64 = 0x534c_4e53;
 const VERSION: i64 = 1;
-/// An ingest holds the write lock for a whole input.
+/// Writers take turns within seconds, but an ingest with `--strict` holds the lock for a whole input.
 const LOCK_WAIT: Duration = Duration::from_secs(300);
+/// Checking all of a larger file would take longer than most writes. SQLite still checks each page that it meets.
+const MAX_CHECKED_BYTES: u64 = 256 << 20;
 
 pub struct Store {
     pub(crate) connection: Connection,
@@ -24,38 +25,102 @@ impl Store {
     /// Opens a store that exists.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let store = Self::connect(path)?;
-        if has_tables(&store.connection)? { Ok(store) } else { Err(Error::Foreign) }
+        match has_tables(&store.connection)? {
+            true => Ok(store),
+            // An ingest is creating it just now, or was killed while it did.
+            false => {
+                let mut empty = Self { connection: Connection::open_in_memory()? };
+                empty.create_tables().map(|()| empty)
+            }
+        }
     }
 
-    /// Opens a store, or creates one that only its owner can read: samples hold private data.
+    /// Opens a store to write to it, or creates one that only its owner can read: samples hold private data.
     pub fn open_or_create(path: &Path) -> Result<Self, Error> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.append(true).create(true).open(path)?;
+        let bytes = options.append(true).create(true).open(path)?.metadata()?.len();
         let mut store = Self::connect(path)?;
         store.create_tables()?;
-        // With a write-ahead log, readers and an ingest do not wait for each other.
-        store.connection.pragma_update(None, "journal_mode", "wal")?;
+        let check = |row: &rusqlite::Row<'_>| row.get::<_, String>(0);
+        if bytes <= MAX_CHECKED_BYTES
+            && store.connection.query_row("PRAGMA quick_check(1)", [], check)? != "ok"
+        {
+            return Err(Error::Damaged);
+        }
+        // With a write-ahead log, readers and an ingest do not wait for each other. SQLite does not
+        // wait for the lock that this one statement needs.
+        let deadline = Instant::now() + LOCK_WAIT;
+        while let Err(error) = store.connection.pragma_update(None, "journal_mode", "wal") {
+            match error.into() {
+                Error::Busy if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(5))
+                }
+                error => return Err(error),
+            }
+        }
+        // A power cut can then lose the last batches, each whole, and the next ingest adds them again.
+        store
+            .connection
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864")?;
         Ok(store)
     }
 
-    /// A private store that is gone once it is dropped.
-    pub fn temporary() -> Result<Self, Error> {
-        let mut store = Self { connection: Connection::open("")? };
-        store.create_tables()?;
-        Ok(store)
+    /// Opens a store that exists, to write to it.
+    pub fn open_to_write(path: &Path) -> Result<Self, Error> {
+        Self::open(path)?;
+        Self::open_or_create(path)
     }
 
-    /// Starts adding one log. Nothing of it is stored until [`Ingest::finish`].
-    pub fn ingest(&mut self, source: &str) -> Result<Ingest<'_>, Error> {
-        Ingest::new(Transaction::begin(&mut self.connection)?, source)
+    /// Connections to one private store, which is gone once they are, even after a kill.
+    pub fn temporary(connections: usize) -> Result<Vec<Self>, Error> {
+        let folder = tempfile::tempdir()?;
+        let open = |_| {
+            let store = Self::open_or_create(&folder.path().join("store"))?;
+            store.connection.pragma_update(None, "synchronous", "off")?;
+            // Reading opens the write-ahead log, which like the store lives on once its folder is deleted.
+            has_tables(&store.connection).map(|_| store)
+        };
+        (0..connections).map(open).collect()
     }
 
+    /// The digest, with each class's review.
     pub fn digest(&self, selection: &Selection) -> Result<Digest, Error> {
-        // One transaction, so that an ingest which ends meanwhile is seen whole or not at all.
+        let mut selection = selection.clone();
+        let shows_reviews = selection.group_by == GroupBy::Class;
+        let reviews = if shows_reviews || selection.filter.unreviewed {
+            self.reviews()?
+        } else {
+            Default::default()
+        };
+        if selection.filter.unreviewed {
+            let settled =
+                reviews.iter().filter(|(_, review)| review.state != ReviewState::Regressed);
+            selection.filter.hidden = settled.map(|(&class, _)| class).collect();
+        }
+        let mut digest = self.figures(&selection)?;
+        for row in digest.rows.iter_mut().filter(|_| shows_reviews) {
+            row.review = reviews.get(&row.id).cloned();
+        }
+        Ok(digest)
+    }
+
+    pub(crate) fn figures(&self, selection: &Selection) -> Result<Digest, Error> {
+        // One transaction, so that a batch which is committed meanwhile is seen whole or not at all.
         let snapshot = self.connection.unchecked_transaction()?;
         read::digest(&snapshot, selection)
+    }
+
+    pub(crate) fn write<T>(
+        &mut self,
+        write: impl FnOnce(&Connection) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let result = write(&transaction)?;
+        transaction.commit()?;
+        Ok(result)
     }
 
     fn connect(path: &Path) -> Result<Self, Error> {
@@ -68,6 +133,7 @@ impl Store {
             OpenFlags::SQLITE_OPEN_READ_WRITE,
         )?;
         connection.busy_timeout(LOCK_WAIT)?;
+        connection.set_prepared_statement_cache_capacity(64);
         Ok(Self { connection })
     }
 
@@ -75,14 +141,16 @@ impl Store {
         if has_tables(&self.connection)? {
             return Ok(());
         }
-        let transaction = Transaction::begin(&mut self.connection)?;
-        // Another process may have been quicker to take the lock.
-        if !has_tables(&transaction)? {
-            transaction.execute_batch(include_str!("schema.sql"))?;
-            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-            transaction.pragma_update(None, "user_version", VERSION)?;
-        }
-        Ok(transaction.commit()?)
+        self.connection.pragma_update(None, "auto_vacuum", "incremental")?;
+        self.write(|transaction| {
+            // Another process may have been quicker to take the lock.
+            if !has_tables(transaction)? {
+                transaction.execute_batch(include_str!("schema.sql"))?;
+                transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+                transaction.pragma_update(None, "user_version", VERSION)?;
+            }
+            Ok(())
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Pairs commands with their replies. A client may send many before it reads the first reply.
 
 use std::collections::VecDeque;
-use std::net::IpAddr;
+use std::net::SocketAddr;
 
 use slowlens_core::SqlBuffer;
 
@@ -60,9 +60,9 @@ struct Exchange {
 }
 
 impl Dialogue {
-    pub fn new(host: IpAddr) -> Self {
+    pub fn new(client: SocketAddr) -> Self {
         Self {
-            state: State::new(host),
+            state: State::new(client),
             awaits_login: false,
             compressed: false,
             client: Framer::default(),

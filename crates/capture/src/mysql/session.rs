@@ -1,6 +1,6 @@
 //! One connection's bytes on their way to the dialogue: finding a start, and decompression.
 
-use std::net::IpAddr;
+use std::net::SocketAddr;
 
 use slowlens_core::Remark;
 
@@ -35,7 +35,7 @@ enum Phase {
 
 impl Session {
     /// `is_expected` says that the connection goes to a MySQL port.
-    pub fn new(host: IpAddr, is_expected: bool) -> Self {
+    pub fn new(client: SocketAddr, is_expected: bool) -> Self {
         Self {
             phase: Phase::Seeking,
             trust: if is_expected { Trust::Expected } else { Trust::None },
@@ -44,7 +44,7 @@ impl Session {
             undecided: Vec::new(),
             client_frames: Frames::default(),
             server_frames: Frames::default(),
-            dialogue: Dialogue::new(host),
+            dialogue: Dialogue::new(client),
         }
     }
 

@@ -3,9 +3,9 @@
 //! Commands are applied in order once their replies have ended, so one that was sent early still
 //! meets the database and the prepared statements that the server gave it.
 
-use std::net::IpAddr;
+use std::net::SocketAddr;
 
-use slowlens_core::Client;
+use slowlens_core::{ClassId, Client};
 use slowlens_fingerprint::Lexer;
 
 use super::command::{Command, code};
@@ -30,6 +30,8 @@ pub(super) struct State {
 #[derive(Clone, Default)]
 pub(super) struct Names {
     host: String,
+    /// Made of the client's address and port, since a capture may have missed the server's greeting.
+    connection: u64,
     user: Vec<u8>,
     database: Vec<u8>,
 }
@@ -38,7 +40,7 @@ impl Names {
     pub fn client(&self) -> Client<'_> {
         let [database, user, host] = [&self.database[..], &self.user, self.host.as_bytes()]
             .map(|name| Some(name).filter(|name| !name.is_empty()));
-        Client { database, user, host }
+        Client { database, user, host, connection: Some(self.connection) }
     }
 
     fn log_in(&mut self, login: &Login<'_>) {
@@ -55,9 +57,11 @@ fn set(name: &mut Vec<u8>, value: &[u8]) {
 }
 
 impl State {
-    pub fn new(host: IpAddr) -> Self {
+    pub fn new(client: SocketAddr) -> Self {
+        let host = client.ip().to_string();
+        let connection = ClassId::of(client.to_string().as_bytes()).0;
         Self {
-            names: Names { host: host.to_string(), ..Names::default() },
+            names: Names { host, connection, ..Names::default() },
             offered: Capabilities::ALL,
             agreed: None,
             statements: Statements::default(),

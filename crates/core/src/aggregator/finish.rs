@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use slowlens_fingerprint::{NameDigits, TableName, fold_digits, tables};
 
-use super::cap::MAX_GROUPS;
-use super::{Aggregator, MAX_VERDICTS};
+use super::Aggregator;
 use crate::profile::Profile;
 use crate::{
-    ClassId, Digest, Figures, GroupBy, Limit, Notice, Order, Other, Row, Stats, UnknownMetric,
+    ClassId, Digest, Figures, GroupBy, Limit, Metric, Mix, Notice, Order, Other, Row, Stats,
+    UnknownMetric,
 };
 
 /// A class lists its tables in this many of its databases: a server can have one per customer.
@@ -19,6 +19,7 @@ struct Candidate<'a> {
     id: ClassId,
     name: Cow<'a, [u8]>,
     profile: Cow<'a, Profile>,
+    mix: Option<Mix>,
 }
 
 impl Aggregator {
@@ -55,7 +56,8 @@ impl Aggregator {
             rows: listed.iter().map(|candidate| self.row(candidate)).collect(),
             other,
             axis: self.axis,
-            group_by: self.selection.group_by,
+            patterns: self.patterns(&total.stats),
+            group_by: self.selection.group_by.clone(),
             order,
             notices: Notice::grouped(notices),
         })
@@ -67,7 +69,11 @@ impl Aggregator {
             Order::Metric(name, _)
                 if total.count > 0 && total.metrics().all(|(metric, _)| metric.name() != name) =>
             {
-                let known: BTreeSet<_> = total.metrics().map(|(metric, _)| metric).collect();
+                let known: BTreeSet<_> = total
+                    .metrics()
+                    .map(|(metric, _)| metric)
+                    .filter(|&metric| metric != Metric::RUN_POSITION)
+                    .collect();
                 Err(UnknownMetric {
                     name: name.clone(),
                     known: known.iter().map(|metric| metric.name()).collect(),
@@ -89,6 +95,7 @@ impl Aggregator {
             GroupBy::Class | GroupBy::Database => &self.names.database,
             GroupBy::User => &self.names.user,
             GroupBy::Host => &self.names.host,
+            GroupBy::Tag(_) => &self.tag_values,
         };
         let candidates = self.groups.iter().map(|(key, group)| {
             let name = match (key.class, key.name) {
@@ -97,31 +104,36 @@ impl Aggregator {
                 (None, None) => Row::UNNAMED.as_bytes(),
             };
             let id = key.class.unwrap_or_else(|| ClassId::of(name));
-            Candidate { id, name: name.into(), profile: Cow::Borrowed(&group.profile) }
+            Candidate { id, name: name.into(), profile: Cow::Borrowed(&group.profile), mix: None }
         });
         candidates.collect()
     }
 
     /// A class counts in full for each of its tables.
     fn table_candidates(&self) -> Vec<Candidate<'_>> {
-        let mut by_table = BTreeMap::<String, Profile>::new();
+        let mut by_table = BTreeMap::<String, (Profile, Mix)>::new();
         for (key, group) in &self.groups {
             let database = key.name.map(|id| self.names.database.name(id));
             let sample = group.profile.slowest.sample();
             let sql = sample.as_ref().map_or(&*group.fingerprint, |sample| sample.sql.as_bytes());
+            let tables = self.tables(sql);
+            let first = tables.first().map(|table| qualified(table, database));
             let mut names: BTreeSet<_> =
-                self.tables(sql).iter().map(|table| qualified(table, database)).collect();
+                tables.iter().map(|table| qualified(table, database)).collect();
             if names.is_empty() {
                 names.insert(Row::UNNAMED.to_owned());
             }
             for name in names {
-                let profile = by_table.entry(name).or_default();
+                let is_first = first.as_ref() == Some(&name);
+                let (profile, mix) = by_table.entry(name).or_default();
+                mix.add(&group.fingerprint, is_first, group.profile.stats.count);
                 profile.merge_figures(&group.profile, self.step_seconds());
                 profile.slowest.merge(&group.profile.slowest);
                 profile.partial |= self.folded.is_some();
             }
         }
-        let candidates = by_table.into_iter().map(|(name, profile)| Candidate {
+        let candidates = by_table.into_iter().map(|(name, (profile, mix))| Candidate {
+            mix: (name != Row::UNNAMED).then_some(mix),
             id: ClassId::of(name.as_bytes()),
             name: name.into_bytes().into(),
             profile: Cow::Owned(profile),
@@ -141,7 +153,16 @@ impl Aggregator {
             GroupBy::Table if name != Row::UNNAMED => vec![name.clone()],
             _ => Vec::new(),
         };
-        Row { id: candidate.id, name, figures, tables, sample, partial: candidate.profile.partial }
+        Row {
+            id: candidate.id,
+            name,
+            figures,
+            tables,
+            sample,
+            mix: candidate.mix,
+            review: None,
+            partial: candidate.profile.partial,
+        }
     }
 
     /// Where digits are folded, a sample's table stands for all that differ from it in digits.
@@ -164,30 +185,6 @@ impl Aggregator {
             users: profile.clients.user.ranked(&self.names.user),
             hosts: profile.clients.host.ranked(&self.names.host),
         }
-    }
-
-    fn notices(&self) -> Vec<Notice> {
-        let mut notices = Vec::new();
-        if self.folded.is_some() || self.verdicts.len() >= MAX_VERDICTS {
-            let events = self.folded.as_ref().map_or(0, |folded| folded.profile.stats.count);
-            let message = format!(
-                "there are more classes than fit in memory (at most {MAX_GROUPS}), so the number of classes is a \
-                 lower bound and {events} events of the lightest are counted only as other classes; totals are \
-                 exact. If names differ only in digits, try --fold-numbers"
-            );
-            notices.push(Notice::new("class_cap", message));
-        }
-        if self.names.database.overflowed()
-            || self.names.user.overflowed()
-            || self.names.host.overflowed()
-        {
-            let message = "there are too many databases, users or hosts to list; the latest are counted as (further names)";
-            notices.push(Notice::new("name_cap", message));
-        }
-        if self.undated > 0 {
-            notices.push(Notice::undated(self.undated));
-        }
-        notices
     }
 }
 

@@ -53,6 +53,7 @@ impl Connections {
             database: named(&connection.database),
             user: named(&connection.user),
             host: named(&connection.host),
+            connection: Some(id),
         }
     }
 

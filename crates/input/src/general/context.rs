@@ -30,6 +30,14 @@ impl crate::Context for Context {
         self.gaps.seems_foreign()
     }
 
+    fn database(&self) -> Option<&[u8]> {
+        None
+    }
+
+    fn remarks(&self) -> &Remarks {
+        &self.gaps.remarks
+    }
+
     fn finish(&mut self) -> Remarks {
         self.previous_end = self.time.take().map(|(_, time)| time);
         self.gaps.finish()
@@ -47,6 +55,12 @@ impl Context {
             known_bytes: 0,
             gaps: Gaps::default(),
         }
+    }
+
+    /// If the log may grow, a last entry that may be unfinished is left for a later reading.
+    pub fn growing(mut self, may_grow: bool) -> Self {
+        self.gaps.may_grow = may_grow;
+        self
     }
 
     #[inline]
@@ -72,7 +86,9 @@ impl Context {
             Item::Statement(statement) => {
                 let (class, fingerprint) =
                     (statement.class, &fingerprints[statement.fingerprint.clone()]);
-                if statement.may_be_cut && self.seems_cut(class, fingerprint) {
+                if statement.may_be_cut
+                    && (self.gaps.may_grow || self.seems_cut(class, fingerprint))
+                {
                     return self.gaps.skip(&Remark::CUT, offset);
                 }
                 self.start_record(statement.prefix.time);

@@ -79,6 +79,10 @@ impl crate::Parser for Parser {
         }
     }
 
+    fn ends_whole(bytes: &[u8]) -> bool {
+        bytes.ends_with(b"\n")
+    }
+
     fn statement_start(&mut self, bytes: &[u8]) -> Option<usize> {
         prefix_at(Text { bytes, is_complete: true }, 0).ok()?.map(|prefix| prefix.length)
     }

@@ -81,6 +81,14 @@ impl crate::Context for Context {
         self.gaps.seems_foreign()
     }
 
+    fn database(&self) -> Option<&[u8]> {
+        Some(&self.database)
+    }
+
+    fn remarks(&self) -> &Remarks {
+        &self.gaps.remarks
+    }
+
     fn finish(&mut self) -> Remarks {
         self.give_up_on_callers();
         self.gaps.finish()
@@ -100,6 +108,17 @@ impl Context {
             gaps: Gaps::default(),
             follows_half_header: false,
         }
+    }
+
+    /// If the log may grow, a last entry that may be unfinished is left for a later reading.
+    pub fn growing(mut self, may_grow: bool) -> Self {
+        self.gaps.may_grow = may_grow;
+        self
+    }
+
+    /// For a log that is taken up in its middle.
+    pub fn in_database(self, database: &[u8]) -> Self {
+        Self { database: database.to_vec(), ..self }
     }
 
     pub(super) fn emit(
@@ -186,7 +205,12 @@ impl Context {
             sql: &bytes[entry.sql.clone()],
             truncated: false,
             start,
-            client: Client { database, user: name(&header.user), host: name(&header.host) },
+            client: Client {
+                database,
+                user: name(&header.user),
+                host: name(&header.host),
+                connection: Some(header.connection).filter(|&id| id != 0),
+            },
             metrics,
         });
     }
@@ -197,6 +221,8 @@ impl Context {
         let timestamp = entry.header.timestamp.is_some();
         let is_cut = match (entry.ending, self.habits) {
             (Ending::Semicolon, _) => false,
+            (Ending::MidLine | Ending::UseLine, None) if self.gaps.may_grow => true,
+            (Ending::LastLine, None) if self.gaps.may_grow => timestamp,
             (Ending::NextEntry, habits) => habits.is_some_and(|habits| {
                 habits.entries >= ENTRIES_FOR_A_HABIT
                     && habits.semicolon

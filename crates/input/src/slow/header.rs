@@ -138,6 +138,13 @@ impl Header {
             [self.user, self.host] =
                 parts.map(|part| line.start + start + part.start..line.start + start + part.end);
         }
+        // MySQL ends the line with `Id:    12`.
+        let digits =
+            line.text.iter().rev().take(19).take_while(|byte| byte.is_ascii_digit()).count();
+        let (before, id) = line.text.split_at(line.text.len() - digits);
+        if before.trim_ascii_end().ends_with(b"Id:") {
+            self.connection = id.iter().fold(0, |id, digit| id * 10 + u64::from(digit - b'0'));
+        }
     }
 }
 

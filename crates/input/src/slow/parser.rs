@@ -8,7 +8,7 @@ use super::Context;
 use super::batch::{Batch, Ending, Entry, Item};
 use super::boundary::{is_first_line, last_entry_start};
 use super::fields::Fields;
-use super::header::{Header, Rest};
+use super::header::{Header, Rest, set_timestamp, used_database};
 use super::statement::{Finder, Statement};
 use crate::filler::Filler;
 use crate::text::{NeedMore, Text};
@@ -61,6 +61,17 @@ impl crate::Parser for Parser {
             Rest::Statement { start, .. } => Some(start),
             Rest::Header(_) => None,
         }
+    }
+
+    fn ends_whole(bytes: &[u8]) -> bool {
+        let mut lines =
+            bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
+        let [last, before] = [(); 2].map(|()| lines.next().unwrap_or_default());
+        // The lines that come before a statement end with `;` too.
+        let is_context = set_timestamp(last).is_some() || used_database(last).is_some();
+        bytes.ends_with(b"\n")
+            && last.ends_with(b";")
+            && (!is_context || set_timestamp(before).is_some())
     }
 }
 

@@ -125,11 +125,11 @@ impl Rows {
         }
         let admin_command;
         let mut database = named(field(self.database));
+        let connection = integer(field(self.connection));
         if self.is_general_log {
             let command = self
                 .command
                 .map_or(Some(Command::Statement), |at| Command::named(known(fields(at))));
-            let connection = integer(field(self.connection));
             if command != Some(Command::Statement) || is_logged_twice(sql) {
                 return connection
                     .zip(command)
@@ -152,7 +152,7 @@ impl Rows {
                 sql,
                 truncated,
                 start,
-                client: Client { database, user, host },
+                client: Client { database, user, host, connection },
                 metrics: &self.metrics,
             },
             offset_bytes,

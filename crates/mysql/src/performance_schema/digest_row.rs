@@ -19,6 +19,7 @@ const PICOS_PER_NANO: u64 = 1000;
 /// By default the server stops a digest here, and does not always say so.
 const MAX_TEXT_BYTES: usize = 1000;
 
+#[derive(Clone)]
 pub(super) struct DigestRow {
     pub(super) text: String,
     pub(super) count: u64,
@@ -94,6 +95,7 @@ impl DigestRow {
     pub(super) fn emit(
         &self,
         database: Option<&str>,
+        is_dated: bool,
         fingerprinter: &mut Fingerprinter,
         sink: &mut dyn TotalsSink,
     ) {
@@ -119,7 +121,7 @@ impl DigestRow {
             fingerprint: fingerprint.text,
             sql: self.sample.as_ref().unwrap_or(&text).as_bytes(),
             truncated: self.is_truncated(),
-            start: None,
+            start: self.read_at.filter(|_| is_dated),
             client: Client { database: database.map(str::as_bytes), ..Client::default() },
             metrics: sample_time.as_slice(),
         };

@@ -1,15 +1,17 @@
 //! The section of one class.
 
-use slowlens_core::Unit;
+use slowlens_core::{ReviewState, Unit};
 
-use super::page::{BOLD, DIM, PLAIN, Page, WARNING};
+use super::page::{BOLD, CURE, DIM, PLAIN, Page, WARNING};
 use super::sql::one_line;
 use crate::{Class, Counts, Metric, Report, units};
 
 pub(super) const INDENT: usize = 4;
-const SQL_LINES: usize = 6;
+pub(super) const SQL_LINES: usize = 6;
 /// `log_slow_extra` alone has some twenty; the JSON and the web report list them all.
 const MAX_METRICS: usize = 10;
+
+const MAX_PATTERNS: usize = 5;
 
 /// Who sends the class, since when, and its sample.
 pub(super) fn write(page: &mut Page, report: &Report, class: &Class) {
@@ -41,6 +43,30 @@ pub(super) fn write(page: &mut Page, report: &Report, class: &Class) {
         ""
     };
     page.excerpt(INDENT, PLAIN, &(one_line(sql) + cut), SQL_LINES);
+    if let Some(review) = &class.review {
+        page.paragraph(
+            INDENT,
+            if review.state == ReviewState::Regressed { WARNING } else { DIM },
+            &review.sentence(),
+        );
+    }
+}
+
+pub(super) fn write_patterns(page: &mut Page, report: &Report) {
+    let notable = || report.patterns.iter().filter(|pattern| pattern.is_notable());
+    for pattern in notable().take(MAX_PATTERNS) {
+        let listed = report.classes.iter().find(|class| class.id == pattern.id);
+        let name = listed.map_or_else(|| pattern.id.clone(), |class| format!("#{}", class.rank));
+        page.blank();
+        page.flow(0, &[(BOLD, format!("Pattern in {name}")), (PLAIN, pattern.label.clone())]);
+        page.paragraph(INDENT, WARNING, &pattern.message);
+        if let Some(batched) = pattern.batched() {
+            page.excerpt(INDENT, CURE, batched, SQL_LINES);
+        }
+    }
+    if let Some(more @ 1..) = notable().count().checked_sub(MAX_PATTERNS) {
+        page.paragraph(INDENT, DIM, &format!("--format json has {more} more."));
+    }
 }
 
 /// The spread of the query time, then a figure per call for each metric that is not all zeros.

@@ -1,17 +1,14 @@
 //! The table of ranked classes.
 
 use anstyle::Style;
-use slowlens_core::GroupBy;
-use unicode_width::UnicodeWidthStr;
+use slowlens_core::ReviewState;
 
-use super::page::{BOLD, CHART, DIM, HEAVY, PLAIN, Page, WARNING};
+use super::page::{CHART, DIM, HEAVY, PLAIN, Page, WARNING};
 use super::sparkline::sparkline;
-use crate::{Figure, Figures, Other, Report, units};
+use super::table::{self, Column};
+use crate::{Figure, Figures, Mix, Report, subject, units};
 
 const SPARKLINE_COLUMNS: usize = 12;
-/// Columns are dropped until the query has this much room.
-const QUERY_COLUMNS: usize = 24;
-const GAP: &str = "  ";
 
 struct Row<'a> {
     /// `None` for the other classes.
@@ -20,14 +17,8 @@ struct Row<'a> {
     count: u64,
     figures: &'a Figures,
     label: String,
-}
-
-struct Column {
-    title: String,
-    cells: Vec<(Style, String)>,
-    /// The column with the lowest goes first on a narrow terminal.
-    worth: u8,
-    flush_left: bool,
+    mix: Option<&'a Mix>,
+    review: Option<ReviewState>,
 }
 
 pub(super) fn write(page: &mut Page, report: &Report) {
@@ -37,45 +28,27 @@ pub(super) fn write(page: &mut Page, report: &Report) {
         count: class.count,
         figures: &class.figures,
         label: class.label.clone(),
+        mix: class.mix.as_ref(),
+        review: class.review.as_ref().map(|review| review.state),
     });
     let other = report.other.iter().map(|other| Row {
         rank: None,
         load: other.load,
         count: other.count,
         figures: &other.figures,
-        label: other_label(other, report),
+        label: report.other_label(other),
+        mix: None,
+        review: None,
     });
     let rows: Vec<_> = listed.chain(other).collect();
-    let mut columns = columns(&rows, &report.order_by);
-    columns.retain(|column| column.cells.iter().any(|(_, text)| !text.is_empty()));
-    while columns.len() > 2
-        && columns.iter().map(Column::width).sum::<usize>() + QUERY_COLUMNS > page.columns
-    {
-        let least = columns.iter().map(|column| column.worth).min();
-        columns.retain(|column| Some(column.worth) != least);
-    }
-
-    let last_title = match report.group_by {
-        GroupBy::Class => "Query",
-        GroupBy::Table => "Table",
-        GroupBy::Database => "Database",
-        GroupBy::User => "User",
-        GroupBy::Host => "Host",
-    };
-    let widths: Vec<_> = columns.iter().map(Column::width).collect();
-    let titles = columns
-        .iter()
-        .zip(&widths)
-        .map(|(column, &width)| (BOLD, column.pad(&column.title, width)));
-    page.line(&titles.chain([(BOLD, last_title.to_owned())]).collect::<Vec<_>>());
-    for (at, row) in rows.iter().enumerate() {
-        let cells = columns
-            .iter()
-            .zip(&widths)
-            .map(|(column, &width)| (column.cells[at].0, column.pad(&column.cells[at].1, width)));
-        let label = (if row.rank.is_some() { PLAIN } else { DIM }, row.label.clone());
-        page.line(&cells.chain([label]).collect::<Vec<_>>());
-    }
+    let labels =
+        rows.iter().map(|row| (if row.rank.is_some() { PLAIN } else { DIM }, row.label.clone()));
+    table::write(
+        page,
+        columns(&rows, &report.order_by),
+        &subject(&report.group_by),
+        labels.collect(),
+    );
 }
 
 fn columns(rows: &[Row<'_>], order_by: &str) -> Vec<Column> {
@@ -110,6 +83,18 @@ fn columns(rows: &[Row<'_>], order_by: &str) -> Vec<Column> {
             plain(row.rank.and(order_figure(row.figures, order_by))?)
         }));
     }
+    columns.extend([
+        column("Reads/s", 7, &|row| plain(units::rate(row.mix?.reads_per_second?))),
+        column("Writes/s", 7, &|row| plain(units::rate(row.mix?.writes_per_second?))),
+        column("Reads", 7, &|row| plain(units::percent(row.mix?.read_share?))),
+        column("Review", 7, &|row| {
+            let state = row.review?;
+            Some((
+                if state == ReviewState::Regressed { HEAVY } else { DIM },
+                state.name().to_owned(),
+            ))
+        }),
+    ]);
     let sent_width =
         rows.iter().filter_map(rows_per_call).map(|(_, sent)| sent.len()).max().unwrap_or(0);
     columns.push(column("Examined/sent", 2, &|row| {
@@ -151,27 +136,5 @@ fn load_style(load: f64) -> Style {
         0.25.. => HEAVY,
         0.05.. => WARNING,
         _ => PLAIN,
-    }
-}
-
-fn other_label(other: &Other, report: &Report) -> String {
-    let kind = report.group_by.name();
-    let plural = if report.group_by == GroupBy::Class { "es" } else { "s" };
-    if report.notices.iter().any(|notice| notice.kind == "class_cap") {
-        return format!("all other {kind}{plural}");
-    }
-    units::counted(other.classes, &format!("other {kind}"), &format!("other {kind}{plural}"))
-}
-
-impl Column {
-    /// With the gap that follows.
-    fn width(&self) -> usize {
-        self.cells.iter().map(|(_, text)| text.width()).fold(self.title.width(), usize::max)
-            + GAP.len()
-    }
-
-    fn pad(&self, text: &str, width: usize) -> String {
-        let space = " ".repeat(width - GAP.len() - text.width());
-        if self.flush_left { format!("{text}{space}{GAP}") } else { format!("{space}{text}{GAP}") }
     }
 }

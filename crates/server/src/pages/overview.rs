@@ -68,7 +68,7 @@ fn filters(filter: &Filter) -> Vec<String> {
         names("database", &filter.databases),
         names("user", &filter.users),
         names("host", &filter.hosts),
-        filter.class.map(|class| format!("class {class}")),
+        filter.classes.first().map(|class| format!("class {class}")),
         filter.pattern.as_ref().map(|pattern| format!("pattern {pattern}")),
     ];
     filters.into_iter().flatten().collect()

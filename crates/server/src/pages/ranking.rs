@@ -1,7 +1,7 @@
 //! The table of ranked classes.
 
 use slowlens_core::{GroupBy, Order, Statistic};
-use slowlens_report::{Class, Figures, Report, units};
+use slowlens_report::{Class, Figures, Report, subject, units};
 
 use super::chart::Sparkline;
 use super::{Share, figure};
@@ -11,7 +11,7 @@ use crate::parameters::Parameters;
 const FINGERPRINT_CHARS: usize = 200;
 
 pub(super) struct Ranking {
-    pub subject: &'static str,
+    pub subject: String,
     pub load: Sort,
     pub columns: Vec<Column>,
     pub has_sparklines: bool,
@@ -65,22 +65,16 @@ impl Ranking {
             rank: Some(class.rank),
             fingerprint: (report.group_by == GroupBy::Class)
                 .then(|| class.fingerprint.chars().take(FINGERPRINT_CHARS).collect()),
-            href: href(class, report.group_by, parameters),
+            href: href(class, &report.group_by, parameters),
             ..unranked(class.label.clone(), class.load, class.count, &class.figures)
         });
         let other = report.other.iter().map(|other| Row {
             href: Some(parameters.with("limit", &more(report.classes.len()).to_string()).href("/")),
-            ..unranked(other_label(report, other.classes), other.load, other.count, &other.figures)
+            ..unranked(report.other_label(other), other.load, other.count, &other.figures)
         });
         let rows: Vec<_> = listed.chain(other).collect();
         Self {
-            subject: match report.group_by {
-                GroupBy::Class => "Query",
-                GroupBy::Table => "Table",
-                GroupBy::Database => "Database",
-                GroupBy::User => "User",
-                GroupBy::Host => "Host",
-            },
+            subject: subject(&report.group_by),
             load: sort(&Order::Load),
             columns,
             has_sparklines: rows.iter().any(|row| row.sparkline.is_some()),
@@ -122,13 +116,16 @@ fn cell(order: &Order, count: u64, figures: &Figures) -> Option<String> {
 }
 
 /// A class leads to its page, and a database, user or host to its classes.
-fn href(class: &Class, group_by: GroupBy, parameters: &Parameters) -> Option<String> {
+fn href(class: &Class, group_by: &GroupBy, parameters: &Parameters) -> Option<String> {
     let name = &class.fingerprint;
     match group_by {
         GroupBy::Class => Some(parameters.href(&format!("/classes/{}", class.id))),
         GroupBy::Table => None,
         // No filter can ask for events without a name, and a comma separates the names in one.
         _ if name == slowlens_core::Row::UNNAMED || name.contains(',') => None,
+        GroupBy::Tag(tag) => Some(
+            parameters.with("group-by", "class").with("tag", &format!("{tag}={name}")).href("/"),
+        ),
         _ => Some(parameters.with("group-by", "class").with(group_by.name(), name).href("/")),
     }
 }
@@ -136,10 +133,4 @@ fn href(class: &Class, group_by: GroupBy, parameters: &Parameters) -> Option<Str
 /// The limit that the row of other classes leads to. All of them could be a very long page.
 fn more(listed: usize) -> usize {
     listed.saturating_mul(5).max(100)
-}
-
-fn other_label(report: &Report, classes: u64) -> String {
-    let kind = report.group_by.name();
-    let plural = if report.group_by == GroupBy::Class { "es" } else { "s" };
-    units::counted(classes, &format!("other {kind}"), &format!("other {kind}{plural}"))
 }

@@ -31,7 +31,7 @@ impl Calls {
 }
 
 pub fn site(classes: &[Calls]) -> Site {
-    let mut store = Store::temporary().unwrap();
+    let mut store = Store::temporary(1).unwrap().remove(0);
     let mut ingest = store.ingest("test").unwrap();
     for calls in classes {
         let metrics = calls.millis.map_or_else(Vec::new, |millis| {
@@ -52,6 +52,7 @@ pub fn site(classes: &[Calls]) -> Site {
                     database: Some(calls.database.as_bytes()),
                     user: Some(calls.user.as_bytes()),
                     host: Some(b"10.0.0.7"),
+                    connection: None,
                 },
                 metrics: &metrics,
             });

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use clap::Args;
-use slowlens_advisor::Advice;
+use slowlens_advisor::{Advice, Query};
 use slowlens_core::Limit;
 use slowlens_mysql::{Adviser, Dsn, Proof, verify};
 use slowlens_report::{Report, text, write_json, write_migration};
-use slowlens_store::{KeptAdvice, Store};
+use slowlens_store::Store;
 
 use super::{catch_signals, digest, runtime};
 use crate::arguments::{Format, Selecting, Writing};
@@ -42,8 +42,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let scratch = arguments.verify.as_deref().map(|url| parse_url("--verify", url)).transpose()?;
     let selection = selecting.selection(Some(Limit::Rows(DEFAULT_CLASSES)))?;
     let output = Output::new(writing, selecting)?;
+    writing.require("advise", &[Format::Text, Format::Json, Format::Sql])?;
     let (title, mut report) = digest::report(selecting, &selection)?;
-    let mut advice = advice(&adviser, &report)?;
+    let mut advice = advice(&adviser, &report.queries())?;
     if let (Adviser::Server(source, _), Some(scratch)) = (&adviser, &scratch) {
         prove(source, scratch, arguments.verify_rows, &report, &mut advice)?;
     }
@@ -53,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     output.write(|out| match writing.format {
         Format::Json => write_json(out, &advice),
         Format::Sql => write_migration(out, &advice),
-        Format::Text => {
+        _ => {
             report.advice = Some(advice);
             text::write(out, &report, output.text_options(&title, 0))
         }
@@ -62,9 +63,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     Ok(())
 }
 
-pub fn advice(adviser: &Adviser, report: &Report) -> Result<Advice, Failure> {
+pub fn advice(adviser: &Adviser, queries: &[Query]) -> Result<Advice, Failure> {
     runtime()?
-        .block_on(adviser.advise(&report.queries()))
+        .block_on(adviser.advise(queries))
         .map_err(|error| Failure::new(&error).hint(error.hint()))
 }
 
@@ -85,14 +86,8 @@ fn prove(
 
 /// A store that cannot be written to costs only the keeping.
 fn keep(path: &Path, advice: &Advice) {
-    let made = jiff::Timestamp::now().into();
-    let of_class = |id: &str| {
-        Some(KeptAdvice {
-            class: id.parse().ok()?,
-            made,
-            json: serde_json::to_string(&advice.of_class(id)).ok()?,
-        })
-    };
+    let of_class =
+        |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_class(id)).ok()?));
     let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();
     if let Err(error) = Store::open(path).and_then(|mut store| store.keep_advice(&kept)) {
         messages::say("notice", &format!("the advice was not kept in {}: {error}", path.display()));

@@ -1,13 +1,14 @@
 //! `slowlens digest`
 
 use clap::Args;
-use slowlens_core::{Aggregator, GroupBy, Selection};
+use slowlens_core::{Aggregator, Digest, GroupBy, Selection};
 use slowlens_report::{Report, text, write_json};
 use slowlens_store::Store;
 
 use super::advise;
 use crate::arguments::{Format, Grouping, Selecting, Writing};
 use crate::failure::Failure;
+use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
 
@@ -28,9 +29,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { selecting, grouping, writing } = arguments;
     let selection = grouping.apply(selecting.selection(None)?)?;
     let output = Output::new(writing, selecting)?;
-    if writing.format == Format::Sql {
-        return Err(Failure::usage("--format sql goes with `slowlens advise`"));
-    }
+    writing.require("digest", &[Format::Text, Format::Json])?;
     // With --from, the server is named to be read, and plans would add to what it counts.
     let wants_advice = selecting.connecting.is_asked() && selecting.from.is_none();
     if wants_advice && selection.group_by != GroupBy::Class {
@@ -42,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (title, mut report) = report(selecting, &selection)?;
     // A pipe cannot be read again, so the report is printed even if the server cannot be reached.
     let advised = adviser
-        .map(|adviser| advise::advice(&adviser, &report))
+        .map(|adviser| advise::advice(&adviser, &report.queries()))
         .transpose()
         .map(|advice| report.advice = advice);
     let details = if selecting.limit.is_some() { usize::MAX } else { DEFAULT_DETAILS };
@@ -61,13 +60,17 @@ pub fn report(selecting: &Selecting, selection: &Selection) -> Result<(String, R
         (path.display().to_string(), digest.map_err(|error| Failure::of_store(path, &error))?)
     } else {
         let mut inputs = selecting.inputs(selection)?;
-        let (mut aggregator, mut notices) = (Aggregator::new(selection), Vec::new());
-        for index in 0..inputs.count() {
-            notices.extend(inputs.read(index, &mut aggregator)?);
-        }
-        (inputs.title(), aggregator.finish(notices).map_err(Failure::usage)?)
+        (inputs.title(), of_inputs(&mut inputs, selection)?)
     };
     Ok((title, Report::new(digest)))
+}
+
+pub fn of_inputs(inputs: &mut Inputs, selection: &Selection) -> Result<Digest, Failure> {
+    let (mut aggregator, mut notices) = (Aggregator::new(selection), Vec::new());
+    for index in 0..inputs.count() {
+        notices.extend(inputs.read(index, &mut aggregator)?);
+    }
+    aggregator.finish(notices).map_err(Failure::usage)
 }
 
 /// They come after the result, where a long one does not scroll them away.

@@ -1,72 +1,119 @@
 //! `slowlens ingest`
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
 use clap::Args;
-use slowlens_report::text::escape;
 use slowlens_store::{Ingested, Store};
 
-use crate::arguments::Reading;
+use super::{catch_signals, runtime};
+use crate::arguments::{Reading, StoreFile, length_of_time};
+use crate::connecting::Connection;
 use crate::failure::Failure;
+use crate::following::{Feed, Following, Target};
 use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
 
 pub const DEFAULT_SOURCE: &str = "default";
 
+pub const EXAMPLES: &str = "\
+Examples:
+  slowlens ingest /var/log/mysql/slow.log*        adds what is new, as often as you like
+  slowlens ingest --follow /var/log/mysql/slow.log
+  slowlens ingest --follow --dsn mysql://ro@db1 --source db1";
+
 #[derive(Args)]
 pub struct Arguments {
-    /// The store to add to; it is created if need be
-    #[arg(long, value_name = "FILE", default_value = "slowlens.db")]
-    store: PathBuf,
+    #[command(flatten)]
+    store: StoreFile,
     /// A name for the server that wrote the logs
     #[arg(long, value_name = "NAME", default_value = DEFAULT_SOURCE)]
     source: String,
+    /// Keep reading the log as it grows and is rotated; with --dsn, poll performance_schema
+    #[arg(long, short)]
+    follow: bool,
+    /// How often performance_schema is polled [default: 5s]
+    #[arg(long, value_name = "TIME", requires = "follow", conflicts_with = "inputs", value_parser = length_of_time)]
+    every: Option<Duration>,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { store: path, source, reading } = arguments;
-    if source.is_empty() || source.contains(',') {
-        return Err(Failure::usage(
-            "--source needs a name without commas, which separate names in a filter",
-        ));
+    let Arguments { store: StoreFile { path }, source, reading, connection, .. } = arguments;
+    check_source(source)?;
+    if connection.is_asked() && !(arguments.follow && reading.inputs.is_empty()) {
+        return Err(Failure::usage("--dsn goes with --follow, in place of a log"));
     }
-    let mut inputs = Inputs::new(reading, &reading.selection()?, None)?;
-    let mut store = Store::open_or_create(path).map_err(|error| Failure::of_store(path, &error))?;
-    let mut lines = String::new();
-    for index in 0..inputs.count() {
-        let Ingested { added, known } = add(&mut inputs, index, &mut store, path, source)?;
-        let before =
-            if known > 0 { format!("; {known} were there already") } else { String::new() };
-        let events = if added == 1 { "event" } else { "events" };
-        lines += &escape(&format!(
-            "{}: added {added} {events} to {}{before}",
-            inputs.name(index),
-            path.display()
-        ));
-        lines.push('\n');
+    let (selection, target) = (reading.selection()?, Target { path, source });
+    let open = || Store::open_or_create(path).map_err(|error| target.failed(&error));
+    if arguments.follow {
+        let feed = Feed::new(&reading.inputs, reading, &selection, connection, arguments.every)?;
+        let (name, store) = (feed.name(), open()?);
+        let ingested = runtime()?.block_on(async {
+            let signals = catch_signals()?;
+            messages::say(
+                "notice",
+                &format!("following {name} into {} until Ctrl-C", path.display()),
+            );
+            let mut following = Following::start(feed, store, target);
+            tokio::select! {
+                () = signals.wait() => {}
+                _ = following.end() => {}
+            }
+            following.stop()
+        })?;
+        return Output::say([summary(&name, path, ingested)]);
     }
-    // Only now, so that a closed pipe cannot end the run with inputs left unread.
-    Output::STDOUT.write(|out| out.write_all(lines.as_bytes()))
+
+    let mut inputs = Inputs::of(&reading.inputs, reading, &selection, true)?.allowing_copies();
+    let (mut store, count) = (open()?, inputs.count());
+    let add = |index| {
+        Ok(summary(&inputs.name(index), path, add(&mut inputs, index, &mut store, target)?))
+    };
+    // Only once all are read, so that a closed pipe cannot end the run with inputs left.
+    Output::say((0..count).map(add).collect::<Result<Vec<_>, Failure>>()?)
 }
 
-/// Adds one input, whole or not at all. `path` names the store in messages.
+fn check_source(source: &str) -> Result<(), Failure> {
+    match source.is_empty() || source.contains(',') {
+        true => Err(Failure::usage(
+            "--source needs a name without commas, which separate names in a filter",
+        )),
+        false => Ok(()),
+    }
+}
+
+/// Adds what is new in one input.
 pub fn add(
     inputs: &mut Inputs,
     index: usize,
     store: &mut Store,
-    path: &Path,
-    source: &str,
+    target: Target<'_>,
 ) -> Result<Ingested, Failure> {
-    let failed = |error| Failure::of_store(path, &error);
-    let mut ingest = store.ingest(source).map_err(failed)?;
-    let notices = inputs.read(index, &mut ingest)?;
-    let ingested = ingest.finish(&notices).map_err(failed)?;
-    for notice in notices {
-        messages::say("notice", &notice.message);
+    let mut ingest = store.ingest(target.source).map_err(|error| target.failed(&error))?;
+    if inputs.is_strict() {
+        ingest = ingest.all_or_nothing();
     }
+    let notices = inputs.read(index, &mut ingest)?;
+    let ingested = ingest.finish(&notices).map_err(|error| target.failed(&error))?;
+    notices.iter().for_each(|notice| messages::say("notice", &notice.message));
     Ok(ingested)
+}
+
+fn summary(name: &str, path: &Path, Ingested { added, known, expired }: Ingested) -> String {
+    let others = [(known, "were there already"), (expired, "are older than what `prune` expired")];
+    let others: String = others
+        .iter()
+        .filter(|(events, _)| *events > 0)
+        .map(|(events, why)| format!("; {events} {why}"))
+        .collect();
+    format!(
+        "{name}: added {added} {} to {}{others}",
+        if added == 1 { "event" } else { "events" },
+        path.display()
+    )
 }

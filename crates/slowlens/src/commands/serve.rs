@@ -1,18 +1,18 @@
 //! `slowlens serve`
 
-use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::slice;
 
 use clap::Args;
-use slowlens_core::Selection;
-use slowlens_report::text::escape;
 use slowlens_server::{Server, Site};
 use slowlens_store::Store;
 
 use super::{catch_signals, ingest, runtime};
 use crate::arguments::{Grouping, Selecting};
 use crate::failure::Failure;
+use crate::following::{Feed, Following, Target};
+use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
 
@@ -24,6 +24,9 @@ pub struct Arguments {
     /// Open the report in the browser
     #[arg(long)]
     open: bool,
+    /// Keep reading this log while serving; with --store, into that store
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "from"])]
+    follow: Option<PathBuf>,
     #[command(flatten)]
     selecting: Selecting,
     #[command(flatten)]
@@ -31,38 +34,92 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let selection = arguments.grouping.apply(arguments.selecting.selection(None)?)?;
-    let adviser = arguments.selecting.connecting.adviser()?;
-    let (title, store) = store(&arguments.selecting, &selection)?;
+    let Arguments { selecting, follow, .. } = arguments;
+    let selection = arguments.grouping.apply(selecting.selection(None)?)?;
+    let adviser = selecting.connecting.adviser()?;
+    let source = match &selection.filter.sources[..] {
+        [source] => source.clone(),
+        [_, _, ..] if follow.is_some() => {
+            return Err(Failure::usage(
+                "with --follow, --source is the one name that the log is stored under",
+            ));
+        }
+        _ => ingest::DEFAULT_SOURCE.to_owned(),
+    };
+    let target = Target {
+        path: selecting.store.as_deref().unwrap_or(Path::new("in the temporary folder")),
+        source: &source,
+    };
+    let feed = follow.as_ref().map(|path| {
+        Feed::new(
+            slice::from_ref(path),
+            &selecting.reading,
+            &selection,
+            &selecting.connecting.connection,
+            None,
+        )
+    });
+    let feed = feed.transpose()?;
+    let inputs = (selecting.store.is_none() && feed.is_none())
+        .then(|| selecting.inputs(&selection))
+        .transpose()?;
+
+    let [mut writer, store] = connect(selecting.store.as_deref(), feed.is_some())
+        .map_err(|error| target.failed(&error))?;
+    let mut title = feed.as_ref().map_or_else(|| target.path.display().to_string(), Feed::name);
+    if let Some(mut inputs) = inputs.map(Inputs::allowing_copies) {
+        for index in 0..inputs.count() {
+            ingest::add(&mut inputs, index, &mut writer, target)?;
+        }
+        title = inputs.title();
+    }
     let failed = |error: slowlens_server::Error| Failure::new(&error).hint(error.hint());
     runtime()?.block_on(async {
         let site = Site { title: title.clone(), store, selection, adviser };
         let server = Server::bind(arguments.listen, site).await.map_err(failed)?;
         // From here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
         let signals = catch_signals()?;
+        let mut following = feed.map(|feed| Following::start(feed, writer, target));
         let url = server.url();
-        Output::STDOUT
-            .write(|out| writeln!(out, "Serving {} at {url} until Ctrl-C", escape(&title)))?;
+        Output::say([format!("Serving {title} at {url} until Ctrl-C")])?;
         if arguments.open && open::that_detached(&url).is_err() {
             messages::say("notice", "found no browser to start; open the address yourself");
         }
-        server.run(signals.wait()).await.map_err(failed)
+        // Pages that silently stopped being current would mislead. The end of a pipe is no failure.
+        let follower_fails = async {
+            if let Some(following) = &mut following
+                && !following.end().await
+            {
+                return;
+            }
+            std::future::pending().await
+        };
+        let end = async {
+            tokio::select! {
+                () = signals.wait() => {}
+                () = follower_fails => {}
+            }
+        };
+        let served = server.run(end).await.map_err(failed);
+        following.map(Following::stop).transpose().and(served)
     })
 }
 
 /// Logs go into a temporary store, so that pages can filter them without reading them again.
-fn store(selecting: &Selecting, selection: &Selection) -> Result<(String, Store), Failure> {
-    if let Some(path) = &selecting.store {
-        let store = Store::open(path).map_err(|error| Failure::of_store(path, &error))?;
-        return Ok((path.display().to_string(), store));
-    }
-    let mut inputs = selecting.inputs(selection)?;
-    let place = Path::new("in the temporary folder");
-    let mut store = Store::temporary().map_err(|error| Failure::of_store(place, &error))?;
-    for index in 0..inputs.count() {
-        ingest::add(&mut inputs, index, &mut store, place, ingest::DEFAULT_SOURCE)?;
-    }
-    Ok((inputs.title(), store))
+fn connect<const N: usize>(
+    path: Option<&Path>,
+    writes: bool,
+) -> Result<[Store; N], slowlens_store::Error> {
+    let stores =
+        match path {
+            Some(path) => (0..N)
+                .map(|at| {
+                    if writes && at == 0 { Store::open_or_create(path) } else { Store::open(path) }
+                })
+                .collect(),
+            None => Store::temporary(N),
+        };
+    stores?.try_into().map_err(|_| slowlens_store::Error::Missing)
 }
 
 /// Also takes `localhost:PORT`, `:PORT` and a bare port.

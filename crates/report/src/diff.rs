@@ -1,0 +1,309 @@
+//! What every output of a diff shows. Its serde form is the JSON of `slowlens diff`.
+
+mod scan;
+
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+use slowlens_advisor::{PlanStep, Query, QueryAdvice};
+use slowlens_core::{Change, ClassId, Compared, Diff, Digest, GroupBy, ReviewState, Row, Stats};
+
+pub use self::scan::ScanEvidence;
+use crate::label::label;
+use crate::model::{SCHEMA_VERSION, query, whole_second};
+use crate::{Metrics, Notice, Review, Sample, units};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct DiffReport {
+    pub schema_version: u32,
+    pub before: Period,
+    pub after: Period,
+    pub notices: Vec<Notice>,
+    /// The most added load first.
+    pub classes: Vec<ComparedClass>,
+    #[serde(skip)]
+    pub group_by: GroupBy,
+}
+
+/// One side of the diff.
+#[derive(Clone, Debug, Serialize)]
+pub struct Period {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_seen: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<Timestamp>,
+    /// What rates and loads are divided by.
+    pub seconds: f64,
+    pub classes: u64,
+    #[serde(flatten)]
+    pub figures: Rates,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Rates {
+    pub count: u64,
+    pub per_second: f64,
+    /// Seconds of query time per second: how many such queries run at once, on average.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load: Option<f64>,
+    pub metrics: Metrics,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ComparedClass {
+    pub id: String,
+    pub fingerprint: String,
+    pub label: String,
+    #[serde(serialize_with = "change_name")]
+    pub change: Change,
+    pub added_load: f64,
+    pub before: Option<Rates>,
+    pub after: Option<Rates>,
+    /// Present if the class reads a whole table now, and did not before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_full_scan: Option<ScanEvidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_plan: Option<ChangedPlan>,
+    /// Of the later period, if the class is in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample: Option<Sample>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ChangedPlan {
+    pub before: Vec<PlanStep>,
+    pub after: Vec<PlanStep>,
+}
+
+/// What `--fail-on` can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    Change(Change),
+    NewFullScan,
+    ChangedPlan,
+}
+
+impl DiffReport {
+    /// Both digests must list all their rows.
+    pub fn new(names: [String; 2], digests: &[Digest; 2]) -> Self {
+        let Diff { seconds, rows } = Diff::new(&digests[0], &digests[1]);
+        let group_by = digests[0].group_by.clone();
+        let period = |side: usize| {
+            let stats = &digests[side].total.stats;
+            Period {
+                name: names[side].clone(),
+                first_seen: stats.seen.map(|(first, _)| whole_second(first)),
+                last_seen: stats.seen.map(|(_, last)| whole_second(last)),
+                seconds: seconds[side],
+                classes: digests[side].classes,
+                figures: Rates::new(stats, seconds[side]),
+            }
+        };
+        let class = |compared: &Compared<'_>| {
+            let (row, is_class) = (compared.row(), group_by == GroupBy::Class);
+            let rates = |row: Option<&Row>, side: usize| {
+                row.map(|row| Rates::new(&row.figures.stats, seconds[side]))
+            };
+            let (before, after) = (rates(compared.before, 0), rates(compared.after, 1));
+            ComparedClass {
+                id: row.id.to_string(),
+                fingerprint: row.name.clone(),
+                label: if is_class { label(&row.name) } else { row.name.clone() },
+                change: compared.change,
+                added_load: compared.added_load,
+                new_full_scan: scan::from_log(compared.change, before.as_ref(), after.as_ref())
+                    .filter(|_| is_class),
+                before,
+                after,
+                changed_plan: None,
+                sample: row.sample.clone().map(Sample::new),
+                review: row.review.clone().map(Review::new),
+            }
+        };
+        let mut notices = slowlens_core::Notice::grouped(
+            digests.iter().flat_map(|digest| digest.notices.clone()).collect(),
+        );
+        if digests
+            .iter()
+            .any(|digest| digest.total.stats.count > 0 && digest.total.stats.seen.is_none())
+        {
+            notices.push(slowlens_core::Notice::new(
+                "no_times",
+                "an input has no times, so both are taken to be one second long",
+            ));
+        }
+        Self {
+            schema_version: SCHEMA_VERSION,
+            before: period(0),
+            after: period(1),
+            notices: notices.into_iter().map(Notice::new).collect(),
+            classes: rows.iter().map(class).collect(),
+            group_by,
+        }
+    }
+
+    /// The classes with anything to say of them, the most added load first. Past the limit, those
+    /// whose load changed least are left out.
+    pub fn changed(&self, limit: usize) -> Vec<&ComparedClass> {
+        let mut changed: Vec<_> = self.classes.iter().filter(|class| class.has_changed()).collect();
+        changed.sort_by(|a, b| b.added_load.abs().total_cmp(&a.added_load.abs()));
+        changed.truncate(limit);
+        changed.sort_by(|a, b| b.added_load.total_cmp(&a.added_load));
+        changed
+    }
+
+    /// Like `1 new, 2 slower, 20 unchanged`.
+    pub fn tally(&self) -> String {
+        let counts = Change::ALL.into_iter().filter_map(|change| {
+            let count = self.classes.iter().filter(|class| class.change == change).count();
+            (count > 0).then(|| {
+                format!(
+                    "{count} {}",
+                    if change == Change::Same { "unchanged" } else { change.name() }
+                )
+            })
+        });
+        counts.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The classes that trip a gate. Ignored ones never do.
+    pub fn tripping(&self, gate: Gate) -> impl Iterator<Item = &ComparedClass> {
+        self.classes.iter().filter(move |class| {
+            let trips = match gate {
+                Gate::Change(change) => class.change == change,
+                Gate::NewFullScan => class.new_full_scan.is_some(),
+                Gate::ChangedPlan => class.changed_plan.is_some(),
+            };
+            trips && class.review.as_ref().is_none_or(|review| review.state != ReviewState::Ignored)
+        })
+    }
+
+    /// Takes what advice was given on each class before and after. Plans go before what the log suggests.
+    pub fn add_plans<E>(
+        &mut self,
+        mut advice: impl FnMut(ClassId) -> Result<[Option<QueryAdvice>; 2], E>,
+    ) -> Result<(), E> {
+        for class in self.classes.iter_mut().filter(|class| class.after.is_some()) {
+            let Ok(id) = class.id.parse() else { continue };
+            let [before, after] = advice(id)?;
+            let Some(after) = after.filter(|after| after.analysed || !after.plan.is_empty()) else {
+                continue;
+            };
+            class.new_full_scan = scan::from_plans(class, before.as_ref(), &after);
+            let route = |plan: &[PlanStep]| plan.iter().map(step_words).collect::<Vec<_>>();
+            let before = before.map(|before| before.plan).unwrap_or_default();
+            if !before.is_empty() && !after.plan.is_empty() && route(&before) != route(&after.plan)
+            {
+                class.changed_plan = Some(ChangedPlan { before, after: after.plan });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Period {
+    /// Like `2026-01-15 09:00 to 10:00 UTC`.
+    pub fn times(&self) -> Option<String> {
+        Some(units::period(self.first_seen?, self.last_seen?))
+    }
+}
+
+impl Rates {
+    fn new(stats: &Stats, seconds: f64) -> Self {
+        Self {
+            count: stats.count,
+            per_second: stats.count as f64 / seconds,
+            load: stats.query_nanos().map(|nanos| nanos as f64 / 1e9 / seconds),
+            metrics: Metrics::new(stats),
+        }
+    }
+
+    fn mean(&self, metric: &str) -> Option<f64> {
+        self.metrics.get(metric).map(|metric| metric.mean)
+    }
+}
+
+impl ComparedClass {
+    /// The titles of [`Self::figures`].
+    pub const FIGURES: [&str; 4] = ["Calls/s", "Mean", "p95", "Examined"];
+
+    pub fn has_changed(&self) -> bool {
+        self.change != Change::Same || self.new_full_scan.is_some() || self.changed_plan.is_some()
+    }
+
+    /// Like `+1.2` or `-0.003`.
+    pub fn added(&self) -> String {
+        format!(
+            "{}{}",
+            if self.added_load < 0.0 { "-" } else { "+" },
+            units::rate(self.added_load.abs())
+        )
+    }
+
+    /// Each like `2ms → 150ms`, or one figure where there is one period or no difference.
+    pub fn figures(&self) -> [String; 4] {
+        let figures: [fn(&Rates) -> Option<String>; 4] = [
+            |rates| Some(units::rate(rates.per_second)),
+            |rates| rates.mean("query_time").map(units::seconds),
+            |rates| Some(units::seconds(rates.metrics.query_time()?.p95?.value())),
+            |rates| rates.mean("rows_examined").map(units::count),
+        ];
+        figures.map(|figure| {
+            match [&self.before, &self.after].map(|rates| rates.as_ref().and_then(figure)) {
+                [Some(before), Some(after)] if before != after => format!("{before} → {after}"),
+                [before, after] => after.or(before).unwrap_or_default(),
+            }
+        })
+    }
+
+    /// Sentences on a new scan, a changed plan and a review.
+    pub fn remarks(&self) -> Vec<String> {
+        let plan = self.changed_plan.as_ref().map(|ChangedPlan { before, after }| {
+            let [before, after] = [before, after]
+                .map(|plan| plan.iter().map(step_words).collect::<Vec<_>>().join(", then "));
+            format!("The plan changed from {before} to {after}.")
+        });
+        let scan = self.new_full_scan.map(|evidence| scan::sentence(evidence, self.after.as_ref()));
+        [scan, plan, self.review.as_ref().map(Review::sentence)].into_iter().flatten().collect()
+    }
+
+    /// The class as the advisor takes it.
+    pub fn query(&self) -> Option<Query> {
+        let after = self.after.as_ref()?;
+        Some(query(&self.id, &self.fingerprint, self.sample.as_ref()?, after.count, &after.metrics))
+    }
+}
+
+impl Gate {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let changes =
+            Change::ALL.into_iter().filter(|&change| change != Change::Same).map(Self::Change);
+        changes.chain([Self::NewFullScan, Self::ChangedPlan])
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Change(change) => change.name(),
+            Self::NewFullScan => "new-full-scan",
+            Self::ChangedPlan => "changed-plan",
+        }
+    }
+}
+
+/// How a step finds its rows, without the estimates, which drift from day to day.
+fn step_words(step: &PlanStep) -> String {
+    let table = step.table.as_deref().unwrap_or("no table");
+    match (step.access.as_deref(), &step.key) {
+        (Some("ALL"), _) => format!("a full scan of {table}"),
+        (Some("index"), Some(key)) => format!("a scan of all of {key} on {table}"),
+        (Some("range"), Some(key)) => format!("a range of {key} on {table}"),
+        (_, Some(key)) => format!("a lookup by {key} on {table}"),
+        (_, None) => table.to_owned(),
+    }
+}
+
+fn change_name<S: Serializer>(change: &Change, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(change.name())
+}

@@ -1,0 +1,129 @@
+//! What no single statement shows: runs, waits, and the mix of reads and writes on a table.
+
+use serde::Serialize;
+use slowlens_core::{self as core, PatternKind};
+use slowlens_fingerprint::batched;
+
+use crate::label::label;
+use crate::units;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Pattern {
+    /// The class's id.
+    pub id: String,
+    pub fingerprint: String,
+    pub label: String,
+    pub load: f64,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Evidence {
+    NPlusOne {
+        runs: u64,
+        calls: u64,
+        mean_run_length: f64,
+        max_run_length: u64,
+        /// The fingerprint of the one statement that could stand for a run.
+        batched: String,
+    },
+    LockWait {
+        /// Of the class's time. Absent where the wait is inferred.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        lock_share: Option<f64>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Mix {
+    pub reads: u64,
+    pub writes: u64,
+    pub inserts: u64,
+    pub updates: u64,
+    pub deletes: u64,
+    /// Of reads and writes together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reads_per_write: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reads_per_second: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writes_per_second: Option<f64>,
+}
+
+impl Pattern {
+    pub(crate) fn new(pattern: core::Pattern) -> Self {
+        let (evidence, message) = match pattern.kind {
+            PatternKind::Runs(core::RunLengths { runs, events, longest }) => {
+                let mean_run_length = events as f64 / runs as f64;
+                let cure =
+                    if pattern.fingerprint.starts_with("select") { "Fetch" } else { "Insert" };
+                let message = format!(
+                    "N+1: sent {} times in a row on a connection, in {} of up to {longest}. {cure} the rows with one statement.",
+                    units::count(mean_run_length),
+                    units::counted(runs, "run", "runs"),
+                );
+                let batched = batched(&pattern.fingerprint).unwrap_or_default();
+                (
+                    Evidence::NPlusOne {
+                        runs,
+                        calls: events,
+                        mean_run_length,
+                        max_run_length: longest,
+                        batched,
+                    },
+                    message,
+                )
+            }
+            PatternKind::LockWait(share) => (
+                Evidence::LockWait { lock_share: Some(share) },
+                format!("Waits for locks {} of its time. {HOLDER}", units::percent(share)),
+            ),
+            PatternKind::LikelyLockWait => (
+                Evidence::LockWait { lock_share: None },
+                format!(
+                    "Too slow for the few rows that it touches, so it most likely waits for locks. {HOLDER}"
+                ),
+            ),
+        };
+        let (id, label) = (pattern.class.to_string(), label(&pattern.fingerprint));
+        Self { id, label, fingerprint: pattern.fingerprint, load: pattern.load, evidence, message }
+    }
+
+    /// Whether it earns a place on the first screen. A run costs round trips, which no log times.
+    pub fn is_notable(&self) -> bool {
+        self.load >= 0.01 || matches!(self.evidence, Evidence::NPlusOne { calls: 25.., .. })
+    }
+
+    pub fn batched(&self) -> Option<&str> {
+        match &self.evidence {
+            Evidence::NPlusOne { batched, .. } => Some(batched),
+            Evidence::LockWait { .. } => None,
+        }
+    }
+}
+
+const HOLDER: &str = "Look for the long transaction or the statement that holds them.";
+
+impl Mix {
+    /// `seconds` is the length of the whole digest, so that the rates of its tables add up.
+    pub(crate) fn new(mix: core::Mix, seconds: Option<f64>) -> Self {
+        let (reads, writes) = (mix.selects, mix.writes());
+        let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
+        Self {
+            reads,
+            writes,
+            inserts: mix.inserts,
+            updates: mix.updates,
+            deletes: mix.deletes,
+            read_share: ratio(reads, reads.saturating_add(writes)),
+            reads_per_write: ratio(reads, writes),
+            reads_per_second: seconds.map(|seconds| reads as f64 / seconds),
+            writes_per_second: seconds.map(|seconds| writes as f64 / seconds),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! `slowlens review`
+
+use clap::Args;
+use slowlens_core::ClassId;
+use slowlens_store::Store;
+
+use crate::arguments::StoreFile;
+use crate::failure::Failure;
+use crate::output::Output;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The classes to mark as reviewed; with none, the reviews are listed
+    #[arg(value_name = "ID")]
+    classes: Vec<ClassId>,
+    /// What was found or decided
+    #[arg(long, value_name = "TEXT", requires = "classes")]
+    note: Option<String>,
+    /// Ignore them for good: they never come back, and trip no `--fail-on`
+    #[arg(long, alias = "ignored", requires = "classes")]
+    ignore: bool,
+    /// Take their marks away
+    #[arg(long, requires = "classes", conflicts_with_all = ["note", "ignore"])]
+    clear: bool,
+    #[command(flatten)]
+    store: StoreFile,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let Arguments { classes, note, ignore, clear, store: file } = arguments;
+    if classes.is_empty() {
+        let reviews = file.with(Store::open, |store| store.reviews())?;
+        return Output::say(reviews.iter().map(|(class, review)| {
+            let made = review.made.timestamp().strftime("%Y-%m-%d");
+            format!("{class}  {:9}  {made}  {}", review.state.name(), review.note)
+                .trim_end()
+                .to_owned()
+        }));
+    }
+    let lines = file.with(Store::open_to_write, |store| {
+        let mark = |&class: &ClassId| {
+            let outcome = match (clear, ignore) {
+                (true, _) if store.clear_review(class)? => "is unreviewed again",
+                (true, _) => "had no review",
+                (_, true) => store.review(class, true, note.as_deref()).map(|()| "is ignored")?,
+                _ => store
+                    .review(class, false, note.as_deref())
+                    .map(|()| "is reviewed; it comes back if it gets worse")?,
+            };
+            Ok(format!("{class} {outcome}"))
+        };
+        classes.iter().map(mark).collect::<Result<Vec<_>, _>>()
+    })?;
+    Output::say(lines)
+}

@@ -1,0 +1,61 @@
+//! Follows a log that comes in on standard input.
+
+use std::io::{self, Read};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use slowlens_core::Runs;
+use slowlens_pipeline::{Options, Tail};
+use slowlens_store::{Ingested, Store};
+
+use super::{COMMIT_INTERVAL, Job, PAUSE};
+use crate::failure::Failure;
+use crate::inputs::unreadable;
+
+const READ_BYTES: usize = 1 << 20;
+
+pub(super) fn follow(
+    job: &mut Job<'_>,
+    store: &mut Store,
+    options: Options,
+) -> Result<Ingested, Failure> {
+    let target = job.target;
+    let (failed, cannot_read) =
+        (|error| target.failed(&error), |error| unreadable("standard input", &error));
+    // A read of a pipe cannot be given a time limit on every system, so it has a thread to itself.
+    let (send, reads) = mpsc::sync_channel(4);
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; READ_BYTES];
+        loop {
+            let read = match io::stdin().read(&mut buffer) {
+                Ok(0) => return,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                read => read.map(|length| buffer[..length].to_vec()),
+            };
+            if send.send(read).is_err() {
+                return;
+            }
+        }
+    });
+
+    let (mut tail, mut ingest) =
+        (Tail::new(options), Runs::new(store.ingest(target.source).map_err(failed)?));
+    let (mut committed_events, mut committed_at) = (0, Instant::now());
+    while job.pause(Duration::ZERO) {
+        match reads.recv_timeout(PAUSE) {
+            Ok(read) => tail.push(&read.map_err(|error| cannot_read(error.into()))?, &mut ingest),
+            Err(RecvTimeoutError::Timeout) => tail.settle(&mut ingest),
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        .map_err(cannot_read)?;
+        if ingest.sink.events() > committed_events && committed_at.elapsed() >= COMMIT_INTERVAL {
+            ingest.sink.commit(&tail.notices(), None).map_err(failed)?;
+            job.say(&tail.notices());
+            (committed_events, committed_at) = (ingest.sink.events(), Instant::now());
+        }
+    }
+    tail.settle(&mut ingest).map_err(cannot_read)?;
+    let notices = tail.end(&mut ingest);
+    job.say(&notices);
+    ingest.sink.finish(&notices).map_err(failed)
+}

@@ -1,0 +1,197 @@
+//! `slowlens ingest` counts each event once, whatever happens to the log or to the process.
+
+mod common;
+
+use std::fs;
+use std::process::Command;
+
+use common::traffic::{log, shop};
+use common::{
+    Folder, Running, digest, eventually, fixture_store, json, root, run, stored_events, succeed,
+};
+use serde_json::{Value, json};
+
+/// Three batches.
+fn long_log(folder: &Folder) -> (String, Value) {
+    let path = folder.write("slow.log", log(&shop(20, 700.0), 0..300, 1));
+    let expected = digest(&[&path], "");
+    (path, expected)
+}
+
+#[test]
+fn a_log_that_is_cut_anywhere_and_then_grows_counts_once() {
+    for (fixture, step) in [
+        ("slow/mysql84-slow-basic.log", 397),
+        ("slow/mariadb-slow-basic.log", 499),
+        ("slow/mysql84-slow-entry-inside-string.log", 4999),
+        ("general/mysql84-general-basic.log", 211),
+        ("general/mariadb-general-restart.log", 97),
+    ] {
+        let (folder, bytes) =
+            (Folder::new(), fs::read(root().join("fixtures").join(fixture)).unwrap());
+        let store = folder.path("store");
+        for end in (300..bytes.len()).step_by(step).chain([bytes.len()]) {
+            succeed(&["ingest", "--store", &store], &bytes[..end]);
+        }
+        let [stored, read] = [digest(&["--store", &store], ""), digest(&[], &bytes)];
+        assert_eq!(
+            (&stored["summary"]["events"], &stored["notices"]),
+            (&read["summary"]["events"], &read["notices"]),
+            "{fixture}"
+        );
+    }
+}
+
+#[test]
+fn an_unfinished_first_entry_waits_too() {
+    let entry = "# Query_time: 1  Lock_time: 0 Rows_sent: 0  Rows_examined: 0\nuse shop;\nSET timestamp=1768467600;\nSELECT a\nFROM t;\n";
+    let folder = Folder::new();
+    let store = folder.path("store");
+    for end in entry.find("use").unwrap()..entry.len() - 1 {
+        let ran = run(&mut common::slowlens(&["ingest", "--store", &store]), &entry[..end]);
+        assert!(
+            ran.stdout.contains("added 0") && ran.stderr.contains("is unfinished"),
+            "{end}: {}{}",
+            ran.stdout,
+            ran.stderr
+        );
+    }
+    succeed(&["ingest", "--store", &store], entry);
+    assert_eq!(digest(&["--store", &store], ""), digest(&[], entry));
+}
+
+#[test]
+fn a_rotated_and_compressed_copy_adds_only_its_end() {
+    let (folder, queries) = (Folder::new(), shop(5, 10.0));
+    let [start, end, new] = [0..50, 50..60, 60..70].map(|seconds| log(&queries, seconds, 1));
+    let (store, path) = (folder.path("store"), folder.write("slow.log", &start));
+    succeed(&["ingest", &path, "--store", &store], "");
+    let rotated = folder.write("slow.log.1", start.clone() + &end);
+    assert!(Command::new("gzip").arg(&rotated).status().unwrap().success());
+    folder.write("slow.log", &new);
+    let said = succeed(&["ingest", &path, &(rotated + ".gz"), "--store", &store], "");
+    assert!(
+        said.contains(&format!("; {} were there already", start.matches("# Query").count())),
+        "{said}"
+    );
+    assert_eq!(digest(&["--store", &store], ""), digest(&[], start + &end + &new));
+}
+
+#[test]
+fn kills_at_any_moment_lose_and_double_nothing() {
+    let folder = Folder::new();
+    let ((path, expected), store) = (long_log(&folder), folder.path("store"));
+    // While the store is made, while batches are written, and while they are rolled up.
+    for wal_bytes in [0, 1, 300_000, 900_000, 1_500_000, 1, 200_000, 600_000] {
+        let size = || fs::metadata(format!("{store}-wal")).map_or(0, |file| file.len());
+        let (mut ingest, before) = (Running::new(&["ingest", &path, "--store", &store]), size());
+        while ingest.0.try_wait().unwrap().is_none()
+            && !(fs::exists(&store).unwrap() && size().abs_diff(before) >= wal_bytes)
+        {
+            std::thread::yield_now();
+        }
+        drop(ingest);
+        assert!(stored_events(&store, &[]) <= expected["summary"]["events"].as_u64().unwrap());
+    }
+    succeed(&["ingest", &path, "--store", &store], "");
+    assert_eq!(digest(&["--store", &store], ""), expected);
+}
+
+#[test]
+fn a_full_disk_is_reported_and_costs_nothing() {
+    let folder = Folder::new();
+    let ((path, expected), store) = (long_log(&folder), folder.path("store"));
+    // A limit on the size of files fails a write part of the way through, as a full disk does.
+    let mut stored = Vec::new();
+    for blocks in ["2000", "5000"] {
+        let script = "trap '' XFSZ; ulimit -f $1; shift; exec \"$@\"";
+        let arguments = [
+            "-c",
+            script,
+            "sh",
+            blocks,
+            env!("CARGO_BIN_EXE_slowlens"),
+            "ingest",
+            &path,
+            "--store",
+            &store,
+        ];
+        let output = Command::new("sh").args(arguments).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && said.contains("free space"), "{said}");
+        stored.push(stored_events(&store, &[]));
+    }
+    assert!(stored[0] == 0 && [100_000, 200_000].contains(&stored[1]), "{stored:?}");
+    succeed(&["ingest", &path, "--store", &store], "");
+    assert_eq!(digest(&["--store", &store], ""), expected);
+}
+
+#[test]
+fn ingests_and_a_reader_share_a_store() {
+    let folder = Folder::new();
+    let ((path, expected), store) = (long_log(&folder), folder.path("store"));
+    let mut ingests = ["a", "a", "b"]
+        .map(|source| Running::new(&["ingest", &path, "--store", &store, "--source", source]));
+    let mut seen = 0;
+    eventually(true, || {
+        let before = std::mem::replace(&mut seen, stored_events(&store, &[]));
+        assert!(before <= seen);
+        ingests
+            .iter_mut()
+            .all(|ingest| ingest.0.try_wait().unwrap().is_some_and(|status| status.success()))
+    });
+    for source in ["a", "b"] {
+        assert_eq!(digest(&["--store", &store, "--source", source], ""), expected);
+    }
+}
+
+#[test]
+fn strict_stores_nothing_of_a_damaged_log() {
+    let folder = Folder::new();
+    let (store, good) = (folder.path("store"), log(&shop(5, 10.0), 0..5, 1));
+    let ran = run(
+        &mut common::slowlens(&["ingest", "--strict", "--store", &store]),
+        format!("{good}# Query_time: x\nSELECT 1;\n{good}"),
+    );
+    assert_eq!((ran.code, stored_events(&store, &[])), (1, 0));
+}
+
+/// The expected figures come from the logs that `fixtures/store/make` put in.
+#[test]
+fn a_store_of_format_version_1_opens_whole() {
+    let folder = Folder::new();
+    let store = fixture_store(&folder);
+    let figures = |digest: Value| {
+        let classes = digest["classes"].as_array().unwrap().iter();
+        let figures = classes.map(|class| {
+            ["id", "count", "metrics", "users", "hosts", "timeline", "sample"]
+                .map(|field| class[field].clone())
+        });
+        figures.collect::<Vec<_>>()
+    };
+    for (source, log) in [
+        ("demo", "fixtures/demo/slow.log"),
+        ("general", "fixtures/general/mysql84-general-basic.log"),
+    ] {
+        assert_eq!(
+            figures(digest(&["--store", &store, "--source", source], "")),
+            figures(digest(&[log], ""))
+        );
+        assert!(
+            succeed(&["ingest", log, "--store", &store, "--source", source], "")
+                .contains("added 0 events")
+        );
+    }
+    let rolled_up = digest(&["--store", &store, "--source", "old"], "");
+    assert_eq!(
+        rolled_up["summary"]["metrics"],
+        digest(&["fixtures/reported/time-with-utc-offset.log"], "")["summary"]["metrics"]
+    );
+
+    let first =
+        &json(&["diff", "--store", &store, "--source", "demo", "--at", "release 42"])["classes"][0];
+    assert_eq!(
+        [&first["change"], &first["new_full_scan"], &first["review"]["note"]],
+        [&json!("new"), &json!("plan"), &json!("Index on its way")]
+    );
+}

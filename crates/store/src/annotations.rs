@@ -1,0 +1,71 @@
+//! Marks in time, such as releases.
+
+use jiff::tz::TimeZone;
+use rusqlite::params;
+use slowlens_core::{Moment, UnixMicros};
+
+use crate::{Error, Store};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Annotation {
+    pub id: i64,
+    /// A whole second, like the times of the stored events.
+    pub time: UnixMicros,
+    pub text: String,
+}
+
+impl Store {
+    /// The same text at the same second is one annotation.
+    pub fn annotate(&mut self, time: UnixMicros, text: &str) -> Result<Annotation, Error> {
+        let sql = "INSERT INTO annotations VALUES (NULL, ?, ?) ON CONFLICT DO UPDATE SET text = text RETURNING *";
+        self.write(|transaction| {
+            Ok(transaction.query_row(sql, params![time.seconds(), text], annotation)?)
+        })
+    }
+
+    /// In order of time.
+    pub fn annotations(&self) -> Result<Vec<Annotation>, Error> {
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT * FROM annotations ORDER BY time_seconds, id")?;
+        Ok(select.query_map([], annotation)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The time that `at` stands for, with a name for it. `at` is an annotation's text, a time, or
+    /// a part of one annotation's text. Of several annotations with one text, the latest counts.
+    pub fn moment(&self, at: Option<&str>, zone: &TimeZone) -> Result<(UnixMicros, String), Error> {
+        let all = self.annotations()?;
+        let named = |annotation: &Annotation| (annotation.time, annotation.text.clone());
+        let Some(at) = at else { return all.last().map(named).ok_or(Error::NoAnnotation) };
+        if let Some(annotation) = all.iter().rfind(|annotation| annotation.text == at) {
+            return Ok(named(annotation));
+        }
+        if let Some(moment) = Moment::parse(at) {
+            let time = UnixMicros::from_seconds(
+                moment.resolve(zone, UnixMicros::now().timestamp()).seconds(),
+            );
+            return Ok((time, time.timestamp().to_string()));
+        }
+        let partly: Vec<_> = all
+            .iter()
+            .filter(|annotation| annotation.text.to_lowercase().contains(&at.to_lowercase()))
+            .collect();
+        match partly.last() {
+            Some(last) if partly.iter().all(|other| other.text == last.text) => Ok(named(last)),
+            _ => Err(Error::UnknownMoment(at.to_owned())),
+        }
+    }
+
+    /// False if there is no such annotation.
+    pub fn remove_annotation(&mut self, id: i64) -> Result<bool, Error> {
+        Ok(self.connection.execute("DELETE FROM annotations WHERE id = ?", [id])? > 0)
+    }
+}
+
+fn annotation(row: &rusqlite::Row<'_>) -> rusqlite::Result<Annotation> {
+    Ok(Annotation {
+        id: row.get(0)?,
+        time: UnixMicros::from_seconds(row.get(1)?),
+        text: row.get(2)?,
+    })
+}

@@ -1,0 +1,145 @@
+//! The two periods on either side of a moment.
+
+use std::ops::Range;
+
+use slowlens_core::{ClassId, Digest, Limit, Selection, UnixMicros};
+
+use crate::{DAY, Error, KeptAdvice, Store};
+
+pub struct Sides {
+    pub windows: [Range<UnixMicros>; 2],
+    /// Each lists all its rows.
+    pub digests: [Digest; 2],
+}
+
+impl Sides {
+    /// Against an empty side, every class would be new or gone.
+    fn new([before, after]: [(Range<UnixMicros>, Digest); 2]) -> Result<Self, Error> {
+        if let Some((window, _)) =
+            [&before, &after].into_iter().find(|(_, digest)| digest.total.stats.count == 0)
+        {
+            return Err(Error::NoEvents(window.clone()));
+        }
+        Ok(Self { windows: [before.0, after.0], digests: [before.1, after.1] })
+    }
+}
+
+impl Store {
+    /// Each side is `seconds` long. Without that, it reaches to the next annotation, or to the ends of
+    /// the selection's window, or else a day past the event that is nearest to the moment.
+    pub fn around(
+        &self,
+        moment: UnixMicros,
+        seconds: Option<i64>,
+        selection: &Selection,
+    ) -> Result<Sides, Error> {
+        let (at, asked, filter) = (moment.seconds(), selection.window(), &selection.filter);
+        let (earlier, later) = self.rows_beside(at)?;
+        let marks: Vec<_> = self.annotations()?.iter().map(|mark| mark.time.seconds()).collect();
+        let side = |is_after: bool| {
+            let given = match (seconds, &asked) {
+                (Some(seconds), _) => {
+                    Some(at.saturating_add(if is_after { seconds } else { -seconds }))
+                }
+                (_, Some(asked)) if is_after => filter.until.map(|_| asked.end.seconds()),
+                (_, Some(asked)) => filter.since.map(|_| asked.start.seconds()),
+                _ => None,
+            };
+            let (farthest, mut ends): (_, Vec<_>) = if is_after {
+                let farthest = later.unwrap_or(at).max(at) + DAY;
+                (
+                    farthest,
+                    marks.iter().copied().filter(|&mark| at < mark && mark < farthest).collect(),
+                )
+            } else {
+                let farthest = earlier.unwrap_or(at) - DAY;
+                (
+                    farthest,
+                    marks
+                        .iter()
+                        .copied()
+                        .rev()
+                        .filter(|&mark| farthest < mark && mark < at)
+                        .collect(),
+                )
+            };
+            ends.retain(|_| given.is_none());
+            let read = |end: i64| {
+                let [start, end] =
+                    if is_after { [at, end] } else { [end, at] }.map(UnixMicros::from_seconds);
+                self.side(start..end, selection)
+            };
+            // An annotation with no events between it and the moment is part of the same change.
+            for end in ends {
+                let (window, digest) = read(end)?;
+                if digest.total.stats.count > 0 {
+                    return Ok((window, digest));
+                }
+            }
+            read(given.unwrap_or(farthest))
+        };
+        let (before, after) = (side(false)?, side(true)?);
+        Sides::new([before, after])
+    }
+
+    pub fn sides(
+        &self,
+        windows: [Range<UnixMicros>; 2],
+        selection: &Selection,
+    ) -> Result<Sides, Error> {
+        let [before, after] = windows;
+        Sides::new([self.side(before, selection)?, self.side(after, selection)?])
+    }
+
+    fn side(
+        &self,
+        window: Range<UnixMicros>,
+        selection: &Selection,
+    ) -> Result<(Range<UnixMicros>, Digest), Error> {
+        let digest =
+            self.digest(&Selection { limit: Limit::All, ..selection.during(window.clone()) })?;
+        Ok((window, digest))
+    }
+
+    /// The advice that was kept of a class in each of two windows, or last before it.
+    pub fn advice_during(
+        &self,
+        class: ClassId,
+        windows: &[Range<UnixMicros>; 2],
+    ) -> Result<[Option<KeptAdvice>; 2], Error> {
+        let kept = self.advice(class)?;
+        // Advice on old logs was made long after their events, and goes by the newest that it knew.
+        let is_live = kept.iter().any(|advice| advice.made.seconds() <= windows[0].end.seconds());
+        let second = |advice: &KeptAdvice| {
+            if is_live { advice.made } else { advice.as_of.unwrap_or(advice.made) }.seconds()
+        };
+        // A script gets advice, applies it and annotates that, all within one second.
+        let is_before =
+            |advice: &&KeptAdvice| second(advice) < windows[0].end.seconds() + i64::from(is_live);
+        let before = kept.iter().rfind(is_before);
+        let mut later = kept.iter().filter(|advice| !is_before(advice));
+        let after = later
+            .clone()
+            .rfind(|advice| second(advice) <= windows[1].end.seconds())
+            .or_else(|| later.next());
+        Ok([before.cloned(), after.cloned()])
+    }
+
+    /// The starts of the nearest rows of figures before a second, and at or after it.
+    fn rows_beside(&self, seconds: i64) -> Result<(Option<i64>, Option<i64>), Error> {
+        let sql = "SELECT
+            coalesce((SELECT max(start_seconds) FROM minutes WHERE start_seconds < ?1),
+                     (SELECT max(start_seconds) FROM rollups WHERE span_seconds = 3600 AND start_seconds < ?1)),
+            coalesce((SELECT min(start_seconds) FROM rollups WHERE span_seconds = 3600 AND start_seconds >= ?1),
+                     (SELECT min(start_seconds) FROM minutes WHERE start_seconds >= ?1))";
+        Ok(self.connection.query_row(sql, [seconds], |row| row.try_into())?)
+    }
+
+    /// The second in which the newest event started.
+    pub fn newest_event(&self) -> Result<Option<UnixMicros>, Error> {
+        let (Some(start), _) = self.rows_beside(i64::MAX)? else { return Ok(None) };
+        let selection = Selection::default()
+            .during(UnixMicros::from_seconds(start)..UnixMicros::from_seconds(start + DAY));
+        Ok(self.figures(&selection)?.total.stats.seen.map(|(_, last)| last))
+    }
+}

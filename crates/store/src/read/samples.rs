@@ -1,0 +1,89 @@
+//! Chooses a stored sample for each row of a digest.
+
+use foldhash::HashMap;
+use slowlens_core::{Aggregator, Client, GroupBy, Key, Rank, Sample, UnixMicros};
+
+use super::scope::Scope;
+use crate::{DAY, Error, HOUR};
+
+struct Candidate {
+    /// Whether it passes the whole filter, and whether it passes that on databases and users.
+    fit: (bool, bool),
+    rank: Rank,
+    client: u32,
+    statement: i64,
+}
+
+/// Where a narrow filter leaves a class no sample of its own, one from outside the filter shows
+/// more than none would.
+pub(super) fn add(scope: &mut Scope<'_>, aggregator: &mut Aggregator) -> Result<(), Error> {
+    let (connection, selection, window) = (scope.connection, scope.selection, scope.window.clone());
+    let (filter, may_stray) =
+        (&selection.filter, matches!(selection.group_by, GroupBy::Class | GroupBy::Table));
+    let floor = |seconds: i64, length: i64| seconds - seconds.rem_euclid(length);
+    // The samples of a whole day include the slowest of all its hours, though not of every host or tag.
+    let needs_all_hours = !may_stray || !filter.hosts.is_empty() || !filter.tags.is_empty();
+    let first_hours_end = if needs_all_hours {
+        window.end
+    } else {
+        floor(window.start + DAY - 1, DAY).min(window.end)
+    };
+    let ranges = [
+        Some((DAY, floor(window.start, DAY), window.end)),
+        Some((HOUR, floor(window.start, HOUR), first_hours_end)),
+        Some((HOUR, floor(window.end, DAY).max(first_hours_end), window.end)),
+        (!scope.has_window && !window.contains(&0)).then_some((DAY, 0, 1)),
+    ];
+
+    let mut select = connection.prepare(&format!(
+        "SELECT start_micros, query_nanos, sequence, class, client, statement FROM samples
+         WHERE span_seconds = ? AND start_seconds >= ? AND start_seconds < ? AND {}",
+        scope.condition
+    ))?;
+    let mut best = HashMap::<Key, Candidate>::default();
+    for range in ranges.into_iter().flatten() {
+        let mut rows = select.query(range)?;
+        while let Some(row) = rows.next()? {
+            let (rank, class, client) = (read_rank(row)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+            let stored = scope.clients.get(connection, client)?;
+            let Some(key) = aggregator.group_of(class, stored.client(), &stored.tags) else {
+                continue;
+            };
+            let is_inside =
+                rank.start.map_or(!scope.has_window, |start| window.contains(&start.seconds()))
+                    && filter.admits_client(stored.client())
+                    && filter.admits_tags(&stored.tags);
+            let at_any_host =
+                Client { host: filter.hosts.first().map(String::as_bytes), ..stored.client() };
+            let fit = (is_inside, filter.admits_client(at_any_host));
+            let is_better = best
+                .get(&key)
+                .is_none_or(|best| fit > best.fit || fit == best.fit && rank.beats(&best.rank));
+            if is_better && (is_inside || may_stray) {
+                best.insert(key, Candidate { fit, rank, client, statement: row.get(5)? });
+            }
+        }
+    }
+
+    let mut select = connection.prepare("SELECT truncated, sql FROM statements WHERE id = ?")?;
+    for (key, Candidate { rank, client, statement, .. }) in best {
+        let (truncated, sql) = select.query_row([statement], |row| row.try_into())?;
+        let [database, user, host] = scope
+            .clients
+            .get(connection, client)?
+            .names
+            .clone()
+            .map(|name| Some(name).filter(|name| !name.is_empty()));
+        aggregator.add_sample(key, &Sample { sql, truncated, rank, database, user, host });
+    }
+    Ok(())
+}
+
+/// Reads a row that starts with `start_micros, query_nanos, sequence`.
+pub(crate) fn read_rank(row: &rusqlite::Row<'_>) -> rusqlite::Result<Rank> {
+    Ok(Rank {
+        start: row.get::<_, Option<i64>>(0)?.map(UnixMicros),
+        query_nanos: row.get::<_, Option<i64>>(1)?.map(i64::cast_unsigned),
+        sequence: row.get::<_, i64>(2)?.cast_unsigned(),
+    })
+}
