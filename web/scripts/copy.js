@@ -1,9 +1,9 @@
-// Copy buttons. They are hidden until this runs, so a page without scripts shows no dead control.
+// Copy buttons.
 
 const CONFIRMATION_MILLISECONDS = 1500;
 
 /**
- * @param {HTMLButtonElement} button
+ * @param {Element} button
  * @param {Element} code
  * @returns {Promise<void>}
  */
@@ -19,11 +19,11 @@ async function copy(button, code) {
   setTimeout(() => (button.textContent = "Copy"), CONFIRMATION_MILLISECONDS);
 }
 
-for (const block of document.querySelectorAll(".code")) {
-  const button = block.querySelector("button");
-  const code = block.querySelector("code");
-  if (button && code) {
-    button.hidden = false;
-    button.addEventListener("click", () => copy(button, code));
-  }
+/** @returns {void} */
+export function enableCopying() {
+  document.addEventListener("click", ({ target }) => {
+    const button = target instanceof Element ? target.closest("button.copy") : null;
+    const code = button?.parentElement?.querySelector("code");
+    if (button && code) copy(button, code);
+  });
 }

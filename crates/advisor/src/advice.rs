@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Rewrite};
+use crate::{Finding, Rewrite, TableOutline};
 
 /// One class to advise on.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,11 +51,11 @@ pub struct Advice {
 impl Advice {
     pub const SCHEMA_VERSION: u32 = 1;
 
-    /// What concerns one class: its query, the indexes that serve it, and the drops on their tables.
-    pub fn of_class(&self, id: &str) -> Self {
+    /// What concerns some classes: their queries, the indexes that serve them, and the drops on their tables.
+    pub fn of_classes(&self, ids: &[&str]) -> Self {
         let mut part = self.clone();
-        part.queries.retain(|query| query.id == id);
-        part.indexes.retain(|index| index.classes.iter().any(|class| class == id));
+        part.queries.retain(|query| ids.contains(&&*query.id));
+        part.indexes.retain(|index| index.classes.iter().any(|class| ids.contains(&&**class)));
         let tables: Vec<_> =
             part.indexes.iter().map(|index| (&index.database, &index.table)).collect();
         // A drop may rest on any of the table's new indexes, so it is shown only with all of them.
@@ -70,6 +70,21 @@ impl Advice {
         };
         let drops = self.drops.iter().filter(concerns).cloned().collect();
         Self { drops, unused: Vec::new(), withdrawn: Vec::new(), ..part }
+    }
+
+    /// Joins parts that [`Self::of_classes`] gave.
+    pub fn merge(&mut self, other: Self) {
+        fn extend<T>(list: &mut Vec<T>, more: Vec<T>, key: fn(&T) -> &String) {
+            let new: Vec<_> = more
+                .into_iter()
+                .filter(|item| list.iter().all(|known| key(known) != key(item)))
+                .collect();
+            list.extend(new);
+        }
+        extend(&mut self.queries, other.queries, |query| &query.id);
+        extend(&mut self.indexes, other.indexes, |index| &index.ddl);
+        extend(&mut self.drops, other.drops, |drop| &drop.ddl);
+        extend(&mut self.notes, other.notes, |note| note);
     }
 }
 
@@ -197,6 +212,11 @@ pub struct QueryAdvice {
     pub analysed: bool,
     /// Empty when the sample was not explained; `note` then says why.
     pub plan: Vec<PlanStep>,
+    /// The position in `plan` of the step that reads the most rows, if those are many.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub costly_step: Option<usize>,
+    #[serde(default)]
+    pub tables: Vec<TableOutline>,
     pub findings: Vec<Finding>,
     pub rewrites: Vec<Rewrite>,
     /// Why the query got no plan or no index.

@@ -24,6 +24,7 @@ mod findings;
 mod fit;
 mod guess;
 mod obstacle;
+mod outline;
 mod probe;
 mod reads;
 mod reason;
@@ -46,6 +47,7 @@ pub use catalog::{Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPa
 pub use ddl::{qualified, quote};
 pub use explained::Explained;
 pub use finding::{Finding, FindingKind, Rewrite};
+pub use outline::{ColumnOutline, IndexOutline, TableOutline};
 pub use probe::{Probe, Row};
 pub use rewrite::{Proposal, best_rewrite, proposals, unchecked_rewrites};
 pub use schema::{NoTables, Schema};

@@ -37,6 +37,14 @@ pub(crate) fn reads(plan: &[PlanStep], wanted: Option<f64>) -> Vec<Read<'_>> {
     reads
 }
 
+/// The position of the step that reads the most rows, unless even those are few.
+pub(crate) fn costly_step(explained: &Explained) -> Option<usize> {
+    let reads = reads(&explained.plan, wanted(&explained.statement));
+    let (at, most) =
+        reads.iter().enumerate().rev().max_by(|(_, a), (_, b)| a.rows.total_cmp(&b.rows))?;
+    (most.rows >= Table::TINY_ROWS as f64).then_some(at)
+}
+
 /// Whether the block of a step has to see all its rows before it returns one.
 pub(crate) fn sorts(plan: &[PlanStep], step: &PlanStep) -> bool {
     let mut block = plan.iter().filter(|other| other.select == step.select);

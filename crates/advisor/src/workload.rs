@@ -11,7 +11,9 @@ use crate::findings::findings;
 use crate::redundant::{Mentions, Use, drops};
 use crate::router::Router;
 use crate::unused::unused;
-use crate::{Advice, Engine, Explained, Query, QueryAdvice, Server, Table, reason};
+use crate::{
+    Advice, Engine, Explained, Query, QueryAdvice, Server, Table, TableOutline, reads, reason,
+};
 
 pub struct Workload {
     server: Server,
@@ -123,15 +125,22 @@ impl Workload {
 impl Entry {
     fn advice(&self, notes: &[String]) -> QueryAdvice {
         let explained = self.explained.as_ref();
+        let planned = explained.filter(|explained| !explained.plan_is_guessed);
+        let mut tables: Vec<_> = explained
+            .iter()
+            .flat_map(|explained| &explained.tables)
+            .map(|(_, table)| TableOutline::of(table))
+            .collect();
+        tables.sort_by(|a, b| a.name.cmp(&b.name));
+        tables.dedup();
         QueryAdvice {
+            costly_step: planned.and_then(reads::costly_step),
+            tables,
             id: self.query.id.clone(),
             fingerprint: self.query.fingerprint.clone(),
             sample: self.query.sample.clone(),
             analysed: explained.is_some_and(Explained::is_analysed),
-            plan: explained
-                .filter(|e| !e.plan_is_guessed)
-                .map(|explained| explained.plan.clone())
-                .unwrap_or_default(),
+            plan: planned.map(|explained| explained.plan.clone()).unwrap_or_default(),
             findings: explained.map(|e| findings(&self.query, e)).unwrap_or_default(),
             rewrites: explained.map(|explained| explained.rewrites.clone()).unwrap_or_default(),
             note: (!notes.is_empty()).then(|| notes.join(" ")),

@@ -12,7 +12,7 @@ use self::cap::Folded;
 use crate::profile::{PerDimension, Profile};
 use crate::{
     Axis, ClassId, Client, Event, GroupBy, Metric, NameId, Names, Point, Rank, Sample, Selection,
-    Sink, Stats, Tags, Timeline, TotalsSink, UnixMicros,
+    Sink, Stats, Summary, Tags, Timeline, TotalsSink, UnixMicros,
 };
 
 /// Past this many classes, a digest that is not by class stops counting them.
@@ -139,8 +139,17 @@ impl Aggregator {
             self.cover(first);
             self.cover(last);
         }
-        let step_seconds = self.step_seconds();
+        let (step_seconds, has_latencies) = (self.step_seconds(), self.selection.has_latencies);
         let profile = self.profile(class, first);
+        if let Some((point, times)) =
+            timeline.points().first().zip(stats.get(Metric::QUERY_TIME)).filter(|_| has_latencies)
+        {
+            profile.latencies.add(
+                UnixMicros::from_seconds(point.start_seconds),
+                times,
+                step_seconds,
+            );
+        }
         senders.iter().for_each(|&(sender, events)| profile.count_client(sender.names, events));
         profile.stats.merge(stats);
         profile.timeline.merge(timeline, step_seconds);
@@ -209,12 +218,18 @@ impl Aggregator {
         if let Some(start) = start {
             self.cover(start);
         }
-        let step_seconds = self.step_seconds();
+        let (step_seconds, has_latencies) = (self.step_seconds(), self.selection.has_latencies);
         let profile = self.profile(class, sender);
         profile.count_client(sender.names, 1);
         profile.stats.add(start, metrics);
         if let Some(start) = start {
             profile.timeline.add(Point::of(start, metrics), step_seconds);
+            if has_latencies
+                && let Some(&(_, nanos)) =
+                    metrics.iter().find(|(metric, _)| *metric == Metric::QUERY_TIME)
+            {
+                profile.latencies.add(start, &Summary::of(nanos), step_seconds);
+            }
         }
         profile
     }
@@ -251,6 +266,7 @@ impl Aggregator {
             let profiles = self.groups.values_mut().map(|group| &mut group.profile);
             for profile in profiles.chain(self.folded.as_mut().map(|folded| &mut folded.profile)) {
                 profile.timeline.coarsen(axis.step_seconds);
+                profile.latencies.coarsen(axis.step_seconds);
             }
         }
         (self.seen, self.axis) = (Some((first, last)), Some(axis));

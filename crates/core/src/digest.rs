@@ -1,7 +1,8 @@
 //! The result: ranked rows, and the figures of all events.
 
 use crate::{
-    Axis, ClassId, GroupBy, Mix, Notice, Order, Pattern, Sample, Stats, Timeline, UnixMicros,
+    Axis, ClassId, GroupBy, Latencies, Mix, Notice, Order, Pattern, Sample, Stats, Timeline,
+    UnixMicros,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +11,8 @@ pub struct Digest {
     pub total: Figures,
     pub classes: u64,
     pub rows: Vec<Row>,
+    /// How many rows pass the search, listed or not.
+    pub matches: usize,
     pub other: Option<Other>,
     /// `None` if no event has a time.
     pub axis: Option<Axis>,
@@ -24,12 +27,16 @@ pub struct Digest {
 /// A class, or whatever else the events are grouped by.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
+    /// From 1, among all rows.
+    pub rank: usize,
     pub id: ClassId,
     /// The fingerprint, or the name of the table, database, user, host or tag.
     pub name: String,
     pub figures: Figures,
     pub tables: Vec<String>,
     pub sample: Option<Sample>,
+    /// If the selection asked for them.
+    pub latencies: Option<Latencies>,
     /// Only a table has one.
     pub mix: Option<Mix>,
     /// Only a store has one.
@@ -69,7 +76,7 @@ impl ReviewState {
     }
 }
 
-/// The rows past the limit, together.
+/// The rows that are not listed, together.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Other {
     pub rows: u64,

@@ -1,7 +1,7 @@
 //! Everything that is counted for one row of a digest.
 
 use crate::names::Tally;
-use crate::{Client, NameId, Names, Slowest, Stats, Timeline};
+use crate::{Client, Latencies, NameId, Names, Slowest, Stats, Timeline};
 
 #[derive(Clone, Default)]
 pub(crate) struct Profile {
@@ -9,6 +9,7 @@ pub(crate) struct Profile {
     pub(crate) timeline: Timeline,
     pub(crate) clients: PerDimension<Tally>,
     pub(crate) slowest: Slowest,
+    pub(crate) latencies: Latencies,
     /// Some of its events may have been folded away at the cap on classes.
     pub(crate) partial: bool,
 }
@@ -36,7 +37,7 @@ impl Profile {
         }
     }
 
-    /// Merges all but the sample, which most merged rows do not show.
+    /// Merges all but the sample and the latencies, which most merged rows do not show.
     pub(crate) fn merge_figures(&mut self, other: &Self, step_seconds: i64) {
         self.stats.merge(&other.stats);
         self.timeline.merge(&other.timeline, step_seconds);

@@ -16,6 +16,12 @@ pub struct Selection {
     pub group_by: GroupBy,
     pub order: Order,
     pub limit: Limit,
+    /// Only rows whose name or id has each of these lower-case words are listed. Ranks and shares stay those among all.
+    pub search: Vec<String>,
+    /// So many rows are passed over before the first that is listed.
+    pub offset: usize,
+    /// Whether each row gets its [`crate::Latencies`], which take time and memory.
+    pub has_latencies: bool,
     pub digits: NameDigits,
     /// The zone of times that name none, in logs and in `since` and `until`.
     pub zone: TimeZone,
@@ -97,6 +103,9 @@ impl Default for Selection {
             group_by: GroupBy::default(),
             order: Order::default(),
             limit: Limit::Rows(20),
+            search: Vec::new(),
+            offset: 0,
+            has_latencies: false,
             digits: NameDigits::Keep,
             zone: TimeZone::system(),
         }
@@ -146,6 +155,15 @@ impl Selection {
                 filter.tags.retain(|(known, _)| *known != name);
                 filter.tags.push((name, wanted.to_owned()));
             }
+            "search" => {
+                self.search = value
+                    .replace('`', "")
+                    .to_lowercase()
+                    .split_whitespace()
+                    .map(str::to_owned)
+                    .collect()
+            }
+            "offset" => self.offset = value.parse().map_err(|_| bad("a number of rows"))?,
             "unreviewed" => filter.unreviewed = switch()?,
             "match" => {
                 let pattern = RegexBuilder::new(value).case_insensitive(true).build();
@@ -189,6 +207,20 @@ impl Selection {
         selection.filter.since = Some(Moment::Exact(window.start.timestamp()));
         selection.filter.until = Some(Moment::Exact(window.end.timestamp()));
         selection
+    }
+
+    /// Every row of the same events.
+    pub fn all_rows(&self) -> Self {
+        Self { limit: Limit::All, search: Vec::new(), offset: 0, ..self.clone() }
+    }
+
+    /// Whether the result would tell of users, hosts or comments.
+    pub fn asks_of_clients(&self) -> bool {
+        let is_grouped = matches!(self.group_by, GroupBy::User | GroupBy::Host);
+        is_grouped
+            || self.needs_tags()
+            || !self.filter.users.is_empty()
+            || !self.filter.hosts.is_empty()
     }
 
     pub fn needs_tags(&self) -> bool {

@@ -1,5 +1,5 @@
 //! The MySQL lexer, and what can be read from tokens alone: fingerprints, class ids, table names,
-//! tags and the places of passwords. It never builds a syntax tree.
+//! tags, and the places of passwords and literals. It never builds a syntax tree.
 
 mod batching;
 mod blocks;
@@ -9,6 +9,7 @@ mod fingerprinter;
 mod lexer;
 mod long;
 mod passwords;
+mod redact;
 mod statements;
 mod tables;
 mod tags;
@@ -22,6 +23,7 @@ pub use fingerprinter::{ADMIN_COMMAND, Fingerprint, Fingerprinter};
 pub use lexer::{Escapes, Lexer, Token, TokenKind, comment_end, quoted_end, unclosed_in};
 pub use long::{LONG_SQL_BYTES, SqlBuffer, shorten};
 pub use passwords::{mask_passwords, may_hold_password};
+pub use redact::{redact, redact_fingerprint};
 pub use statements::{is_unfinished, outer_tokens, split_statements, used_database};
 pub use tables::{TableName, tables};
 pub use tags::Tags;

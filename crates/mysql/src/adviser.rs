@@ -68,6 +68,23 @@ impl Adviser {
         }
         Ok(advice)
     }
+
+    /// Takes the server's address and account out of the notes, for advice that others will read.
+    pub fn conceal(&self, advice: &mut Advice) {
+        let Self::Server(dsn, _) = self else { return };
+        for note in advice.queries.iter_mut().flat_map(|query| &mut query.note) {
+            let words = note.split(' ').map(|word| {
+                if word.contains("'@'") || word.contains("`@`") { "the account" } else { word }
+            });
+            *note = words.collect::<Vec<_>>().join(" ");
+            if let Some(at) = note.find(&dsn.address()) {
+                *note = format!(
+                    "{}.",
+                    note[..at].rsplit_once(':').map_or("Not explained", |(start, _)| start)
+                );
+            }
+        }
+    }
 }
 
 /// Advice from a server, within the default budget.

@@ -3,6 +3,7 @@
 //! A file is known by the last bytes that were read from it. If they are no longer there, it was
 //! truncated, and the copy that has them holds what was written in between.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -25,6 +26,11 @@ pub struct Follower {
     check: u32,
     /// Whatever was rotated away and changed after this may hold entries that were not read.
     current_at: UnixMicros,
+    /// The latest change of a rotated file that was dealt with, and that of the file when last looked at.
+    rotated_at: UnixMicros,
+    changed_at: Option<UnixMicros>,
+    /// Closing any descriptor of a file drops all locks that the process has on it, so the store's are never opened.
+    store_name: Option<OsString>,
     tail: Tail,
     buffer: Vec<u8>,
 }
@@ -48,6 +54,7 @@ impl Follower {
         path: &Path,
         options: Options,
         bookmark: Option<&Bookmark>,
+        store: &Path,
     ) -> io::Result<(Self, bool)> {
         let mut follower = Self {
             path: path.to_owned(),
@@ -55,12 +62,15 @@ impl Follower {
             read_bytes: 0,
             check: check_of(&[]),
             current_at: UnixMicros::now(),
+            rotated_at: UnixMicros::now(),
+            changed_at: None,
+            store_name: store.file_name().map(OsStr::to_owned),
             tail: Tail::new(options),
             buffer: Vec::new(),
         };
         let Some(bookmark) = bookmark else { return Ok((follower, false)) };
         (follower.read_bytes, follower.check) = (bookmark.read_bytes, bookmark.check);
-        follower.current_at = bookmark.made;
+        (follower.current_at, follower.rotated_at) = (bookmark.made, with_lag(bookmark.made));
         if !follower.is_read_file(&follower.file) && !follower.turn_to_copy() {
             // The first step then finds the file rotated.
             if bookmark.done_bytes.is_some() {
@@ -82,6 +92,17 @@ impl Follower {
         let (now, own) = (UnixMicros::now(), self.file.metadata()?);
         let has_successor =
             fs::metadata(&self.path).is_ok_and(|new| new.len() > 0 && !is_same_file(&new, &own));
+        // So few bytes may be the banner, which a new file has too.
+        if std::mem::replace(&mut self.changed_at, changed(&own)) != changed(&own)
+            && self.read_bytes < CHECK_BYTES
+            && self.siblings().iter().any(|(changed, path, file)| {
+                *changed > self.rotated_at
+                    && self.is_rotated_name(path)
+                    && !is_same_file(file, &own)
+            })
+        {
+            return self.rotate(None, sink);
+        }
         let known = read_around(&self.file, self.read_bytes, READ_BYTES, &mut self.buffer)?;
         let Some((_, new)) =
             self.buffer.split_at_checked(known).filter(|(old, _)| check_of(old) == self.check)
@@ -125,11 +146,10 @@ impl Follower {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Step::Idle),
             file => file?,
         };
-        // A file system's clock lags by some milliseconds.
-        let since = finished
-            .and_then(changed)
-            .unwrap_or(UnixMicros::from_seconds(self.current_at.seconds() - 1));
+        let since = finished.and_then(changed).unwrap_or(with_lag(self.current_at));
         let mut missed = self.siblings();
+        self.rotated_at =
+            missed.last().map_or(self.rotated_at, |&(changed, ..)| changed.max(self.rotated_at));
         missed.retain(|(changed, path, sibling)| {
             *changed >= since
                 && self.is_rotated_name(path)
@@ -167,7 +187,16 @@ impl Follower {
             let (name, file) = (entry.file_name(), entry.metadata().ok()?);
             let is_sibling =
                 name.as_encoded_bytes().starts_with(stem) && Some(&*name) != self.path.file_name();
-            (is_sibling && file.is_file()).then_some((changed(&file)?, entry.path(), file))
+            let store_suffix = self
+                .store_name
+                .as_ref()
+                .and_then(|store| name.as_encoded_bytes().strip_prefix(store.as_encoded_bytes()));
+            let is_store = matches!(store_suffix, Some(b"" | b"-wal" | b"-shm" | b"-journal"));
+            (is_sibling && !is_store && file.is_file()).then_some((
+                changed(&file)?,
+                entry.path(),
+                file,
+            ))
         };
         let mut siblings: Vec<_> =
             fs::read_dir(folder).into_iter().flatten().flatten().filter_map(sibling).collect();
@@ -199,6 +228,11 @@ fn read_around(
     file.seek(SeekFrom::Start(offset_bytes - known))?;
     file.take(known + more).read_to_end(buffer)?;
     Ok(known as usize)
+}
+
+/// A file system's clock lags by some milliseconds.
+fn with_lag(time: UnixMicros) -> UnixMicros {
+    UnixMicros(time.0.saturating_sub(1_000_000))
 }
 
 fn changed(file: &Metadata) -> Option<UnixMicros> {

@@ -1,16 +1,15 @@
 //! What every output of a diff shows. Its serde form is the JSON of `slowlens diff`.
 
-mod scan;
+mod new_scan;
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use slowlens_advisor::{PlanStep, Query, QueryAdvice};
 use slowlens_core::{Change, ClassId, Compared, Diff, Digest, GroupBy, ReviewState, Row, Stats};
 
-pub use self::scan::ScanEvidence;
 use crate::label::label;
 use crate::model::{SCHEMA_VERSION, query, whole_second};
-use crate::{Metrics, Notice, Review, Sample, units};
+use crate::{Metrics, Notice, Review, Sample, ScanEvidence, units};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct DiffReport {
@@ -113,7 +112,7 @@ impl DiffReport {
                 label: if is_class { label(&row.name) } else { row.name.clone() },
                 change: compared.change,
                 added_load: compared.added_load,
-                new_full_scan: scan::from_log(compared.change, before.as_ref(), after.as_ref())
+                new_full_scan: new_scan::from_log(compared.change, before.as_ref(), after.as_ref())
                     .filter(|_| is_class),
                 before,
                 after,
@@ -191,7 +190,7 @@ impl DiffReport {
             let Some(after) = after.filter(|after| after.analysed || !after.plan.is_empty()) else {
                 continue;
             };
-            class.new_full_scan = scan::from_plans(class, before.as_ref(), &after);
+            class.new_full_scan = new_scan::from_plans(class, before.as_ref(), &after);
             let route = |plan: &[PlanStep]| plan.iter().map(step_words).collect::<Vec<_>>();
             let before = before.map(|before| before.plan).unwrap_or_default();
             if !before.is_empty() && !after.plan.is_empty() && route(&before) != route(&after.plan)
@@ -265,7 +264,8 @@ impl ComparedClass {
                 .map(|plan| plan.iter().map(step_words).collect::<Vec<_>>().join(", then "));
             format!("The plan changed from {before} to {after}.")
         });
-        let scan = self.new_full_scan.map(|evidence| scan::sentence(evidence, self.after.as_ref()));
+        let scan =
+            self.new_full_scan.map(|evidence| new_scan::sentence(evidence, self.after.as_ref()));
         [scan, plan, self.review.as_ref().map(Review::sentence)].into_iter().flatten().collect()
     }
 

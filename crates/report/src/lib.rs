@@ -1,24 +1,32 @@
-//! The one view model of a digest and of a diff, and their forms as JSON, Markdown and terminal text.
+//! The one view model of a digest and of a diff, and their forms as JSON, CSV, Markdown and terminal text.
 //! A report computes no statistics: it only names, scales and lays out those of the digest.
 
+pub mod csv;
 mod diff;
 mod gain;
 mod json;
 mod label;
+mod latency;
 pub mod markdown;
 mod migration;
 mod model;
 mod patterns;
+mod redact;
+mod scan;
 pub mod text;
+mod todo;
 pub mod units;
 
-pub use diff::{ChangedPlan, ComparedClass, DiffReport, Gate, Period, Rates, ScanEvidence};
+pub use diff::{ChangedPlan, ComparedClass, DiffReport, Gate, Period, Rates};
 pub use gain::{index_gain, rewrite_gain};
 pub use json::write_json;
 pub use label::subject;
+pub use latency::{Bin, Latency, Percentiles};
 pub use migration::write_migration;
 pub use model::{
     Class, Counts, Figure, Figures, Metric, Metrics, Notice, Other, Report, Review, Sample,
     Summary, Timeline,
 };
 pub use patterns::{Evidence, Mix, Pattern};
+pub use scan::ScanEvidence;
+pub use todo::Todo;

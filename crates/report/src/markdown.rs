@@ -1,9 +1,14 @@
 //! Markdown for tickets and pull requests. Text from logs goes through [`text`], [`cell`] or [`block`].
 
 mod diff;
+mod digest;
 
 pub use self::diff::write_diff;
+pub use self::digest::write;
 use crate::text::escape;
+
+/// GitHub refuses a comment of more than 65,536 characters.
+const MAX_SQL_BYTES: usize = 2000;
 
 /// Text that forms no markup, link or mention.
 fn text(text: &str) -> String {
@@ -34,6 +39,8 @@ fn cell(code: &str) -> String {
 }
 
 fn block(sql: &str) -> String {
+    let end = sql.floor_char_boundary(MAX_SQL_BYTES);
+    let sql = &format!("{}{}", &sql[..end], if end < sql.len() { " …" } else { "" });
     let lines: Vec<_> =
         sql.lines().map(|line| escape(&line.replace('\t', "    ")).into_owned()).collect();
     format!("{0}sql\n{1}\n{0}\n", fence(sql, 3), lines.join("\n"))

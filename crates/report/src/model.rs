@@ -7,7 +7,7 @@ use slowlens_advisor::{Advice, Query, QuerySample};
 use slowlens_core::{self as core, Axis, Digest, GroupBy, ReviewState, Unit, UnixMicros};
 
 use crate::label::label;
-use crate::{Mix, Pattern};
+use crate::{Latency, Mix, Pattern, units};
 
 pub(crate) const SCHEMA_VERSION: u32 = 1;
 
@@ -20,6 +20,9 @@ pub struct Report {
     pub summary: Summary,
     pub notices: Vec<Notice>,
     pub classes: Vec<Class>,
+    /// How many rows pass the search, listed or not.
+    #[serde(skip)]
+    pub matches: usize,
     pub patterns: Vec<Pattern>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other: Option<Other>,
@@ -62,6 +65,8 @@ pub struct Class {
     pub figures: Figures,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<Sample>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<Latency>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mix: Option<Mix>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -172,8 +177,10 @@ impl Report {
     pub fn new(digest: Digest) -> Self {
         let Digest { total, axis, group_by, .. } = digest;
         let seconds = total.stats.seconds();
-        let classes = digest.rows.into_iter().enumerate().map(|(at, row)| Class {
-            rank: at + 1,
+        let classes = digest.rows.into_iter().map(|row| Class {
+            rank: row.rank,
+            latency: (row.figures.stats.get(core::Metric::QUERY_TIME).zip(row.latencies))
+                .and_then(|(times, latencies)| Latency::new(times, &latencies, axis)),
             id: row.id.to_string(),
             label: if group_by == GroupBy::Class { label(&row.name) } else { row.name.clone() },
             fingerprint: row.name,
@@ -191,6 +198,7 @@ impl Report {
             advice: None,
             classes: classes.collect(),
             group_by,
+            matches: digest.matches,
             order_by: digest.order.to_string(),
             patterns: digest.patterns.into_iter().map(Pattern::new).collect(),
             other: digest.other.map(|other| Other {
@@ -226,6 +234,24 @@ impl Report {
         queries.collect()
     }
 
+    /// The period and the main totals, in a few words each.
+    pub fn headline(&self) -> Vec<String> {
+        let (summary, figures) = (&self.summary, &self.summary.figures);
+        let mut parts = Vec::from_iter(figures.period());
+        if summary.events == 0 {
+            return vec!["no queries".to_owned()];
+        }
+        parts.extend([
+            units::counted(summary.events, "query", "queries"),
+            units::counted(summary.classes, "class", "classes"),
+        ]);
+        parts.push(match figures.metrics.query_time() {
+            Some(time) => format!("{} of query time", units::seconds(time.sum.value())),
+            None => "no timings, so ranked by count".to_owned(),
+        });
+        parts
+    }
+
     /// Like `380 other classes`.
     pub fn other_label(&self, other: &Other) -> String {
         let kind = self.group_by.name();
@@ -233,11 +259,7 @@ impl Report {
         if self.notices.iter().any(|notice| notice.kind == "class_cap") {
             return format!("all other {kind}{plural}");
         }
-        crate::units::counted(
-            other.classes,
-            &format!("other {kind}"),
-            &format!("other {kind}{plural}"),
-        )
+        units::counted(other.classes, &format!("other {kind}"), &format!("other {kind}{plural}"))
     }
 }
 
@@ -283,6 +305,11 @@ impl Review {
 }
 
 impl Figures {
+    /// Like `2026-01-15 09:00 to 10:00 UTC`.
+    pub fn period(&self) -> Option<String> {
+        Some(units::period(self.first_seen?, self.last_seen?))
+    }
+
     fn new(figures: core::Figures, axis: Option<Axis>) -> Self {
         let stats = &figures.stats;
         Self {
@@ -391,7 +418,7 @@ impl Timeline {
 }
 
 impl Sample {
-    pub(crate) fn new(sample: core::Sample) -> Self {
+    pub fn new(sample: core::Sample) -> Self {
         Self {
             time: sample.rank.start.map(whole_second),
             query_time: sample.rank.query_nanos.map(|nanos| Unit::Seconds.scale(nanos as f64)),

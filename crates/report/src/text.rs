@@ -16,7 +16,8 @@ use slowlens_core::GroupBy;
 pub use self::diff::write_diff;
 pub use self::page::escape;
 use self::page::{BOLD, DIM, PLAIN, Page};
-use crate::{Report, units};
+pub(crate) use self::sql::one_line;
+use crate::Report;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options<'a> {
@@ -58,21 +59,8 @@ pub fn write(out: &mut impl Write, report: &Report, options: Options<'_>) -> io:
 }
 
 fn heading(page: &mut Page, report: &Report, title: &str) {
-    let (summary, figures) = (&report.summary, &report.summary.figures);
-    let mut parts = vec![(BOLD, title.to_owned())];
-    let period =
-        figures.first_seen.zip(figures.last_seen).map(|(first, last)| units::period(first, last));
-    parts.extend(period.map(|period| (PLAIN, period)));
-    if summary.events == 0 {
-        parts.push((PLAIN, "no queries".to_owned()));
-    } else {
-        parts.push((PLAIN, units::counted(summary.events, "query", "queries")));
-        parts.push((PLAIN, units::counted(summary.classes, "class", "classes")));
-        parts.push(match figures.metrics.query_time() {
-            Some(time) => (PLAIN, format!("{} of query time", units::seconds(time.sum.value()))),
-            None => (PLAIN, "no timings, so ranked by count".to_owned()),
-        });
-    }
+    let (summary, mut parts) = (&report.summary, vec![(BOLD, title.to_owned())]);
+    parts.extend(report.headline().into_iter().map(|part| (PLAIN, part)));
     if summary.skipped > 0 {
         parts.push((page::WARNING, format!("{} skipped", summary.skipped)));
     }

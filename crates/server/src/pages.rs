@@ -1,58 +1,64 @@
-//! A report laid out for the templates in `web/templates`, which escape all that they are given.
+//! The addresses that people open.
 
-mod advice;
-mod chart;
-mod class;
-mod overview;
-mod ranking;
+use std::sync::Arc;
+use std::time::Duration;
 
-pub(crate) use advice::AdviceSection;
-pub(crate) use class::ClassPage;
-pub(crate) use overview::Overview;
-use slowlens_core::Statistic;
-use slowlens_report::{Figures, Metric, units};
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::response::Html;
+use slowlens_pages::{Frame, Tab};
 
-/// A figure in the strip at the top of a page.
-struct Total {
-    name: &'static str,
-    figure: String,
+use crate::app::{App, Shown, advised};
+use crate::failure::Failure;
+use crate::routes::Asked;
+
+/// How long a page waits for advice before it is sent without, to fill in later.
+const OVERVIEW_PATIENCE: Duration = Duration::from_millis(150);
+const ADVICE_PATIENCE: Duration = Duration::from_secs(2);
+
+type Page = Result<Html<String>, Failure>;
+
+pub(crate) async fn overview(State(app): State<Arc<App>>, Asked(parameters): Asked) -> Page {
+    let (selection, frame) = (app.selection(&parameters)?, app.frame(Some(&parameters)).await?);
+    let Shown { report, advice } = app.report(&selection, Some(OVERVIEW_PATIENCE)).await?;
+    let frame = Frame { advice, ..frame };
+    Ok(Html(frame.page(
+        &frame.title,
+        Some(Tab::Overview),
+        &slowlens_pages::overview(&frame, &report, &selection)?,
+    )?))
 }
 
-/// A figure that the log lacks is left out.
-fn totals(figures: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<Total> {
-    figures.into_iter().filter_map(|(name, figure)| Some(Total { name, figure: figure? })).collect()
+pub(crate) async fn class(
+    State(app): State<Arc<App>>,
+    Path(id): Path<String>,
+    Asked(parameters): Asked,
+) -> Page {
+    let (selection, frame) = (app.selection(&parameters)?, app.frame(Some(&parameters)).await?);
+    let (Shown { report, advice }, samples) = app.class(&id, &selection, ADVICE_PATIENCE).await?;
+    let (frame, class) = (Frame { advice, ..frame }, &report.classes[0]);
+    Ok(Html(frame.page(
+        &class.label,
+        None,
+        &slowlens_pages::class(&frame, &report, class, &samples)?,
+    )?))
 }
 
-fn statistic(metric: &Metric, statistic: Statistic) -> Option<String> {
-    let value = match statistic {
-        Statistic::Sum => metric.sum.value(),
-        Statistic::Mean => metric.mean,
-        Statistic::Min => metric.min?.value(),
-        Statistic::Max => metric.max?.value(),
-        Statistic::Percentile(50) => metric.p50?.value(),
-        Statistic::Percentile(95) => metric.p95?.value(),
-        Statistic::Percentile(99) => metric.p99?.value(),
-        Statistic::Percentile(_) => return None,
+pub(crate) async fn advice(State(app): State<Arc<App>>, Asked(parameters): Asked) -> Page {
+    let (selection, frame) = (app.selection(&parameters)?, app.frame(Some(&parameters)).await?);
+    let Shown { report, advice } = app.report(&advised(&selection), Some(ADVICE_PATIENCE)).await?;
+    let frame = Frame { advice, ..frame };
+    Ok(Html(frame.page("Advice", Some(Tab::Advice), &slowlens_pages::advice(&frame, &report)?)?))
+}
+
+/// A comparison that cannot be made still shows the forms with which to choose another.
+pub(crate) async fn compare(State(app): State<Arc<App>>, Asked(parameters): Asked) -> Page {
+    let frame = app.frame(Some(&parameters)).await?;
+    let diff = match app.diff(&parameters).await {
+        Err(failure) if failure.status != StatusCode::BAD_REQUEST => return Err(failure),
+        diff => diff,
     };
-    Some(units::figure(metric.unit, value))
-}
-
-fn figure(figures: &Figures, metric: &str, wanted: Statistic) -> Option<String> {
-    statistic(figures.metrics.get(metric)?, wanted)
-}
-
-fn period(figures: &Figures) -> Option<String> {
-    Some(units::period(figures.first_seen?, figures.last_seen?))
-}
-
-/// A share of the load or of the calls, as a bar and a figure.
-struct Share {
-    percent: f64,
-    figure: String,
-}
-
-impl Share {
-    fn new(share: f64) -> Self {
-        Self { percent: (share * 1000.0).round() / 10.0, figure: units::percent(share) }
-    }
+    let content =
+        slowlens_pages::compare(&frame, diff.as_ref().map_err(|failure| &*failure.cause))?;
+    Ok(Html(frame.page("Compare", Some(Tab::Compare), &content)?))
 }

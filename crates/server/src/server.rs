@@ -4,25 +4,34 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
-use tokio::sync::oneshot;
+use std::sync::Arc;
 
-use crate::{Site, routes};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, watch};
+
+use crate::{Site, Token, routes};
 
 /// How long requests under way may take to finish after a signal.
 const GRACE: Duration = Duration::from_secs(2);
+/// A connection is closed if a request's head takes longer than this to come.
+const HEAD_TIME: Duration = Duration::from_secs(10);
+const MAX_HEAD_BYTES: usize = 64 << 10;
+const MAX_CONNECTIONS: u32 = 512;
 
 /// A bound socket. Connections wait until [`Server::run`] is called.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     site: Site,
+    /// Only a token that we made is printed. One that was given is the user's secret.
+    has_own_token: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot listen on {0}: the report has no login, so it is served on loopback only")]
-    NotLoopback(SocketAddr),
     #[error("cannot listen on {0}: the port is in use")]
     PortInUse(SocketAddr),
     #[error("cannot listen on {address}: {cause}")]
@@ -31,36 +40,75 @@ pub enum Error {
 
 impl Server {
     /// Port 0 picks a free port.
-    pub async fn bind(address: SocketAddr, site: Site) -> Result<Server, Error> {
-        if !address.ip().is_loopback() {
-            return Err(Error::NotLoopback(address));
-        }
+    pub async fn bind(address: SocketAddr, mut site: Site) -> Result<Server, Error> {
         let failed = |cause| Error::listening(address, cause);
+        let has_own_token = site.token.is_none() && !address.ip().is_loopback();
+        if has_own_token {
+            site.token = Some(Token::generate().map_err(failed)?);
+        }
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        Ok(Server { listener, address, site })
+        Ok(Server { listener, address, site, has_own_token })
     }
 
+    /// The address to print.
     pub fn url(&self) -> String {
-        format!("http://{}/", self.address)
+        self.url_with(self.site.token.as_ref().filter(|_| self.has_own_token))
+    }
+
+    /// The address that logs a browser in.
+    pub fn private_url(&self) -> String {
+        self.url_with(self.site.token.as_ref())
+    }
+
+    fn url_with(&self, token: Option<&Token>) -> String {
+        let address = if self.address.ip().is_unspecified() {
+            format!("localhost:{}", self.address.port())
+        } else {
+            self.address.to_string()
+        };
+        format!(
+            "http://{address}/{}",
+            token.map(|token| format!("?token={}", token.reveal())).unwrap_or_default()
+        )
     }
 
     /// Serves until `signal` ends.
-    pub async fn run(self, signal: impl Future<Output = ()>) -> Result<(), Error> {
-        let Server { listener, address, site } = self;
-        let (stop, stopping) = oneshot::channel::<()>();
-        let serving = axum::serve(listener, routes::router(site)).with_graceful_shutdown(async {
-            let _ = stopping.await;
-        });
-        let deadline = async {
-            signal.await;
-            drop(stop);
-            tokio::time::sleep(GRACE).await;
+    pub async fn run(self, signal: impl Future<Output = ()>) {
+        let service = TowerToHyperService::new(routes::router(self.site, self.address.port()));
+        let (slots, stop) =
+            (Arc::new(Semaphore::new(MAX_CONNECTIONS as usize)), watch::Sender::new(()));
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
+        let accept = async {
+            while let Ok(slot) = Arc::clone(&slots).acquire_owned().await {
+                let Ok((stream, _)) = self.listener.accept().await else {
+                    // As when there are no descriptors left, which passes.
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                };
+                let (mut connection, mut stopping) = (
+                    Box::pin(http.serve_connection(TokioIo::new(stream), service.clone())),
+                    stop.subscribe(),
+                );
+                tokio::spawn(async move {
+                    tokio::select! {
+                        _ = connection.as_mut() => {}
+                        _ = stopping.changed() => {
+                            connection.as_mut().graceful_shutdown();
+                            let _ = connection.await;
+                        }
+                    }
+                    drop(slot);
+                });
+            }
         };
         tokio::select! {
-            served = serving => served.map_err(|cause| Error::listening(address, cause)),
-            () = deadline => Ok(()),
+            () = accept => {}
+            () = signal => {}
         }
+        stop.send_replace(());
+        let _ = tokio::time::timeout(GRACE, slots.acquire_many(MAX_CONNECTIONS)).await;
     }
 }
 
@@ -68,10 +116,6 @@ impl Error {
     /// The next step to take, if one is known.
     pub fn hint(&self) -> Option<String> {
         match self {
-            Self::NotLoopback(address) => Some(format!(
-                "use --listen 127.0.0.1:{port}, and from another machine: ssh -L {port}:127.0.0.1:{port} HOST",
-                port = address.port()
-            )),
             Self::PortInUse(address) => Some(format!(
                 "choose another port with --listen; --listen {} picks a free one",
                 SocketAddr::new(address.ip(), 0)

@@ -1,4 +1,4 @@
-//! The pages, the API and the guards, over HTTP.
+//! The pages and the API, over HTTP.
 
 mod support;
 
@@ -8,42 +8,40 @@ use std::process::Command;
 use serde_json::Value;
 use slowlens_core::Selection;
 use slowlens_report::{Report, write_json};
-use slowlens_server::{Server, Site};
-use support::{ANY_PORT, Calls, Running, site};
-
-const SLOW: Calls = Calls {
-    id: 1,
-    sql: "SELECT * FROM clients WHERE status = 7",
-    database: "shop",
-    user: "web",
-    count: 3,
-    millis: Some(1000),
-};
-const BUSY: Calls = Calls {
-    id: 2,
-    sql: "SELECT * FROM orders WHERE id = 7",
-    user: "worker",
-    count: 10,
-    millis: Some(100),
-    ..SLOW
-};
-
-fn shop() -> Running {
-    Running::new(site(&[SLOW, BUSY]))
-}
+use slowlens_server::Site;
+use support::{ANY_PORT, BUSY, Calls, Running, SLOW, shop, site};
 
 #[test]
 fn the_overview_ranks_by_load_and_links_to_each_class() {
-    let parts = ["09:00:00 to 09:01:30 UTC", "4s", "Load over time", &SLOW.path(), "75.0%"];
+    let parts = [
+        "09:00:00 to 09:01:30 UTC",
+        "4s",
+        "75.0%",
+        "Find an index for SELECT clients",
+        "Load over time",
+        &SLOW.path(),
+        "75.0%",
+    ];
     shop().get("/").shows(200, &parts).shows(200, &[&SLOW.path(), &BUSY.path(), "25.0%"]);
 }
 
 #[test]
 fn parameters_order_and_limit_the_ranking_and_stay_in_its_links() {
     let shop = shop();
-    shop.get("/?order-by=count").shows(200, &[&BUSY.path(), &SLOW.path()]);
-    let parts = ["/api/v1/digest?limit=1", "/?limit=1&#38;order-by=count", "1 other class"];
+    shop.get("/?order-by=count").shows(200, &["<table", &BUSY.path(), &SLOW.path()]);
+    let parts = [
+        "/api/v1/digest?limit=1",
+        "/?limit=1&#38;order-by=count",
+        "1 other class",
+        "1 to 1 of 2",
+        "/?limit=1&#38;offset=1",
+    ];
     shop.get("/?limit=1").shows(200, &parts).lacks(&[&BUSY.path()]);
+    for second in ["/?limit=1&offset=1", "/?search=ORDERS+id", "/?search=0002"] {
+        shop.get(second)
+            .shows(200, &["<table", ">2<", &BUSY.path(), "25.0%"])
+            .lacks(&[&SLOW.path()]);
+    }
     shop.get("/?order-by=rows_examined:max").shows(200, &[">rows_examined:max<", ">10k<"]);
 }
 
@@ -52,20 +50,20 @@ fn a_group_links_to_its_classes() {
     let shop = shop();
     shop.get("/?group-by=user").shows(200, &["/?group-by=class&#38;user=worker"]);
     let classes = shop.get("/?group-by=class&user=worker");
-    classes.shows(200, &["Filtered by user worker", &BUSY.path()]).lacks(&[&SLOW.path()]);
+    classes.shows(200, &["\"worker\" selected", &BUSY.path()]).lacks(&[&SLOW.path()]);
 }
 
 #[test]
 fn a_class_page_has_its_place_among_all_classes_and_no_rows_of_zeros() {
-    let parts = ["#2", "25.0%", BUSY.sql, "--dsn", "rows examined", "shop", "worker", "10.0.0.7"];
-    shop().get(&format!("{}?limit=1", BUSY.path())).shows(200, &parts).lacks(&["lock time"]);
+    let parts = ["#2", "25.0%", BUSY.sql, "--dsn", "worker", "10.0.0.7", "shop", "rows examined"];
+    shop().get(&format!("{}?limit=1", BUSY.path())).text().shows(200, &parts).lacks(&["lock time"]);
 }
 
 #[test]
 fn a_log_without_timings_is_shown_by_count() {
     let untimed = Running::new(site(&[Calls { millis: None, ..SLOW }]));
     untimed.get("/").shows(200, &["Calls per second", "100%"]).lacks(&["Query time", "p95"]);
-    untimed.get(&SLOW.path()).shows(200, &[SLOW.sql]).lacks(&["Metrics", "p95"]);
+    untimed.get(&SLOW.path()).text().shows(200, &[SLOW.sql]).lacks(&["Metrics", "p95"]);
 }
 
 #[test]
@@ -92,7 +90,8 @@ fn the_api_gives_the_report_with_parameters_over_the_defaults() {
         selection
     };
     let site = site(&[SLOW, BUSY]);
-    let digest = site.store.digest(&selection(&[("limit", "1"), ("order-by", "count")])).unwrap();
+    let digest =
+        site.stores[0].digest(&selection(&[("limit", "1"), ("order-by", "count")])).unwrap();
     let mut expected = Vec::new();
     write_json(&mut expected, &Report::new(digest)).unwrap();
 
@@ -114,6 +113,12 @@ fn the_api_gives_the_cause_of_a_bad_request_as_json() {
         ("digest?order-by=joy", 400, "cannot order by `joy`"),
         ("digest?source=db9", 400, "no source `db9`"),
         ("digest?format=xml", 400, "format cannot be `xml`"),
+        ("diff?window=long", 400, "window cannot be `long`"),
+        ("diff?at=launch", 400, "`launch` is no time"),
+        ("diff?before-since=2026-01-01", 400, "where they part"),
+        ("classes/00000000000000ff", 404, "there is no class"),
+        ("advice", 404, "there is no advice"),
+        ("advice/refresh", 405, "method not allowed"),
         ("digests", 404, "nothing at /api/v1/digests"),
     ] {
         let reply = shop.get(&format!("/api/v1/{request}"));
@@ -133,46 +138,13 @@ fn an_unknown_class_is_not_found() {
 }
 
 #[test]
-fn only_loopback_names_are_answered() {
-    let shop = shop();
-    for host in ["localhost", "LOCALHOST:9", "127.0.0.1:9", "[::1]:9"] {
-        shop.get_as(host, "/").shows(200, &["clients"]);
-    }
-    for host in ["", "example.com", "localhost.example.com", "127.0.0.1.example.com:9"] {
-        shop.get_as(host, "/api/v1/digest").shows(403, &["loopback"]).lacks(&["clients"]);
-    }
-}
-
-#[test]
-fn every_response_has_the_content_security_policy() {
-    let shop = shop();
-    for path in ["/", "/missing", "/api/v1/digest", "/assets/copy.js"] {
-        let head = shop.get(path).head;
-        assert!(head.contains("content-security-policy: default-src 'none';"), "{path}: {head}");
-        assert!(!head.contains("unsafe"), "{path}: {head}");
-    }
-}
-
-#[tokio::test]
-async fn binding_refuses_other_addresses_and_explains_a_busy_port() {
-    let error = Server::bind("0.0.0.0:0".parse().unwrap(), site(&[])).await.err().unwrap();
-    assert!(error.to_string().contains("loopback only"), "{error}");
-
-    let taken = TcpListener::bind(ANY_PORT).unwrap();
-    let address = taken.local_addr().unwrap();
-    let error = Server::bind(address, site(&[])).await.err().unwrap();
-    assert_eq!(error.to_string(), format!("cannot listen on {address}: the port is in use"));
-    assert!(error.hint().unwrap().contains("--listen 127.0.0.1:0"));
-}
-
-#[test]
 fn a_failed_connection_leaves_the_page_whole_and_the_dsn_hidden() {
     let database = TcpListener::bind(ANY_PORT).unwrap();
     let address = database.local_addr().unwrap().to_string();
     std::thread::spawn(move || database.incoming().for_each(drop));
     let adviser = adviser(&format!("mysql://auditor:hunter2@{address}/shop"));
     let page = Running::new(Site { adviser, ..site(&[SLOW]) }).get(&SLOW.path());
-    page.shows(200, &[SLOW.sql, "The database server", "slowlens advise", "Metrics"]);
+    page.text().shows(200, &[SLOW.sql, "The database server", "slowlens advise", "Metrics"]);
     page.lacks(&["auditor", "hunter2", &address]);
 }
 
@@ -198,12 +170,97 @@ fn a_class_page_shows_advice_and_remembers_it() {
 
         let calls = Calls { database: "web_advice", ..SLOW };
         let server = Running::new(Site { adviser: adviser(&dsn), ..site(&[calls]) });
+        // The API waits for the advice, where a page would be sent without it.
+        assert_eq!(server.get("/api/v1/advice").json()["queries"][0]["costly_step"], 0);
         let page = server.get(&calls.path());
         let ddl = "ALTER TABLE `web_advice`.`clients` ADD INDEX `idx_status` (`status`)";
-        page.shows(200, &["full scan", ddl, "rows read per call", ">ALL<"]);
+        page.text().shows(
+            200,
+            &[
+                "Full scan of clients",
+                "costly step",
+                "type ALL",
+                ddl,
+                "Rows read per call",
+                "estimated",
+                "name varchar(20)",
+            ],
+        );
+        server.get("/").text().shows(200, &["Add an index on clients (status)", ddl]);
 
         sql("DROP DATABASE web_advice");
         assert_eq!(server.get(&calls.path()).body, page.body);
+        server.send("POST /api/v1/advice/refresh", &[], "").shows(204, &[]);
+        assert_eq!(server.get("/api/v1/advice").json()["indexes"], serde_json::json!([]));
+    }
+}
+
+#[test]
+fn reviews_and_annotations_are_written_and_show() {
+    let (shop, review) = (shop(), format!("/api/v1{}/review", SLOW.path()));
+    let version = || shop.get("/api/v1/status").json()["version"].clone();
+    let first = version();
+    shop.send(&format!("PUT {review}"), &[], r#"{"state": "ignored", "note": "<mark>"}"#)
+        .shows(204, &[]);
+    assert_ne!(version(), first);
+    shop.get(&SLOW.path()).shows(200, &["Ignored on", "&#60;mark&#62;"]).lacks(&["<mark"]);
+    shop.get("/?unreviewed=true").lacks(&[&SLOW.path()]);
+    shop.send(&format!("DELETE {review}"), &[], "").shows(204, &[]);
+    shop.send(&format!("DELETE {review}"), &[], "").shows(404, &["no review"]);
+    for body in [r#"{"state": "fine"}"#, "{}", "{"] {
+        shop.send(&format!("PUT {review}"), &[], body).shows(400, &["cause"]);
+    }
+
+    shop.send(
+        "POST /api/v1/annotations",
+        &[],
+        r#"{"text": "<mark>", "at": "2026-01-15 09:00:25"}"#,
+    )
+    .shows(201, &["09:00:25Z"]);
+    for path in ["/", "/compare"] {
+        shop.get(path).shows(200, &["&#60;mark&#62;"]).lacks(&["<mark"]);
+    }
+    for query in [
+        "",
+        "at=%3Cmark%3E",
+        "before-until=2026-01-15T09:00:25Z",
+        "before-since=2026-01-01&since=2026-01-15T09:00:25Z",
+    ] {
+        assert_eq!(
+            shop.get(&format!("/api/v1/diff?{query}")).json()["after"]["count"],
+            7,
+            "{query}"
+        );
+    }
+    shop.get("/compare?at=2030-01-01").shows(200, &["Nothing to compare", "no events"]);
+    shop.send("DELETE /api/v1/annotations/1", &[], "").shows(204, &[]);
+    shop.get("/compare").shows(200, &["since the middle"]);
+}
+
+#[test]
+fn the_api_is_as_its_description_says() {
+    let schema =
+        slowlens_advisor::Schema::parse(b"CREATE TABLE clients (id int PRIMARY KEY, status int)")
+            .unwrap();
+    let server = Running::new(Site {
+        adviser: Some(slowlens_mysql::Adviser::Dump(schema.into())),
+        ..site(&[SLOW, BUSY])
+    });
+    let document = server.get("/api/v1/openapi.json").json();
+    let paths = document["paths"].as_object().unwrap();
+    let routed =
+        include_str!("../src/routes.rs").split('"').filter(|text| text.starts_with("/api/"));
+    assert_eq!(routed.filter(|path| !paths.contains_key(*path)).collect::<Vec<_>>(), [""; 0]);
+    for (path, read) in paths.iter().filter_map(|(path, methods)| Some((path, methods.get("get")?)))
+    {
+        let mut schema = read["responses"]["200"]["content"]["application/json"]["schema"].clone();
+        schema["components"] = document["components"].clone();
+        let reply = server.get(&path.replace("{id}", "0000000000000001"));
+        jsonschema::validate(&schema, &reply.shows(200, &[]).json()).unwrap();
+    }
+    let selection = &document["components"]["parameters"]["selection"]["schema"]["properties"];
+    for name in selection.as_object().unwrap().keys() {
+        server.get(&format!("/api/v1/digest?{name}=1")).lacks(&["there is no option"]);
     }
 }
 

@@ -77,6 +77,9 @@ pub struct Reading {
     /// Treat names that differ only in digits, like orders_001 and orders_002, as one
     #[arg(long)]
     fold_numbers: bool,
+    /// Leave literals, comments, users and client addresses out of all that is shown or stored
+    #[arg(long)]
+    pub redact: bool,
     /// Threads that parse [default: one per core, up to 8]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZero<u8>>,
@@ -174,9 +177,15 @@ pub struct Selecting {
     /// `time`, `count`, `p95`, or METRIC:STATISTIC like `rows_examined:max` [default: time]
     #[arg(long, value_name = "ORDER", help_heading = "Ranking")]
     pub order_by: Option<String>,
-    /// A number of classes, the top share of the load like `95%`, or `all` [default: 20; advise: 50]
+    /// A number of classes, the top share of the load like `95%`, or `all` [default: 20; advise and html: 50]
     #[arg(long, value_name = "N|N%|all", help_heading = "Ranking")]
     pub limit: Option<String>,
+    /// Pass over this many rows first
+    #[arg(long, value_name = "N", help_heading = "Ranking")]
+    offset: Option<String>,
+    /// List only the rows whose fingerprint or id has these words; ranks and shares stay as they are
+    #[arg(long, value_name = "WORDS", help_heading = "Ranking")]
+    search: Option<String>,
 }
 
 #[derive(Args)]
@@ -201,7 +210,12 @@ pub struct Writing {
 pub enum Format {
     Text,
     Json,
+    /// For a ticket or a pull request
+    #[value(alias = "md")]
     Markdown,
+    Csv,
+    /// One file that works offline
+    Html,
     /// A migration with the advised changes
     Sql,
 }
@@ -319,6 +333,8 @@ impl Selecting {
             ("match", &self.pattern),
             ("order-by", &self.order_by),
             ("limit", &self.limit),
+            ("offset", &self.offset),
+            ("search", &self.search),
         ] {
             set(&mut selection, name, value.as_deref())?;
         }
@@ -348,8 +364,20 @@ impl Selecting {
 }
 
 impl Grouping {
-    pub fn apply(&self, mut selection: Selection) -> Result<Selection, Failure> {
+    pub fn selection(
+        &self,
+        selecting: &Selecting,
+        default_limit: Option<Limit>,
+    ) -> Result<Selection, Failure> {
+        let mut selection = selecting.selection(default_limit)?;
         set(&mut selection, "group-by", self.group_by.as_deref())?;
+        if selecting.reading.redact
+            && matches!(selection.group_by, GroupBy::User | GroupBy::Host | GroupBy::Tag(_))
+        {
+            return Err(Failure::usage(
+                "--redact leaves out users, hosts and comments, so they cannot be grouped by",
+            ));
+        }
         Ok(selection)
     }
 }

@@ -52,7 +52,12 @@ impl Failure {
     }
 
     pub fn of_store(path: &Path, error: &slowlens_store::Error) -> Self {
-        let cause = format!("cannot use the store {}: {error}", path.display());
+        let cause = match error.to_string() {
+            text if error.is_about_contents() => {
+                text.replacen("it has", &format!("{} has", path.display()), 1)
+            }
+            text => format!("cannot use the store {}: {text}", path.display()),
+        };
         match error {
             slowlens_store::Error::UnknownMetric(error) => Self::usage(error),
             _ if error.is_bad_selection() => Self::usage(cause).hint(error.hint()),

@@ -12,7 +12,7 @@ use std::time::Duration;
 use slowlens_core::{NameDigits, Notice, Selection};
 use slowlens_mysql::Dsn;
 use slowlens_pipeline::Options;
-use slowlens_store::{Ingested, Store};
+use slowlens_store::{Ingest, Ingested, Store};
 use tokio::sync::oneshot;
 
 use crate::arguments::Reading;
@@ -39,6 +39,7 @@ pub enum Feed {
 pub struct Target<'a> {
     pub path: &'a Path,
     pub source: &'a str,
+    pub redacts: bool,
 }
 
 pub struct Following {
@@ -103,6 +104,13 @@ impl Feed {
 }
 
 impl Target<'_> {
+    pub fn ingest(self, store: &mut Store) -> Result<Ingest<'_>, Failure> {
+        store
+            .ingest(self.source)
+            .map(|ingest| ingest.redacting(self.redacts))
+            .map_err(|error| self.failed(&error))
+    }
+
     pub fn failed(self, error: &slowlens_store::Error) -> Failure {
         Failure::of_store(self.path, error)
     }
@@ -111,10 +119,11 @@ impl Target<'_> {
 impl Following {
     pub fn start(feed: Feed, mut store: Store, target: Target<'_>) -> Self {
         let ((stop, stopped), (end, has_ended)) = (mpsc::channel(), oneshot::channel());
-        let (path, source) = (target.path.to_owned(), target.source.to_owned());
+        let (path, source, redacts) =
+            (target.path.to_owned(), target.source.to_owned(), target.redacts);
         let thread = thread::spawn(move || {
             let mut job = Job {
-                target: Target { path: &path, source: &source },
+                target: Target { path: &path, source: &source, redacts },
                 stop: stopped,
                 said: Vec::new(),
             };

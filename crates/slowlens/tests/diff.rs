@@ -143,6 +143,8 @@ fn a_store_is_compared_around_a_time_or_an_annotation() {
 
     in_store(&["annotate", "Release 41", "--at", "2026-01-15 09:40"]);
     assert_eq!(json(&["diff", "--store", &store])["before"]["first_seen"], "2026-01-15T09:40:00Z");
+    in_store(&["prune", "--roll-up", "2026-01-16"]);
+    assert!(in_store(&["diff", "--at", "Release 41"]).stderr.contains("no events"));
     in_store(&["annotate", "--remove", "1"]);
     assert_eq!(in_store(&["annotate", "--list"]).stdout, "2  2026-01-15T09:40:00Z  Release 41\n");
 }

@@ -38,7 +38,8 @@ impl Scene {
     }
 
     fn store(&self) -> String {
-        self.folder.path("store")
+        // It starts like the log, as the default name does.
+        self.folder.path("slowlens.db")
     }
 
     fn write(&mut self, count: usize) {
@@ -142,6 +143,24 @@ fn a_follower_goes_on_where_it_was_stopped_or_killed() {
     assert!(Command::new("gzip").arg(scene.folder.path("slow.log.2")).status().unwrap().success());
     scene.reopen();
     scene.write(20);
+    scene.check(scene.follow());
+}
+
+#[test]
+fn a_log_that_was_quiet_at_the_stop_is_not_taken_for_its_successor() {
+    let mut scene = Scene::new();
+    scene.reopen();
+    let follower = scene.follow();
+    eventually(true, || {
+        common::run(&mut common::slowlens(&["--store", &scene.store(), "--source", "default"]), "")
+            .code
+            == 0
+    });
+    follower.stop();
+    scene.write(10);
+    scene.rename("slow.log.1");
+    scene.reopen();
+    scene.write(5);
     scene.check(scene.follow());
 }
 

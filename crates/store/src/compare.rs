@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use slowlens_core::{ClassId, Digest, Limit, Selection, UnixMicros};
+use slowlens_core::{ClassId, Digest, Selection, UnixMicros};
 
-use crate::{DAY, Error, KeptAdvice, Store};
+use crate::state::State;
+use crate::{DAY, Error, HOUR, KeptAdvice, Store};
 
 pub struct Sides {
     pub windows: [Range<UnixMicros>; 2],
@@ -36,7 +37,14 @@ impl Store {
         let (at, asked, filter) = (moment.seconds(), selection.window(), &selection.filter);
         let (earlier, later) = self.rows_beside(at)?;
         let marks: Vec<_> = self.annotations()?.iter().map(|mark| mark.time.seconds()).collect();
+        let is_rolled_up = at < State::load(&self.connection)?.minutes_from_seconds;
         let side = |is_after: bool| {
+            // Where only hours are left, the one that holds the moment belongs to neither side.
+            let at = if is_rolled_up {
+                UnixMicros::from_seconds(if is_after { at + HOUR - 1 } else { at }).floor(HOUR)
+            } else {
+                at
+            };
             let given = match (seconds, &asked) {
                 (Some(seconds), _) => {
                     Some(at.saturating_add(if is_after { seconds } else { -seconds }))
@@ -96,8 +104,7 @@ impl Store {
         window: Range<UnixMicros>,
         selection: &Selection,
     ) -> Result<(Range<UnixMicros>, Digest), Error> {
-        let digest =
-            self.digest(&Selection { limit: Limit::All, ..selection.during(window.clone()) })?;
+        let digest = self.digest(&selection.all_rows().during(window.clone()))?;
         Ok((window, digest))
     }
 

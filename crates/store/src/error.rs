@@ -54,6 +54,11 @@ impl Error {
         )
     }
 
+    /// Whether the store is sound, and only lacks what was asked for.
+    pub fn is_about_contents(&self) -> bool {
+        self.is_bad_selection() || matches!(self, Self::UnknownClass(_) | Self::NoEvents(_))
+    }
+
     pub fn hint(&self) -> Option<&'static str> {
         Some(match self {
             Self::Missing => "`slowlens ingest slow.log` creates a store",
@@ -85,7 +90,7 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseCorrupt) => Self::Damaged,
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
             Some(ErrorCode::DiskFull) => Self::Full,
-            Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly) => {
+            Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
                 Self::Unwritable(error.to_string())
             }
             // Our own queries find the rows and the types that they expect in any whole store.

@@ -103,6 +103,13 @@ impl Ingest<'_> {
         self
     }
 
+    /// Keeps literals, comments, users and hosts out of the store.
+    pub fn redacting(mut self, redacts: bool) -> Self {
+        self.batch.redacts = redacts;
+        self.idle.iter_mut().for_each(|(_, batch)| batch.redacts = redacts);
+        self
+    }
+
     /// How many events it was given.
     pub fn events(&self) -> u64 {
         self.events

@@ -11,7 +11,7 @@ use slowlens_core::{
 };
 
 use self::plan::Plan;
-pub(crate) use self::samples::read_rank;
+pub(crate) use self::samples::{read_rank, slowest};
 use self::scope::Scope;
 use crate::catalog::Layouts;
 use crate::codec::unseal;
@@ -41,7 +41,9 @@ pub(crate) fn digest(connection: &Connection, selection: &Selection) -> Result<D
         scope.require_minutes()?;
     }
     let longest_for = |step_seconds| {
-        let fits = |&length: &i64| !needs_minutes && Span::step_seconds(length) <= step_seconds;
+        let fits = |&length: &i64| {
+            !needs_minutes && plan::least_step_seconds(length, selection) <= step_seconds
+        };
         [DAY, HOUR].into_iter().find(fits).unwrap_or(MINUTE)
     };
 
@@ -227,7 +229,7 @@ fn notices(scope: &Scope<'_>) -> Result<Vec<Notice>, Error> {
         notices.extend((undated > 0.0).then(|| Notice::undated(undated as u64)));
     }
     if scope.was_widened {
-        let message = "`prune` has left whole hours there, so --since and --until were moved outwards to the next one";
+        let message = "`prune` has left whole hours there, so the ends of the period were moved outwards to the next one";
         notices.push(Notice::new("whole_hours", message));
     }
     Ok(notices)

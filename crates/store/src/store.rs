@@ -24,7 +24,22 @@ pub struct Store {
 impl Store {
     /// Opens a store that exists.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let store = Self::connect(path)?;
+        let mut store = Self::connect(path)?;
+        let mut log = path.as_os_str().to_owned();
+        log.push("-wal");
+        // In a folder that we cannot write to, SQLite cannot make its log. With none there, nobody is writing.
+        if matches!(has_tables(&store.connection), Err(Error::Unwritable(_)))
+            && !Path::new(&log).exists()
+        {
+            let uri = std::path::absolute(path)?
+                .to_string_lossy()
+                .replace('%', "%25")
+                .replace('?', "%3f")
+                .replace('#', "%23");
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+            store.connection =
+                Connection::open_with_flags(format!("file:{uri}?immutable=1"), flags)?;
+        }
         match has_tables(&store.connection)? {
             true => Ok(store),
             // An ingest is creating it just now, or was killed while it did.
@@ -37,10 +52,7 @@ impl Store {
 
     /// Opens a store to write to it, or creates one that only its owner can read: samples hold private data.
     pub fn open_or_create(path: &Path) -> Result<Self, Error> {
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let bytes = options.append(true).create(true).open(path)?.metadata()?.len();
+        let bytes = create_private(path)?;
         let mut store = Self::connect(path)?;
         store.create_tables()?;
         let check = |row: &rusqlite::Row<'_>| row.get::<_, String>(0);
@@ -127,6 +139,10 @@ impl Store {
         if !path.try_exists()? {
             return Err(Error::Missing);
         }
+        // SQLite takes a file of one byte for an empty database.
+        if path.metadata()?.len() == 1 {
+            return Err(Error::Foreign);
+        }
         // An absolute path is never taken for `:memory:` or a URI.
         let connection = Connection::open_with_flags(
             std::path::absolute(path)?,
@@ -152,6 +168,23 @@ impl Store {
             Ok(())
         })
     }
+}
+
+/// Makes sure of a file, and gives its size. One that has anything in it is not opened: closing it
+/// would drop the locks of this process's other connections.
+fn create_private(path: &Path) -> Result<u64, Error> {
+    if let Ok(bytes @ 1..) = path.metadata().map(|file| file.len()) {
+        return Ok(bytes);
+    }
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.append(true).create(true).open(path)?;
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    }
+    Ok(0)
 }
 
 /// True for a store of this version and false for an empty database. Anything else is an error.

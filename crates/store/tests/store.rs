@@ -5,7 +5,7 @@ use std::fs;
 use common::{Made, direct, feed, ingest, selection, steady, store};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use slowlens_core::{Digest, NameDigits, UnixMicros};
+use slowlens_core::{Digest, NameDigits, Selection, UnixMicros};
 use slowlens_store::{Error, Pruning, Store};
 
 /// Over seconds, hours or days, so that each length of row is read.
@@ -77,6 +77,8 @@ proptest! {
                 let [stored, read] = [store.digest(&selection(options)).unwrap(), direct(&events, &selection(options))];
 prop_assert_eq!(without_sequence(stored), without_sequence(read));
             }
+            let detailed = Selection { has_latencies: true, ..selection(&[]) };
+            prop_assert_eq!(without_sequence(store.digest(&detailed).unwrap()), without_sequence(direct(&events, &detailed)));
             // Not every event that could be a sample is kept, so here only the figures need agree.
             for options in [
                 &[("since", &*since), ("until", &until)][..],
@@ -156,6 +158,8 @@ fn a_file_that_is_no_store_of_this_version_is_refused_untouched() {
     rusqlite::Connection::open(&newer).unwrap().pragma_update(None, "user_version", 99).unwrap();
     rusqlite::Connection::open(&foreign).unwrap().execute_batch("CREATE TABLE t (a)").unwrap();
     fs::write(&text, "# Query_time: 1\nSELECT 1;\n").unwrap();
+    let byte = folder.path().join("byte");
+    fs::write(&byte, "x").unwrap();
     ingest(&mut Store::open_or_create(&holed).unwrap(), "one", &steady(5000)).unwrap();
     let mut bytes = fs::read(&holed).unwrap();
     let middle = bytes.len() / 8192 * 4096;
@@ -164,6 +168,7 @@ fn a_file_that_is_no_store_of_this_version_is_refused_untouched() {
     fs::write(&holed, bytes).unwrap();
 
     for (path, cause) in [
+        (&byte, "not a slowlens store"),
         (&holed, "damaged"),
         (&cut, "damaged"),
         (&newer, "version 99"),

@@ -16,10 +16,25 @@ use crate::{
 const MAX_TABLE_DATABASES: usize = 16;
 
 struct Candidate<'a> {
+    rank: usize,
     id: ClassId,
     name: Cow<'a, [u8]>,
     profile: Cow<'a, Profile>,
     mix: Option<Mix>,
+}
+
+impl Candidate<'_> {
+    fn has_words(&self, words: &[String]) -> bool {
+        let text = || {
+            format!(
+                "{} {}",
+                self.id,
+                String::from_utf8_lossy(&self.name).replace('`', "").to_lowercase()
+            )
+        };
+        words.is_empty()
+            || Some(text()).is_some_and(|text| words.iter().all(|word| text.contains(word)))
+    }
 }
 
 impl Aggregator {
@@ -38,9 +53,12 @@ impl Aggregator {
                 .then_with(|| weight(b).cmp(&weight(a)))
                 .then_with(|| a.id.cmp(&b.id))
         });
-        let ranked: Vec<_> = ranked.into_iter().map(|(_, row)| row).collect();
-        let (listed, rest) =
-            ranked.split_at(listed_rows(self.selection.limit, &ranked, &total.stats));
+        let ranked = (1..).zip(ranked).map(|(rank, (_, row))| Candidate { rank, ..row });
+        let (mut listed, mut rest): (Vec<_>, Vec<_>) =
+            ranked.partition(|row| row.has_words(&self.selection.search));
+        let matches = listed.len();
+        rest.extend(listed.drain(..self.selection.offset.min(matches)));
+        rest.extend(listed.split_off(listed_rows(self.selection.limit, &listed, &total.stats)));
         let other = (!rest.is_empty() || folded.is_some()).then(|| Other {
             rows: rest.len() as u64,
             figures: self.figures(&self.merged(rest.iter().map(|row| &*row.profile).chain(folded))),
@@ -54,6 +72,7 @@ impl Aggregator {
                 _ => self.verdicts.values().filter(|&&passed| passed).count() as u64,
             },
             rows: listed.iter().map(|candidate| self.row(candidate)).collect(),
+            matches,
             other,
             axis: self.axis,
             patterns: self.patterns(&total.stats),
@@ -104,7 +123,13 @@ impl Aggregator {
                 (None, None) => Row::UNNAMED.as_bytes(),
             };
             let id = key.class.unwrap_or_else(|| ClassId::of(name));
-            Candidate { id, name: name.into(), profile: Cow::Borrowed(&group.profile), mix: None }
+            Candidate {
+                rank: 0,
+                id,
+                name: name.into(),
+                profile: Cow::Borrowed(&group.profile),
+                mix: None,
+            }
         });
         candidates.collect()
     }
@@ -133,6 +158,7 @@ impl Aggregator {
             }
         }
         let candidates = by_table.into_iter().map(|(name, (profile, mix))| Candidate {
+            rank: 0,
             mix: (name != Row::UNNAMED).then_some(mix),
             id: ClassId::of(name.as_bytes()),
             name: name.into_bytes().into(),
@@ -154,6 +180,8 @@ impl Aggregator {
             _ => Vec::new(),
         };
         Row {
+            rank: candidate.rank,
+            latencies: self.selection.has_latencies.then(|| candidate.profile.latencies.clone()),
             id: candidate.id,
             name,
             figures,

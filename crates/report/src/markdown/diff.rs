@@ -7,9 +7,6 @@ use slowlens_core::GroupBy;
 use super::{block, cell, table, text};
 use crate::{ComparedClass, DiffReport, subject, units};
 
-/// GitHub refuses a comment of more than 65,536 characters.
-const MAX_SQL_CHARS: usize = 2000;
-
 /// Lists up to `limit` changes. It shows fingerprints and no samples, since many people read a pull request.
 pub fn write_diff(out: &mut impl Write, diff: &DiffReport, limit: usize) -> io::Result<()> {
     let changed = diff.changed(limit);
@@ -64,11 +61,7 @@ pub fn write_diff(out: &mut impl Write, diff: &DiffReport, limit: usize) -> io::
             let remarks: String =
                 class.remarks().iter().map(|remark| format!(" {}", text(remark))).collect();
             writeln!(out, "\n`{}` is {}.{remarks}\n", class.id, class.change.name())?;
-            write!(
-                out,
-                "{}",
-                block(&class.fingerprint.chars().take(MAX_SQL_CHARS).collect::<String>())
-            )?;
+            write!(out, "{}", block(&class.fingerprint))?;
         }
         writeln!(out, "\n</details>")?;
     }

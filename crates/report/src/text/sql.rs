@@ -4,7 +4,7 @@ use slowlens_fingerprint::{Lexer, TokenKind};
 
 /// Joins the lines of a statement. Comments that run to the end of a line are dropped, since they
 /// would swallow the rest; strings stay as they are.
-pub(super) fn one_line(sql: &str) -> String {
+pub(crate) fn one_line(sql: &str) -> String {
     let (mut line, mut end) = (Vec::new(), 0);
     for token in Lexer::new(sql.as_bytes())
         .filter(|token| token.kind != TokenKind::Comment || token.text.starts_with(b"/*"))

@@ -1,5 +1,7 @@
 //! A running server over a few made-up events, and a client for it.
 
+#![allow(dead_code, reason = "each test file uses its own part of this")]
+
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 
@@ -31,8 +33,8 @@ impl Calls {
 }
 
 pub fn site(classes: &[Calls]) -> Site {
-    let mut store = Store::temporary(1).unwrap().remove(0);
-    let mut ingest = store.ingest("test").unwrap();
+    let mut stores = Store::temporary(2).unwrap();
+    let mut ingest = stores[0].ingest("test").unwrap();
     for calls in classes {
         let metrics = calls.millis.map_or_else(Vec::new, |millis| {
             vec![
@@ -59,7 +61,16 @@ pub fn site(classes: &[Calls]) -> Site {
         }
     }
     ingest.finish(&[]).unwrap();
-    Site { title: "slow.log".into(), store, selection: Selection::default(), adviser: None }
+    Site {
+        title: "slow.log".into(),
+        stores,
+        selection: Selection::default(),
+        adviser: None,
+        token: None,
+        redacts: false,
+        is_following: false,
+        is_temporary: true,
+    }
 }
 
 /// Serves until it is dropped.
@@ -88,8 +99,20 @@ impl Running {
     }
 
     pub fn get_as(&self, host: &str, path: &str) -> Reply {
+        self.send(&format!("GET {path}"), &[&format!("Host: {host}")], "")
+    }
+
+    /// `request` is the method and the path. The host is ours unless a header names another.
+    pub fn send(&self, request: &str, headers: &[&str], body: &str) -> Reply {
         let mut stream = TcpStream::connect(self.address).unwrap();
-        write!(stream, "GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
+        let host = if headers.iter().any(|header| header.starts_with("Host:")) {
+            ""
+        } else {
+            "Host: localhost\r\n"
+        };
+        let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
+        let length = format!("Content-Type: application/json\r\nContent-Length: {}", body.len());
+        stream.write_all(format!("{request} HTTP/1.1\r\n{host}{headers}{length}\r\nConnection: close\r\n\r\n{body}").as_bytes()).unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
         let (head, body) = reply.split_once("\r\n\r\n").unwrap();
@@ -99,6 +122,21 @@ impl Running {
 }
 
 impl Reply {
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+
+    /// The body without its tags.
+    pub fn text(&self) -> Self {
+        let body = self
+            .body
+            .split('<')
+            .map(|part| part.split_once('>').map_or(part, |(_, text)| text))
+            .collect();
+        Self { status: self.status, head: self.head.clone(), body }
+    }
+
     /// Checks the status, and that the body has `parts` in this order.
     #[track_caller]
     pub fn shows(&self, status: u16, parts: &[&str]) -> &Self {
@@ -116,4 +154,25 @@ impl Reply {
             assert!(!self.body.contains(part), "`{part}` is in:\n{}", self.body);
         }
     }
+}
+
+pub const SLOW: Calls = Calls {
+    id: 1,
+    sql: "SELECT * FROM clients WHERE status = 7",
+    database: "shop",
+    user: "web",
+    count: 3,
+    millis: Some(1000),
+};
+pub const BUSY: Calls = Calls {
+    id: 2,
+    sql: "SELECT * FROM orders WHERE id = 7",
+    user: "worker",
+    count: 10,
+    millis: Some(100),
+    ..SLOW
+};
+
+pub fn shop() -> Running {
+    Running::new(site(&[SLOW, BUSY]))
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use clap::Args;
 use slowlens_advisor::{Advice, Query};
-use slowlens_core::Limit;
+use slowlens_core::{Limit, Selection};
 use slowlens_mysql::{Adviser, Dsn, Proof, verify};
-use slowlens_report::{Report, text, write_json, write_migration};
+use slowlens_report::{Report, write_json, write_migration};
 use slowlens_store::Store;
 
 use super::{catch_signals, digest, runtime};
@@ -17,7 +17,8 @@ use crate::messages;
 use crate::output::Output;
 
 /// More than a digest lists: an index is better chosen with the lighter queries in view too.
-const DEFAULT_CLASSES: usize = 50;
+pub const DEFAULT_LIMIT: Limit = Limit::Rows(50);
+const MARKDOWN_DETAILS: usize = 10;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -40,26 +41,44 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             .hint(Some("add --dsn mysql://USER@HOST/DATABASE, where SELECT is enough, or --schema with the output of mysqldump --no-data"))
     })?;
     let scratch = arguments.verify.as_deref().map(|url| parse_url("--verify", url)).transpose()?;
-    let selection = selecting.selection(Some(Limit::Rows(DEFAULT_CLASSES)))?;
+    let selection = Selection {
+        has_latencies: writing.format == Format::Html,
+        ..selecting.selection(Some(DEFAULT_LIMIT))?
+    };
     let output = Output::new(writing, selecting)?;
-    writing.require("advise", &[Format::Text, Format::Json, Format::Sql])?;
     let (title, mut report) = digest::report(selecting, &selection)?;
     let mut advice = advice(&adviser, &report.queries())?;
     if let (Adviser::Server(source, _), Some(scratch)) = (&adviser, &scratch) {
         prove(source, scratch, arguments.verify_rows, &report, &mut advice)?;
     }
     if let Some(path) = &selecting.store {
-        keep(path, &advice);
+        keep(path, &adviser, advice.clone());
     }
-    output.write(|out| match writing.format {
-        Format::Json => write_json(out, &advice),
-        Format::Sql => write_migration(out, &advice),
-        _ => {
-            report.advice = Some(advice);
-            text::write(out, &report, output.text_options(&title, 0))
-        }
+    report.advice = Some(advice);
+    if !matches!(writing.format, Format::Json | Format::Sql) {
+        let details = if writing.format == Format::Markdown { MARKDOWN_DETAILS } else { 0 };
+        return digest::write(
+            &output,
+            writing.format,
+            selecting,
+            &selection,
+            (title, report),
+            details,
+        );
+    }
+    if selecting.reading.redact {
+        report.redact();
+    }
+    output.write(|out| {
+        report.advice.iter().try_for_each(|advice| {
+            if writing.format == Format::Sql {
+                write_migration(out, advice)
+            } else {
+                write_json(out, advice)
+            }
+        })
     })?;
-    digest::say_notices(&report);
+    digest::say_notices(&report.notices);
     Ok(())
 }
 
@@ -85,9 +104,10 @@ fn prove(
 }
 
 /// A store that cannot be written to costs only the keeping.
-fn keep(path: &Path, advice: &Advice) {
+fn keep(path: &Path, adviser: &Adviser, mut advice: Advice) {
+    adviser.conceal(&mut advice);
     let of_class =
-        |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_class(id)).ok()?));
+        |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_classes(&[id])).ok()?));
     let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();
     if let Err(error) = Store::open(path).and_then(|mut store| store.keep_advice(&kept)) {
         messages::say("notice", &format!("the advice was not kept in {}: {error}", path.display()));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::Args;
 use slowlens_core::{Digest, GroupBy, Limit, Selection};
-use slowlens_report::{DiffReport, Gate, markdown, text, units, write_json};
+use slowlens_report::{DiffReport, Gate, csv, markdown, text, units, write_json};
 use slowlens_server::diff_of_store;
 use slowlens_store::Store;
 
@@ -49,9 +49,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { selecting, grouping, writing, .. } = arguments;
-    let selection = grouping.apply(selecting.selection(None)?)?;
+    let selection = grouping.selection(selecting, None)?;
     let output = Output::new(writing, selecting)?;
-    writing.require("diff", &[Format::Text, Format::Json, Format::Markdown])?;
+    writing.require(
+        "diff",
+        &[Format::Text, Format::Json, Format::Markdown, Format::Csv, Format::Html],
+    )?;
     let limit = match selection.limit {
         _ if selecting.limit.is_none() => None,
         Limit::Rows(rows) => Some(rows),
@@ -70,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
     let mut diff = match &selecting.store {
         Some(path) => of_store(arguments, path, &selection)?,
-        None => of_logs(selecting, &Selection { limit: Limit::All, ..selection })?,
+        None => of_logs(selecting, &selection.all_rows())?,
     };
     if let Some(adviser) = adviser.filter(|_| diff.group_by == GroupBy::Class) {
         let queries: Vec<_> =
@@ -78,6 +81,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         let advice = advise::advice(&adviser, &queries)?;
         let now = |id: String| advice.queries.iter().find(|query| query.id == id).cloned();
         let Ok(()) = diff.add_plans(|class| Ok::<_, Infallible>([None, now(class.to_string())]));
+    }
+    if selecting.reading.redact {
+        diff.redact();
     }
     let verdict = gates(&diff, &arguments.fail_on);
 
@@ -87,6 +93,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             diff.classes.truncate(limit.unwrap_or(usize::MAX));
             write_json(out, &diff)
         }
+        Format::Csv => csv::write_diff(out, &diff),
+        Format::Html => slowlens_pages::write_diff_file(
+            out,
+            &digest::frame(selecting, "Before and after".to_owned()),
+            &diff,
+        ),
         Format::Markdown => markdown::write_diff(out, &diff, changes),
         _ => text::write_diff(out, &diff, changes, output.text_options("", details)),
     });

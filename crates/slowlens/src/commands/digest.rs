@@ -1,8 +1,11 @@
 //! `slowlens digest`
 
+use std::path::Path;
+
 use clap::Args;
 use slowlens_core::{Aggregator, Digest, GroupBy, Selection};
-use slowlens_report::{Report, text, write_json};
+use slowlens_pages::{AdviceStatus, Frame, Mark};
+use slowlens_report::{Notice, Report, csv, markdown, text, write_json};
 use slowlens_store::Store;
 
 use super::advise;
@@ -27,9 +30,16 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { selecting, grouping, writing } = arguments;
-    let selection = grouping.apply(selecting.selection(None)?)?;
+    let is_html = writing.format == Format::Html;
+    let selection = Selection {
+        has_latencies: is_html,
+        ..grouping.selection(selecting, is_html.then_some(advise::DEFAULT_LIMIT))?
+    };
     let output = Output::new(writing, selecting)?;
-    writing.require("digest", &[Format::Text, Format::Json])?;
+    writing.require(
+        "digest",
+        &[Format::Text, Format::Json, Format::Markdown, Format::Csv, Format::Html],
+    )?;
     // With --from, the server is named to be read, and plans would add to what it counts.
     let wants_advice = selecting.connecting.is_asked() && selecting.from.is_none();
     if wants_advice && selection.group_by != GroupBy::Class {
@@ -45,12 +55,69 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         .transpose()
         .map(|advice| report.advice = advice);
     let details = if selecting.limit.is_some() { usize::MAX } else { DEFAULT_DETAILS };
-    output.write(|out| match writing.format {
-        Format::Text => text::write(out, &report, output.text_options(&title, details)),
-        _ => write_json(out, &report),
+    write(&output, writing.format, selecting, &selection, (title, report), details).and(advised)
+}
+
+/// Writes a report in any format but `sql`, and then its notices.
+pub fn write(
+    output: &Output,
+    format: Format,
+    selecting: &Selecting,
+    selection: &Selection,
+    (title, mut report): (String, Report),
+    details: usize,
+) -> Result<(), Failure> {
+    let mut frame = frame(selecting, title);
+    frame.advice = if report.advice.is_some() { AdviceStatus::Fresh } else { frame.advice };
+    if let Some(path) = selecting.store.as_ref().filter(|_| format == Format::Html) {
+        add_from_store(path, &mut frame, &mut report)
+            .map_err(|error| Failure::of_store(path, &error))?;
+    }
+    if selecting.reading.redact {
+        report.redact();
+    }
+    let notices = report.notices.clone();
+    output.write(|out| match format {
+        Format::Text => text::write(out, &report, output.text_options(&frame.title, details)),
+        Format::Markdown => markdown::write(out, &report, &frame.title, details),
+        Format::Csv => csv::write(out, &report),
+        Format::Html => slowlens_pages::write_file(out, &frame, report, selection),
+        Format::Json | Format::Sql => write_json(out, &report),
     })?;
-    say_notices(&report);
-    advised
+    say_notices(&notices);
+    Ok(())
+}
+
+/// That of an offline file.
+pub fn frame(selecting: &Selecting, title: String) -> Frame {
+    Frame {
+        title,
+        marks: Vec::new(),
+        advice: AdviceStatus::NoConnection,
+        is_redacted: selecting.reading.redact,
+        served: None,
+    }
+}
+
+/// The annotations, and any advice that was kept if there is none.
+fn add_from_store(
+    path: &Path,
+    frame: &mut Frame,
+    report: &mut Report,
+) -> Result<(), slowlens_store::Error> {
+    let store = Store::open(path)?;
+    frame.marks = store
+        .annotations()?
+        .into_iter()
+        .map(|annotation| Mark { time: annotation.time, text: annotation.text })
+        .collect();
+    let classes: Vec<_> = report.classes.iter().filter_map(|class| class.id.parse().ok()).collect();
+    if let Some((advice, made)) =
+        slowlens_server::kept_advice(&store, &classes)?.filter(|_| report.advice.is_none())
+    {
+        (report.advice, frame.advice) = (Some(advice), AdviceStatus::Kept(made));
+    }
+    Ok(())
 }
 
 /// The report of the logs or the store, with a title that names them.
@@ -74,8 +141,8 @@ pub fn of_inputs(inputs: &mut Inputs, selection: &Selection) -> Result<Digest, F
 }
 
 /// They come after the result, where a long one does not scroll them away.
-pub fn say_notices(report: &Report) {
-    for notice in &report.notices {
+pub fn say_notices(notices: &[Notice]) {
+    for notice in notices {
         messages::say("notice", &notice.message);
     }
 }

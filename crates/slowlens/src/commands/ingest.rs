@@ -48,7 +48,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if connection.is_asked() && !(arguments.follow && reading.inputs.is_empty()) {
         return Err(Failure::usage("--dsn goes with --follow, in place of a log"));
     }
-    let (selection, target) = (reading.selection()?, Target { path, source });
+    let (selection, target) =
+        (reading.selection()?, Target { path, source, redacts: reading.redact });
     let open = || Store::open_or_create(path).map_err(|error| target.failed(&error));
     if arguments.follow {
         let feed = Feed::new(&reading.inputs, reading, &selection, connection, arguments.every)?;
@@ -94,7 +95,7 @@ pub fn add(
     store: &mut Store,
     target: Target<'_>,
 ) -> Result<Ingested, Failure> {
-    let mut ingest = store.ingest(target.source).map_err(|error| target.failed(&error))?;
+    let mut ingest = target.ingest(store)?;
     if inputs.is_strict() {
         ingest = ingest.all_or_nothing();
     }

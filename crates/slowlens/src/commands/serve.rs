@@ -16,11 +16,18 @@ use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
 
+/// So many requests read the store at a time, so that a slow one does not hold up the rest.
+const READERS: usize = 8;
+
 #[derive(Args)]
 pub struct Arguments {
-    /// The loopback address to listen on; port 0 takes any free one
+    /// The address to listen on; port 0 takes any free one. Any but loopback needs a token
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:7306", value_parser = address)]
     listen: SocketAddr,
+    /// What a browser or a program must show to be let in [default: none on loopback, otherwise a new one]
+    // Text, because clap would repeat a value that fails to parse.
+    #[arg(long, env = "SLOWLENS_TOKEN", hide_env_values = true)]
+    token: Option<String>,
     /// Open the report in the browser
     #[arg(long)]
     open: bool,
@@ -35,7 +42,16 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { selecting, follow, .. } = arguments;
-    let selection = arguments.grouping.apply(selecting.selection(None)?)?;
+    let selection = arguments.grouping.selection(selecting, None)?;
+    let (token, redacts) = (
+        arguments.token.as_deref().map(str::parse).transpose().map_err(Failure::usage)?,
+        selecting.reading.redact,
+    );
+    if redacts && selection.asks_of_clients() {
+        return Err(Failure::usage(
+            "under --redact the pages have no users, hosts or tags to filter by",
+        ));
+    }
     let adviser = selecting.connecting.adviser()?;
     let source = match &selection.filter.sources[..] {
         [source] => source.clone(),
@@ -49,6 +65,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let target = Target {
         path: selecting.store.as_deref().unwrap_or(Path::new("in the temporary folder")),
         source: &source,
+        // Advice needs the real values, and a temporary store is gone with the process.
+        redacts: redacts && selecting.store.is_some(),
     };
     let feed = follow.as_ref().map(|path| {
         Feed::new(
@@ -64,8 +82,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         .then(|| selecting.inputs(&selection))
         .transpose()?;
 
-    let [mut writer, store] = connect(selecting.store.as_deref(), feed.is_some())
+    let mut stores = connect(selecting.store.as_deref(), feed.is_some())
         .map_err(|error| target.failed(&error))?;
+    let mut writer = stores.remove(0);
     let mut title = feed.as_ref().map_or_else(|| target.path.display().to_string(), Feed::name);
     if let Some(mut inputs) = inputs.map(Inputs::allowing_copies) {
         for index in 0..inputs.count() {
@@ -74,15 +93,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         title = inputs.title();
     }
     let failed = |error: slowlens_server::Error| Failure::new(&error).hint(error.hint());
-    runtime()?.block_on(async {
-        let site = Site { title: title.clone(), store, selection, adviser };
+    let runtime = runtime()?;
+    let served = runtime.block_on(async {
+        let site = Site { title: title.clone(), stores, selection, adviser, token, redacts, is_following: feed.is_some(), is_temporary: selecting.store.is_none() };
         let server = Server::bind(arguments.listen, site).await.map_err(failed)?;
         // From here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
         let signals = catch_signals()?;
         let mut following = feed.map(|feed| Following::start(feed, writer, target));
         let url = server.url();
         Output::say([format!("Serving {title} at {url} until Ctrl-C")])?;
-        if arguments.open && open::that_detached(&url).is_err() {
+        if !arguments.listen.ip().is_loopback() {
+            messages::say("notice", "the token and the report travel unencrypted; on a network that you do not trust, use a tunnel or a TLS proxy");
+        }
+        if arguments.open && open::that_detached(server.private_url()).is_err() {
             messages::say("notice", "found no browser to start; open the address yourself");
         }
         // Pages that silently stopped being current would mislead. The end of a pipe is no failure.
@@ -100,26 +123,27 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
                 () = follower_fails => {}
             }
         };
-        let served = server.run(end).await.map_err(failed);
-        following.map(Following::stop).transpose().and(served)
-    })
+        server.run(end).await;
+        following.map(Following::stop).transpose().map(drop)
+    });
+    // A question to the database may still be under way.
+    runtime.shutdown_background();
+    served
 }
 
-/// Logs go into a temporary store, so that pages can filter them without reading them again.
-fn connect<const N: usize>(
-    path: Option<&Path>,
-    writes: bool,
-) -> Result<[Store; N], slowlens_store::Error> {
-    let stores =
-        match path {
-            Some(path) => (0..N)
+/// The first connection is the writer's. Logs go into a temporary store, so that pages can filter
+/// them without reading them again.
+fn connect(path: Option<&Path>, writes: bool) -> Result<Vec<Store>, slowlens_store::Error> {
+    match path {
+        Some(path) => {
+            (0..=READERS)
                 .map(|at| {
                     if writes && at == 0 { Store::open_or_create(path) } else { Store::open(path) }
                 })
-                .collect(),
-            None => Store::temporary(N),
-        };
-    stores?.try_into().map_err(|_| slowlens_store::Error::Missing)
+                .collect()
+        }
+        None => Store::temporary(1 + READERS),
+    }
 }
 
 /// Also takes `localhost:PORT`, `:PORT` and a bare port.

@@ -26,11 +26,12 @@ pub(super) fn follow(
     let (failed, cannot_read) = (|error| target.failed(&error), |error| unreadable(&name, &error));
     let key = std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string();
     let bookmark = store.bookmark(target.source, &key).map_err(failed)?;
-    let (mut follower, mut resumes) = Follower::open(path, options.clone(), bookmark.as_ref())
-        .map_err(|error| cannot_read(error.into()))?;
+    let (mut follower, mut resumes) =
+        Follower::open(path, options.clone(), bookmark.as_ref(), target.path)
+            .map_err(|error| cannot_read(error.into()))?;
     let (mut total, mut stop_at) = (Ingested::default(), None);
     loop {
-        let mut ingest = Runs::new(store.ingest(target.source).map_err(failed)?);
+        let mut ingest = Runs::new(target.ingest(store)?);
         if std::mem::take(&mut resumes) {
             ingest.sink.resume(&key).map_err(failed)?;
         }
@@ -64,7 +65,7 @@ pub(super) fn follow(
         job.said.clear();
 
         for rotated in missed {
-            let mut ingest = Runs::new(store.ingest(target.source).map_err(failed)?);
+            let mut ingest = Runs::new(target.ingest(store)?);
             let file = File::open(&rotated).map_err(Into::into);
             match file.and_then(|file| Pipeline::new(options.clone()).read(file, &mut ingest)) {
                 Ok(outcome) => {

@@ -38,8 +38,7 @@ pub(super) fn follow(
         }
     });
 
-    let (mut tail, mut ingest) =
-        (Tail::new(options), Runs::new(store.ingest(target.source).map_err(failed)?));
+    let (mut tail, mut ingest) = (Tail::new(options), Runs::new(target.ingest(store)?));
     let (mut committed_events, mut committed_at) = (0, Instant::now());
     while job.pause(Duration::ZERO) {
         match reads.recv_timeout(PAUSE) {

@@ -23,7 +23,7 @@ pub(super) fn follow(
     let mut watch = runtime
         .block_on(Watch::start(&dsn, digits))
         .map_err(|error| Failure::new(&error).hint(error.hint()))?;
-    let mut ingest = store.ingest(target.source).map_err(failed)?;
+    let mut ingest = target.ingest(store)?;
     let (mut notices, mut goes_on, mut is_lost) = (Vec::new(), true, false);
     while goes_on {
         // The last poll comes after the signal, so that nothing up to then is left out.

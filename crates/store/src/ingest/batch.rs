@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use rusqlite::{Connection, params};
-use slowlens_core::{ClassId, Event, Metric, Rank, Stats, Tags, UnixMicros};
-use slowlens_fingerprint::may_hold_password;
+use slowlens_core::{ClassId, Client, Event, Metric, Rank, Stats, Tags, UnixMicros};
+use slowlens_fingerprint::{may_hold_password, redact_fingerprint};
 
 use super::Ingested;
 use super::ledger::Mark;
@@ -27,6 +27,7 @@ const MAX_SINGLES: usize = 6;
 
 #[derive(Default)]
 pub(super) struct Batch {
+    pub(super) redacts: bool,
     entries: Vec<Entry>,
     /// One for each entry that is an event, in order.
     marks: Vec<Mark>,
@@ -80,12 +81,21 @@ impl Batch {
             let (id, fingerprint) = (event.class, event.fingerprint);
             self.classes.push(Class {
                 id,
-                fingerprint: fingerprint.into(),
+                fingerprint: if self.redacts {
+                    redacted_fingerprint(event)
+                } else {
+                    fingerprint.into()
+                },
                 may_hold_password: may_hold_password(fingerprint),
             });
             self.classes.len() as u32 - 1
         });
-        let client = self.clients.place(event.client, &Tags::of(event.sql));
+        let client = match self.redacts {
+            true => self
+                .clients
+                .place(Client { user: None, host: None, ..event.client }, &Tags::default()),
+            false => self.clients.place(event.client, &Tags::of(event.sql)),
+        };
         let figures = match totals {
             Some(totals) => Figures::Totals(Box::new(totals.clone())),
             None => {
@@ -149,7 +159,14 @@ impl Batch {
             }
         }
         self.write_minutes(connection, source, &numbers)?;
-        self.samples.write(connection, source, &numbers, &mut self.clients, expired_seconds)?;
+        self.samples.write(
+            connection,
+            source,
+            &numbers,
+            &mut self.clients,
+            expired_seconds,
+            self.redacts,
+        )?;
 
         self.entries.clear();
         self.marks.clear();
@@ -210,6 +227,13 @@ impl Batch {
     }
 }
 
+fn redacted_fingerprint(event: &Event<'_>) -> Box<[u8]> {
+    let sql = (!event.truncated).then(|| String::from_utf8_lossy(event.sql));
+    redact_fingerprint(&String::from_utf8_lossy(event.fingerprint), sql.as_deref())
+        .into_bytes()
+        .into()
+}
+
 struct RowWriter<'a> {
     connection: &'a Connection,
     layouts: Layouts,
@@ -262,7 +286,7 @@ impl RowWriter<'_> {
 
 impl KnownClients {
     #[inline]
-    fn place(&mut self, client: slowlens_core::Client<'_>, tags: &Tags) -> u32 {
+    fn place(&mut self, client: Client<'_>, tags: &Tags) -> u32 {
         self.key.clear();
         for name in [client.database, client.user, client.host].map(Option::unwrap_or_default) {
             self.key.extend_from_slice(&(name.len() as u32).to_le_bytes());
@@ -274,8 +298,8 @@ impl KnownClients {
         }
         let key = self.key[..].into();
         let is_account = client.host.is_none() && *tags == Tags::default();
-        let account = (!is_account)
-            .then(|| self.place(slowlens_core::Client { host: None, ..client }, &Tags::default()));
+        let account =
+            (!is_account).then(|| self.place(Client { host: None, ..client }, &Tags::default()));
         let place = self.list.len() as u32;
         self.list.push(KnownClient {
             client: StoredClient::new(client, tags.clone()),

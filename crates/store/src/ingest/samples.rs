@@ -64,6 +64,7 @@ impl Samples {
         numbers: &[Option<i64>],
         clients: &mut KnownClients,
         expired_seconds: i64,
+        redacts: bool,
     ) -> Result<(), Error> {
         let mut select = connection.prepare_cached(
             "SELECT start_micros, query_nanos, sequence, statement FROM samples
@@ -95,11 +96,9 @@ impl Samples {
                 continue;
             }
             let Some(sample) = slowest.sample() else { continue };
-            let statement = write_text.insert(params![
-                stored.map(|(_, id)| id),
-                sample.truncated,
-                sample.sql
-            ])?;
+            let sql = if redacts { slowlens_fingerprint::redact(&sample.sql) } else { sample.sql };
+            let statement =
+                write_text.insert(params![stored.map(|(_, id)| id), sample.truncated, sql])?;
             let (start, nanos) =
                 (rank.start.map(|start| start.0), rank.query_nanos.map(u64::cast_signed));
             let rest = params![

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use slowlens_core::Selection;
+
 use super::scope::Scope;
 use crate::slice::Span;
 use crate::{DAY, Error, HOUR, MINUTE};
@@ -48,9 +50,18 @@ impl Plan {
         let mut step_seconds = 1;
         for (length, seconds) in self.parts().filter(|&(length, _)| length > MINUTE) {
             if scope.has_rollups(length, &seconds)? {
-                step_seconds = step_seconds.max(Span::step_seconds(length));
+                step_seconds = step_seconds.max(least_step_seconds(length, scope.selection));
             }
         }
         Ok(step_seconds)
+    }
+}
+
+/// The shortest step of a chart that rows of this length can serve. For latencies, a whole row must lie in one of their steps.
+pub(super) fn least_step_seconds(length_seconds: i64, selection: &Selection) -> i64 {
+    match length_seconds {
+        HOUR if selection.has_latencies => 1800,
+        DAY if selection.has_latencies => 21_600,
+        _ => Span::step_seconds(length_seconds),
     }
 }

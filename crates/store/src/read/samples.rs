@@ -1,7 +1,8 @@
 //! Chooses a stored sample for each row of a digest.
 
 use foldhash::HashMap;
-use slowlens_core::{Aggregator, Client, GroupBy, Key, Rank, Sample, UnixMicros};
+use rusqlite::Connection;
+use slowlens_core::{Aggregator, Client, GroupBy, Key, Rank, Sample, Selection, UnixMicros};
 
 use super::scope::Scope;
 use crate::{DAY, Error, HOUR};
@@ -65,18 +66,51 @@ pub(super) fn add(scope: &mut Scope<'_>, aggregator: &mut Aggregator) -> Result<
         }
     }
 
-    let mut select = connection.prepare("SELECT truncated, sql FROM statements WHERE id = ?")?;
     for (key, Candidate { rank, client, statement, .. }) in best {
-        let (truncated, sql) = select.query_row([statement], |row| row.try_into())?;
-        let [database, user, host] = scope
-            .clients
-            .get(connection, client)?
-            .names
-            .clone()
-            .map(|name| Some(name).filter(|name| !name.is_empty()));
-        aggregator.add_sample(key, &Sample { sql, truncated, rank, database, user, host });
+        aggregator.add_sample(key, &sample(scope, rank, client, statement)?);
     }
     Ok(())
+}
+
+/// The slowest kept events of the selection's classes that pass its filter, each with another text.
+pub(crate) fn slowest(
+    connection: &Connection,
+    selection: &Selection,
+    count: usize,
+) -> Result<Vec<Sample>, Error> {
+    let (mut scope, filter, mut samples) =
+        (Scope::new(connection, selection)?, &selection.filter, Vec::<Sample>::new());
+    let mut select = connection.prepare(&format!(
+        "SELECT start_micros, query_nanos, sequence, class, client, statement FROM samples
+         WHERE span_seconds = {HOUR} AND start_seconds > ?1 - {HOUR} AND start_seconds < ?2 AND {} ORDER BY query_nanos DESC LIMIT 1000",
+        scope.condition
+    ))?;
+    let mut rows = select.query([scope.window.start, scope.window.end])?;
+    while samples.len() < count
+        && let Some(row) = rows.next()?
+    {
+        let (rank, class, client) = (read_rank(row)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+        let stored = scope.clients.get(connection, client)?;
+        let is_inside = rank.start.is_some_and(|start| scope.window.contains(&start.seconds()));
+        if is_inside
+            && filter.admits_id(class)
+            && filter.admits_client(stored.client())
+            && filter.admits_tags(&stored.tags)
+        {
+            let sample = sample(&mut scope, rank, client, row.get(5)?)?;
+            samples.extend(samples.iter().all(|known| known.sql != sample.sql).then_some(sample));
+        }
+    }
+    Ok(samples)
+}
+
+fn sample(scope: &mut Scope<'_>, rank: Rank, client: u32, statement: i64) -> Result<Sample, Error> {
+    let mut select =
+        scope.connection.prepare_cached("SELECT truncated, sql FROM statements WHERE id = ?")?;
+    let (truncated, sql) = select.query_row([statement], |row| row.try_into())?;
+    let names = scope.clients.get(scope.connection, client)?.names.clone();
+    let [database, user, host] = names.map(|name| Some(name).filter(|name| !name.is_empty()));
+    Ok(Sample { sql, truncated, rank, database, user, host })
 }
 
 /// Reads a row that starts with `start_micros, query_nanos, sequence`.

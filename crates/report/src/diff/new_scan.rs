@@ -1,33 +1,13 @@
 //! Whether a class has begun to read a whole table.
 
-use serde::Serialize;
 use slowlens_advisor::{FindingKind, QueryAdvice};
 use slowlens_core::Change;
 
 use super::{ComparedClass, Rates};
-use crate::units;
+use crate::{ScanEvidence, scan, units};
 
-/// The fields in which servers count scans: MariaDB and Percona Server, performance_schema, and
-/// the rows that MySQL read by scanning.
-const FLAGS: [&str; 2] = ["full_scan", "no_index_used"];
-const SCANNED_ROWS: &str = "read_rnd_next";
-/// A scan of fewer rows does no harm yet, even in a small test database.
-const MIN_ROWS: f64 = 100.0;
-/// Where the log has no such field, so many rows for each one that is used look like a scan.
-const TELLING_ROWS: f64 = 1000.0;
-const TELLING_RATIO: f64 = 100.0;
 /// A class that was there before must also read this many times the rows that it did.
 const GROWTH: f64 = 10.0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ScanEvidence {
-    Plan,
-    /// The server marked the events.
-    Log,
-    /// The rows examined and the rows sent.
-    Rows,
-}
 
 pub(super) fn from_log(
     change: Change,
@@ -81,19 +61,5 @@ fn is_steady(before: &Rates, after: &Rates) -> bool {
 }
 
 fn scans(rates: &Rates) -> Option<ScanEvidence> {
-    let examined = rates.mean("rows_examined")?;
-    let used =
-        ["rows_sent", "rows_affected"].into_iter().filter_map(|name| rates.mean(name)).sum::<f64>();
-    // MariaDB writes its flag only for events that have any such flag set, so the mean would overstate it.
-    let flagged = FLAGS
-        .into_iter()
-        .find_map(|name| Some(rates.metrics.get(name)?.sum.value() / rates.count as f64));
-    let marked = flagged
-        .map(|share| share >= 0.5)
-        .or_else(|| Some(rates.mean(SCANNED_ROWS)? >= examined / 2.0));
-    match marked {
-        Some(true) => (examined >= MIN_ROWS).then_some(ScanEvidence::Log),
-        Some(false) => None,
-        None => (examined >= TELLING_ROWS.max(TELLING_RATIO * used)).then_some(ScanEvidence::Rows),
-    }
+    scan::in_log(&rates.metrics, rates.count)
 }

@@ -1,0 +1,109 @@
+//! Takes out of a statement all that may be private: literals, comments and the names of accounts.
+
+use crate::{Escapes, Lexer, Token, TokenKind, mask_passwords, unclosed_in};
+
+/// What follows a string without a space in valid SQL. Any other word is the rest of a value whose
+/// quote was not escaped.
+#[rustfmt::skip]
+const TOUCHING_WORDS: [&str; 22] = [
+    "and", "or", "xor", "as", "from", "where", "then", "else", "end", "when", "order", "group", "limit", "union",
+    "like", "in", "is", "not", "collate", "on", "having", "escape",
+];
+
+/// The statement with `?` for each literal. Where its quotes do not add up, nothing shows which
+/// part is a value, so it ends at the first quote.
+pub fn redact(sql: &str) -> String {
+    let sql = mask_passwords(sql.as_bytes());
+    let escapes = believable_escapes(&sql);
+    let mut tokens: Vec<_> =
+        Lexer::with_escapes(&sql, escapes.unwrap_or(Escapes::Backslash)).collect();
+    if sql.starts_with(crate::ADMIN_COMMAND) && tokens.len() == 1 {
+        return String::from_utf8_lossy(&sql).into_owned();
+    }
+    tokens.retain(|token| token.kind != TokenKind::Comment);
+    let first_quote = || tokens.iter().position(is_quoted_value).filter(|_| escapes.is_none());
+    let end = account_start(&tokens).into_iter().chain(first_quote()).min().unwrap_or(tokens.len());
+
+    let (mut text, mut last_end, mut in_definer) = (Vec::new(), 0, false);
+    for (at, token) in tokens[..end].iter().enumerate() {
+        let was_in_definer = in_definer;
+        in_definer = at >= 2 && tokens[at - 2].is("definer") && tokens[at - 1].is("=")
+            || in_definer && (token.kind == TokenKind::Variable || tokens[at - 1].is("@"));
+        let gap = &sql[std::mem::replace(&mut last_end, token.end())..token.start];
+        if in_definer && was_in_definer {
+            continue;
+        }
+        if !text.is_empty() && !gap.is_empty() {
+            text.extend_from_slice(if gap.trim_ascii().is_empty() { gap } else { b" " });
+        }
+        let is_value = in_definer || token.kind == TokenKind::Number || is_quoted_value(token);
+        text.extend_from_slice(if is_value { b"?" } else { token.text });
+    }
+    if end < tokens.len() {
+        text.extend_from_slice(b" ?");
+    }
+    String::from_utf8_lossy(&text).into_owned()
+}
+
+/// A fingerprint has no literals, but it has accounts, and the words of a value that was badly quoted.
+/// `sample` is one of its statements, if that is whole.
+pub fn redact_fingerprint(fingerprint: &str, sample: Option<&str>) -> String {
+    // A fingerprint is made with backslash escapes unless those leave a quote open.
+    let used = |sql: &str| {
+        if unclosed_in(sql.as_bytes()).is_some() { Escapes::None } else { Escapes::Backslash }
+    };
+    match sample {
+        Some(sql) if believable_escapes(sql.as_bytes()) != Some(used(sql)) => {
+            redact(sql).to_lowercase()
+        }
+        _ => redact(fingerprint),
+    }
+}
+
+/// A name in backticks that never closes has swallowed the rest.
+fn is_quoted_value(token: &Token<'_>) -> bool {
+    token.kind == TokenKind::String
+        || token.kind == TokenKind::QuotedName
+            && crate::quoted_end(token.text, 0, Escapes::None).is_none()
+}
+
+/// `None` if the quotes add up under neither SQL mode, or under both and differently.
+fn believable_escapes(sql: &[u8]) -> Option<Escapes> {
+    match [Escapes::Backslash, Escapes::None].map(|escapes| string_ends(sql, escapes)) {
+        [Some(usual), other] => {
+            other.is_none_or(|other| other == usual).then_some(Escapes::Backslash)
+        }
+        [None, other] => other.map(|_| Escapes::None),
+    }
+}
+
+/// `None` if a quote is left open, or seems to close too early.
+fn string_ends(sql: &[u8], escapes: Escapes) -> Option<Vec<usize>> {
+    let (mut lexer, mut ends) = (Lexer::with_escapes(sql, escapes), Vec::new());
+    let is_sound = lexer.by_ref().all(|token| {
+        let touches = ends.last() == Some(&token.start)
+            && matches!(token.kind, TokenKind::Word | TokenKind::Number | TokenKind::Variable);
+        ends.extend((token.kind == TokenKind::String).then(|| token.end()));
+        // The `@` of a quoted account is no value's rest.
+        !touches || token.is_any(&TOUCHING_WORDS) || token.is("@")
+    });
+    (is_sound && lexer.unclosed().is_none()).then_some(ends)
+}
+
+/// Where a statement about accounts begins to name them. They need no quotes.
+fn account_start(tokens: &[Token<'_>]) -> Option<usize> {
+    let words: &[&str] = match tokens.first()? {
+        verb if verb.is_any(&["create", "alter", "drop", "rename"]) => &["user", "role"],
+        verb if verb.is_any(&["grant", "revoke"]) => {
+            return tokens.iter().position(|token| token.is_any(&["to", "from"])).map(|at| at + 1);
+        }
+        verb if verb.is("show") => &["grants", "user"],
+        verb if verb.is("set") => &["password", "role"],
+        _ => return None,
+    };
+    let at = tokens.iter().take(4).position(|token| token.is_any(words))?;
+    tokens[1..at]
+        .iter()
+        .all(|token| token.is_any(&["or", "replace", "create", "default"]))
+        .then_some(at + 1)
+}

@@ -1,0 +1,176 @@
+//! The page of one class.
+
+use askama::Template;
+use slowlens_advisor::{IndexAdvice, QueryAdvice};
+use slowlens_core::{Statistic, Unit};
+use slowlens_report::{Class, Counts, Metric, Pattern, Report, Sample, units};
+
+use crate::chart::Chart;
+use crate::latency::Histogram;
+use crate::plan::{self, Node};
+use crate::sql::Code;
+use crate::{AdviceStatus, Error, Frame, Share, Tab, Total, figure, statistic, totals};
+
+const MAX_NAMES: usize = 8;
+const STATISTICS: [(&str, Statistic); 7] = [
+    ("Total", Statistic::Sum),
+    ("Mean", Statistic::Mean),
+    ("Min", Statistic::Min),
+    ("p50", Statistic::Percentile(50)),
+    ("p95", Statistic::Percentile(95)),
+    ("p99", Statistic::Percentile(99)),
+    ("Max", Statistic::Max),
+];
+
+#[derive(Template)]
+#[template(path = "class.html")]
+struct ClassPage<'a> {
+    frame: &'a Frame,
+    class: &'a Class,
+    badges: Vec<String>,
+    json_href: Option<String>,
+    totals: Vec<Total>,
+    /// Each with where it came from.
+    samples: Vec<(&'a Sample, String)>,
+    patterns: Vec<&'a Pattern>,
+    query: Option<&'a QueryAdvice>,
+    indexes: Vec<&'a IndexAdvice>,
+    plan: Vec<Node>,
+    charts: Vec<Chart>,
+    histogram: Option<Histogram>,
+    metrics: Vec<MetricRow>,
+    /// Like `full scan: 100% of calls`.
+    flags: Vec<String>,
+    breakdowns: Vec<Breakdown<'a>>,
+}
+
+struct MetricRow {
+    name: String,
+    cells: [String; STATISTICS.len()],
+}
+
+/// The calls by database, user or host.
+struct Breakdown<'a> {
+    title: &'static str,
+    names: Vec<(&'a str, Share)>,
+    unlisted: usize,
+}
+
+/// The content of the page. `class` is one of the report's, and `more_samples` may repeat its own.
+pub fn class(
+    frame: &Frame,
+    report: &Report,
+    class: &Class,
+    more_samples: &[Sample],
+) -> Result<String, Error> {
+    let (figures, query) = (&class.figures, report.advice_on(class));
+    let (flags, metrics): (Vec<_>, Vec<_>) =
+        figures.metrics.telling().partition(|metric| metric.unit == Unit::Flag);
+    // MariaDB writes some flags only when they apply, so their mean would overstate them.
+    let flag = |flag: &Metric| {
+        format!(
+            "{}: {} of calls",
+            words(flag),
+            units::percent(flag.sum.value() / class.count as f64)
+        )
+    };
+    let breakdowns =
+        [("Users", &figures.users), ("Hosts", &figures.hosts), ("Databases", &figures.databases)];
+    let others = more_samples
+        .iter()
+        .filter(|other| class.sample.as_ref().is_none_or(|own| own.sql != other.sql));
+    let charts = [
+        figures.timeline.as_ref().and_then(|timeline| Chart::of_calls(timeline, &frame.marks)),
+        class
+            .latency
+            .as_ref()
+            .and_then(|latency| Chart::of_percentiles(latency.percentiles.as_ref()?, &frame.marks)),
+    ];
+    ClassPage {
+        frame,
+        class,
+        badges: report.badges(class),
+        json_href: frame
+            .filters()
+            .map(|filters| filters.href(&format!("/api/v1/classes/{}", class.id))),
+        totals: totals([
+            ("Load", Some(units::percent(class.load))),
+            ("Query time", figure(figures, "query_time", Statistic::Sum)),
+            ("Calls", Some(units::count(class.count as f64))),
+            ("p50", figure(figures, "query_time", Statistic::Percentile(50))),
+            ("p95", figure(figures, "query_time", Statistic::Percentile(95))),
+            ("Examined / call", figure(figures, "rows_examined", Statistic::Mean)),
+            ("Sent / call", figure(figures, "rows_sent", Statistic::Mean)),
+        ]),
+        samples: class.sample.iter().chain(others).map(|sample| (sample, origin(sample))).collect(),
+        patterns: report.patterns.iter().filter(|pattern| pattern.id == class.id).collect(),
+        query,
+        indexes: report
+            .advice
+            .iter()
+            .flat_map(|advice| &advice.indexes)
+            .filter(|index| index.classes.contains(&class.id))
+            .collect(),
+        plan: query.map(plan::tree).unwrap_or_default(),
+        charts: charts.into_iter().flatten().collect(),
+        histogram: class.latency.as_ref().and_then(|latency| Histogram::new(&latency.histogram)),
+        metrics: metrics.into_iter().map(MetricRow::new).collect(),
+        flags: flags.into_iter().map(flag).collect(),
+        breakdowns: breakdowns
+            .into_iter()
+            .filter_map(|(title, counts)| Breakdown::new(title, counts, class.count))
+            .collect(),
+    }
+    .render()
+}
+
+impl MetricRow {
+    fn new(metric: &Metric) -> Self {
+        Self {
+            name: words(metric),
+            cells: STATISTICS.map(|(_, wanted)| statistic(metric, wanted).unwrap_or_default()),
+        }
+    }
+}
+
+impl<'a> Breakdown<'a> {
+    fn new(title: &'static str, Counts(counts): &'a Counts, calls: u64) -> Option<Self> {
+        let names = counts
+            .iter()
+            .take(MAX_NAMES)
+            .map(|(name, count)| (name.as_str(), Share::new(*count as f64 / calls as f64)));
+        (!counts.is_empty()).then(|| Self {
+            title,
+            names: names.collect(),
+            unlisted: counts.len().saturating_sub(MAX_NAMES),
+        })
+    }
+}
+
+fn words(metric: &Metric) -> String {
+    metric.name.replace('_', " ")
+}
+
+/// Like `2.1s · 2026-01-15 09:01:00 UTC · app@10.0.0.7 · shop`.
+fn origin(sample: &Sample) -> String {
+    let sender = match (&sample.user, &sample.host) {
+        (Some(user), Some(host)) => Some(format!("{user}@{host}")),
+        (user, host) => user.clone().or_else(|| host.clone()),
+    };
+    let parts = [
+        sample.query_time.map(units::seconds),
+        sample.time.map(|time| units::period(time, time)),
+        sender,
+        sample.database.clone(),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// Like `300k rows · 41MB`.
+fn size(table: &slowlens_advisor::TableOutline) -> String {
+    let parts = [
+        table.rows.map(|rows| format!("about {}", units::counted(rows, "row", "rows"))),
+        table.data_bytes.map(|bytes| units::bytes(bytes as f64)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}

@@ -1,0 +1,93 @@
+//! The page that sets two periods side by side.
+
+use askama::Template;
+use slowlens_core::GroupBy;
+use slowlens_report::{ComparedClass, DiffReport, Period, subject, units};
+
+use crate::{Error, Frame, Share, Total, totals};
+
+/// The later period is the view's own `since` and `until`.
+pub(crate) const OWN_PARAMETERS: [&str; 4] = ["at", "window", "before-since", "before-until"];
+const MAX_CHANGES: usize = 100;
+
+#[derive(Template)]
+#[template(path = "compare.html")]
+struct Compare<'a> {
+    frame: &'a Frame,
+    /// The filters that neither form has a control for.
+    kept: Vec<(String, String)>,
+    marks: Vec<(String, &'a str, String)>,
+    json_href: Option<String>,
+    outcome: Result<Outcome<'a>, &'a str>,
+}
+
+struct Outcome<'a> {
+    diff: &'a DiffReport,
+    subject: String,
+    sides: [(&'static str, &'a Period, Vec<Total>); 2],
+    /// Each with its address, and its change of load as a share of the greatest.
+    rows: Vec<(&'a ComparedClass, Option<String>, Share)>,
+}
+
+/// The content of the page. In place of a diff, it takes the reason that there is none.
+pub fn compare(frame: &Frame, diff: Result<&DiffReport, &str>) -> Result<String, Error> {
+    let filters = frame.filters().unwrap_or_default().without(&["since", "until", "timezone"]);
+    let marks = frame.marks.iter().rev().map(|mark| {
+        let time = mark.time.timestamp();
+        (
+            filters.with("at", &time.to_string()).href("/compare"),
+            &*mark.text,
+            units::period(time, time),
+        )
+    });
+    Compare {
+        frame,
+        kept: filters.pairs().to_vec(),
+        marks: marks.take(12).collect(),
+        json_href: frame.parameters().map(|parameters| parameters.href("/api/v1/diff")),
+        outcome: diff.map(|diff| Outcome::new(frame, diff)),
+    }
+    .render()
+}
+
+impl Compare<'_> {
+    fn asked(&self, name: &str) -> &str {
+        self.frame.parameters().and_then(|parameters| parameters.get(name)).unwrap_or_default()
+    }
+}
+
+impl<'a> Outcome<'a> {
+    fn new(frame: &Frame, diff: &'a DiffReport) -> Self {
+        let side = |name, period: &'a Period| {
+            let (figures, time) = (&period.figures, period.figures.metrics.query_time());
+            let totals = totals([
+                ("Load", figures.load.map(units::rate)),
+                ("Queries/s", Some(units::rate(figures.per_second))),
+                ("Mean", time.map(|time| units::seconds(time.mean))),
+                ("p95", time.and_then(|time| time.p95).map(|p95| units::seconds(p95.value()))),
+            ]);
+            (name, period, totals)
+        };
+        let changed = diff.changed(MAX_CHANGES);
+        let most =
+            changed.iter().map(|class| class.added_load.abs()).fold(f64::MIN_POSITIVE, f64::max);
+        let row = |class: &'a ComparedClass| {
+            // A class that is gone would not be found in the later period.
+            let filters = frame.filters().filter(|_| diff.group_by == GroupBy::Class);
+            let href = filters.map(|filters| {
+                filters.without(&["since", "until"]).href(&format!("/classes/{}", class.id))
+            });
+            (
+                class,
+                href,
+                Share { figure: class.added(), ..Share::new(class.added_load.abs() / most) },
+            )
+        };
+        Self {
+            diff,
+            subject: subject(&diff.group_by),
+            sides: [side("Before", &diff.before), side("After", &diff.after)],
+            rows: changed.into_iter().map(row).collect(),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! What surrounds every page, and where its links lead.
+
+use askama::Template;
+use slowlens_core::UnixMicros;
+
+use crate::{AdviceStatus, Choices, Error, Parameters};
+
+/// These lay out the ranking, and mean nothing to the other pages.
+const OF_RANKING: [&str; 5] = ["group-by", "order-by", "limit", "offset", "search"];
+
+pub struct Frame {
+    /// Names the input.
+    pub title: String,
+    pub marks: Vec<Mark>,
+    pub advice: AdviceStatus,
+    pub is_redacted: bool,
+    /// `None` in the offline file.
+    pub served: Option<Served>,
+}
+
+/// An annotation.
+pub struct Mark {
+    pub time: UnixMicros,
+    pub text: String,
+}
+
+pub struct Served {
+    pub parameters: Parameters,
+    pub choices: Choices,
+    /// Of the figures and the advice. The page asks for it again if either may change by itself.
+    pub version: String,
+    pub is_following: bool,
+    /// Whether reviews and annotations end with the server.
+    pub is_temporary: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tab {
+    Overview,
+    Advice,
+    Compare,
+}
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    name: &'a str,
+    tabs: Vec<(&'static str, String, bool)>,
+    /// Set if the page keeps itself current.
+    version: Option<&'a str>,
+    is_following: bool,
+    content: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct Failure<'a> {
+    status: &'a str,
+    cause: &'a str,
+    hint: Option<&'a str>,
+}
+
+impl Frame {
+    /// The whole document around the content of a served page.
+    pub fn page(&self, name: &str, tab: Option<Tab>, content: &str) -> Result<String, Error> {
+        let tabs =
+            [(Tab::Overview, "Overview"), (Tab::Advice, "Advice"), (Tab::Compare, "Compare")];
+        let is_following = self.served.as_ref().is_some_and(|served| served.is_following);
+        let is_live = is_following || self.advice == AdviceStatus::Pending;
+        Page {
+            name,
+            tabs: tabs.map(|(own, name)| (name, self.href(own), Some(own) == tab)).into(),
+            version: self.served.as_ref().map(|served| &*served.version).filter(|_| is_live),
+            is_following,
+            content,
+        }
+        .render()
+    }
+
+    pub(crate) fn parameters(&self) -> Option<&Parameters> {
+        self.served.as_ref().map(|served| &served.parameters)
+    }
+
+    /// Those that choose the events.
+    pub(crate) fn filters(&self) -> Option<Parameters> {
+        Some(self.parameters()?.without(&OF_RANKING).without(&crate::compare::OWN_PARAMETERS))
+    }
+
+    pub(crate) fn href(&self, tab: Tab) -> String {
+        let (path, anchor) = match tab {
+            Tab::Overview => ("/", "#overview"),
+            Tab::Advice => ("/advice", "#advice"),
+            Tab::Compare => ("/compare", "#compare"),
+        };
+        self.filters().map_or_else(|| anchor.to_owned(), |filters| filters.href(path))
+    }
+
+    pub(crate) fn class_href(&self, id: &str) -> String {
+        self.filters().map_or_else(
+            || format!("#class-{id}"),
+            |filters| filters.href(&format!("/classes/{id}")),
+        )
+    }
+}
+
+/// A whole document.
+pub fn failure(status: &str, cause: &str, hint: Option<&str>) -> Result<String, Error> {
+    let content = Failure { status, cause, hint }.render()?;
+    Page { name: status, tabs: Vec::new(), version: None, is_following: false, content: &content }
+        .render()
+}

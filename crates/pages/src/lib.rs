@@ -1,0 +1,76 @@
+//! Reports laid out for the templates in `web/templates`, which escape all that they are given.
+//! The served pages and the offline file share them. This crate reads nothing and computes no statistics.
+
+mod advice;
+pub mod assets;
+mod chart;
+mod class;
+mod compare;
+mod filters;
+mod frame;
+mod latency;
+mod offline;
+mod overview;
+mod parameters;
+mod plan;
+mod ranking;
+mod series;
+mod sql;
+
+pub use advice::{AdviceStatus, advice};
+pub use askama::Error;
+pub use class::class;
+pub use compare::compare;
+pub use filters::Choices;
+pub use frame::{Frame, Mark, Served, Tab, failure};
+pub use offline::{write_diff_file, write_file};
+pub use overview::overview;
+pub use parameters::Parameters;
+use slowlens_core::Statistic;
+use slowlens_report::{Figures, Metric, units};
+
+pub const DIGEST_PATH: &str = "/api/v1/digest";
+
+/// A figure in the strip at the top of a page.
+struct Total {
+    name: &'static str,
+    figure: String,
+}
+
+/// A figure that the log lacks is left out.
+fn totals(figures: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<Total> {
+    figures.into_iter().filter_map(|(name, figure)| Some(Total { name, figure: figure? })).collect()
+}
+
+fn value(metric: &Metric, statistic: Statistic) -> Option<f64> {
+    Some(match statistic {
+        Statistic::Sum => metric.sum.value(),
+        Statistic::Mean => metric.mean,
+        Statistic::Min => metric.min?.value(),
+        Statistic::Max => metric.max?.value(),
+        Statistic::Percentile(50) => metric.p50?.value(),
+        Statistic::Percentile(95) => metric.p95?.value(),
+        Statistic::Percentile(99) => metric.p99?.value(),
+        Statistic::Percentile(_) => return None,
+    })
+}
+
+fn statistic(metric: &Metric, statistic: Statistic) -> Option<String> {
+    Some(units::figure(metric.unit, value(metric, statistic)?))
+}
+
+fn figure(figures: &Figures, metric: &str, wanted: Statistic) -> Option<String> {
+    statistic(figures.metrics.get(metric)?, wanted)
+}
+
+/// A share of the load or of the calls, as a bar and a figure.
+struct Share {
+    percent: f64,
+    figure: String,
+}
+
+impl Share {
+    fn new(share: f64) -> Self {
+        Self { percent: (share * 1000.0).round() / 10.0, figure: units::percent(share) }
+    }
+}

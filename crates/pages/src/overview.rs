@@ -1,0 +1,88 @@
+//! The first page: what is hurting, since when, and what to do about it.
+
+use askama::Template;
+use slowlens_core::{Order, Selection, Statistic};
+use slowlens_report::{Notice, Report, Todo, units};
+
+use crate::chart::{COLOURS, Chart};
+use crate::filters::{self, Menu};
+use crate::ranking::Ranking;
+use crate::sql::Code;
+use crate::{AdviceStatus, DIGEST_PATH, Error, Frame, Share, Tab, Total, figure, totals};
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview<'a> {
+    frame: &'a Frame,
+    period: Option<String>,
+    form: String,
+    is_filtered: bool,
+    notices: &'a [Notice],
+    totals: Vec<Total>,
+    todos: Vec<Action>,
+    chart: Option<Chart>,
+    search: &'a str,
+    grouping: Option<Menu>,
+    /// The name of each format, and its address.
+    exports: Vec<(&'static str, String)>,
+    /// `None` if no event passes the filters.
+    ranking: Option<Ranking>,
+}
+
+struct Action {
+    todo: Todo,
+    load: Share,
+    href: String,
+    ddl: Option<Code>,
+}
+
+/// The content of the page.
+pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result<String, Error> {
+    let (summary, figures) = (&report.summary, &report.summary.figures);
+    let count = |number: u64| (number > 0).then(|| units::count(number as f64));
+    let order =
+        if report.order_by == Order::Count.to_string() { &Order::Count } else { &selection.order };
+    let mut charted: Vec<_> = report.classes.iter().collect();
+    charted.sort_by(|a, b| b.load.total_cmp(&a.load));
+    charted.truncate(COLOURS);
+    let action = |todo: Todo| Action {
+        load: Share::new(todo.load),
+        href: frame.class_href(&todo.classes[0]),
+        ddl: todo.ddl.as_ref().map(|ddl| Code::as_written(&format!("{ddl};"))),
+        todo,
+    };
+    let formats = [("JSON", "json"), ("CSV", "csv"), ("Markdown", "markdown"), ("HTML", "html")];
+    let exports = frame.parameters().into_iter().flat_map(|parameters| {
+        formats.map(|(name, format)| (name, parameters.with("format", format).href(DIGEST_PATH)))
+    });
+    Overview {
+        frame,
+        period: figures.period(),
+        form: filters::form(frame, selection)?,
+        is_filtered: frame.filters().is_some_and(|filters| !filters.pairs().is_empty()),
+        notices: &report.notices,
+        totals: totals([
+            ("Query time", figure(figures, "query_time", Statistic::Sum)),
+            ("Queries", count(summary.events)),
+            ("Classes", count(summary.classes)),
+            ("p95", figure(figures, "query_time", Statistic::Percentile(95))),
+            ("Slowest", figure(figures, "query_time", Statistic::Max)),
+            ("Rows examined", figure(figures, "rows_examined", Statistic::Sum)),
+            ("Skipped", count(summary.skipped)),
+        ]),
+        todos: report.todos().into_iter().filter(|_| selection.offset == 0).map(action).collect(),
+        chart: figures
+            .timeline
+            .as_ref()
+            .and_then(|total| Chart::of_load(total, &charted, &frame.marks)),
+        search: frame
+            .parameters()
+            .and_then(|parameters| parameters.get("search"))
+            .unwrap_or_default(),
+        grouping: Menu::of_groupings(frame, &report.group_by),
+        exports: exports.collect(),
+        ranking: (summary.events > 0)
+            .then(|| Ranking::new(report, selection, order, &charted, frame)),
+    }
+    .render()
+}

@@ -1,0 +1,124 @@
+//! A digest as the text of a ticket.
+
+use std::io::{self, Write};
+
+use slowlens_core::GroupBy;
+
+use super::{block, cell, table, text};
+use crate::{Class, Report, index_gain, rewrite_gain, subject, units};
+
+/// The first `details` classes get a section each.
+pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize) -> io::Result<()> {
+    writeln!(out, "## Slow queries in {}\n\n{}.", text(title), report.headline().join(", "))?;
+    let todos = report.todos();
+    if !todos.is_empty() {
+        writeln!(out, "\n### What to do\n")?;
+    }
+    for (at, todo) in todos.iter().enumerate() {
+        writeln!(
+            out,
+            "{}. **{}** {} of the load. {}",
+            at + 1,
+            text(&todo.action),
+            text(&units::percent(todo.load)),
+            text(&todo.reason)
+        )?;
+    }
+
+    if !report.classes.is_empty() {
+        let titles = [
+            ">Rank",
+            &format!("<{}", subject(&report.group_by)),
+            ">Load",
+            ">Total",
+            ">Calls",
+            ">p95",
+            ">Examined",
+            ">Sent",
+            "<Findings",
+        ];
+        let rows: Vec<_> = report.classes.iter().map(|class| row(report, class)).collect();
+        write!(out, "\n{}", table(&titles.map(str::to_owned), &rows))?;
+    }
+    if let Some(other) = &report.other {
+        writeln!(
+            out,
+            "\nAnd {}, with {} of the load.",
+            report.other_label(other),
+            text(&units::percent(other.load))
+        )?;
+    }
+    for class in report.classes.iter().take(details).filter(|_| report.group_by == GroupBy::Class) {
+        write_class(out, report, class)?;
+    }
+    for index in report.advice.iter().flat_map(|advice| &advice.indexes) {
+        let served = index.classes.iter().map(|id| cell(id)).collect::<Vec<_>>().join(", ");
+        writeln!(
+            out,
+            "\n### An index on {}\n\n{}",
+            text(&index.table),
+            block(&format!("{};", index.ddl))
+        )?;
+        writeln!(out, "For {served}: {}. {}", text(&index_gain(index)), text(&index.reason))?;
+    }
+    report
+        .notices
+        .iter()
+        .try_for_each(|notice| writeln!(out, "\n> Notice: {}", text(&notice.message)))
+}
+
+fn row(report: &Report, class: &Class) -> Vec<String> {
+    let (metrics, time) = (&class.figures.metrics, class.figures.metrics.query_time());
+    let rows = |name| metrics.get(name).map(|rows| units::count(rows.mean));
+    let figures = [
+        Some(units::percent(class.load)),
+        time.map(|time| units::seconds(time.sum.value())),
+        Some(units::count(class.count as f64)),
+        time.and_then(|time| time.p95).map(|p95| units::seconds(p95.value())),
+        rows("rows_examined"),
+        rows("rows_sent"),
+        Some(report.badges(class).join(", ")),
+    ];
+    [class.rank.to_string(), cell(&class.label)]
+        .into_iter()
+        .chain(figures.map(|figure| text(&figure.unwrap_or_default())))
+        .collect()
+}
+
+fn write_class(out: &mut impl Write, report: &Report, class: &Class) -> io::Result<()> {
+    let sql = class.sample.as_ref().map_or(&class.fingerprint, |sample| &sample.sql);
+    write!(
+        out,
+        "\n### {}. {}\n\nClass `{}`\n\n{}",
+        class.rank,
+        text(&class.label),
+        class.id,
+        block(sql)
+    )?;
+    let query = report.advice_on(class);
+    let findings = query.iter().flat_map(|query| &query.findings).map(|finding| {
+        format!("{} {}", finding.message, finding.remedy.as_deref().unwrap_or_default())
+    });
+    let patterns = report
+        .patterns
+        .iter()
+        .filter(|pattern| pattern.id == class.id)
+        .map(|pattern| pattern.message.clone());
+    for (at, remark) in findings
+        .chain(patterns)
+        .chain(class.review.iter().map(|review| review.sentence()))
+        .enumerate()
+    {
+        writeln!(out, "{}- {}", if at == 0 { "\n" } else { "" }, text(remark.trim_end()))?;
+    }
+    for rewrite in query.iter().flat_map(|query| &query.rewrites) {
+        write!(
+            out,
+            "\n{} Gain: {}.\n\n{}",
+            text(&rewrite.reason),
+            text(&rewrite_gain(rewrite)),
+            block(&rewrite.sql)
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Takes literals, comments, users and client addresses out of a report. It comes last, since
+//! advice needs the real values.
+
+use slowlens_advisor::{Advice, Finding, FindingKind};
+use slowlens_core::GroupBy;
+use slowlens_fingerprint::{batched, redact, redact_fingerprint};
+
+use crate::label::label;
+use crate::{DiffReport, Evidence, Figures, Report, Sample};
+
+const LEFT_OUT: &str = "The details are left out by --redact.";
+
+impl Report {
+    pub fn redact(&mut self) {
+        for class in &mut self.classes {
+            if self.group_by == GroupBy::Class {
+                let known = std::mem::take(&mut class.fingerprint);
+                class.fingerprint = fingerprint(&known, class.sample.as_ref());
+                class.label = label(&class.fingerprint);
+                let is_named = |table: &String| {
+                    class
+                        .fingerprint
+                        .contains(&table.rsplit('.').next().unwrap_or(table).to_lowercase())
+                };
+                class.tables.retain(|table| class.fingerprint == known || is_named(table));
+            }
+            class.sample.iter_mut().for_each(Sample::redact);
+        }
+        let figures = self.classes.iter_mut().map(|class| &mut class.figures);
+        let others = self.other.iter_mut().map(|other| &mut other.figures);
+        figures.chain(others).chain([&mut self.summary.figures]).for_each(Figures::redact);
+        for pattern in &mut self.patterns {
+            let listed = self.classes.iter().find(|class| class.id == pattern.id);
+            pattern.fingerprint = listed
+                .map_or_else(|| redact(&pattern.fingerprint), |class| class.fingerprint.clone());
+            pattern.label = label(&pattern.fingerprint);
+            if let Evidence::NPlusOne { batched: text, .. } = &mut pattern.evidence {
+                *text = batched(&pattern.fingerprint).unwrap_or_default();
+            }
+        }
+        self.advice.iter_mut().for_each(redact_advice);
+    }
+}
+
+impl DiffReport {
+    pub fn redact(&mut self) {
+        for class in &mut self.classes {
+            if self.group_by == GroupBy::Class {
+                class.fingerprint = fingerprint(&class.fingerprint, class.sample.as_ref());
+                class.label = label(&class.fingerprint);
+            }
+            class.sample.iter_mut().for_each(Sample::redact);
+        }
+    }
+}
+
+impl Sample {
+    pub fn redact(&mut self) {
+        (self.sql, self.user, self.host) = (redact(&self.sql), None, None);
+    }
+}
+
+impl Figures {
+    fn redact(&mut self) {
+        self.users.0.clear();
+        self.hosts.0.clear();
+    }
+}
+
+fn fingerprint(fingerprint: &str, sample: Option<&Sample>) -> String {
+    redact_fingerprint(
+        fingerprint,
+        sample.filter(|sample| !sample.truncated).map(|sample| &*sample.sql),
+    )
+}
+
+/// Sentences cannot be lexed, so those that may quote the sample or a server's error are replaced whole.
+fn redact_advice(advice: &mut Advice) {
+    for query in &mut advice.queries {
+        query.fingerprint = redact_fingerprint(
+            &query.fingerprint,
+            (!query.sample.truncated).then_some(&query.sample.sql),
+        );
+        query.sample.sql = redact(&query.sample.sql);
+        query.findings.iter_mut().for_each(redact_finding);
+        for rewrite in &mut query.rewrites {
+            (rewrite.sql, rewrite.reason) =
+                (redact(&rewrite.sql), format!("This form reads fewer rows. {LEFT_OUT}"));
+        }
+        if !query.analysed {
+            query.note = Some(format!("Not analysed. {LEFT_OUT}"));
+        }
+    }
+    for withdrawn in &mut advice.withdrawn {
+        (withdrawn.sql, withdrawn.reason) = (redact(&withdrawn.sql), LEFT_OUT.to_owned());
+    }
+}
+
+fn redact_finding(finding: &mut Finding) {
+    let (message, remedy) = match finding.kind {
+        FindingKind::NonSargable => (
+            "A condition wraps its column in an expression, so no index can find the rows.",
+            "Compare the column as it is stored.",
+        ),
+        FindingKind::ImplicitConversion => (
+            "A comparison converts its column to another type, so no index can find the rows.",
+            "Give both sides the same type.",
+        ),
+        FindingKind::LeadingWildcard => (
+            "A pattern starts with a wildcard, so no index can find the rows.",
+            "Use a FULLTEXT index, or match the start.",
+        ),
+        FindingKind::DeepOffset => {
+            return finding.message = "The offset reads and discards many rows.".to_owned();
+        }
+        FindingKind::FullScan
+        | FindingKind::FullIndexScan
+        | FindingKind::Filesort
+        | FindingKind::TemporaryTable
+        | FindingKind::JoinWithoutIndex
+        | FindingKind::DependentSubquery
+        | FindingKind::FoundRows
+        | FindingKind::RandomOrder
+        | FindingKind::NullableNotIn => return,
+    };
+    finding.message = message.to_owned();
+    finding.remedy = finding.remedy.take().map(|_| remedy.to_owned());
+}

@@ -1,0 +1,49 @@
+// The forms of the served pages: those that lead to an address, and those that write through the API.
+
+import { reload } from "./live.js";
+
+/**
+ * Leaves out what is empty or the default, so that an address says only what was chosen.
+ * @param {string} path
+ * @param {URLSearchParams} parameters
+ * @returns {void}
+ */
+export function go(path, parameters) {
+  const chosen = new URLSearchParams([...parameters].filter(([, value]) => value !== ""));
+  const needsZone = [...chosen].some(([name, value]) => /^(at|(before-)?(since|until))$/.test(name) && /^\d{4}-[^Z]*$/.test(value));
+  if (!needsZone) chosen.delete("timezone");
+  document.body.classList.add("busy");
+  location.assign(chosen.size > 0 ? `${path}?${chosen}` : path);
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} button
+ * @returns {Promise<void>}
+ */
+async function write(form, button) {
+  const method = button?.dataset.method ?? "POST";
+  const body = method === "DELETE" ? null : JSON.stringify(Object.fromEntries(new FormData(form, button)));
+  try {
+    const response = await fetch(form.dataset.write ?? "", { method, body, headers: { "Content-Type": "application/json" } });
+    if (!response.ok) throw new Error((await response.json()).cause);
+    await reload();
+  } catch (error) {
+    const cause = error instanceof TypeError ? "the server cannot be reached; is slowlens still running?" : /** @type {Error} */ (error).message;
+    form.querySelector("output")?.replaceChildren(`Not saved: ${cause}`);
+  }
+}
+
+/** @returns {void} */
+export function enableForms() {
+  document.addEventListener("submit", (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    event.preventDefault();
+    if (form.dataset.write) write(form, event.submitter);
+    else go(new URL(form.action).pathname, new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)])));
+  });
+  document.addEventListener("change", ({ target }) => {
+    const isChoice = target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type === "checkbox");
+    if (isChoice) target.form?.requestSubmit();
+  });
+}

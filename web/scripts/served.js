@@ -1,0 +1,31 @@
+// The script of the served pages. All their state is in the address, so a change of view is a navigation.
+
+import { enableCharts } from "./chart.js";
+import { enableCopying } from "./copy.js";
+import { enableForms, go } from "./forms.js";
+import { keepCurrent } from "./live.js";
+
+/** @type {import("./chart.js").OnZoom} */
+function zoom(since, until) {
+  const parameters = new URLSearchParams(location.search);
+  parameters.set("since", since);
+  parameters.set("until", until);
+  parameters.delete("offset");
+  go(location.pathname, parameters);
+}
+
+document.documentElement.classList.add("scripted");
+enableCopying();
+enableForms();
+enableCharts(document, zoom);
+document.addEventListener("replaced", () => enableCharts(document, zoom));
+document.addEventListener("click", (event) => {
+  const leaves = event.target instanceof Element && event.target.closest("a:not([download])");
+  if (leaves && !event.ctrlKey && !event.metaKey && !event.shiftKey) document.body.classList.add("busy");
+});
+// Back shows a page as it was left, with what was chosen on the way out.
+addEventListener("pageshow", () => {
+  document.body.classList.remove("busy");
+  for (const form of document.forms) form.reset();
+});
+keepCurrent();

@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { appendFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import { LOG, SCHEMA, folder, makeStore, open, serve, slowlens, walk } from "./support.js";
+
+test("the served pages", async (t) => {
+  const { url } = await serve(t, ["--store", makeStore(t), "--schema", SCHEMA, "--token", "our-own-token"]);
+  const { page, problems } = await open(t, url);
+  await page.goto(`${url}?token=our-own-token`);
+  assert.equal(page.url(), url);
+  await walk(t, page, () => page.goto(url));
+
+  await t.test("filter and group, and Back undoes that", async () => {
+    await page.goto(url);
+    await page.getByLabel("User").first().selectOption("worker");
+    await page.waitForURL(/user=worker/);
+    await page.getByLabel("Group by").selectOption("table");
+    await page.waitForURL(/user=worker&group-by=table/);
+    await page.getByRole("columnheader", { name: "Reads/s" }).waitFor();
+    await page.goBack();
+    await page.waitForFunction(() => document.querySelector("[name=group-by]").value === "class");
+  });
+
+  await t.test("write a review and an annotation, and compare around that", async () => {
+    await page.goto(`${url}classes/7e44997770672227`);
+    await page.getByLabel("Note").fill("Index <i>soon</i>");
+    await page.getByRole("button", { name: "Mark reviewed" }).click();
+    await page.getByText(/Reviewed on .*: Index <i>soon<\/i>/).waitFor();
+
+    await page.getByRole("link", { name: "Compare" }).click();
+    await page.getByText("Add an annotation").click();
+    await page.getByLabel("Text").fill("deploy");
+    await page.getByLabel("At", { exact: true }).fill("2026-12-25 09:50:59");
+    await page.getByRole("button", { name: "Add" }).click();
+    await page.getByRole("link", { name: "deploy" }).click();
+    await page.waitForURL(/at=/);
+    assert.match(await page.locator(".changes tbody tr").first().innerText(), /^new\s+SELECT clients WHERE status/);
+  });
+
+  await t.test("have no console error and fetch nothing from outside", () => assert.deepEqual(problems, []));
+});
+
+test("a piped log is served as the command line prints it, until SIGTERM", async (t) => {
+  const { server, url } = await serve(t, [], LOG);
+  assert.equal(await (await fetch(`${url}api/v1/digest?limit=5`)).text(), slowlens(["--limit", "5", "--format", "json"], LOG));
+  server.kill("SIGTERM");
+  assert.deepEqual(await once(server, "exit"), [0, null]);
+});
+
+test("under --follow the page keeps itself current, and says when it cannot", async (t) => {
+  const log = join(folder(t), "slow.log");
+  writeFileSync(log, "");
+  const { server, url } = await serve(t, ["--follow", log]);
+  const { page, problems } = await open(t, url);
+  await page.goto(url);
+  await page.getByText("The log is empty").waitFor();
+  appendFileSync(log, LOG);
+  await page.getByRole("link", { name: "SELECT clients WHERE status", exact: true }).waitFor();
+  assert.deepEqual(problems, []);
+  server.kill();
+  await page.getByText("is slowlens still running?").waitFor();
+});

@@ -1,0 +1,195 @@
+// The real binary and headless Chromium, for the tests of the pages. SLOWLENS_CHROMIUM names another browser.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { chromium } from "playwright-core";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const USER = "<b>web</b>";
+export const SQL = "SELECT `<i>name</i>` FROM notes WHERE body = '</code><img src=x onerror=alert(1)><script>alert(2)</script>'";
+export const NOTE = "</textarea></script><img src=x onerror=alert(3)>";
+export const SCHEMA = join(ROOT, "fixtures/demo/schema.sql");
+const DEMO_LOG = readFileSync(join(ROOT, "fixtures/demo/slow.log"), "utf8");
+
+/** The demo log, and after it one entry with markup that is slow enough to rank first. */
+export const LOG = `${DEMO_LOG}\
+# User@Host: ${USER}[${USER}] @  [127.0.0.11]
+# Query_time: 40.000000  Lock_time: 0.000000  Rows_sent: 1  Rows_examined: 1
+${DEMO_LOG.match(/SET timestamp=\d+;/)}
+${SQL};
+`;
+
+/** @returns {string} */
+function findChromium() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const path = process.env.SLOWLENS_CHROMIUM || folders.map((folder) => join(folder, "chromium")).find(existsSync);
+  assert.ok(path, "no chromium on PATH: run scripts/test, or set SLOWLENS_CHROMIUM");
+  return path;
+}
+
+/** @returns {string} The path of the binary. */
+function build() {
+  // Naming no package keeps the features, and so the compiled crates, of the workspace's own tests.
+  const flags = ["build", "--locked", "--bin", "slowlens", "--message-format=json-render-diagnostics"];
+  const messages = execFileSync("cargo", flags, { cwd: ROOT, encoding: "utf8", maxBuffer: Infinity });
+  return messages.trim().split("\n").map((line) => JSON.parse(line)).findLast((message) => message.executable).executable;
+}
+
+/**
+ * @param {import("node:child_process").ChildProcessWithoutNullStreams} server
+ * @returns {Promise<string>} The address that the server prints.
+ */
+function printedUrl(server) {
+  return new Promise((resolve, reject) => {
+    let output = "";
+    for (const stream of [server.stdout, server.stderr]) {
+      stream.on("data", (bytes) => {
+        output += bytes;
+        const url = output.match(/http:\/\/127\.0\.0\.1:\d+\//);
+        if (url) resolve(url[0]);
+      });
+    }
+    server.on("close", () => reject(new Error(`slowlens ended early: ${output}`)));
+  });
+}
+
+const BINARY = build();
+
+export const slowlens = (flags, input = "") => execFileSync(BINARY, flags, { input, encoding: "utf8", maxBuffer: Infinity });
+
+export function folder(t) {
+  const path = mkdtempSync(join(tmpdir(), "slowlens-"));
+  t.after(() => rmSync(path, { recursive: true, force: true }));
+  return path;
+}
+
+export async function serve(t, flags, input = "") {
+  const env = { ...process.env, SLOWLENS_DSN: undefined, SLOWLENS_TOKEN: undefined };
+  const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0", ...flags], { env });
+  t.after(() => server.kill());
+  server.stdin.end(input);
+  return { server, url: await printedUrl(server) };
+}
+
+/** A page, and its console errors and its requests to anywhere but `origin`. */
+export async function open(t, origin) {
+  const browser = await chromium.launch({ executablePath: findChromium() });
+  t.after(() => browser.close());
+  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
+  const problems = [];
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("dialog", (dialog) => problems.push(`alert ${dialog.message()}`));
+  page.on("request", (request) => request.url().startsWith(origin) || problems.push(`fetched ${request.url()}`));
+  return { page, problems };
+}
+
+/** What both the served pages and the offline file must do. `start` opens the overview of `LOG`, with advice. */
+export async function walk(t, page, start) {
+  const classLinks = page.locator(".ranking tbody .query a:visible");
+  const heading = (name) => page.getByRole("heading", { name, level: 1 }).waitFor();
+  const firstIs = (label) => page.locator(".ranking tbody tr:visible").first().getByRole("link", { name: label }).waitFor();
+  const download = async (name) => {
+    const [file] = await Promise.all([page.waitForEvent("download"), page.locator(".exports:visible").getByText(name).click()]);
+    return readFileSync(await file.path(), "utf8");
+  };
+
+  await t.test("leads from the overview through a zoom and a class to the advice and the export", async () => {
+    await start();
+    await page.getByRole("link", { name: "Add an index on clients (status)." }).waitFor();
+    await firstIs("notes");
+    const plot = page.locator("[data-chart]:visible");
+    await plot.scrollIntoViewIfNeeded();
+    const { x, y, width } = await plot.boundingBox();
+    await page.mouse.move(x + width * 0.6, y + 50);
+    assert.match(await page.locator(".tooltip:visible").innerText(), /09:53:10 to 09:53:20 UTC\s+SELECT clients WHERE status\s+\d+ms/);
+    await page.mouse.down();
+    await page.mouse.move(x + width * 0.9, y + 50);
+    await page.mouse.up();
+    await page.waitForURL(/since=2026-12-25T09%3A53%3A10Z&until=2026-12-25T09%3A56%3A50Z/);
+    await firstIs("SELECT clients WHERE status");
+    const calls = JSON.parse(slowlens(["--since", "2026-12-25T09:53:10Z", "--until", "2026-12-25T09:56:50Z", "--format", "json"], LOG)).classes[0].count;
+    assert.equal(await page.locator(".ranking tbody tr:visible").first().locator(".figure").nth(1).innerText(), String(calls));
+
+    await classLinks.first().click();
+    await heading(/SELECT clients WHERE status/);
+    for (const text of ["SELECT * FROM clients WHERE status = 'late'", "Time per call", "Latency histogram", "Table shop.clients"]) {
+      await page.locator(".view:visible").getByText(text, { exact: true }).waitFor();
+    }
+    await page.locator(".view:visible").getByRole("link", { name: "All advice" }).click();
+    await heading("Advice");
+    await page.locator(".migration").getByRole("button", { name: "Copy" }).click();
+    assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^ALTER TABLE `shop`.`clients` ADD INDEX `idx_status` \(`status`\), ALG/m);
+
+    await page.goBack();
+    await heading(/SELECT clients WHERE status/);
+    await page.goBack();
+    await firstIs("SELECT clients WHERE status");
+    assert.ok(JSON.parse(await download("JSON")).classes.some(({ id }) => id === "7e44997770672227"));
+    assert.match(await download("CSV"), /^rank,id,[^]*\n\d,"7e44997770672227"/);
+    await page.goBack();
+    await firstIs("notes");
+  });
+
+  await t.test("zooms, sorts and searches by keyboard", async () => {
+    await start();
+    await page.locator("[data-chart]:visible").focus();
+    for (const key of ["End", "Shift+PageUp", "Enter"]) await page.keyboard.press(key);
+    await page.waitForURL(/since=2026-12-25T09%3A56%3A10Z/);
+    await firstIs("SELECT clients WHERE status");
+    await start();
+    await page.getByRole("link", { name: "Calls" }).press("Enter");
+    await page.locator("th[aria-sort]", { hasText: "Calls" }).waitFor();
+    assert.doesNotMatch(await classLinks.first().innerText(), /notes/);
+    await page.getByRole("searchbox").fill("categories");
+    await page.keyboard.press("Enter");
+    await page.waitForURL(/search=categories/);
+    await firstIs("SELECT categories");
+    assert.equal(await classLinks.count(), 1);
+  });
+
+  await t.test("shows markup in SQL, user names and notes as text, and copies it as it is", async () => {
+    const markup = page.locator("main :is(b, i, img, script)");
+    await start();
+    assert.match(await page.locator(".ranking code").first().innerText(), /<i>name<\/i>/);
+    assert.match(await page.locator(".marks:visible").textContent(), /<b>release/);
+    assert.equal(await markup.count(), 0);
+
+    await classLinks.first().click();
+    const view = page.locator(".view:visible");
+    await view.getByText(USER, { exact: true }).waitFor();
+    await view.locator("p", { hasText: NOTE }).waitFor();
+    assert.equal(await markup.count(), 0);
+    await view.locator(".code").first().getByRole("button", { name: "Copy" }).click();
+    assert.equal((await page.evaluate(() => navigator.clipboard.readText())).replaceAll("\n", " "), SQL);
+  });
+
+  await t.test("fits a phone", async () => {
+    const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+    const usual = page.viewportSize();
+    await page.setViewportSize({ width: 360, height: 740 });
+    await start();
+    assert.equal(await overflow(), 0);
+    await classLinks.nth(1).click();
+    await heading(/clients/);
+    assert.equal(await overflow(), 0);
+    await page.getByRole("link", { name: "Advice", exact: true }).click();
+    await heading("Advice");
+    assert.equal(await overflow(), 0);
+    await page.setViewportSize(usual);
+  });
+}
+
+/** A store of `LOG`, with markup in an annotation and in a review. */
+export function makeStore(t) {
+  const store = join(folder(t), "store");
+  slowlens(["ingest", "--store", store], LOG);
+  slowlens(["annotate", "<b>release</b>", "--at", "2026-12-25T09:51:00Z", "--store", store]);
+  slowlens(["review", slowlens(["fingerprint", SQL]).slice(0, 16), "--note", NOTE, "--store", store]);
+  return store;
+}
