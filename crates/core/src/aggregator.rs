@@ -55,9 +55,16 @@ pub struct Key {
     name: Option<NameId>,
 }
 
+#[derive(Default)]
 struct Group {
-    fingerprint: Box<[u8]>,
+    fingerprint: Vec<u8>,
     profile: Profile,
+}
+
+impl Group {
+    fn text_bytes(&self) -> usize {
+        self.fingerprint.capacity() + self.profile.slowest.bytes()
+    }
 }
 
 impl Aggregator {
@@ -238,12 +245,12 @@ impl Aggregator {
     fn profile(&mut self, (class, fingerprint): (ClassId, &[u8]), sender: Sender) -> &mut Profile {
         let key = self.key(class, sender);
         let group = self.groups.entry(key).or_insert_with(|| {
-            self.text_bytes += fingerprint.len();
-            let partial = self.folded.as_ref().is_some_and(|folded| folded.may_hold(key));
-            Box::new(Group {
-                fingerprint: fingerprint.into(),
-                profile: Profile { partial, ..Profile::default() },
-            })
+            let mut group =
+                self.folded.as_mut().map_or_else(Box::default, |folded| folded.new_group(key));
+            group.fingerprint.reserve_exact(fingerprint.len());
+            group.fingerprint.extend_from_slice(fingerprint);
+            self.text_bytes += group.text_bytes();
+            group
         });
         &mut group.profile
     }

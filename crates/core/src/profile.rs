@@ -37,6 +37,13 @@ impl Profile {
         }
     }
 
+    /// Forgets everything, and keeps the memory that every class needs.
+    pub(crate) fn clear(&mut self) {
+        self.stats.clear();
+        self.slowest.clear();
+        (self.timeline, self.clients, self.latencies, self.partial) = Default::default();
+    }
+
     /// Merges all but the sample and the latencies, which most merged rows do not show.
     pub(crate) fn merge_figures(&mut self, other: &Self, step_seconds: i64) {
         self.stats.merge(&other.stats);

@@ -76,6 +76,10 @@ impl Slowest {
         }
     }
 
+    pub(crate) fn clear(&mut self) {
+        self.rank = None;
+    }
+
     pub fn rank(&self) -> Option<Rank> {
         self.rank
     }
@@ -108,8 +112,11 @@ impl Slowest {
         self.sql.extend_from_slice(kept);
         self.truncated = truncated || kept.len() < sql.len();
         self.rank = Some(rank);
-        self.client = [client.database, client.user, client.host]
-            .map(|name| SmallVec::from_slice(name.unwrap_or_default()));
+        for (kept, name) in self.client.iter_mut().zip([client.database, client.user, client.host])
+        {
+            kept.clear();
+            kept.extend_from_slice(name.unwrap_or_default());
+        }
     }
 }
 

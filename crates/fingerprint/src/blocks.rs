@@ -20,9 +20,31 @@ pub(crate) fn word_end(text: &[u8], at: usize) -> usize {
 
 /// Where `first` or `second` next stands, or the end of the text.
 #[inline(always)]
-pub(crate) fn next_of(text: &[u8], at: usize, first: u8, second: u8) -> usize {
+pub fn next_of(text: &[u8], at: usize, first: u8, second: u8) -> usize {
     let matches = |block| (equals(block, first) | equals(block, second)).to_bitmask();
     find(text, at, matches, |byte| byte == first || byte == second)
+}
+
+/// Where a quote, a digit or a slash next stands, or the end of the text.
+#[inline(always)]
+pub(crate) fn next_literal(text: &[u8], at: usize) -> usize {
+    let starts = |block| {
+        (within(block, b'/', b'9') | equals(block, b'\'') | equals(block, b'"')).to_bitmask()
+    };
+    find(text, at, starts, |byte| matches!(byte, b'/'..=b'9' | b'\'' | b'"'))
+}
+
+/// Appends the first `length` bytes of `text`. A copy of a fixed size needs no call.
+#[inline(always)]
+pub(crate) fn extend(out: &mut Vec<u8>, text: &[u8], length: usize) {
+    match text.first_chunk::<{ 2 * WIDTH }>().filter(|blocks| length <= blocks.len()) {
+        Some(blocks) => {
+            let end = out.len() + length;
+            out.extend_from_slice(blocks);
+            out.truncate(end);
+        }
+        None => out.extend_from_slice(&text[..length]),
+    }
 }
 
 /// Appends the first `length` bytes of `text` in lower case.
@@ -69,6 +91,10 @@ fn find(
         }
     }
     let rest = text.get(at..).unwrap_or_default();
+    if let Some(&last) = text.last_chunk() {
+        let mask = in_block(u8x16::from_array(last)) >> (WIDTH - rest.len());
+        return if mask == 0 { text.len() } else { at + mask.trailing_zeros() as usize };
+    }
     rest.iter().position(|&byte| is_match(byte)).map_or(text.len(), |distance| at + distance)
 }
 
@@ -102,6 +128,8 @@ mod tests {
                     next_of(&text, 0, b'\'', b'\\'),
                     if b"'\\".contains(&byte) { at } else { 40 }
                 );
+                let starts_literal = byte.is_ascii_digit() || b"'\"/".contains(&byte);
+                assert_eq!(next_literal(&text, 0), if starts_literal { at } else { 40 });
                 let mut lower = vec![b'X'];
                 extend_lower(&mut lower, &text, at + 1);
                 assert_eq!(lower[1..], text[..=at].to_ascii_lowercase());

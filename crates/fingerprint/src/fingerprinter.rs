@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 
+use crate::known::{Known, Lookup};
 use crate::writer::Writer;
 use crate::{ClassId, Escapes, Lexer, NameDigits, fold_digits, mask_passwords};
 
 /// How a slow log writes a protocol command that has no SQL, such as `Quit`.
 pub const ADMIN_COMMAND: &[u8] = b"# administrator command: ";
 
-/// Keeps its buffers between statements, so that fingerprinting allocates nothing.
+/// Keeps its buffers between statements, and the fingerprints of those that repeat.
 pub struct Fingerprinter {
     writer: Writer,
     digits: NameDigits,
     folded: Vec<u8>,
+    known: Known,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -25,18 +27,25 @@ pub struct Fingerprint<'a> {
 
 impl Fingerprinter {
     pub fn new(digits: NameDigits) -> Self {
-        Self { writer: Writer::default(), digits, folded: Vec::new() }
+        Self { writer: Writer::default(), digits, folded: Vec::new(), known: Known::default() }
     }
 
     pub fn fingerprint(&mut self, sql: &[u8]) -> Fingerprint<'_> {
-        let unclosed = match admin_command(sql) {
-            Some(command) => {
-                self.writer.write_admin_command(command);
-                None
-            }
-            None => self.write_statement(sql),
+        if let Some(command) = admin_command(sql) {
+            self.writer.write_admin_command(command);
+            return finish(&self.writer, self.digits, &mut self.folded, None);
+        }
+        let key = match self.known.look_up(sql) {
+            Lookup::Found(place) => return self.known.at(place),
+            Lookup::WorthLearning(key) => Some(key),
+            Lookup::Unknown => None,
         };
-        self.finish(unclosed)
+        let (unclosed, is_settled) = self.write_statement(sql);
+        let fingerprint = finish(&self.writer, self.digits, &mut self.folded, unclosed);
+        if let Some(key) = key {
+            self.known.learn(key, sql, is_settled.then_some(&fingerprint));
+        }
+        fingerprint
     }
 
     /// For a statement of which a source kept only the start. One that is cut among its rows gets
@@ -45,37 +54,44 @@ impl Fingerprinter {
         let masked = mask_passwords(sql.strip_suffix(b"...").unwrap_or(sql));
         let unclosed = self.writer.write(Lexer::new(&masked));
         self.writer.mark_unfinished(unclosed.is_some_and(|at| masked[at] != b'`'));
-        self.finish(unclosed)
+        finish(&self.writer, self.digits, &mut self.folded, unclosed)
     }
 
-    #[inline]
-    fn finish(&mut self, unclosed: Option<usize>) -> Fingerprint<'_> {
-        let text = match self.digits {
-            NameDigits::Keep => self.writer.text(),
-            NameDigits::Fold => {
-                fold_digits(self.writer.text(), &mut self.folded);
-                &self.folded
-            }
-        };
-        Fingerprint { id: ClassId::of(text), text, unclosed }
-    }
-
-    fn write_statement(&mut self, sql: &[u8]) -> Option<usize> {
+    /// Returns what is left open, and whether the tokens alone settled the fingerprint.
+    fn write_statement(&mut self, sql: &[u8]) -> (Option<usize>, bool) {
         let unclosed = self.writer.write(Lexer::new(sql));
+        if unclosed.is_none() && !may_set_a_password(self.writer.text()) {
+            return (None, true);
+        }
         if unclosed.is_some()
             && self.writer.write(Lexer::with_escapes(sql, Escapes::None)).is_none()
         {
-            return unclosed;
+            return (unclosed, false);
         }
         // MariaDB logs statements that fail to parse, where a password can stand outside quotes.
-        if unclosed.is_some() || may_set_a_password(self.writer.text()) {
-            let masked = mask_passwords(sql);
-            if unclosed.is_some() || matches!(masked, Cow::Owned(_)) {
-                self.writer.write(Lexer::new(&masked));
-            }
+        let masked = mask_passwords(sql);
+        if unclosed.is_some() || matches!(masked, Cow::Owned(_)) {
+            self.writer.write(Lexer::new(&masked));
         }
-        unclosed
+        (unclosed, false)
     }
+}
+
+#[inline]
+fn finish<'a>(
+    writer: &'a Writer,
+    digits: NameDigits,
+    folded: &'a mut Vec<u8>,
+    unclosed: Option<usize>,
+) -> Fingerprint<'a> {
+    let text = match digits {
+        NameDigits::Keep => writer.text(),
+        NameDigits::Fold => {
+            fold_digits(writer.text(), folded);
+            folded
+        }
+    };
+    Fingerprint { id: ClassId::of(text), text, unclosed }
 }
 
 fn admin_command(sql: &[u8]) -> Option<&[u8]> {

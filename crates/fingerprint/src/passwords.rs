@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use memchr::memmem;
 
 use crate::{Escapes, Lexer, Token, TokenKind};
@@ -25,8 +27,9 @@ pub fn mask_passwords(sql: &[u8]) -> Cow<'_, [u8]> {
         b"external_",
         b"change_master",
     ];
+    static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| AhoCorasick::new(CLUES).ok());
     let lower = sql.to_ascii_lowercase();
-    if !CLUES.iter().any(|clue| memmem::find(&lower, clue).is_some()) {
+    if SEARCH.as_ref().is_some_and(|search| !search.is_match(&lower)) {
         return Cow::Borrowed(sql);
     }
     // The log does not say how backslashes were read, so what is secret either way is masked.
@@ -67,7 +70,8 @@ pub fn may_hold_password(fingerprint: &[u8]) -> bool {
         b"change_master",
         b"name_const",
     ];
-    PARTS.iter().any(|part| memmem::find(fingerprint, part).is_some())
+    static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| AhoCorasick::new(PARTS).ok());
+    SEARCH.as_ref().is_none_or(|search| search.is_match(fingerprint))
 }
 
 /// The secret stretches of a lower-cased statement, and whether all its quotes close.

@@ -1,6 +1,6 @@
 //! Takes out of a statement all that may be private: literals, comments and the names of accounts.
 
-use crate::{Escapes, Lexer, Token, TokenKind, mask_passwords, unclosed_in};
+use crate::{Escapes, Lexer, Token, TokenKind, mask_passwords};
 
 /// What follows a string without a space in valid SQL. Any other word is the rest of a value whose
 /// quote was not escaped.
@@ -14,14 +14,12 @@ const TOUCHING_WORDS: [&str; 22] = [
 /// part is a value, so it ends at the first quote.
 pub fn redact(sql: &str) -> String {
     let sql = mask_passwords(sql.as_bytes());
-    let escapes = believable_escapes(&sql);
-    let mut tokens: Vec<_> =
-        Lexer::with_escapes(&sql, escapes.unwrap_or(Escapes::Backslash)).collect();
+    let mut tokens: Vec<_> = Lexer::new(&sql).collect();
     if sql.starts_with(crate::ADMIN_COMMAND) && tokens.len() == 1 {
         return String::from_utf8_lossy(&sql).into_owned();
     }
     tokens.retain(|token| token.kind != TokenKind::Comment);
-    let first_quote = || tokens.iter().position(is_quoted_value).filter(|_| escapes.is_none());
+    let first_quote = || tokens.iter().position(is_quoted_value).filter(|_| !quotes_add_up(&sql));
     let end = account_start(&tokens).into_iter().chain(first_quote()).min().unwrap_or(tokens.len());
 
     let (mut text, mut last_end, mut in_definer) = (Vec::new(), 0, false);
@@ -48,14 +46,8 @@ pub fn redact(sql: &str) -> String {
 /// A fingerprint has no literals, but it has accounts, and the words of a value that was badly quoted.
 /// `sample` is one of its statements, if that is whole.
 pub fn redact_fingerprint(fingerprint: &str, sample: Option<&str>) -> String {
-    // A fingerprint is made with backslash escapes unless those leave a quote open.
-    let used = |sql: &str| {
-        if unclosed_in(sql.as_bytes()).is_some() { Escapes::None } else { Escapes::Backslash }
-    };
     match sample {
-        Some(sql) if believable_escapes(sql.as_bytes()) != Some(used(sql)) => {
-            redact(sql).to_lowercase()
-        }
+        Some(sql) if !quotes_add_up(sql.as_bytes()) => redact(sql).to_lowercase(),
         _ => redact(fingerprint),
     }
 }
@@ -67,14 +59,11 @@ fn is_quoted_value(token: &Token<'_>) -> bool {
             && crate::quoted_end(token.text, 0, Escapes::None).is_none()
 }
 
-/// `None` if the quotes add up under neither SQL mode, or under both and differently.
-fn believable_escapes(sql: &[u8]) -> Option<Escapes> {
-    match [Escapes::Backslash, Escapes::None].map(|escapes| string_ends(sql, escapes)) {
-        [Some(usual), other] => {
-            other.is_none_or(|other| other == usual).then_some(Escapes::Backslash)
-        }
-        [None, other] => other.map(|_| Escapes::None),
-    }
+/// False too if they add up only under `NO_BACKSLASH_ESCAPES`, as those of a cut statement can, or
+/// differently under it.
+fn quotes_add_up(sql: &[u8]) -> bool {
+    string_ends(sql, Escapes::Backslash)
+        .is_some_and(|usual| string_ends(sql, Escapes::None).is_none_or(|other| other == usual))
 }
 
 /// `None` if a quote is left open, or seems to close too early.

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter};
+use slowlens_fingerprint::next_of;
 
 /// Where the user and the host stand in `text`. Any part may be empty.
 #[inline]
 pub(crate) fn user_and_host(text: &[u8]) -> Option<[Range<usize>; 2]> {
-    let separator = memchr_iter(b'@', text).find(|&at| at > 0 && text[at - 1] == b' ')?;
+    let mut separator = next_of(text, 1, b'@', b'@');
+    while text.get(separator.checked_sub(1)?..=separator)? != b" @" {
+        separator = next_of(text, separator + 1, b'@', b'@');
+    }
     Some([
         first_or_bracketed(text, 0..separator),
         first_or_bracketed(text, separator + 1..text.len()),
@@ -18,10 +21,13 @@ pub(crate) fn user_and_host(text: &[u8]) -> Option<[Range<usize>; 2]> {
 #[inline]
 fn first_or_bracketed(whole: &[u8], part: Range<usize>) -> Range<usize> {
     let text = &whole[part.clone()];
-    let open = text.iter().position(|&byte| byte == b'[').unwrap_or(text.len());
+    let open = next_of(whole, part.start, b'[', b'[').min(part.end) - part.start;
     let first = text[..open].trim_ascii_end();
     let (start, end) = match first.trim_ascii_start().len() {
-        0 if open < text.len() => (open + 1, open + memchr(b']', &text[open..]).unwrap_or(1)),
+        0 if open < text.len() => match next_of(text, open, b']', b']') {
+            close if close < text.len() => (open + 1, close),
+            _ => (open + 1, open + 1),
+        },
         length => (first.len() - length, first.len()),
     };
     part.start + start..part.start + end

@@ -1,6 +1,6 @@
 //! The bytes read so far, which may or may not be all.
 
-use memchr::memchr;
+use slowlens_fingerprint::next_of;
 
 /// The answer depends on bytes that have not been read yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,9 +25,9 @@ impl<'a> Text<'a> {
     /// The line from `start`. At the end of the input it is empty and ends where it starts.
     #[inline(always)]
     pub(crate) fn line(&self, start: usize) -> Result<Line<'a>, NeedMore> {
-        let end = match memchr(b'\n', &self.bytes[start..]) {
-            Some(length) => start + length + 1,
-            None => self.end()?,
+        let end = match next_of(self.bytes, start, b'\n', b'\n') {
+            at if at < self.bytes.len() => at + 1,
+            _ => self.end()?,
         };
         Ok(Line { text: self.bytes[start..end].trim_ascii_end(), start, end })
     }

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::{Aggregator, Key};
+use super::{Aggregator, Group, Key};
 use crate::profile::Profile;
 
 pub(super) const MAX_GROUPS: usize = 50_000;
 const MAX_TEXT_BYTES: usize = 256 << 20;
+/// A group with more text than this gives its memory back.
+const MAX_SPARE_TEXT_BYTES: usize = 1024;
 const FILTER_WORDS: usize = 1 << 19;
 
 /// The sum of the groups that were let go.
@@ -14,12 +16,29 @@ pub(super) struct Folded {
     pub(super) profile: Profile,
     /// A Bloom filter of their classes, to tell when one comes back without its earlier events.
     classes: Vec<u64>,
+    /// Emptied groups. Where nearly every event makes a group, allocation would take most of the time.
+    #[expect(clippy::vec_box, reason = "they go back into the table as they are")]
+    spare: Vec<Box<Group>>,
 }
 
 impl Folded {
-    pub(super) fn may_hold(&self, key: Key) -> bool {
+    #[inline]
+    pub(super) fn new_group(&mut self, key: Key) -> Box<Group> {
         let (word, bits) = filter_bits(key);
-        self.classes[word] & bits == bits
+        let mut group = self.spare.pop().unwrap_or_default();
+        group.profile.partial = self.classes[word] & bits == bits;
+        group
+    }
+
+    fn take(&mut self, key: Key, mut group: Box<Group>, step_seconds: i64) {
+        self.profile.merge_figures(&group.profile, step_seconds);
+        let (word, bits) = filter_bits(key);
+        self.classes[word] |= bits;
+        if group.text_bytes() <= MAX_SPARE_TEXT_BYTES {
+            group.fingerprint.clear();
+            group.profile.clear();
+            self.spare.push(group);
+        }
     }
 }
 
@@ -58,15 +77,15 @@ impl Aggregator {
         let folded = (self.folded).get_or_insert_with(|| Folded {
             profile: Profile::default(),
             classes: vec![0; FILTER_WORDS],
+            spare: Vec::new(),
         });
-        for &(_, _, key) in &weights[2 * quarter..] {
-            let Some(group) = self.groups.remove(&key) else { continue };
-            self.text_bytes = self
-                .text_bytes
-                .saturating_sub(group.fingerprint.len() + group.profile.slowest.bytes());
-            folded.profile.merge_figures(&group.profile, step_seconds);
-            let (word, bits) = filter_bits(key);
-            folded.classes[word] |= bits;
+        // Out of the table first: with no work between them, the processor overlaps the searches.
+        let light: Vec<_> = (weights[2 * quarter..].iter())
+            .filter_map(|(_, _, key)| self.groups.remove_entry(key))
+            .collect();
+        for (key, group) in light {
+            self.text_bytes = self.text_bytes.saturating_sub(group.text_bytes());
+            folded.take(key, group, step_seconds);
         }
     }
 }

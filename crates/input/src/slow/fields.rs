@@ -25,6 +25,9 @@ pub(super) struct Fields {
 struct Field {
     /// With its colon.
     name: Box<[u8]>,
+    /// The first sixteen bytes of the name, and the bits that they take.
+    head: u128,
+    head_mask: u128,
     meaning: Meaning,
     next: usize,
     last_header: u64,
@@ -80,7 +83,7 @@ impl Fields {
     fn find(&mut self, text: &[u8]) -> Option<usize> {
         let guess = self.known.get(self.last).map(|last| last.next);
         self.last = match guess {
-            Some(guess) if text.starts_with(&self.known[guess].name) => guess,
+            Some(guess) if self.known[guess].starts(text) => guess,
             _ => self.look_up(&text[..name_length(text)?]),
         };
         Some(self.last)
@@ -92,12 +95,32 @@ impl Fields {
         }
         let index = self.by_name.get(name).copied().unwrap_or_else(|| {
             let meaning = Meaning::of(&String::from_utf8_lossy(&name[..name.len() - 1]));
-            self.known.push(Field { name: name.into(), meaning, next: 0, last_header: 0 });
+            self.known.push(Field::new(name, meaning));
             self.by_name.insert(name.into(), self.known.len() - 1);
             self.known.len() - 1
         });
         self.known[self.last].next = index;
         index
+    }
+}
+
+impl Field {
+    fn new(name: &[u8], meaning: Meaning) -> Self {
+        let (mut head, length) = ([0; 16], name.len().min(16));
+        head[..length].copy_from_slice(&name[..length]);
+        let (head, head_mask) = (u128::from_le_bytes(head), u128::MAX >> (128 - 8 * length));
+        Self { name: name.into(), head, head_mask, meaning, next: 0, last_header: 0 }
+    }
+
+    /// Most names are short enough to be compared as one number.
+    #[inline(always)]
+    fn starts(&self, text: &[u8]) -> bool {
+        match text.first_chunk() {
+            Some(&head) if self.name.len() <= 16 => {
+                u128::from_le_bytes(head) & self.head_mask == self.head
+            }
+            _ => text.starts_with(&self.name),
+        }
     }
 }
 
