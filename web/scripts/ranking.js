@@ -2,7 +2,7 @@
 
 import { count, percent, seconds } from "./units.js";
 
-/** @typedef {{id: string | null, share: number, values: (number | null)[], loads: number[] | null, calls: number[] | null}} RowData */
+/** @typedef {{id: string | null, ptId: string | null, share: number, values: (number | null)[], loads: number[] | null, calls: number[] | null}} RowData */
 /** @typedef {{row: HTMLTableRowElement, data: RowData, cells: Element[], texts: string[], words: string}} RankedRow */
 
 /** @type {(values: number[] | null, view: number[]) => number} */
@@ -18,7 +18,7 @@ export class Ranking {
     this.rows = [...table.tBodies[0].rows].map((row) => {
       const data = JSON.parse(row.dataset.row ?? "");
       const cells = [...row.querySelectorAll(".figure")];
-      const words = `${data.id} ${row.querySelector(".query")?.textContent}`.toLowerCase();
+      const words = `${data.id} 0x${data.ptId ?? ""} ${row.querySelector(".query")?.textContent}`.toLowerCase();
       return { row, data, cells, texts: cells.map((cell) => cell.textContent ?? ""), words };
     });
   }
@@ -29,7 +29,7 @@ export class Ranking {
    * @returns {void}
    */
   show(parameters, view) {
-    const words = (parameters.get("search") ?? "").toLowerCase().split(/\s+/);
+    const words = (parameters.get("search") ?? "").toLowerCase().replace(/\.{3}/g, "").split(/\s+/);
     const order = parameters.get("order-by") ?? this.firstOrder;
     const allLoad = view ? this.rows.reduce((sum, { data }) => sum + sumOf(data.loads, view), 0) : 0;
     const keyed = this.rows.map((ranked) => {

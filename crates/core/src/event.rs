@@ -15,6 +15,16 @@ pub struct Event<'a> {
     pub client: Client<'a>,
     /// What the log gives, each metric at most once. Unknown is not zero.
     pub metrics: &'a [(Metric, u64)],
+    pub origin: Origin<'a>,
+}
+
+/// Where an event stands in its input.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin<'a> {
+    /// After any unpacking.
+    pub offset_bytes: u64,
+    /// The lines before the statement, in a slow log.
+    pub header: &'a [u8],
 }
 
 /// Who sent a statement, and to which database.

@@ -30,7 +30,7 @@ pub use aggregator::{Aggregator, Key, Sender};
 pub use bookmark::Bookmark;
 pub use diff::{Change, Compared, Diff, Period};
 pub use digest::{Digest, Figures, Other, Review, ReviewState, Row, UnknownMetric};
-pub use event::{Client, Event, Sink, TotalsSink};
+pub use event::{Client, Event, Origin, Sink, TotalsSink};
 pub use latencies::Latencies;
 pub use metric::{Metric, Unit};
 pub use mix::Mix;

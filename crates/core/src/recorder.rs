@@ -2,7 +2,7 @@
 
 use slowlens_fingerprint::Fingerprinter;
 
-use crate::{Client, Event, Metric, NameDigits, Remark, Remarks, Sink, UnixMicros};
+use crate::{Client, Event, Metric, NameDigits, Origin, Remark, Remarks, Sink, UnixMicros};
 
 /// An event that has no fingerprint yet.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,6 +50,7 @@ impl<'a> Recorder<'a> {
             start,
             client,
             metrics,
+            origin: Origin { offset_bytes, header: b"" },
         });
     }
 

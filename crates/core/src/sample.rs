@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use slowlens_fingerprint::mask_passwords;
+use slowlens_fingerprint::pt::QueryId;
 use smallvec::SmallVec;
 
 use crate::{Client, Event, Metric, UnixMicros};
@@ -121,6 +122,11 @@ impl Slowest {
 }
 
 impl Sample {
+    /// The Query ID that pt-query-digest gives it.
+    pub fn pt_query_id(&self) -> String {
+        QueryId::of_statement(self.sql.as_bytes()).to_string()
+    }
+
     pub fn client(&self) -> Client<'_> {
         let [database, user, host] =
             [&self.database, &self.user, &self.host].map(|name| name.as_deref().map(str::as_bytes));

@@ -1,5 +1,5 @@
 use slowlens_core::{
-    Aggregator, ClassId, Client, Digest, Event, Metric, Selection, Sink, UnixMicros,
+    Aggregator, ClassId, Client, Digest, Event, Metric, Origin, Selection, Sink, UnixMicros,
 };
 
 /// SQL, database, user, start in seconds, and query time.
@@ -25,6 +25,7 @@ fn add(aggregator: &mut Aggregator, (sql, database, user, seconds, nanos): Row<'
         start: Some(UnixMicros::from_seconds(seconds)),
         client: Client { database, user, ..Client::default() },
         metrics: &[(Metric::QUERY_TIME, nanos)],
+        origin: Origin::default(),
     });
 }
 

@@ -10,6 +10,7 @@ mod known;
 mod lexer;
 mod long;
 mod passwords;
+pub mod pt;
 mod redact;
 mod skeleton;
 mod statements;

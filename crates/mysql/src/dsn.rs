@@ -81,7 +81,7 @@ impl FromStr for Dsn {
 }
 
 impl Dsn {
-    fn on_localhost() -> Self {
+    pub fn on_localhost() -> Self {
         Self {
             user: String::new(),
             password: None,

@@ -13,7 +13,7 @@ use crate::ProbeBudget;
 use crate::catalog::{Catalog, Relation};
 use crate::failure::Failure;
 use crate::rewrites::rewrites;
-use crate::session::{Record, Session};
+use crate::session::{Record, Rows, Session};
 
 /// Each name costs a round trip, and a join holds at most 61 tables.
 const MAX_NAMES: usize = 500;
@@ -69,6 +69,15 @@ impl<'a> Examiner<'a> {
         sample: &QuerySample,
         notes: &mut Vec<String>,
     ) -> Result<Explained, Failure> {
+        let (statement, rows, tables) = self.plan(sample, notes).await?;
+        Ok(Explained::new(statement, rows.records().map(plan_step).collect(), tables))
+    }
+
+    pub async fn plan(
+        &mut self,
+        sample: &QuerySample,
+        notes: &mut Vec<String>,
+    ) -> Result<(Explainable, Rows, Vec<(TableName, Arc<Table>)>), Failure> {
         let statement = vet(sample, self.session.mode)?;
         notes.extend(self.enter(sample.database.as_deref()).await?);
         let named = self.resolve(&statement).await?;
@@ -80,7 +89,7 @@ impl<'a> Examiner<'a> {
             }
             rows => rows?,
         };
-        Ok(Explained::new(statement, rows.records().map(plan_step).collect(), named.tables))
+        Ok((statement, rows, named.tables))
     }
 
     /// Enters the logged database, or else that of the URL, with a note that says so.

@@ -23,6 +23,10 @@ pub(crate) enum Failure {
     Slow,
     #[error("a table stayed locked for more than {LOCK_SECONDS} second")]
     Locked,
+    #[error(
+        "its checksum column is a number, as before Percona Toolkit 3.0.11; change it to CHAR(32)"
+    )]
+    NumericChecksum,
     #[error("the connection was lost")]
     Lost,
     #[error("the connection was lost: {0}")]

@@ -1,21 +1,28 @@
 //! Guarded, read-only questions to a live MySQL or MariaDB server: plans, table definitions and
-//! counts. This crate decides no advice, and sends no text from a log that was not vetted.
+//! counts. This crate decides no advice, and sends no text from a log that was not vetted. It writes
+//! only where the user has pointed it: to a copy for proof, and to pt-query-digest's tables.
 
 mod adviser;
 mod catalog;
+mod checkup;
 mod dsn;
 mod error;
 mod examine;
 mod failure;
+mod output_table;
 mod performance_schema;
+mod plans;
 mod rewrites;
 mod session;
 mod slow_log_table;
 mod verify;
 
 pub use crate::adviser::{Adviser, ProbeBudget, advise};
+pub use crate::checkup::{Check, Checkup, check_up};
 pub use crate::dsn::{Dsn, DsnError};
 pub use crate::error::Error;
+pub use crate::output_table::OutputTable;
 pub use crate::performance_schema::{Watch, read_performance_schema, without_database};
+pub use crate::plans::{PlanRows, plans};
 pub use crate::slow_log_table::read_slow_log_table;
 pub use crate::verify::{Proof, VerifyError, verify};

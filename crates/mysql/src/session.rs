@@ -38,6 +38,9 @@ pub(crate) struct Rows {
     pub rows: Vec<Row>,
 }
 
+/// A row with the names of its columns.
+pub type Cells = Vec<(String, Option<String>)>;
+
 /// A row whose cells are read by name, since servers differ in the columns that they send.
 #[derive(Clone, Copy)]
 pub(crate) struct Record<'a> {
@@ -227,6 +230,10 @@ pub(crate) fn literal(text: &str) -> String {
 }
 
 impl Rows {
+    pub fn cells(&self) -> impl Iterator<Item = Cells> {
+        self.rows.iter().map(|row| self.names.iter().cloned().zip(row.iter().cloned()).collect())
+    }
+
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
         self.rows.iter().map(|row| Record { names: &self.names, row })
     }

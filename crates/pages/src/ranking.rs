@@ -96,7 +96,7 @@ impl Ranking {
                 let loads = timeline
                     .and_then(|timeline| load_steps(timeline, is_timed))
                     .map(|loads| short(&loads));
-                json!({"id": class.map(|class| &class.id), "share": load, "values": values, "loads": loads, "calls": calls}).to_string()
+                json!({"id": class.map(|class| &class.id), "ptId": class.and_then(|class| class.pt_query_id.as_ref()), "share": load, "values": values, "loads": loads, "calls": calls}).to_string()
             };
             Row {
                 rank: class.map(|class| class.rank),

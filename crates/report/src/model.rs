@@ -53,6 +53,9 @@ pub struct Notice {
 pub struct Class {
     pub rank: usize,
     pub id: String,
+    /// What pt-query-digest calls the class's sample.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pt_query_id: Option<String>,
     /// Under another grouping, the group's name.
     pub fingerprint: String,
     /// A few words that tell the class from its neighbours, like `SELECT clients WHERE status`.
@@ -182,6 +185,11 @@ impl Report {
             latency: (row.figures.stats.get(core::Metric::QUERY_TIME).zip(row.latencies))
                 .and_then(|(times, latencies)| Latency::new(times, &latencies, axis)),
             id: row.id.to_string(),
+            pt_query_id: row
+                .sample
+                .as_ref()
+                .filter(|_| group_by == GroupBy::Class)
+                .map(core::Sample::pt_query_id),
             label: if group_by == GroupBy::Class { label(&row.name) } else { row.name.clone() },
             fingerprint: row.name,
             count: row.figures.stats.count,

@@ -3,6 +3,7 @@
 
 use slowlens_advisor::{Advice, Finding, FindingKind};
 use slowlens_core::GroupBy;
+use slowlens_fingerprint::pt::QueryId;
 use slowlens_fingerprint::{batched, redact, redact_fingerprint};
 
 use crate::label::label;
@@ -25,6 +26,10 @@ impl Report {
                 class.tables.retain(|table| class.fingerprint == known || is_named(table));
             }
             class.sample.iter_mut().for_each(Sample::redact);
+            // That tool's fingerprint can keep part of a value, which its hash would let anyone confirm.
+            if let Some((id, sample)) = class.pt_query_id.as_mut().zip(class.sample.as_ref()) {
+                *id = QueryId::of_statement(sample.sql.as_bytes()).to_string();
+            }
         }
         let figures = self.classes.iter_mut().map(|class| &mut class.figures);
         let others = self.other.iter_mut().map(|other| &mut other.figures);

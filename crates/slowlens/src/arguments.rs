@@ -9,7 +9,9 @@ use slowlens_core::{GroupBy, Limit, Moment, Selection, UnixMicros, parse_duratio
 use slowlens_pipeline::Options;
 use slowlens_store::Store;
 
-use crate::commands::{advise, annotate, diff, digest, fingerprint, ingest, prune, review, serve};
+use crate::commands::{
+    advise, annotate, diff, digest, doctor, fingerprint, ingest, manual, prune, pt, review, serve,
+};
 use crate::connecting::Connecting;
 use crate::failure::Failure;
 use crate::inputs::{Inputs, Live, LiveSource};
@@ -36,10 +38,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Rank the query classes and print a report
+    #[command(after_help = digest::EXAMPLES)]
     Digest(digest::Arguments),
     /// Explain the top classes on a live server and suggest indexes
+    #[command(after_help = advise::EXAMPLES)]
     Advise(advise::Arguments),
     /// Show the report in a browser
+    #[command(after_help = serve::EXAMPLES)]
     Serve(serve::Arguments),
     /// Say what is new, gone, slower and faster between two logs, or around a moment in a store
     #[command(after_help = diff::EXAMPLES)]
@@ -48,13 +53,28 @@ pub enum Command {
     #[command(after_help = ingest::EXAMPLES)]
     Ingest(ingest::Arguments),
     /// Mark a moment in a store, such as a release
+    #[command(after_help = annotate::EXAMPLES)]
     Annotate(annotate::Arguments),
     /// Mark classes in a store as reviewed or ignored
+    #[command(after_help = review::EXAMPLES)]
     Review(review::Arguments),
     /// Roll up or expire the old figures of a store
+    #[command(after_help = prune::EXAMPLES)]
     Prune(prune::Arguments),
     /// Print the class id and the fingerprint of a statement
+    #[command(after_help = fingerprint::EXAMPLES)]
     Fingerprint(fingerprint::Arguments),
+    /// Check a server's logging and the account's privileges, and print what would mend them
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor(doctor::Arguments),
+    /// Stand in for pt-query-digest, with its flags, ids and outputs
+    #[command(after_help = pt::EXAMPLES)]
+    PtQueryDigest(pt::Arguments),
+    /// Print a shell's completion script
+    #[command(after_help = manual::EXAMPLES)]
+    Completions(manual::Completions),
+    /// Print a manual page, for `slowlens man | man -l -`
+    Man(manual::Page),
 }
 
 #[derive(Args)]

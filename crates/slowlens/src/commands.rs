@@ -4,9 +4,12 @@ pub mod advise;
 pub mod annotate;
 pub mod diff;
 pub mod digest;
+pub mod doctor;
 pub mod fingerprint;
 pub mod ingest;
+pub mod manual;
 pub mod prune;
+pub mod pt;
 pub mod review;
 pub mod serve;
 

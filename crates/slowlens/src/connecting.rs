@@ -101,7 +101,7 @@ pub fn parse_url(flag: &str, url: &str) -> Result<Dsn, Failure> {
     url.parse().map_err(|error| Failure::usage(format!("cannot use {flag}: {error}")))
 }
 
-fn option_file(path: &Path) -> Result<Dsn, Failure> {
+pub fn option_file(path: &Path) -> Result<Dsn, Failure> {
     Dsn::from_option_file(&String::from_utf8_lossy(&read(path)?))
         .map_err(|error| Failure::new(format!("cannot use {}: {error}", path.display())))
 }

@@ -26,6 +26,12 @@ pub enum Failure {
     ClosedPipe,
 }
 
+impl From<slowlens_mysql::Error> for Failure {
+    fn from(error: slowlens_mysql::Error) -> Self {
+        Self::new(&error).hint(error.hint())
+    }
+}
+
 impl Failure {
     pub fn new(cause: impl Display) -> Self {
         Self::Problem { code: FAILED, cause: cause.to_string(), hint: None }

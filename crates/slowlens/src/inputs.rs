@@ -44,8 +44,11 @@ impl Inputs {
         selection: &Selection,
         may_grow: bool,
     ) -> Result<Self, Failure> {
-        let mut inputs =
-            Self::new(Input::Stdin, reading.options(selection, may_grow), reading.strict);
+        Self::with(paths, reading.options(selection, may_grow), reading.strict)
+    }
+
+    pub fn with(paths: &[PathBuf], options: Options, is_strict: bool) -> Result<Self, Failure> {
+        let mut inputs = Self::new(Input::Stdin, options, is_strict);
         if !paths.is_empty() {
             inputs.list = files::in_time_order(paths, &inputs.pipeline, &mut inputs.notices)?;
         } else if io::stdin().is_terminal() {

@@ -18,7 +18,8 @@ use crate::arguments::{Cli, Command};
 use crate::failure::Failure;
 
 fn main() -> ExitCode {
-    match Cli::try_parse().map_err(Failure::Arguments).and_then(run) {
+    let parse = |words| Cli::try_parse_from(words).map_err(Failure::Arguments);
+    match commands::pt::command_line().and_then(parse).and_then(run) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }
@@ -34,6 +35,10 @@ fn run(cli: Cli) -> Result<(), Failure> {
         Command::Annotate(arguments) => commands::annotate::run(&arguments),
         Command::Review(arguments) => commands::review::run(&arguments),
         Command::Prune(arguments) => commands::prune::run(&arguments),
+        Command::Doctor(arguments) => commands::doctor::run(&arguments),
+        Command::PtQueryDigest(arguments) => commands::pt::run(&arguments),
+        Command::Completions(arguments) => commands::manual::completions(&arguments),
+        Command::Man(arguments) => commands::manual::man(&arguments),
         Command::Fingerprint(arguments) => commands::fingerprint::run(&arguments),
     }
 }

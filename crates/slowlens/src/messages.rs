@@ -19,11 +19,13 @@ fn say_line(line: &str) {
     let _ = writeln!(io::stderr(), "{}", escape(&without_passwords(line)));
 }
 
-/// A URL ends up in a message when it is given where a file or a flag was expected.
+/// A URL or a DSN ends up in a message when it is given where a file or a flag was expected.
 fn without_passwords(line: &str) -> String {
     static IN_URL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(://[^:/@\s\[]*:).*@").expect("the pattern is valid"));
-    IN_URL.replace(line, "$1***@").into_owned()
+    static IN_DSN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(\bp=)(\\,|[^,])*").expect("the pattern is valid"));
+    IN_DSN.replace_all(&IN_URL.replace(line, "$1***@"), "$1***").into_owned()
 }
 
 /// The system's words for an error, without its number.

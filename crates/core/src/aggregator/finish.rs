@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use slowlens_fingerprint::pt::QueryId;
 use slowlens_fingerprint::{NameDigits, TableName, fold_digits, tables};
 
 use super::Aggregator;
@@ -33,7 +34,16 @@ impl Candidate<'_> {
             )
         };
         words.is_empty()
-            || Some(text()).is_some_and(|text| words.iter().all(|word| text.contains(word)))
+            || Some(text()).is_some_and(|text| {
+                words.iter().all(|word| text.contains(word) || self.has_pt_id(word))
+            })
+    }
+
+    fn has_pt_id(&self, word: &str) -> bool {
+        QueryId::digits_in(word).is_some_and(|digits| {
+            let sample = self.profile.slowest.sample();
+            sample.is_some_and(|sample| sample.pt_query_id().contains(&digits))
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
-use slowlens_core::{ClassId, Event, Remark, Remarks, Sink, UnixMicros};
+use slowlens_core::{ClassId, Event, Origin, Remark, Remarks, Sink, UnixMicros};
 
 use super::Connections;
 use super::parser::Item;
@@ -110,6 +110,7 @@ impl Context {
                         start,
                         client,
                         metrics: &[],
+                        origin: Origin { offset_bytes: offset, header: b"" },
                     });
                 }
             }

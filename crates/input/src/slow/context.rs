@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
-use slowlens_core::{Client, Event, Metric, Remark, Remarks, Sink, UnixMicros};
+use slowlens_core::{Client, Event, Metric, Origin, Remark, Remarks, Sink, UnixMicros};
 
 use super::batch::{Batch, Ending, Entry, Item};
 use super::header::Header;
@@ -131,7 +131,7 @@ impl Context {
         for (at, item) in &batch.items {
             let offset = offset_bytes + *at as u64;
             match item {
-                Item::Entry(entry) => self.entry(entry, batch, bytes, offset, sink),
+                Item::Entry(entry) => self.entry(entry, batch, bytes, (*at, offset), sink),
                 Item::Skipped { remark, used } => {
                     self.change_database(&bytes[used.clone()]);
                     self.gaps.skip(remark, offset);
@@ -156,7 +156,7 @@ impl Context {
         entry: &Entry,
         batch: &Batch,
         bytes: &[u8],
-        offset: u64,
+        (at, offset): (usize, u64),
         sink: &mut dyn Sink,
     ) {
         let header = &entry.header;
@@ -212,6 +212,7 @@ impl Context {
                 connection: Some(header.connection).filter(|&id| id != 0),
             },
             metrics,
+            origin: Origin { offset_bytes: offset, header: &bytes[at..entry.sql.start] },
         });
     }
 

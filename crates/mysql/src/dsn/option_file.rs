@@ -16,25 +16,33 @@ impl Dsn {
                     .split_once(']')
                     .is_some_and(|(name, _)| GROUPS.contains(&&*name.trim().to_lowercase()));
             } else if let Some((name, text)) = line.split_once('=').filter(|_| is_ours) {
-                let value = value(text.trim());
-                match &*name.trim().replace('_', "-") {
-                    "user" => dsn.user = value,
-                    "password" => {
-                        dsn.password = Some(value).filter(|password| !password.is_empty())
-                    }
-                    "host" => dsn.host = value,
-                    "port" => dsn.port = value.parse().map_err(|_| DsnError::Port)?,
-                    "database" => dsn.database = Some(value),
-                    other => match dsn.set_parameter(other, value) {
-                        Ok(()) | Err(DsnError::Parameter) => {}
-                        Err(error) => return Err(error),
-                    },
+                match dsn.set_option(&name.trim().replace('_', "-"), value(text.trim())) {
+                    Ok(()) | Err(DsnError::Parameter) => {}
+                    Err(error) => return Err(error),
                 }
             }
         }
-        // The client uses the socket only for this host name.
-        dsn.socket = dsn.socket.filter(|_| dsn.host == "localhost");
-        Ok(dsn)
+        Ok(dsn.as_the_client_connects(None))
+    }
+
+    /// By the client's name for it.
+    pub fn set_option(&mut self, name: &str, value: String) -> Result<(), DsnError> {
+        match name {
+            "user" => self.user = value,
+            "password" => self.password = Some(value).filter(|password| !password.is_empty()),
+            "host" => self.host = value,
+            "port" => self.port = value.parse().map_err(|_| DsnError::Port)?,
+            "database" => self.database = Some(value),
+            other => self.set_parameter(other, value)?,
+        }
+        Ok(())
+    }
+
+    /// The client uses a socket only for the host `localhost`. The usual one is that of the usual port.
+    pub fn as_the_client_connects(mut self, usual_socket: Option<&str>) -> Self {
+        let usual = usual_socket.filter(|_| self.port == 3306).map(str::to_owned);
+        self.socket = self.socket.or(usual).filter(|_| self.host == "localhost");
+        self
     }
 
     /// Takes the password and the certificates of an option file, where the URL gives none.

@@ -1,6 +1,6 @@
 //! One row of `events_statements_summary_by_digest`.
 
-use slowlens_core::{Client, Event, Metric, Stats, Summary, TotalsSink, Unit, UnixMicros};
+use slowlens_core::{Client, Event, Metric, Origin, Stats, Summary, TotalsSink, Unit, UnixMicros};
 use slowlens_fingerprint::Fingerprinter;
 
 use crate::session::Record;
@@ -124,6 +124,7 @@ impl DigestRow {
             start: self.read_at.filter(|_| is_dated),
             client: Client { database: database.map(str::as_bytes), ..Client::default() },
             metrics: sample_time.as_slice(),
+            origin: Origin::default(),
         };
         sink.totals(&sample, &self.stats());
     }

@@ -32,6 +32,7 @@ pub(super) fn write(page: &mut Page, report: &Report, class: &Class) {
         (users, hosts) => users.or(hosts),
     };
     parts.extend([sender, names(&figures.databases)].into_iter().flatten().map(|text| (DIM, text)));
+    parts.extend(class.pt_query_id.iter().map(|id| (DIM, format!("pt 0x{id}"))));
     parts.extend(class.partial.then(|| (WARNING, "some calls are among the others".to_owned())));
     page.blank();
     page.flow(0, &parts);

@@ -5,7 +5,7 @@
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 
-use slowlens_core::{ClassId, Client, Event, Metric, Selection, Sink, UnixMicros};
+use slowlens_core::{ClassId, Client, Event, Metric, Origin, Selection, Sink, UnixMicros};
 use slowlens_server::{Server, Site};
 use slowlens_store::Store;
 use tokio::runtime::Runtime;
@@ -57,6 +57,7 @@ pub fn site(classes: &[Calls]) -> Site {
                     connection: None,
                 },
                 metrics: &metrics,
+                origin: Origin::default(),
             });
         }
     }

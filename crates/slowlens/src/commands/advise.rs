@@ -20,6 +20,11 @@ use crate::output::Output;
 pub const DEFAULT_LIMIT: Limit = Limit::Rows(50);
 const MARKDOWN_DETAILS: usize = 10;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  slowlens advise slow.log --dsn mysql://ro@db/shop
+  slowlens advise slow.log --schema schema.sql --format sql";
+
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]

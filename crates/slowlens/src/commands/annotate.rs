@@ -8,6 +8,10 @@ use crate::arguments::{StoreFile, Zoned};
 use crate::failure::Failure;
 use crate::output::Output;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  slowlens annotate 'release 42'";
+
 #[derive(Args)]
 pub struct Arguments {
     /// What happened, like `release 42`; `diff --at` takes this text

@@ -18,6 +18,12 @@ use crate::output::Output;
 /// Unless the user asks for a number of classes, the report stays short enough to take in.
 const DEFAULT_DETAILS: usize = 3;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  slowlens digest slow.log --limit 10 --format json
+  slowlens digest /var/log/mysql --since 2h --group-by table
+  slowlens digest --store slowlens.db --order-by p95";
+
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]

@@ -11,6 +11,10 @@ use crate::failure::Failure;
 use crate::messages;
 use crate::output::Output;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  slowlens fingerprint 'SELECT * FROM t WHERE id = 5'";
+
 #[derive(Args)]
 pub struct Arguments {
     /// The statement; with none, it is read from standard input

@@ -8,6 +8,10 @@ use crate::arguments::{StoreFile, Zoned};
 use crate::failure::Failure;
 use crate::output::Output;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  slowlens prune --roll-up 14d --expire 365d --dry-run";
+
 #[derive(Args)]
 pub struct Arguments {
     /// Keep only hourly figures of what is older than this age or time, like `14d`

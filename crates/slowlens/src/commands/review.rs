@@ -8,6 +8,11 @@ use crate::arguments::StoreFile;
 use crate::failure::Failure;
 use crate::output::Output;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  slowlens review 7e44997770672227 --note 'index added'
+  slowlens review";
+
 #[derive(Args)]
 pub struct Arguments {
     /// The classes to mark as reviewed; with none, the reviews are listed

@@ -19,6 +19,11 @@ use crate::output::Output;
 /// So many requests read the store at a time, so that a slow one does not hold up the rest.
 const READERS: usize = 8;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  cat slow.log | slowlens serve --open
+  slowlens serve --follow slow.log --dsn mysql://ro@db/shop";
+
 #[derive(Args)]
 pub struct Arguments {
     /// The address to listen on; port 0 takes any free one. Any but loopback needs a token

@@ -40,6 +40,6 @@ impl Live {
                 LiveSource::SlowLogTable => read_slow_log_table(&self.dsn, self.digits, sink).await,
             }
         });
-        notices.map_err(|error| Failure::new(&error).hint(error.hint()))
+        Ok(notices?)
     }
 }

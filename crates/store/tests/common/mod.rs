@@ -1,7 +1,8 @@
 #![allow(dead_code, reason = "each test file uses its own part of this")]
 
 use slowlens_core::{
-    Aggregator, Client, Digest, Event, Metric, NameDigits, Notice, Selection, Sink, UnixMicros,
+    Aggregator, Client, Digest, Event, Metric, NameDigits, Notice, Origin, Selection, Sink,
+    UnixMicros,
 };
 use slowlens_fingerprint::Fingerprinter;
 use slowlens_store::{Error, Ingested, Store};
@@ -69,6 +70,7 @@ pub fn steady(count: i64) -> Vec<Made> {
         .map(|at| Made {
             start: Some(at * 50_000_000),
             metrics: [Some(7), None],
+            origin: Origin::default(),
             ..Made::default()
         })
         .collect()

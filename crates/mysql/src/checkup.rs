@@ -1,0 +1,197 @@
+//! Whether a server logs what a digest needs, and whether the account may read what advice needs.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use slowlens_advisor::{Product, Server, quote};
+
+use crate::session::Session;
+use crate::{Dsn, Error};
+
+/// Above this, most of the load stays out of the log.
+const USEFUL_SECONDS: f64 = 0.1;
+
+#[derive(Debug, Serialize)]
+pub struct Checkup {
+    pub server: Server,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    /// A variable of the server, or `privilege:` and what is read.
+    pub name: &'static str,
+    pub ok: bool,
+    pub message: String,
+    /// What would mend it. Nothing here runs it.
+    pub statements: Vec<String>,
+}
+
+/// Only reads.
+pub async fn check_up(dsn: &Dsn) -> Result<Checkup, Error> {
+    let mut session = Session::open(dsn).await?;
+    let rows = session.ask("SHOW GLOBAL VARIABLES".into()).await;
+    let rows = rows.map_err(|failure| Error::reading(dsn, "the server's variables", &failure))?;
+    let variables = (rows.records())
+        .filter_map(|row| Some((row.text("Variable_name")?, row.text("Value")?)))
+        .collect();
+    let mut checks = logging(&variables, session.server.product);
+    checks.extend(privileges(&mut session, dsn).await);
+    session.close().await;
+    Ok(Checkup { server: session.server, checks })
+}
+
+fn check(name: &'static str, ok: bool, [good, bad]: [&str; 2], statement: Option<String>) -> Check {
+    let message = if ok { good } else { bad }.to_owned();
+    Check { name, ok, message, statements: statement.filter(|_| !ok).into_iter().collect() }
+}
+
+/// A variable that the server lacks is passed over.
+fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
+    let mut checks = Vec::new();
+    let mut setting =
+        |name, is_good: fn(&str) -> bool, wanted: Option<&str>, [good, bad]: [&str; 2]| {
+            if let Some(value) = variables.get(name) {
+                let [good, bad] = [good, bad].map(|text| text.replace("{}", value));
+                let statement = wanted.map(|wanted| format!("SET GLOBAL {name} = {wanted}"));
+                checks.push(check(name, is_good(value), [&good, &bad], statement));
+            }
+        };
+    let file = variables.get("slow_query_log_file").unwrap_or(&"");
+    let folder = variables.get("datadir").filter(|_| !file.starts_with('/')).unwrap_or(&"");
+    setting(
+        "slow_query_log",
+        |value| value == "ON",
+        Some("ON"),
+        [
+            &format!("The slow log is on. Its file is {folder}{file}"),
+            &format!("The slow log is off. Its file would be {folder}{file}"),
+        ],
+    );
+    setting(
+        "log_output",
+        |value| value.contains("FILE") && !value.contains("NONE"),
+        Some("'FILE'"),
+        [
+            "Logs go to files",
+            "Logs go to {}. A file costs less than a table, which `--from slow-log-table` reads",
+        ],
+    );
+    setting(
+        "long_query_time",
+        |value| value.parse().is_ok_and(|seconds: f64| seconds <= USEFUL_SECONDS),
+        Some(&USEFUL_SECONDS.to_string()),
+        [
+            "Queries over {} s are logged",
+            "Only queries over {} s are logged. For a few minutes, 0 shows the whole load. Open connections keep their old value",
+        ],
+    );
+    setting(
+        "min_examined_row_limit",
+        |value| value == "0",
+        Some("0"),
+        [
+            "No query is left out for reading few rows",
+            "Queries that read fewer than {} rows are left out, lock waits among them",
+        ],
+    );
+    setting(
+        "log_slow_rate_limit",
+        |value| value == "1",
+        Some("1"),
+        ["The log is not sampled", "Only 1 query in {} is logged, so counts are too low"],
+    );
+    setting(
+        "log_queries_not_using_indexes",
+        |value| value == "OFF",
+        Some("OFF"),
+        [
+            "Queries are logged by their time alone",
+            "Quick scans are logged too, so they look more frequent than the rest",
+        ],
+    );
+    setting(
+        "log_slow_extra",
+        |value| value == "ON",
+        Some("ON"),
+        [
+            "Entries have errors, sorts and temporary tables",
+            "Entries lack errors, sorts and temporary tables",
+        ],
+    );
+    if product == Product::MariaDb {
+        setting(
+            "log_slow_verbosity",
+            |value| value.contains("query_plan") || value.contains("full") || value.contains("all"),
+            Some("'query_plan'"),
+            [
+                "Entries have scans, sorts and temporary tables",
+                "Entries lack scans, sorts and temporary tables",
+            ],
+        );
+    }
+    setting(
+        "performance_schema",
+        |value| value == "ON",
+        None,
+        [
+            "performance_schema is on",
+            "performance_schema is off, so `--from performance-schema` has nothing to read. Turning it on takes a restart",
+        ],
+    );
+    checks
+}
+
+/// Reading is tried, since roles and wildcards make grants hard to judge.
+async fn privileges(session: &mut Session<'_>, dsn: &Dsn) -> Vec<Check> {
+    let mut texts = async |sql: String| {
+        let rows = session.ask(sql).await.ok()?.rows.into_iter();
+        Some(rows.filter_map(|row| row.into_iter().next()?).collect::<Vec<_>>())
+    };
+    let account = texts("SELECT CURRENT_USER()".into()).await.unwrap_or_default().concat();
+    let (user, host) = account.rsplit_once('@').unwrap_or((&dsn.user, "%"));
+    let grant = |on: &str| {
+        Some(format!("GRANT SELECT, SHOW VIEW ON {on} TO {}@{}", quote(user), quote(host)))
+    };
+
+    let scope = match dsn.database {
+        Some(_) => "= DATABASE()",
+        None => "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')",
+    };
+    let readable = format!(
+        "SELECT 1 FROM information_schema.columns WHERE table_schema {scope} AND privileges LIKE '%select%' LIMIT 1"
+    );
+    let mut checks = vec![check(
+        "privilege:tables",
+        texts(readable).await.is_some_and(|rows| !rows.is_empty()),
+        [
+            "The account can read tables, which `advise` needs",
+            "The account can read no table, or there is none. `advise` needs that for EXPLAIN",
+        ],
+        grant(&dsn.database.as_deref().map_or("*.*".into(), |name| format!("{}.*", quote(name)))),
+    )];
+    let digests = "SELECT 1 FROM performance_schema.events_statements_summary_by_digest LIMIT 0";
+    checks.push(check(
+        "privilege:performance_schema",
+        texts(digests.into()).await.is_some(),
+        ["The account can read performance_schema", "The account cannot read performance_schema, which shows unused indexes and serves where there is no log"],
+        grant("performance_schema.*").map(|grant| grant.replacen(", SHOW VIEW", "", 1)),
+    ));
+    // The lines can hold the hash of a password, so they are not shown.
+    let grants = texts("SHOW GRANTS".into()).await.unwrap_or_default();
+    let may_write = grants.iter().filter_map(|line| line.split_once(" ON ")).any(|(rights, _)| {
+        ["ALL", "INSERT", "UPDATE", "DELETE", "DROP", "ALTER", "SUPER"]
+            .iter()
+            .any(|right| rights.contains(right))
+    });
+    checks.push(check(
+        "privilege:read_only",
+        !may_write,
+        [
+            "The account has no grant to write",
+            "The account can write. slowlens only reads, so an account with SELECT is enough",
+        ],
+        None,
+    ));
+    checks
+}

@@ -1,0 +1,245 @@
+//! An event as pt-query-digest sees it: attributes by name.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use memchr::memmem;
+use slowlens_core::{Event, Metric, Unit, UnixMicros};
+use slowlens_fingerprint::{ADMIN_COMMAND, pt};
+
+/// The length of the statement: `bytes` in a filter, and `Query_length` in JSON.
+pub(crate) const LENGTH: &str = "query_length_bytes";
+
+/// When a statement ended, by the clock of its log. That tool knows no zones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Clock {
+    pub(crate) time: DateTime,
+    is_iso: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value<'a> {
+    Undefined,
+    Number(f64),
+    Text(Cow<'a, [u8]>),
+}
+
+pub struct Record<'a> {
+    pub(crate) event: Event<'a>,
+    pub(crate) clock: Option<Clock>,
+    pub(crate) metrics: Vec<(Metric, u64)>,
+    /// The text attributes that a filter has set.
+    pub(crate) assigned: Vec<(String, Vec<u8>)>,
+    fingerprint: OnceCell<Vec<u8>>,
+    recording: &'a Recording,
+}
+
+/// What lasts from one event to the next.
+pub struct Recording {
+    zone: TimeZone,
+    last_clock: Option<Clock>,
+    length: Option<Metric>,
+    /// Each metric as the log or the filter spells it, since outputs keep that spelling.
+    spellings: BTreeMap<&'static str, String>,
+    known: Vec<Metric>,
+}
+
+impl Clock {
+    /// Reads a header's `# Time` line, to the second.
+    fn of_header(header: &[u8]) -> Option<Self> {
+        let text = header.strip_prefix(b"# Time:")?.trim_ascii_start();
+        let is_iso = text.get(4) == Some(&b'-');
+        let time = if is_iso {
+            str::from_utf8(text.get(..19)?).ok()?.parse().ok()?
+        } else {
+            let text = str::from_utf8(text.get(..15)?).ok()?.replace("  ", " 0");
+            DateTime::strptime("%y%m%d %H:%M:%S", text.trim_end()).ok()?
+        };
+        Some(Self { time, is_iso })
+    }
+
+    pub(crate) fn shown(self) -> String {
+        if self.is_iso { self.time.to_string() } else { self.as_sql() }
+    }
+
+    pub(crate) fn as_sql(self) -> String {
+        self.time.strftime("%Y-%m-%d %H:%M:%S").to_string()
+    }
+
+    pub(crate) fn as_logged(self) -> String {
+        if self.is_iso { self.shown() } else { self.time.strftime("%y%m%d %H:%M:%S").to_string() }
+    }
+}
+
+impl Recording {
+    pub fn new(zone: TimeZone, assigned: &[String]) -> Self {
+        let length = Metric::named(LENGTH);
+        let spellings = (assigned.iter())
+            .filter_map(|name| Some((Metric::named(name)?.name(), name.clone())))
+            .chain([(LENGTH, "Query_length".to_owned())]);
+        Self { zone, last_clock: None, length, spellings: spellings.collect(), known: Vec::new() }
+    }
+
+    pub fn record<'a>(&'a mut self, event: &Event<'a>) -> Record<'a> {
+        let header = event.origin.header;
+        self.last_clock = Clock::of_header(header).or(self.last_clock);
+        let clock = self.last_clock.filter(|_| !header.is_empty()).or_else(|| {
+            let time = UnixMicros::from_seconds(event.start?.seconds()).timestamp();
+            Some(Clock { time: self.zone.to_datetime(time), is_iso: false })
+        });
+        let is_logged = |metric| metric != Metric::RUN_POSITION && metric != Metric::ERRORS;
+        let mut metrics = Vec::with_capacity(event.metrics.len() + 2);
+        metrics.extend(event.metrics.iter().filter(|(metric, _)| is_logged(*metric)));
+        // That tool gives a time of zero to the events of a general log.
+        if event.metric(Metric::QUERY_TIME).is_none() {
+            metrics.push((Metric::QUERY_TIME, 0));
+        }
+        metrics.extend(self.length.zip(Some(pt::statement(event.sql).len() as u64)));
+        for &(metric, _) in &metrics {
+            if !self.known.contains(&metric) {
+                self.known.push(metric);
+                self.spellings.entry(metric.name()).or_insert_with(|| spelling_in(header, metric));
+            }
+        }
+        let (assigned, fingerprint) = Default::default();
+        Record { event: *event, clock, metrics, assigned, fingerprint, recording: self }
+    }
+
+    pub(crate) fn spelling(&self, metric: Metric) -> &str {
+        self.spellings.get(metric.name()).map_or(metric.name(), String::as_str)
+    }
+}
+
+fn spelling_in(header: &[u8], metric: Metric) -> String {
+    let name = metric.name();
+    let at = memmem::find(&header.to_ascii_lowercase(), format!(" {name}:").as_bytes());
+    match at {
+        Some(at) => String::from_utf8_lossy(&header[at + 1..][..name.len()]).into_owned(),
+        None => name[..1].to_uppercase() + &name[1..],
+    }
+}
+
+/// Whether an attribute's name, in any case, is that of a metric.
+pub(crate) fn names(name: &str, metric: Metric) -> bool {
+    let is_length = matches!(name, "bytes" | "Query_length");
+    metric.name().eq_ignore_ascii_case(if is_length { LENGTH } else { name })
+}
+
+impl Record<'_> {
+    pub(crate) fn fingerprint(&self) -> &[u8] {
+        self.fingerprint.get_or_init(|| pt::fingerprint(self.event.sql))
+    }
+
+    /// As `tail -c +N` takes it, though the first event is at 0.
+    pub(crate) fn position(&self) -> u64 {
+        self.event.origin.offset_bytes + self.event.origin.offset_bytes.min(1)
+    }
+
+    pub(crate) fn metric(&self, name: &str) -> Option<(Metric, u64)> {
+        self.metrics.iter().copied().find(|&(metric, _)| names(name, metric))
+    }
+
+    pub(crate) fn spelling(&self, metric: Metric) -> &str {
+        self.recording.spelling(metric)
+    }
+
+    /// The text attributes that are counted for each class.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let client = self.event.client;
+        let logged = [("db", client.database), ("host", client.host), ("user", client.user)];
+        (logged.into_iter())
+            .filter(|(name, _)| self.assigned.iter().all(|(assigned, _)| assigned != name))
+            .filter_map(|(name, text)| Some((name, text?)))
+            .chain(self.assigned.iter().map(|(name, text)| (name.as_str(), text.as_slice())))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Value<'_> {
+        let (event, number) = (&self.event, |number: u64| Value::Number(number as f64));
+        let text = match name {
+            "arg" => Some(pt::statement(event.sql)),
+            "fingerprint" => Some(self.fingerprint()),
+            "cmd" if event.sql.starts_with(ADMIN_COMMAND) => Some(&b"Admin"[..]),
+            "cmd" => Some(&b"Query"[..]),
+            "ip" => self.address(),
+            "pos_in_log" => return number(self.position()),
+            "Thread_id" => return event.client.connection.map_or(Value::Undefined, number),
+            "ts" => {
+                let text = self.clock.map(|clock| clock.as_logged().into_bytes());
+                return text.map_or(Value::Undefined, |text| Value::Text(text.into()));
+            }
+            _ => self.texts().find(|&(known, _)| known == name).map(|(_, text)| text),
+        };
+        match (text, self.metric(name)) {
+            (Some(text), _) => Value::Text(text.into()),
+            (None, Some((metric, kept))) if metric.unit() == Unit::Flag => {
+                Value::Text(if kept == 0 { &b"No"[..] } else { b"Yes" }.into())
+            }
+            (None, Some((metric, kept))) => Value::Number(metric.unit().scale(kept as f64)),
+            (None, None) => Value::Undefined,
+        }
+    }
+
+    /// A number that is not negative becomes a metric, and all else a text attribute.
+    pub(crate) fn set(&mut self, name: &str, metric: Option<Metric>, value: &Value<'_>) {
+        self.assigned.retain(|(known, _)| known != name);
+        self.metrics.retain(|&(known, _)| Some(known) != metric);
+        match (value, metric) {
+            (Value::Undefined, _) => {}
+            (&Value::Number(number @ 0.0..), Some(metric)) => {
+                let kept = number * 10_f64.powi(metric.unit().decimals().cast_signed());
+                self.metrics.push((metric, kept.round() as u64));
+            }
+            _ => self.assigned.push((name.to_owned(), value.text().into_owned())),
+        }
+    }
+
+    /// The last part of `account[login] @ name [address]`.
+    fn address(&self) -> Option<&[u8]> {
+        let mut lines = self.event.origin.header.split(|&byte| byte == b'\n');
+        let Some(line) = lines.find(|line| line.starts_with(b"# User@Host:")) else {
+            return self.event.client.host;
+        };
+        line.rsplit(|&byte| byte == b'[').next()?.split(|&byte| byte == b']').next()
+    }
+}
+
+/// Perl's conversions.
+impl Value<'_> {
+    pub(crate) fn is_true(&self) -> bool {
+        match self {
+            Self::Undefined => false,
+            Self::Number(number) => *number != 0.0,
+            Self::Text(text) => !matches!(**text, [] | [b'0']),
+        }
+    }
+
+    pub(crate) fn text(&self) -> Cow<'_, [u8]> {
+        match self {
+            Self::Undefined => Cow::Borrowed(b""),
+            Self::Number(number) => number.to_string().into_bytes().into(),
+            Self::Text(text) => Cow::Borrowed(text),
+        }
+    }
+
+    pub(crate) fn number(&self) -> f64 {
+        let Self::Number(number) = self else {
+            let text = self.text();
+            let text = text.trim_ascii_start();
+            let length = text.iter().take_while(|byte| b"0123456789.-".contains(byte)).count();
+            let parse = |end| str::from_utf8(&text[..end]).ok()?.parse().ok();
+            return (1..=length.min(40)).rev().find_map(parse).unwrap_or(0.0);
+        };
+        *number
+    }
+
+    pub(crate) fn into_owned(self) -> Value<'static> {
+        match self {
+            Self::Undefined => Value::Undefined,
+            Self::Number(number) => Value::Number(number),
+            Self::Text(text) => Value::Text(text.into_owned().into()),
+        }
+    }
+}

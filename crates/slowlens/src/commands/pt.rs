@@ -1,0 +1,213 @@
+//! `slowlens pt-query-digest`
+
+mod arguments;
+mod connections;
+mod progress;
+mod refusals;
+mod usage;
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::path::Path;
+
+use slowlens_advisor::QuerySample;
+use slowlens_core::{Event, Notice, Sink, Stats, TotalsSink};
+use slowlens_mysql::{Dsn, plans};
+use slowlens_pipeline::Options;
+use slowlens_pt::tables::{History, Review};
+use slowlens_pt::{Filter, Grouping, Item, Limit, Recording, Window, json, slow_log, text};
+
+use self::arguments::Form;
+pub use self::arguments::{Arguments, EXAMPLES};
+use self::connections::Connections;
+use self::progress::Progress;
+use super::runtime;
+use crate::failure::Failure;
+use crate::inputs::Inputs;
+use crate::messages;
+use crate::output::Output;
+
+const NAME: &str = "pt-query-digest";
+
+/// The command line, with this command in it if the program was called by its name.
+pub fn command_line() -> Result<Vec<OsString>, Failure> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.first().is_some_and(|program| Path::new(program).file_stem() == Some(NAME.as_ref())) {
+        words.splice(..1, ["slowlens".into(), NAME.into()]);
+    }
+    if words.get(1).is_some_and(|command| command == NAME) {
+        refusals::check(&words[2..])?;
+    }
+    Ok(words)
+}
+
+/// Takes each event through the flags that choose events, and on to the outputs.
+struct Reader {
+    recording: Recording,
+    window: Window,
+    filter: Option<Filter>,
+    groupings: Vec<Grouping>,
+    slow_log: Option<SlowLog>,
+    progress: Progress,
+    kept: u64,
+}
+
+struct SlowLog {
+    out: BufWriter<Stdout>,
+    is_terminal: bool,
+    result: io::Result<()>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let (files, connections) = (arguments.files(), Connections::of(arguments)?);
+    let (options, mut notices) = arguments.options()?;
+    let mut reader = Reader::new(arguments, &options)?;
+    let mut inputs = Inputs::with(&files, options, arguments.no_continue_on_error)?;
+    let is_needed = connections.explain.is_some()
+        || connections.review.is_some()
+        || connections.history.is_some();
+    if is_needed && !reader.groupings.iter().any(Grouping::is_by_fingerprint) {
+        return Err(Failure::usage(
+            "--explain, --review and --history need --group-by fingerprint",
+        ));
+    }
+    // A table that cannot be written should be known of before a long log or a pipe is read.
+    let runtime = runtime()?;
+    let mut review = connections
+        .review
+        .as_ref()
+        .map(|target| runtime.block_on(Review::open(target)))
+        .transpose()?;
+    let mut history = connections
+        .history
+        .as_ref()
+        .map(|target| runtime.block_on(History::open(target)))
+        .transpose()?;
+
+    for index in 0..inputs.count() {
+        reader.progress.start(&inputs.name(index));
+        notices.extend(inputs.read(index, &mut reader)?);
+    }
+    if let Some(SlowLog { mut out, result, .. }) = reader.slow_log.take() {
+        result
+            .and_then(|()| out.flush())
+            .map_err(|error| Failure::of_output("standard output", &error))?;
+    }
+    for (at, grouping) in reader.groupings.iter().enumerate() {
+        let limit = arguments.limit.get(at).copied().unwrap_or(Limit::FURTHER);
+        let mut items = grouping.items(limit, arguments.outliers.get(at));
+        let saved = runtime.block_on(async {
+            if !grouping.is_by_fingerprint() {
+                return Ok(());
+            }
+            if let Some(review) = review.take() {
+                review.record(&mut items).await?;
+            }
+            if let Some(history) = history.take() {
+                history.record(&items, reader.kept).await?;
+            }
+            explain(connections.explain.as_ref(), &mut items).await
+        });
+        // A pipe cannot be read again, so the report is printed even if a server fails.
+        write_report(arguments, &reader.recording, grouping, &items)?;
+        saved?;
+        notices.extend(grouping.notices(reader.kept > 0));
+    }
+    Notice::grouped(notices).iter().for_each(|notice| messages::say("notice", &notice.message));
+    Ok(())
+}
+
+async fn explain(dsn: Option<&Dsn>, items: &mut [Item<'_>]) -> Result<(), slowlens_mysql::Error> {
+    let Some(dsn) = dsn else { return Ok(()) };
+    let samples: Vec<_> = (items.iter().map(|item| item.sample.clone()))
+        .map(|sample| QuerySample {
+            sql: sample.sql,
+            database: sample.database,
+            truncated: sample.truncated,
+        })
+        .collect();
+    items
+        .iter_mut()
+        .zip(plans(dsn, &samples).await?)
+        .for_each(|(item, plan)| item.plan = Some(plan));
+    Ok(())
+}
+
+fn write_report(
+    arguments: &Arguments,
+    recording: &Recording,
+    grouping: &Grouping,
+    items: &[Item<'_>],
+) -> Result<(), Failure> {
+    let files = usage::files(&arguments.files());
+    Output::STDOUT.write(|out| match arguments.output {
+        _ if arguments.no_report => Ok(()),
+        Form::Slowlog => Ok(()),
+        Form::Json | Form::JsonAnon => {
+            let is_anonymous = arguments.output == Form::JsonAnon;
+            json::write(
+                out,
+                grouping,
+                items,
+                &json::Options { recording, files: &files, is_anonymous },
+            )
+        }
+        Form::Report => {
+            let options = text::Options {
+                recording,
+                sections: &arguments.report_format,
+                about_run: &usage::about_run(&files),
+                has_title: arguments.group_by.len() > 1,
+                shows_reviewed: arguments.report_all,
+                terminator: if arguments.no_vertical_format { "" } else { "\\G" },
+            };
+            text::write(out, grouping, items, &options)
+        }
+    })
+}
+
+impl Reader {
+    fn new(arguments: &Arguments, options: &Options) -> Result<Self, Failure> {
+        let filter = arguments.filter()?;
+        let assigned = filter.as_ref().map_or(&[][..], Filter::assigned);
+        Ok(Self {
+            recording: Recording::new(options.zone.clone(), assigned),
+            window: Window { since: arguments.since, until: arguments.until },
+            filter,
+            groupings: arguments.groupings(),
+            slow_log: (arguments.output == Form::Slowlog).then(|| SlowLog {
+                out: BufWriter::new(io::stdout()),
+                is_terminal: io::stdout().is_terminal(),
+                result: Ok(()),
+            }),
+            progress: arguments.progress.clone(),
+            kept: 0,
+        })
+    }
+}
+
+impl Sink for Reader {
+    fn event(&mut self, event: &Event<'_>) {
+        self.progress.step(event.origin.offset_bytes);
+        let mut record = self.recording.record(event);
+        if !self.window.holds(&record)
+            || self.filter.as_ref().is_some_and(|filter| !filter.keeps(&mut record))
+        {
+            return;
+        }
+        self.kept += 1;
+        self.groupings.iter_mut().for_each(|grouping| grouping.add(&record));
+        if let Some(log) = self.slow_log.as_mut().filter(|log| log.result.is_ok()) {
+            log.result = slow_log::write(&mut log.out, &record, log.is_terminal);
+        }
+    }
+
+    fn wants_more(&self) -> bool {
+        self.slow_log.as_ref().is_none_or(|log| log.result.is_ok())
+    }
+}
+
+impl TotalsSink for Reader {
+    /// Only a server gives totals, and this command reads none.
+    fn totals(&mut self, _: &Event<'_>, _: &Stats) {}
+}
