@@ -29,6 +29,7 @@ pub fn feed(events: &[Made], digits: NameDigits, sink: &mut impl Sink) {
         let [database, user, host] = made.client.map(|name| name.map(str::as_bytes));
         let metrics = [Metric::QUERY_TIME, Metric::ROWS_SENT].into_iter().zip(made.metrics);
         sink.event(&Event {
+            origin: Origin::default(),
             class: fingerprint.id,
             fingerprint: fingerprint.text,
             sql: sql.as_bytes(),
@@ -70,7 +71,6 @@ pub fn steady(count: i64) -> Vec<Made> {
         .map(|at| Made {
             start: Some(at * 50_000_000),
             metrics: [Some(7), None],
-            origin: Origin::default(),
             ..Made::default()
         })
         .collect()
