@@ -42,7 +42,7 @@ impl Error {
             }
             Self::Tls { .. } => "check ssl-mode and ssl-ca in the URL".into(),
             Self::AccessDenied { .. } => {
-                "check the user and the password; in a URL, a % in either is written %25".into()
+                "check the user and the password, which MYSQL_PWD can give; in a URL, a % in either is written %25".into()
             }
             Self::DatabaseDenied { user, database } => {
                 format!("check the name, or run: GRANT SELECT ON `{database}`.* TO '{user}'")

@@ -96,7 +96,7 @@ impl Grouping {
             class.worst_place = Place {
                 position: record.position(),
                 clock: record.clock,
-                query_nanos: record.event.metric(Metric::QUERY_TIME).unwrap_or(0),
+                query_nanos: record.query_nanos(),
             };
         }
     }
@@ -156,7 +156,7 @@ impl Class {
             let (first, last) = self.clocks.unwrap_or((clock, clock));
             self.clocks = Some((first.min(clock), last.max(clock)));
         }
-        let micros = record.event.metric(Metric::QUERY_TIME).unwrap_or(0) / 1000;
+        let micros = record.query_nanos() / 1000;
         if let Some(power) = micros.checked_ilog10() {
             self.histogram[power.min(7) as usize] += 1;
         }

@@ -72,7 +72,7 @@ impl FromStr for Order {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (attribute, statistic) = (text.split_once(':'))
+        let (attribute, statistic) = Some(text.split_once(':').unwrap_or((text, "sum")))
             .filter(|(_, statistic)| ["sum", "min", "max", "cnt"].contains(statistic))
             .ok_or("expected an attribute and sum, min, max or cnt, like Query_time:sum")?;
         Ok(Self { attribute: attribute.to_owned(), statistic: statistic.to_owned() })
@@ -133,8 +133,12 @@ impl Grouping {
         let mut ranked: Vec<_> = (self.classes.iter())
             .map(|(key, class)| (order.weight(class).unwrap_or(0.0), key, class))
             .collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(b.1)));
-        let wanted = order.weight(&self.total).unwrap_or(0.0) * limit.percent / 100.0;
+        ranked.sort_by(|a, b| {
+            b.0.total_cmp(&a.0).then_with(|| (b.2.stats.count, a.1).cmp(&(a.2.stats.count, b.1)))
+        });
+        // Whatever the classes are ordered by, the share is one of the attribute's sum.
+        let sum = self.total.metric(&order.attribute).and_then(|metric| statistic(metric, "sum"));
+        let wanted = sum.unwrap_or(0.0) * limit.percent / 100.0;
         let (has_share, mut covered) = (wanted > 0.0 && limit.percent < 100.0, 0.0);
         let items = (1..).zip(ranked).filter_map(|(rank, (weight, key, class))| {
             let is_within =

@@ -13,6 +13,10 @@ use slowlens_fingerprint::{ADMIN_COMMAND, pt};
 /// The length of the statement: `bytes` in a filter, and `Query_length` in JSON.
 pub(crate) const LENGTH: &str = "query_length_bytes";
 
+/// Metrics of ours that it does not have, or does not add up.
+const LEFT_OUT: [&str; 5] =
+    ["run_position", "errors", "exec_time", "last_errno", "log_slow_rate_limit"];
+
 /// When a statement ended, by the clock of its log. That tool knows no zones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Clock {
@@ -65,6 +69,12 @@ impl Clock {
         if self.is_iso { self.time.to_string() } else { self.as_sql() }
     }
 
+    /// At the end of a range, where the old form does not repeat the day.
+    pub(crate) fn shown_after(self, first: Self) -> String {
+        let is_short = !self.is_iso && self.time.date() == first.time.date();
+        if is_short { self.time.time().to_string() } else { self.shown() }
+    }
+
     pub(crate) fn as_sql(self) -> String {
         self.time.strftime("%Y-%m-%d %H:%M:%S").to_string()
     }
@@ -90,12 +100,12 @@ impl Recording {
             let time = UnixMicros::from_seconds(event.start?.seconds()).timestamp();
             Some(Clock { time: self.zone.to_datetime(time), is_iso: false })
         });
-        let is_logged = |metric| metric != Metric::RUN_POSITION && metric != Metric::ERRORS;
         let mut metrics = Vec::with_capacity(event.metrics.len() + 2);
-        metrics.extend(event.metrics.iter().filter(|(metric, _)| is_logged(*metric)));
-        // That tool gives a time of zero to the events of a general log.
+        metrics
+            .extend(event.metrics.iter().filter(|(metric, _)| !LEFT_OUT.contains(&metric.name())));
+        // That tool takes a binary log's time for the query time, and gives a general log zero.
         if event.metric(Metric::QUERY_TIME).is_none() {
-            metrics.push((Metric::QUERY_TIME, 0));
+            metrics.push((Metric::QUERY_TIME, event.metric(Metric::EXEC_TIME).unwrap_or(0)));
         }
         metrics.extend(self.length.zip(Some(pt::statement(event.sql).len() as u64)));
         for &(metric, _) in &metrics {
@@ -142,6 +152,13 @@ impl Record<'_> {
         self.metrics.iter().copied().find(|&(metric, _)| names(name, metric))
     }
 
+    pub(crate) fn query_nanos(&self) -> u64 {
+        self.metrics
+            .iter()
+            .find(|(metric, _)| *metric == Metric::QUERY_TIME)
+            .map_or(0, |&(_, nanos)| nanos)
+    }
+
     pub(crate) fn spelling(&self, metric: Metric) -> &str {
         self.recording.spelling(metric)
     }
@@ -149,7 +166,15 @@ impl Record<'_> {
     /// The text attributes that are counted for each class.
     pub(crate) fn texts(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let client = self.event.client;
-        let logged = [("db", client.database), ("host", client.host), ("user", client.user)];
+        let has_error_code =
+            self.event.metrics.iter().any(|(metric, _)| metric.name() == "last_errno");
+        let error_code = has_error_code.then(|| self.field("Last_errno")).flatten();
+        let logged = [
+            ("db", client.database),
+            ("host", client.host),
+            ("user", client.user),
+            ("Last_errno", error_code),
+        ];
         (logged.into_iter())
             .filter(|(name, _)| self.assigned.iter().all(|(assigned, _)| assigned != name))
             .filter_map(|(name, text)| Some((name, text?)))
@@ -178,7 +203,9 @@ impl Record<'_> {
                 Value::Text(if kept == 0 { &b"No"[..] } else { b"Yes" }.into())
             }
             (None, Some((metric, kept))) => Value::Number(metric.unit().scale(kept as f64)),
-            (None, None) => Value::Undefined,
+            (None, None) => {
+                self.field(name).map_or(Value::Undefined, |text| Value::Text(text.into()))
+            }
         }
     }
 
@@ -194,6 +221,17 @@ impl Record<'_> {
             }
             _ => self.assigned.push((name.to_owned(), value.text().into_owned())),
         }
+    }
+
+    /// From the header, where it is no metric: `Name: value`, or `name=value` in the `SET` line.
+    fn field(&self, name: &str) -> Option<&[u8]> {
+        let header = self.event.origin.header;
+        let mut words =
+            header.split(|byte| b" \t\r\n,;".contains(byte)).filter(|word| !word.is_empty());
+        let rest = words.find_map(|word| {
+            word.strip_prefix(name.as_bytes()).filter(|rest| matches!(rest, [b':'] | [b'=', ..]))
+        })?;
+        rest.strip_prefix(b"=").or_else(|| words.next().filter(|word| !word.ends_with(b":")))
     }
 
     /// The last part of `account[login] @ name [address]`.

@@ -123,7 +123,7 @@ fn time_range(class: &Class) -> Option<String> {
         (first, last) if first == last => {
             format!("Time range: all events occurred at {}", first.shown())
         }
-        (first, last) => format!("Time range: {} to {}", first.shown(), last.shown()),
+        (first, last) => format!("Time range: {} to {}", first.shown(), last.shown_after(first)),
     })
 }
 

@@ -25,6 +25,7 @@ pub struct Inputs {
     list: Vec<Input>,
     pipeline: Pipeline,
     is_strict: bool,
+    has_port: bool,
     /// About no input in particular. They go out with those of the next one that is read.
     notices: Vec<Notice>,
     first_format: Option<Format>,
@@ -64,6 +65,7 @@ impl Inputs {
     fn new(input: Input, options: Options, is_strict: bool) -> Self {
         Self {
             list: vec![input],
+            has_port: options.port.is_some(),
             pipeline: Pipeline::new(options),
             is_strict,
             notices: Vec::new(),
@@ -140,6 +142,12 @@ impl Inputs {
             outcome.notices.extend(stream.finish());
             outcome
         };
+        if self.has_port && outcome.format.is_some_and(|format| format != Format::Capture) {
+            let message = format!(
+                "a server's port has a meaning only in a capture, and {name} is none; `serve` listens where --listen says"
+            );
+            self.notices.push(Notice::new("unused_port", message));
+        }
         self.first_format = self.first_format.or(outcome.format);
         if let Some((first, this)) =
             self.first_format.zip(outcome.format).filter(|(first, this)| first != this)

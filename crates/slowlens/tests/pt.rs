@@ -140,3 +140,22 @@ fn a_reviewed_class_leaves_the_report_and_plans_join_it() {
         assert_eq!(server.sql(counts), "10000\n2\n2\n");
     }
 }
+
+#[test]
+fn a_missing_file_among_others_is_passed_over_with_a_notice() {
+    let ran = run(&mut slowlens(&["pt-query-digest", "slow.log.1", DEMO]), "");
+    assert!(
+        ran.code == 0 && ran.stdout.contains("1.79k total") && ran.stderr.contains("slow.log.1")
+    );
+    assert_eq!(run(&mut slowlens(&["pt-query-digest", "slow.log.1"]), "").code, 1);
+}
+
+#[test]
+fn an_error_code_is_text_and_a_binary_log_has_one_time() {
+    let log = log_of(&["SELECT 1"])
+        .replace("# Query_time", "# Schema: a  Last_errno: 1062  Killed: 0\n# Query_time");
+    assert_eq!(json(&[], &log)["classes"][0]["metrics"]["Last_errno"]["value"], "1062");
+    let header =
+        pt(&["fixtures/binlog/mysql84-binlog-statement.txt", "--report-format", "header"], "");
+    assert_eq!(header.matches("Exec time").count(), 1);
+}

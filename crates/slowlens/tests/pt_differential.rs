@@ -142,6 +142,8 @@ fn flags_choose_the_same_classes_with_the_same_figures() {
         &["--limit", "3", "--outliers", "Query_time:0.00001:100"],
         &["--limit", "4", "--order-by", "Query_time:max"],
         &["--limit", "4", "--order-by", "Query_time:cnt"],
+        &["--order-by", "Query_time:max"],
+        &["--filter", "$event->{timestamp} > 1768467660"],
         &["--since", "2026-01-15 09:10:00", "--until", "2026-01-15 09:20:00"],
         &["--filter", r#"($event->{user} || "") =~ m/^USER1/i && !($event->{Query_time} < 0.002)"#],
         &["--filter", r#"$event->{hostname} = "db1" and $event->{client} = $event->{ip}"#],

@@ -59,8 +59,15 @@ struct SlowLog {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let (files, connections) = (arguments.files(), Connections::of(arguments)?);
+    let (mut files, connections) = (arguments.files(), Connections::of(arguments)?);
     let (options, mut notices) = arguments.options()?;
+    if !arguments.no_continue_on_error && files.iter().any(|file| file.exists()) {
+        // A job may name a rotated log that is not there yet.
+        let missing = files.extract_if(.., |file| !file.exists() && file != Path::new("-"));
+        notices.extend(missing.map(|file| {
+            Notice::new("missing", format!("{} does not exist, and is passed over", file.display()))
+        }));
+    }
     let mut reader = Reader::new(arguments, &options)?;
     let mut inputs = Inputs::with(&files, options, arguments.no_continue_on_error)?;
     let is_needed = connections.explain.is_some()
@@ -157,7 +164,7 @@ fn write_report(
                 recording,
                 sections: &arguments.report_format,
                 about_run: &usage::about_run(&files),
-                has_title: arguments.group_by.len() > 1,
+                has_title: arguments.group_by != ["fingerprint"],
                 shows_reviewed: arguments.report_all,
                 terminator: if arguments.no_vertical_format { "" } else { "\\G" },
             };
