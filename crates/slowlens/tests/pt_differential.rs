@@ -146,7 +146,10 @@ fn flags_choose_the_same_classes_with_the_same_figures() {
         &["--filter", "$event->{timestamp} > 1768467660"],
         &["--since", "2026-01-15 09:10:00", "--until", "2026-01-15 09:20:00"],
         &["--filter", r#"($event->{user} || "") =~ m/^USER1/i && !($event->{Query_time} < 0.002)"#],
-        &["--filter", r#"$event->{hostname} = "db1" and $event->{client} = $event->{ip}"#],
+        &[
+            "--filter",
+            r#"$event->{Bytes} = length($event->{arg}) and $event->{hostname}="db1" and $event->{client}=$event->{ip}"#,
+        ],
     ] {
         let [expected, found] =
             both_as_json(&[&[log.as_str()], flags].concat()).map(|report| exact(&report));
