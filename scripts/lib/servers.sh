@@ -6,6 +6,8 @@
 
 # shellcheck source=scripts/lib/install.sh
 source "$(dirname "${BASH_SOURCE[0]}")/install.sh"
+# shellcheck source=scripts/lib/clickhouse.sh
+source "$lib_dir/clickhouse.sh"
 
 # The data is thrown away, so durability would only cost time.
 scratch_options=(--bind-address=127.0.0.1 --skip-log-bin --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0)

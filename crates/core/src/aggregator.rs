@@ -3,12 +3,14 @@
 mod cap;
 mod finish;
 mod hints;
+mod merged;
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use self::cap::Folded;
+pub use self::merged::{Merged, Ranking};
 use crate::profile::{PerDimension, Profile};
 use crate::{
     Axis, ClassId, Client, Event, GroupBy, Metric, NameId, Names, Point, Rank, Sample, Selection,
@@ -24,7 +26,8 @@ pub struct Aggregator {
     window: Option<Range<UnixMicros>>,
     groups: HashMap<Key, Box<Group>>,
     names: PerDimension<Names>,
-    tag_values: Names,
+    /// The values of the tag that events are grouped by, or the sources.
+    labels: Names,
     /// Those of the event at hand, if the selection needs them.
     tags: Tags,
     least_step_seconds: i64,
@@ -38,6 +41,10 @@ pub struct Aggregator {
     /// The size of the fingerprints and samples in `groups`.
     text_bytes: usize,
     folded: Option<Folded>,
+    /// From a store that ranks by itself, with the sum of the groups that it kept back.
+    ranking: Option<Ranking>,
+    kept_back: Option<Profile>,
+    counted_classes: Option<u64>,
 }
 
 /// A client that passes the filter, as the aggregator numbers it.
@@ -74,7 +81,7 @@ impl Aggregator {
             window: selection.window(),
             groups: HashMap::default(),
             names: PerDimension::default(),
-            tag_values: Names::default(),
+            labels: Names::default(),
             tags: Tags::default(),
             least_step_seconds: 1,
             verdicts: HashMap::default(),
@@ -84,6 +91,9 @@ impl Aggregator {
             undated: 0,
             text_bytes: 0,
             folded: None,
+            ranking: None,
+            kept_back: None,
+            counted_classes: None,
         }
     }
 
@@ -92,12 +102,12 @@ impl Aggregator {
         Self { least_step_seconds, ..self }
     }
 
-    /// `None` if the filter leaves the client out.
+    /// `None` if the filter leaves the client out. The filter on sources is the caller's to apply.
     #[inline]
-    pub fn sender(&mut self, client: Client<'_>, tags: &Tags) -> Option<Sender> {
+    pub fn sender(&mut self, source: &str, client: Client<'_>, tags: &Tags) -> Option<Sender> {
         let filter = &self.selection.filter;
         (filter.admits_client(client) && filter.admits_tags(tags))
-            .then(|| self.number(client, tags))
+            .then(|| self.number(source, client, tags))
     }
 
     /// Whether a class passes the filter. If it does, it counts among the digest's classes.
@@ -164,8 +174,14 @@ impl Aggregator {
     }
 
     /// The group that an event would belong to, whatever the filter on clients, if it has any events.
-    pub fn group_of(&mut self, class: ClassId, client: Client<'_>, tags: &Tags) -> Option<Key> {
-        let sender = self.number(client, tags);
+    pub fn group_of(
+        &mut self,
+        class: ClassId,
+        source: &str,
+        client: Client<'_>,
+        tags: &Tags,
+    ) -> Option<Key> {
+        let sender = self.number(source, client, tags);
         let key = self.key(class, sender);
         let is_admitted = key.class.is_some() || self.verdicts.get(&class) == Some(&true);
         (is_admitted && self.groups.contains_key(&key)).then_some(key)
@@ -184,14 +200,15 @@ impl Aggregator {
     }
 
     #[inline]
-    fn number(&mut self, client: Client<'_>, tags: &Tags) -> Sender {
+    fn number(&mut self, source: &str, client: Client<'_>, tags: &Tags) -> Sender {
         let names = self.names.ids(client);
         let group = match &self.selection.group_by {
             GroupBy::Class => None,
             GroupBy::Table | GroupBy::Database => names.database,
             GroupBy::User => names.user,
             GroupBy::Host => names.host,
-            GroupBy::Tag(name) => tags.get(name).map(|value| self.tag_values.id(value.as_bytes())),
+            GroupBy::Source => Some(self.labels.id(source.as_bytes())),
+            GroupBy::Tag(name) => tags.get(name).map(|value| self.labels.id(value.as_bytes())),
         };
         Sender { names, group }
     }
@@ -209,7 +226,7 @@ impl Aggregator {
         if self.selection.needs_tags() {
             tags.read(event.sql);
         }
-        let sender = self.sender(event.client, &tags);
+        let sender = self.sender("", event.client, &tags);
         self.tags = tags;
         sender.filter(|_| self.admits(event.class, event.fingerprint))
     }

@@ -3,7 +3,7 @@
 use crate::UnixMicros;
 
 /// Lets a follower go on where it stopped, without reading the file again.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Bookmark {
     /// Where the first entry starts that has not been handed on. `None` for a general log, whose
     /// statements cannot be understood without the logins before them.

@@ -30,7 +30,7 @@ pub struct Row {
     /// From 1, among all rows.
     pub rank: usize,
     pub id: ClassId,
-    /// The fingerprint, or the name of the table, database, user, host or tag.
+    /// The fingerprint, or the name of the table, database, user, host, source or tag.
     pub name: String,
     pub figures: Figures,
     pub tables: Vec<String>,
@@ -83,7 +83,7 @@ pub struct Other {
     pub figures: Figures,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Figures {
     pub stats: Stats,
     pub timeline: Timeline,

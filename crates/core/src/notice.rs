@@ -1,7 +1,7 @@
 //! What a reader of the figures should know about them.
 
 /// One notice stands for all the cases of its kind in one input.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Notice {
     /// A stable word for programs, such as `damaged`.
     pub kind: String,

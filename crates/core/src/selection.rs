@@ -57,6 +57,8 @@ pub enum GroupBy {
     Database,
     User,
     Host,
+    /// Only a store knows the source of an event.
+    Source,
     /// By the value of the tag with this name.
     Tag(String),
 }
@@ -179,8 +181,9 @@ impl Selection {
             "group-by" => {
                 self.group_by = match value.strip_prefix("tag:") {
                     Some(name) => GroupBy::Tag(tag(name)?),
-                    None => GroupBy::parse(value)
-                        .ok_or_else(|| bad("class, table, database, user, host or tag:NAME"))?,
+                    None => GroupBy::parse(value).ok_or_else(|| {
+                        bad("class, table, database, user, host, source or tag:NAME")
+                    })?,
                 }
             }
             "order-by" => {
@@ -212,6 +215,11 @@ impl Selection {
     /// Every row of the same events.
     pub fn all_rows(&self) -> Self {
         Self { limit: Limit::All, search: Vec::new(), offset: 0, ..self.clone() }
+    }
+
+    /// Whether the id or the name of a row has this word of the search.
+    pub fn finds(word: &str, id: ClassId, name: &str) -> bool {
+        id.to_string().contains(word) || name.replace('`', "").to_lowercase().contains(word)
     }
 
     /// Whether the result would tell of users, hosts or comments.
@@ -263,7 +271,7 @@ impl Filter {
 
 impl GroupBy {
     fn parse(text: &str) -> Option<Self> {
-        let all = [Self::Class, Self::Table, Self::Database, Self::User, Self::Host];
+        let all = [Self::Class, Self::Table, Self::Database, Self::User, Self::Host, Self::Source];
         all.into_iter().find(|group_by| text.eq_ignore_ascii_case(group_by.name()))
     }
 
@@ -274,6 +282,7 @@ impl GroupBy {
             Self::Database => "database",
             Self::User => "user",
             Self::Host => "host",
+            Self::Source => "source",
             Self::Tag(_) => "tag",
         }
     }
@@ -355,6 +364,23 @@ impl Statistic {
 }
 
 impl Limit {
+    /// How many rows are listed, of those with these shares of the load.
+    pub fn rows(self, shares: impl ExactSizeIterator<Item = f64>) -> usize {
+        match self {
+            Self::Rows(rows) => rows.min(shares.len()),
+            Self::Percent(percent) if percent < 100.0 => {
+                let mut covered = 0.0;
+                let needed = shares.take_while(|share| {
+                    let is_needed = covered * 100.0 < percent - 1e-9;
+                    covered += share;
+                    is_needed
+                });
+                needed.count()
+            }
+            Self::Percent(_) | Self::All => shares.len(),
+        }
+    }
+
     fn parse(text: &str) -> Option<Self> {
         match text.strip_suffix('%') {
             Some(percent) => percent

@@ -52,6 +52,14 @@ impl Summary {
         Self { count, sum, spread }
     }
 
+    /// Of values that are all in the sketch, even if they are equal.
+    pub fn of_buckets(count: u64, sum: u128, mut spread: Spread) -> Self {
+        if spread.min == spread.max {
+            spread.sketch = Sketch::default();
+        }
+        Self { count, sum, spread: Some(spread) }
+    }
+
     #[inline]
     pub fn add(&mut self, value: u64) {
         if let Some(spread) = &mut self.spread {

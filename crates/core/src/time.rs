@@ -6,7 +6,9 @@ use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil};
 const MICROS_PER_SECOND: i64 = 1_000_000;
 
 /// Microseconds since 1970 began in UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct UnixMicros(pub i64);
 
 impl UnixMicros {

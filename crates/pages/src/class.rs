@@ -3,11 +3,12 @@
 use askama::Template;
 use slowlens_advisor::{IndexAdvice, QueryAdvice};
 use slowlens_core::{Statistic, Unit};
-use slowlens_report::{Class, Counts, Metric, Pattern, Report, Sample, units};
+use slowlens_report::{Class, Counts, Metric, Pattern, Report, Sample, Source, units};
 
 use crate::chart::Chart;
 use crate::latency::Histogram;
 use crate::plan::{self, Node};
+use crate::sources::Sources;
 use crate::sql::Code;
 use crate::{AdviceStatus, Error, Frame, Share, Tab, Total, figure, statistic, totals};
 
@@ -42,6 +43,16 @@ struct ClassPage<'a> {
     /// Like `full scan: 100% of calls`.
     flags: Vec<String>,
     breakdowns: Vec<Breakdown<'a>>,
+    sources: Option<Sources<'a>>,
+}
+
+/// What a store has of a class beyond its row in a report.
+#[derive(Default)]
+pub struct Details {
+    /// They may repeat the class's own.
+    pub samples: Vec<Sample>,
+    /// Empty unless the store has several.
+    pub sources: Vec<Source>,
 }
 
 struct MetricRow {
@@ -56,12 +67,12 @@ struct Breakdown<'a> {
     unlisted: usize,
 }
 
-/// The content of the page. `class` is one of the report's, and `more_samples` may repeat its own.
+/// The content of the page. `class` is one of the report's.
 pub fn class(
     frame: &Frame,
     report: &Report,
     class: &Class,
-    more_samples: &[Sample],
+    details: &Details,
 ) -> Result<String, Error> {
     let (figures, query) = (&class.figures, report.advice_on(class));
     let (flags, metrics): (Vec<_>, Vec<_>) =
@@ -76,7 +87,8 @@ pub fn class(
     };
     let breakdowns =
         [("Users", &figures.users), ("Hosts", &figures.hosts), ("Databases", &figures.databases)];
-    let others = more_samples
+    let others = details
+        .samples
         .iter()
         .filter(|other| class.sample.as_ref().is_none_or(|own| own.sql != other.sql));
     let charts = [
@@ -115,6 +127,7 @@ pub fn class(
         charts: charts.into_iter().flatten().collect(),
         histogram: class.latency.as_ref().and_then(|latency| Histogram::new(&latency.histogram)),
         metrics: metrics.into_iter().map(MetricRow::new).collect(),
+        sources: Sources::new(frame, class, &details.sources),
         flags: flags.into_iter().map(flag).collect(),
         breakdowns: breakdowns
             .into_iter()

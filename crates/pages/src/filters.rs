@@ -98,8 +98,10 @@ impl Menu {
         let tags = frame.served.as_ref()?.choices.tags.iter().cloned().map(GroupBy::Tag);
         let of_clients =
             [GroupBy::User, GroupBy::Host].into_iter().chain(tags).filter(|_| !frame.is_redacted);
+        let has_sources = frame.served.as_ref()?.choices.sources.len() > 1;
         let mut all: Vec<_> = [GroupBy::Class, GroupBy::Table, GroupBy::Database]
             .into_iter()
+            .chain(has_sources.then_some(GroupBy::Source))
             .chain(of_clients)
             .collect();
         all.extend((!all.contains(current)).then(|| current.clone()));

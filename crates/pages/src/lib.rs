@@ -15,11 +15,12 @@ mod parameters;
 mod plan;
 mod ranking;
 mod series;
+mod sources;
 mod sql;
 
 pub use advice::{AdviceStatus, advice};
 pub use askama::Error;
-pub use class::class;
+pub use class::{Details, class};
 pub use compare::compare;
 pub use filters::Choices;
 pub use frame::{Frame, Mark, Served, Tab, failure};

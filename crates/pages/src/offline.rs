@@ -77,7 +77,10 @@ fn views(
     if report.group_by == GroupBy::Class {
         views.push(("advice".to_owned(), crate::advice(frame, report)?));
         for class in &report.classes {
-            views.push((format!("class-{}", class.id), crate::class(frame, report, class, &[])?));
+            views.push((
+                format!("class-{}", class.id),
+                crate::class(frame, report, class, &crate::Details::default())?,
+            ));
         }
     }
     Ok(views)

@@ -180,13 +180,10 @@ impl DiffReport {
     }
 
     /// Takes what advice was given on each class before and after. Plans go before what the log suggests.
-    pub fn add_plans<E>(
-        &mut self,
-        mut advice: impl FnMut(ClassId) -> Result<[Option<QueryAdvice>; 2], E>,
-    ) -> Result<(), E> {
+    pub fn add_plans(&mut self, mut advice: impl FnMut(ClassId) -> [Option<QueryAdvice>; 2]) {
         for class in self.classes.iter_mut().filter(|class| class.after.is_some()) {
             let Ok(id) = class.id.parse() else { continue };
-            let [before, after] = advice(id)?;
+            let [before, after] = advice(id);
             let Some(after) = after.filter(|after| after.analysed || !after.plan.is_empty()) else {
                 continue;
             };
@@ -198,7 +195,6 @@ impl DiffReport {
                 class.changed_plan = Some(ChangedPlan { before, after: after.plan });
             }
         }
-        Ok(())
     }
 }
 

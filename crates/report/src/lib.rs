@@ -13,6 +13,7 @@ mod model;
 mod patterns;
 mod redact;
 mod scan;
+mod sources;
 pub mod text;
 mod todo;
 pub mod units;
@@ -29,4 +30,5 @@ pub use model::{
 };
 pub use patterns::{Evidence, Mix, Pattern};
 pub use scan::ScanEvidence;
+pub use sources::Source;
 pub use todo::Todo;

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use slowlens_core::{ClassId, Moment};
-use slowlens_pages::{AdviceStatus, Frame, Parameters};
+use slowlens_pages::{AdviceStatus, Details, Frame, Parameters};
 use slowlens_report::{csv, markdown, write_json, write_migration};
 use slowlens_store::Annotation;
 
@@ -87,10 +87,10 @@ pub(crate) async fn class(
     Path(id): Path<String>,
     Asked(parameters): Asked,
 ) -> Answer {
-    let (Shown { report, advice }, samples) =
+    let (Shown { report, advice }, Details { samples, sources }) =
         app.class(&id, &app.selection(&parameters)?, PATIENCE).await?;
     json(
-        &json!({"class": report.classes[0], "samples": samples, "patterns": report.patterns, "advice_status": status_name(advice), "advice": report.advice}),
+        &json!({"class": report.classes[0], "samples": samples, "sources": sources, "patterns": report.patterns, "advice_status": status_name(advice), "advice": report.advice}),
     )
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use slowlens_advisor::Advice;
 use slowlens_core::{ClassId, GroupBy, Limit, Order, Selection, UnixMicros};
-use slowlens_pages::{AdviceStatus, Choices, Frame, Mark, Parameters, Served};
-use slowlens_report::{DiffReport, Report, Sample};
+use slowlens_pages::{AdviceStatus, Choices, Details, Frame, Mark, Parameters, Served};
+use slowlens_report::{DiffReport, Report, Sample, Source};
 use slowlens_store::{Names, Store};
 
 use crate::Site;
@@ -87,7 +87,7 @@ impl App {
         id: &str,
         selection: &Selection,
         patience: Duration,
-    ) -> Result<(Shown, Vec<Sample>), Failure> {
+    ) -> Result<(Shown, Details), Failure> {
         let unknown = || {
             Failure::new(StatusCode::NOT_FOUND, format!("there is no class `{id}`"))
                 .hint("the class may be in another log, or left out by a filter")
@@ -98,9 +98,15 @@ impl App {
         let mut alone = Selection { has_latencies: true, ..among_all.clone() };
         alone.filter.classes = vec![class];
         let details = self.pool.run(move |store| {
-            Ok((Report::new(store.digest(&alone)?), store.samples(&alone, MAX_SAMPLES)?))
+            let by_source =
+                Selection { group_by: GroupBy::Source, has_latencies: false, ..alone.all_rows() };
+            let by_source =
+                (store.names()?.sources.len() > 1).then(|| store.digest(&by_source)).transpose()?;
+            let sources = by_source.as_ref().map(Source::all).unwrap_or_default();
+            Ok((Report::new(store.digest(&alone)?), store.samples(&alone, MAX_SAMPLES)?, sources))
         });
-        let (mut report, (details, samples)) = tokio::try_join!(self.read(among_all), details)?;
+        let (mut report, (details, samples, sources)) =
+            tokio::try_join!(self.read(among_all), details)?;
         report.classes.retain(|listed| listed.id == class.to_string());
         let (listed, detailed) = report
             .classes
@@ -112,7 +118,7 @@ impl App {
         let mut samples: Vec<_> = samples.into_iter().map(Sample::new).collect();
         samples.iter_mut().filter(|_| self.redacts).for_each(Sample::redact);
         samples.dedup_by(|a, b| a.sql == b.sql);
-        Ok((self.show(report, selection, Some(patience)).await?, samples))
+        Ok((self.show(report, selection, Some(patience)).await?, Details { samples, sources }))
     }
 
     pub async fn diff(&self, parameters: &Parameters) -> Result<DiffReport, Failure> {
@@ -252,8 +258,9 @@ pub fn kept_advice(
     classes: &[ClassId],
 ) -> Result<Option<(Advice, UnixMicros)>, slowlens_store::Error> {
     let mut all: Option<(Advice, UnixMicros)> = None;
-    for &class in classes {
-        let Some(kept) = store.advice(class)?.pop() else { continue };
+    let mut by_class = store.advice(classes)?;
+    for class in classes {
+        let Some(kept) = by_class.get_mut(class).and_then(Vec::pop) else { continue };
         match (serde_json::from_str(&kept.json), &mut all) {
             (Ok(part), Some((advice, made))) => {
                 advice.merge(part);

@@ -111,12 +111,14 @@ fn diff_around(
 fn diff_of_sides(store: &Store, names: [String; 2], sides: &Sides) -> Result<DiffReport, Error> {
     let mut diff = DiffReport::new(names, &sides.digests);
     if diff.group_by == GroupBy::Class {
-        let query = |kept: Option<KeptAdvice>| {
+        let query = |kept: Option<&KeptAdvice>| {
             serde_json::from_str::<Advice>(&kept?.json).ok()?.queries.pop()
         };
+        let kept =
+            store.advice(&sides.digests[1].rows.iter().map(|row| row.id).collect::<Vec<_>>())?;
         diff.add_plans(|class| {
-            store.advice_during(class, &sides.windows).map(|kept| kept.map(query))
-        })?;
+            sides.advice_during(kept.get(&class).map_or(&[], Vec::as_slice)).map(query)
+        });
     }
     Ok(diff)
 }

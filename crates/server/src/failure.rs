@@ -89,6 +89,11 @@ impl From<StoreError> for Failure {
             StoreError::UnknownMetric(_) => return Self::bad(error),
             StoreError::UnknownClass(_) => StatusCode::NOT_FOUND,
             _ if error.is_about_contents() => StatusCode::BAD_REQUEST,
+            _ if error.may_pass() => {
+                let cause = format!("cannot use the store: {error}");
+                return Self::new(StatusCode::BAD_GATEWAY, cause)
+                    .hint("check the ClickHouse server, and load the page again");
+            }
             _ => {
                 return Self {
                     hint: error.hint(),

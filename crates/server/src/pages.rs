@@ -35,12 +35,12 @@ pub(crate) async fn class(
     Asked(parameters): Asked,
 ) -> Page {
     let (selection, frame) = (app.selection(&parameters)?, app.frame(Some(&parameters)).await?);
-    let (Shown { report, advice }, samples) = app.class(&id, &selection, ADVICE_PATIENCE).await?;
+    let (Shown { report, advice }, details) = app.class(&id, &selection, ADVICE_PATIENCE).await?;
     let (frame, class) = (Frame { advice, ..frame }, &report.classes[0]);
     Ok(Html(frame.page(
         &class.label,
         None,
-        &slowlens_pages::class(&frame, &report, class, &samples)?,
+        &slowlens_pages::class(&frame, &report, class, &details)?,
     )?))
 }
 

@@ -1,16 +1,18 @@
 //! The commands, and the flags that several of them share.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use slowlens_core::{GroupBy, Limit, Moment, Selection, UnixMicros, parse_duration};
 use slowlens_pipeline::Options;
-use slowlens_store::Store;
+use slowlens_store::{Address, Store};
 
 use crate::commands::{
-    advise, annotate, diff, digest, doctor, fingerprint, ingest, manual, prune, pt, review, serve,
+    advise, annotate, copy, diff, digest, doctor, fingerprint, ingest, manual, prune, pt, review,
+    serve,
 };
 use crate::connecting::Connecting;
 use crate::failure::Failure;
@@ -61,6 +63,9 @@ pub enum Command {
     /// Roll up or expire the old figures of a store
     #[command(after_help = prune::EXAMPLES)]
     Prune(prune::Arguments),
+    /// Copy the history of a SQLite store into ClickHouse
+    #[command(after_help = copy::EXAMPLES)]
+    Copy(copy::Arguments),
     /// Print the class id and the fingerprint of a statement
     #[command(after_help = fingerprint::EXAMPLES)]
     Fingerprint(fingerprint::Arguments),
@@ -114,10 +119,10 @@ pub struct Zoned {
 
 /// For the commands that work on a store alone.
 #[derive(Args)]
-pub struct StoreFile {
-    /// The store
-    #[arg(long = "store", value_name = "FILE", default_value = "slowlens.db")]
-    pub path: PathBuf,
+pub struct Storing {
+    /// The store: a file, or clickhouse://HOST:8123/DATABASE
+    #[arg(long = "store", value_name = "FILE|URL", default_value = "slowlens.db", value_parser = address())]
+    pub address: Address,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -150,9 +155,9 @@ impl From<Kind> for slowlens_pipeline::Format {
 pub struct Selecting {
     #[command(flatten)]
     pub reading: Reading,
-    /// Read a store that `ingest` made, in place of logs
-    #[arg(long, value_name = "FILE", help_heading = "Reading")]
-    pub store: Option<PathBuf>,
+    /// Read a store that `ingest` made, in place of logs: a file, or clickhouse://HOST:8123/DATABASE
+    #[arg(long, value_name = "FILE|URL", value_parser = address(), help_heading = "Reading")]
+    pub store: Option<Address>,
 
     #[command(flatten)]
     pub connecting: Connecting,
@@ -210,7 +215,7 @@ pub struct Selecting {
 
 #[derive(Args)]
 pub struct Grouping {
-    /// `class`, `table`, `database`, `user`, `host` or `tag:NAME` [default: class]
+    /// `class`, `table`, `database`, `user`, `host`, `source` or `tag:NAME` [default: class]
     #[arg(long, value_name = "GROUP", help_heading = "Ranking")]
     group_by: Option<String>,
 }
@@ -256,15 +261,15 @@ impl Zoned {
     }
 }
 
-impl StoreFile {
+impl Storing {
     pub fn with<T>(
         &self,
-        open: fn(&Path) -> Result<Store, slowlens_store::Error>,
+        open: fn(&Address) -> Result<Store, slowlens_store::Error>,
         work: impl FnOnce(&mut Store) -> Result<T, slowlens_store::Error>,
     ) -> Result<T, Failure> {
-        open(&self.path)
+        open(&self.address)
             .and_then(|mut store| work(&mut store))
-            .map_err(|error| Failure::of_store(&self.path, &error))
+            .map_err(|error| Failure::of_store(&self.address, &error))
     }
 }
 
@@ -391,6 +396,11 @@ impl Grouping {
     ) -> Result<Selection, Failure> {
         let mut selection = selecting.selection(default_limit)?;
         set(&mut selection, "group-by", self.group_by.as_deref())?;
+        if selection.group_by == GroupBy::Source && selecting.store.is_none() {
+            return Err(Failure::usage(
+                "--group-by source goes with --store, since only a store knows sources",
+            ));
+        }
         if selecting.reading.redact
             && matches!(selection.group_by, GroupBy::User | GroupBy::Host | GroupBy::Tag(_))
         {
@@ -400,6 +410,11 @@ impl Grouping {
         }
         Ok(selection)
     }
+}
+
+/// It cannot fail, because clap would then repeat a password.
+pub fn address() -> impl TypedValueParser<Value = Address> {
+    OsStringValueParser::new().map(Address::from)
 }
 
 pub fn length_of_time(text: &str) -> Result<Duration, &'static str> {

@@ -2,6 +2,7 @@
 
 pub mod advise;
 pub mod annotate;
+pub mod copy;
 pub mod diff;
 pub mod digest;
 pub mod doctor;

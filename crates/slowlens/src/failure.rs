@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io;
-use std::path::Path;
 use std::process::ExitCode;
+
+use slowlens_store::Address;
 
 use crate::arguments::EXAMPLES;
 use crate::messages;
@@ -57,15 +58,16 @@ impl Failure {
             .hint(Some("add --dsn mysql://USER@HOST/DATABASE, or set SLOWLENS_DSN; an account with SELECT is enough"))
     }
 
-    pub fn of_store(path: &Path, error: &slowlens_store::Error) -> Self {
+    pub fn of_store(address: &Address, error: &slowlens_store::Error) -> Self {
         let cause = match error.to_string() {
             text if error.is_about_contents() => {
-                text.replacen("it has", &format!("{} has", path.display()), 1)
+                text.replacen("it has", &format!("{address} has"), 1)
             }
-            text => format!("cannot use the store {}: {text}", path.display()),
+            text => format!("cannot use the store {address}: {text}"),
         };
         match error {
             slowlens_store::Error::UnknownMetric(error) => Self::usage(error),
+            slowlens_store::Error::BadUrl(_) => Self::usage(cause).hint(error.hint()),
             _ if error.is_bad_selection() => Self::usage(cause).hint(error.hint()),
             _ => Self::new(cause).hint(error.hint()),
         }

@@ -9,6 +9,7 @@ mod inputs;
 mod messages;
 mod output;
 mod signals;
+mod waiting;
 
 use std::process::ExitCode;
 
@@ -35,6 +36,7 @@ fn run(cli: Cli) -> Result<(), Failure> {
         Command::Annotate(arguments) => commands::annotate::run(&arguments),
         Command::Review(arguments) => commands::review::run(&arguments),
         Command::Prune(arguments) => commands::prune::run(&arguments),
+        Command::Copy(arguments) => commands::copy::run(&arguments),
         Command::Doctor(arguments) => commands::doctor::run(&arguments),
         Command::PtQueryDigest(arguments) => commands::pt::run(&arguments),
         Command::Completions(arguments) => commands::manual::completions(&arguments),

@@ -23,9 +23,10 @@ fn say_line(line: &str) {
 fn without_passwords(line: &str) -> String {
     static IN_URL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(://[^:/@\s\[]*:).*@").expect("the pattern is valid"));
-    static IN_DSN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(\bp=)(\\,|[^,])*").expect("the pattern is valid"));
-    IN_DSN.replace_all(&IN_URL.replace(line, "$1***@"), "$1***").into_owned()
+    static IN_DSN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\bp=)(\\,|[^,])*|([?&]password=)\S*").expect("the pattern is valid")
+    });
+    IN_DSN.replace_all(&IN_URL.replace(line, "$1***@"), "$1$3***").into_owned()
 }
 
 /// The system's words for an error, without its number.

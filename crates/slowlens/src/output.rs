@@ -24,7 +24,8 @@ impl Output {
     pub fn new(writing: &Writing, selecting: &Selecting) -> Result<Self, Failure> {
         let path = writing.output.clone().filter(|path| path != Path::new("-"));
         if let Some(real_path) = path.as_ref().and_then(|path| path.canonicalize().ok()) {
-            let mut read = selecting.reading.inputs.iter().chain(&selecting.store);
+            let store = selecting.store.as_ref().and_then(|address| address.path());
+            let mut read = selecting.reading.inputs.iter().map(PathBuf::as_path).chain(store);
             if read.any(|input| input.canonicalize().is_ok_and(|input| input == real_path)) {
                 return Err(Failure::usage(
                     "--output names one of the inputs, which would be overwritten",

@@ -1,12 +1,13 @@
 //! Keeps the plans and advice of each class, so that they can be shown with no server and compared.
 
-use rusqlite::params;
+use std::collections::BTreeMap;
+
 use slowlens_core::{ClassId, UnixMicros};
 
 use crate::{Error, Store};
 
 /// Of one class. The oldest go first.
-const MAX_KEPT: i64 = 100;
+pub(crate) const MAX_KEPT: usize = 100;
 
 /// To the store, advice is a JSON document that it does not read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,35 +20,19 @@ pub struct KeptAdvice {
 
 impl Store {
     pub fn keep_advice(&mut self, advice: &[(ClassId, String)]) -> Result<(), Error> {
-        let (made, as_of) = (UnixMicros::now().0, self.newest_event()?.map(|time| time.0));
-        self.write(|transaction| {
-            for (class, json) in advice {
-                let class = class.0.cast_signed();
-                transaction.execute("REPLACE INTO advice VALUES (?, ?, ?, ?)", params![class, made, as_of, json])?;
-                transaction.execute(
-                    "DELETE FROM advice WHERE class_id = ?1 AND made_micros <=
-                     (SELECT made_micros FROM advice WHERE class_id = ?1 ORDER BY made_micros DESC LIMIT 1 OFFSET ?2)",
-                    [class, MAX_KEPT],
-                )?;
-            }
-            Ok(())
-        })
+        let (made, as_of) = (UnixMicros::now(), self.newest_event()?);
+        let kept = |(class, json): &(ClassId, String)| {
+            (*class, KeptAdvice { made, as_of, json: json.clone() })
+        };
+        self.backend.keep_advice(&advice.iter().map(kept).collect::<Vec<_>>(), MAX_KEPT)
     }
 
-    /// The oldest first.
-    pub fn advice(&self, class: ClassId) -> Result<Vec<KeptAdvice>, Error> {
-        let sql = "SELECT made_micros, as_of_micros, document FROM advice WHERE class_id = ? ORDER BY made_micros";
-        let read = |row: &rusqlite::Row<'_>| {
-            Ok(KeptAdvice {
-                made: UnixMicros(row.get(0)?),
-                as_of: row.get::<_, Option<_>>(1)?.map(UnixMicros),
-                json: row.get(2)?,
-            })
-        };
-        Ok(self
-            .connection
-            .prepare_cached(sql)?
-            .query_map([class.0.cast_signed()], read)?
-            .collect::<Result<_, _>>()?)
+    /// Of each of these classes that has any, the oldest first.
+    pub fn advice(&self, classes: &[ClassId]) -> Result<BTreeMap<ClassId, Vec<KeptAdvice>>, Error> {
+        let mut by_class = BTreeMap::<_, Vec<_>>::new();
+        for (class, advice) in self.backend.advice(classes)? {
+            by_class.entry(class).or_default().push(advice);
+        }
+        Ok(by_class)
     }
 }

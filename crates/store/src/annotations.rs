@@ -1,7 +1,6 @@
 //! Marks in time, such as releases.
 
 use jiff::tz::TimeZone;
-use rusqlite::params;
 use slowlens_core::{Moment, UnixMicros};
 
 use crate::{Error, Store};
@@ -17,18 +16,12 @@ pub struct Annotation {
 impl Store {
     /// The same text at the same second is one annotation.
     pub fn annotate(&mut self, time: UnixMicros, text: &str) -> Result<Annotation, Error> {
-        let sql = "INSERT INTO annotations VALUES (NULL, ?, ?) ON CONFLICT DO UPDATE SET text = text RETURNING *";
-        self.write(|transaction| {
-            Ok(transaction.query_row(sql, params![time.seconds(), text], annotation)?)
-        })
+        self.backend.annotate(time.seconds(), text)
     }
 
     /// In order of time.
     pub fn annotations(&self) -> Result<Vec<Annotation>, Error> {
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT * FROM annotations ORDER BY time_seconds, id")?;
-        Ok(select.query_map([], annotation)?.collect::<Result<_, _>>()?)
+        self.backend.annotations()
     }
 
     /// The time that `at` stands for, with a name for it. `at` is an annotation's text, a time, or
@@ -58,14 +51,6 @@ impl Store {
 
     /// False if there is no such annotation.
     pub fn remove_annotation(&mut self, id: i64) -> Result<bool, Error> {
-        Ok(self.connection.execute("DELETE FROM annotations WHERE id = ?", [id])? > 0)
+        self.backend.remove_annotation(id)
     }
-}
-
-fn annotation(row: &rusqlite::Row<'_>) -> rusqlite::Result<Annotation> {
-    Ok(Annotation {
-        id: row.get(0)?,
-        time: UnixMicros::from_seconds(row.get(1)?),
-        text: row.get(2)?,
-    })
 }

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use slowlens_core::{ClassId, Digest, Selection, UnixMicros};
+use slowlens_core::{Digest, Selection, UnixMicros};
 
-use crate::state::State;
 use crate::{DAY, Error, HOUR, KeptAdvice, Store};
 
 pub struct Sides {
@@ -23,6 +22,26 @@ impl Sides {
         }
         Ok(Self { windows: [before.0, after.0], digests: [before.1, after.1] })
     }
+
+    /// Of the advice that was kept of a class, that from each window, or the last before it.
+    pub fn advice_during<'a>(&self, kept: &'a [KeptAdvice]) -> [Option<&'a KeptAdvice>; 2] {
+        let windows = &self.windows;
+        // Advice on old logs was made long after their events, and goes by the newest that it knew.
+        let is_live = kept.iter().any(|advice| advice.made.seconds() <= windows[0].end.seconds());
+        let second = |advice: &KeptAdvice| {
+            if is_live { advice.made } else { advice.as_of.unwrap_or(advice.made) }.seconds()
+        };
+        // A script gets advice, applies it and annotates that, all within one second.
+        let is_before =
+            |advice: &&KeptAdvice| second(advice) < windows[0].end.seconds() + i64::from(is_live);
+        let before = kept.iter().rfind(is_before);
+        let mut later = kept.iter().filter(|advice| !is_before(advice));
+        let after = later
+            .clone()
+            .rfind(|advice| second(advice) <= windows[1].end.seconds())
+            .or_else(|| later.next());
+        [before, after]
+    }
 }
 
 impl Store {
@@ -35,9 +54,9 @@ impl Store {
         selection: &Selection,
     ) -> Result<Sides, Error> {
         let (at, asked, filter) = (moment.seconds(), selection.window(), &selection.filter);
-        let (earlier, later) = self.rows_beside(at)?;
+        let (earlier, later) = self.backend.minutes_beside(at)?;
         let marks: Vec<_> = self.annotations()?.iter().map(|mark| mark.time.seconds()).collect();
-        let is_rolled_up = at < State::load(&self.connection)?.minutes_from_seconds;
+        let is_rolled_up = at < self.backend.horizon()?.minutes_from_seconds;
         let side = |is_after: bool| {
             // Where only hours are left, the one that holds the moment belongs to neither side.
             let at = if is_rolled_up {
@@ -106,47 +125,5 @@ impl Store {
     ) -> Result<(Range<UnixMicros>, Digest), Error> {
         let digest = self.digest(&selection.all_rows().during(window.clone()))?;
         Ok((window, digest))
-    }
-
-    /// The advice that was kept of a class in each of two windows, or last before it.
-    pub fn advice_during(
-        &self,
-        class: ClassId,
-        windows: &[Range<UnixMicros>; 2],
-    ) -> Result<[Option<KeptAdvice>; 2], Error> {
-        let kept = self.advice(class)?;
-        // Advice on old logs was made long after their events, and goes by the newest that it knew.
-        let is_live = kept.iter().any(|advice| advice.made.seconds() <= windows[0].end.seconds());
-        let second = |advice: &KeptAdvice| {
-            if is_live { advice.made } else { advice.as_of.unwrap_or(advice.made) }.seconds()
-        };
-        // A script gets advice, applies it and annotates that, all within one second.
-        let is_before =
-            |advice: &&KeptAdvice| second(advice) < windows[0].end.seconds() + i64::from(is_live);
-        let before = kept.iter().rfind(is_before);
-        let mut later = kept.iter().filter(|advice| !is_before(advice));
-        let after = later
-            .clone()
-            .rfind(|advice| second(advice) <= windows[1].end.seconds())
-            .or_else(|| later.next());
-        Ok([before.cloned(), after.cloned()])
-    }
-
-    /// The starts of the nearest rows of figures before a second, and at or after it.
-    fn rows_beside(&self, seconds: i64) -> Result<(Option<i64>, Option<i64>), Error> {
-        let sql = "SELECT
-            coalesce((SELECT max(start_seconds) FROM minutes WHERE start_seconds < ?1),
-                     (SELECT max(start_seconds) FROM rollups WHERE span_seconds = 3600 AND start_seconds < ?1)),
-            coalesce((SELECT min(start_seconds) FROM rollups WHERE span_seconds = 3600 AND start_seconds >= ?1),
-                     (SELECT min(start_seconds) FROM minutes WHERE start_seconds >= ?1))";
-        Ok(self.connection.query_row(sql, [seconds], |row| row.try_into())?)
-    }
-
-    /// The second in which the newest event started.
-    pub fn newest_event(&self) -> Result<Option<UnixMicros>, Error> {
-        let (Some(start), _) = self.rows_beside(i64::MAX)? else { return Ok(None) };
-        let selection = Selection::default()
-            .during(UnixMicros::from_seconds(start)..UnixMicros::from_seconds(start + DAY));
-        Ok(self.figures(&selection)?.total.stats.seen.map(|(_, last)| last))
     }
 }

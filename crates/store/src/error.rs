@@ -11,6 +11,8 @@ pub enum Error {
     Missing,
     #[error("it is not a slowlens store")]
     Foreign,
+    #[error("the database has tables that are not those of a slowlens store")]
+    ForeignDatabase,
     #[error("it has format version {0}, which is newer than this slowlens")]
     Newer(i64),
     #[error("it is damaged")]
@@ -31,7 +33,7 @@ pub enum Error {
     UnknownClass(ClassId),
     #[error("`prune` has left no figures of a class by host before {}", .0.timestamp())]
     HostsPruned(UnixMicros),
-    #[error("it has no source `{name}`; its sources are: {}", .known.join(", "))]
+    #[error("it has no source `{name}`; its sources are: {}", some_of(.known))]
     UnknownSource { name: String, known: Vec<String> },
     #[error(transparent)]
     UnknownMetric(#[from] UnknownMetric),
@@ -39,6 +41,30 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error("SQLite reports: {0}")]
     Sqlite(String),
+    #[error("{0}")]
+    BadUrl(&'static str),
+    #[error("cannot read {what}: {cause}")]
+    Unreadable { what: &'static str, cause: String },
+    #[error("ClickHouse does not answer: {0}")]
+    Unreachable(String),
+    #[error("TLS failed: {0}")]
+    Tls(String),
+    #[error("what answers there is not ClickHouse's HTTP port")]
+    NotClickHouse,
+    #[error("ClickHouse refuses the user or the password")]
+    Credentials,
+    #[error("ClickHouse reports: {message}")]
+    ClickHouse { message: String, hint: Option<&'static str>, may_pass: bool },
+    #[error("{0}")]
+    Cluster(String),
+    #[error("another process is writing to the same source")]
+    Overtaken,
+    #[error("the server failed during an input that had to be stored whole")]
+    Incomplete,
+    #[error("a copy goes from a SQLite file to a ClickHouse URL")]
+    CopyDirection,
+    #[error("the request was given up")]
+    Interrupted,
 }
 
 impl Error {
@@ -57,6 +83,14 @@ impl Error {
     /// Whether the store is sound, and only lacks what was asked for.
     pub fn is_about_contents(&self) -> bool {
         self.is_bad_selection() || matches!(self, Self::UnknownClass(_) | Self::NoEvents(_))
+    }
+
+    /// Whether the same work may succeed later.
+    pub fn may_pass(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable(_) | Self::Overtaken | Self::ClickHouse { may_pass: true, .. }
+        )
     }
 
     pub fn hint(&self) -> Option<&'static str> {
@@ -78,9 +112,30 @@ impl Error {
             }
             Self::UnknownClass(_) => "`slowlens digest --store` shows the ids",
             Self::HostsPruned(_) => "give that time with --since, or leave the hosts out",
+            Self::ForeignDatabase => "name a database that is new or empty",
+            Self::BadUrl(_) => "a store is a file, or clickhouse://USER@HOST:8123/DATABASE",
+            Self::Unreachable(_) | Self::Incomplete => {
+                "check the address and the server, and run the command again; nothing will count twice"
+            }
+            Self::Tls(_) => "use the server's https_port; `?ca=FILE` names a private authority",
+            Self::NotClickHouse => {
+                "use the server's http_port, usually 8123, or clickhouses:// with its https_port"
+            }
+            Self::Credentials => {
+                "give them in the URL, in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or with `?password_file=FILE`"
+            }
+            Self::ClickHouse { hint, .. } => return *hint,
+            Self::Overtaken => "give each server its own --source",
             _ => return None,
         })
     }
+}
+
+/// A fleet has too many sources for one line.
+fn some_of(names: &[String]) -> String {
+    const MAX_NAMED: usize = 20;
+    let more = if names.len() > MAX_NAMED { ", ..." } else { "" };
+    names[..names.len().min(MAX_NAMED)].join(", ") + more
 }
 
 impl From<rusqlite::Error> for Error {

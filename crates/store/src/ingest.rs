@@ -1,35 +1,32 @@
-//! Adds one input to the store, a batch of events at a time. The write lock is held only while a
-//! batch is written, so other ingests take turns with this one.
+//! Adds one input to the store, a batch of events at a time. Other ingests take turns with this one
+//! between batches.
 
 mod batch;
 mod ledger;
+mod progress;
 mod samples;
-mod writer;
 
+use std::marker::PhantomData;
 use std::mem;
 use std::thread::{self, JoinHandle};
 
-use rusqlite::{Connection, OptionalExtension};
-use slowlens_core::{Bookmark, Event, Notice, Sink, Stats, TotalsSink, UnixMicros};
+use slowlens_core::{Bookmark, Event, Notice, Sink, Stats, TotalsSink};
 
-use self::batch::Batch;
-use self::writer::{Turn, Writer};
-use crate::state::State;
+pub(crate) use self::batch::{Batch, Entry, Figures};
+pub(crate) use self::ledger::{Logs, Mark, PART_EVENTS, Place, times};
+pub(crate) use self::progress::{Progress, Reading, Resumption};
+pub(crate) use self::samples::Slot;
+use crate::backend::Writer;
 use crate::{Error, Store};
-
-/// Readers take fresh rows one by one, so a follower keeps them few. A long input is quicker with
-/// large steps.
-const FRESH_ROWS_FOLLOWING: i64 = 10_000;
-const FRESH_ROWS_READING: i64 = 100_000;
 
 /// A sink for the events of one input. What it has not committed is lost when it is dropped, and
 /// is added by the next ingest of that input.
 pub struct Ingest<'a> {
-    /// Where the writer's connection goes back to.
-    home: &'a mut Connection,
+    /// The writer may be in a transaction on the store's connection.
+    store: PhantomData<&'a mut Store>,
     batch: Batch,
     /// One of these two is there: a full batch is written on a thread while the next one fills.
-    idle: Option<(Writer, Batch)>,
+    idle: Option<(Box<dyn Writer>, Batch)>,
     busy: Option<JoinHandle<Written>>,
     /// Whether all batches wait for [`Self::finish`] in one transaction.
     is_atomic: bool,
@@ -39,7 +36,7 @@ pub struct Ingest<'a> {
 }
 
 /// The writer, the batch that it has emptied, and how that went.
-type Written = (Writer, Batch, Result<(), Error>);
+type Written = (Box<dyn Writer>, Batch, Result<Ingested, Error>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ingested {
@@ -62,18 +59,36 @@ impl std::ops::Add for Ingested {
     }
 }
 
+/// What goes with a batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn<'a> {
+    pub(crate) pace: Pace,
+    pub(crate) commits: bool,
+    pub(crate) notices: Option<&'a [Notice]>,
+    /// With the path that it is of.
+    pub(crate) bookmark: Option<(&'a str, &'a Bookmark)>,
+}
+
+/// Readers take fresh rows one by one, so a follower rolls them up soon. A long input is quicker
+/// with large steps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    Following,
+    Reading,
+    Last,
+}
+
 impl Store {
     /// Starts adding one input.
     pub fn ingest(&mut self, source: &str) -> Result<Ingest<'_>, Error> {
-        let first_sequence = State::load(&self.connection)?.events_read;
-        let connection = mem::replace(&mut self.connection, Connection::open_in_memory()?);
+        let writer = self.backend.writer(source)?;
         Ok(Ingest {
-            home: &mut self.connection,
+            store: PhantomData,
             batch: Batch::default(),
-            idle: Some((Writer::new(connection, source), Batch::default())),
+            first_sequence: writer.first_sequence(),
+            idle: Some((writer, Batch::default())),
             busy: None,
             is_atomic: false,
-            first_sequence,
             events: 0,
             failure: None,
         })
@@ -81,23 +96,12 @@ impl Store {
 
     /// Where a follower of this path stood when it last committed.
     pub fn bookmark(&self, source: &str, path: &str) -> Result<Option<Bookmark>, Error> {
-        let sql = "SELECT done_bytes, read_bytes, checksum, database, made_micros
-                   FROM bookmarks JOIN sources ON id = source WHERE (name, path) = (?, ?)";
-        let read = |row: &rusqlite::Row<'_>| {
-            Ok(Bookmark {
-                done_bytes: row.get::<_, Option<i64>>(0)?.map(i64::unsigned_abs),
-                read_bytes: row.get::<_, i64>(1)?.unsigned_abs(),
-                check: row.get(2)?,
-                database: row.get(3)?,
-                made: UnixMicros(row.get(4)?),
-            })
-        };
-        Ok(self.connection.query_row(sql, [source, path], read).optional()?)
+        self.backend.bookmark(source, path)
     }
 }
 
 impl Ingest<'_> {
-    /// Stores nothing before [`Self::finish`]. Other writers wait until then.
+    /// Stores nothing before [`Self::finish`]. In SQLite, other writers wait until then.
     pub fn all_or_nothing(mut self) -> Self {
         self.is_atomic = true;
         self
@@ -127,31 +131,19 @@ impl Ingest<'_> {
         bookmark: Option<(&str, &Bookmark)>,
     ) -> Result<Ingested, Error> {
         let notices = Some(notices);
-        self.write(Turn {
-            max_fresh_rows: FRESH_ROWS_FOLLOWING,
-            is_last: false,
-            commits: true,
-            notices,
-            bookmark,
-        })
+        self.write(Turn { pace: Pace::Following, commits: true, notices, bookmark })
     }
 
     /// Ends the input.
     pub fn finish(mut self, notices: &[Notice]) -> Result<Ingested, Error> {
-        self.write(Turn {
-            max_fresh_rows: 1,
-            is_last: true,
-            commits: true,
-            notices: Some(notices),
-            bookmark: None,
-        })
+        self.write(Turn { pace: Pace::Last, commits: true, notices: Some(notices), bookmark: None })
     }
 
     fn write(&mut self, turn: Turn<'_>) -> Result<Ingested, Error> {
         self.await_writer();
         self.failure.take().map_or(Ok(()), Err)?;
         let (writer, _) = self.idle.as_mut().expect("the writer is back");
-        writer.write(&mut self.batch, turn).map(|()| writer.ingested)
+        writer.write(&self.batch, turn).inspect(|_| self.batch.clear())
     }
 
     #[inline]
@@ -172,14 +164,9 @@ impl Ingest<'_> {
         };
         let (mut full, commits) = (mem::replace(&mut self.batch, empty), !self.is_atomic);
         self.busy = Some(thread::spawn(move || {
-            let turn = Turn {
-                max_fresh_rows: FRESH_ROWS_READING,
-                is_last: false,
-                commits,
-                notices: None,
-                bookmark: None,
-            };
-            let result = writer.write(&mut full, turn);
+            let turn = Turn { pace: Pace::Reading, commits, notices: None, bookmark: None };
+            let result = writer.write(&full, turn);
+            full.clear();
             (writer, full, result)
         }));
     }
@@ -215,11 +202,5 @@ impl TotalsSink for Ingest<'_> {
 impl Drop for Ingest<'_> {
     fn drop(&mut self) {
         self.await_writer();
-        let Some((Writer { connection, .. }, _)) = self.idle.take() else { return };
-        if !connection.is_autocommit() {
-            // If this fails, SQLite rolls back when the file is next opened.
-            let _ = connection.execute_batch("ROLLBACK");
-        }
-        *self.home = connection;
     }
 }

@@ -1,35 +1,45 @@
-//! Keeps the statistics of logs in SQLite, and makes digests of them. The store formats no output.
+//! Keeps the statistics of logs in SQLite or ClickHouse, and makes digests of them. The store
+//! formats no output.
 //!
-//! Figures are written by the minute, and later summed into hours and days so that long ranges stay
+//! Figures are written by the second, and later summed into hours and days so that long ranges stay
 //! quick. Each write commits its figures together with the hashes of their events, which is what
 //! makes an event count once.
 
+mod address;
 mod advice;
 mod annotations;
-mod catalog;
-mod codec;
+mod backend;
+mod choice;
+mod clickhouse;
+mod client;
 mod compare;
 mod contents;
+mod copy;
 mod error;
 mod ingest;
+mod patience;
+mod plan;
 mod prune;
-mod read;
 mod review;
-mod roll_up;
-mod slice;
-mod state;
+mod sqlite;
 mod store;
-mod varint;
+mod window;
 
+pub use address::Address;
 pub use advice::KeptAdvice;
 pub use annotations::Annotation;
 pub use compare::Sides;
 pub use contents::{Interrupter, Names};
+pub use copy::{Copied, copy};
 pub use error::Error;
 pub use ingest::{Ingest, Ingested};
+pub use patience::Patience;
 pub use prune::{Pruned, Pruning};
 pub use store::Store;
 
 const MINUTE: i64 = 60;
 const HOUR: i64 = 3600;
 const DAY: i64 = 86_400;
+/// In seconds, far from any event and from the limits of the type. Both are whole days.
+const EARLIEST: i64 = -LATEST;
+const LATEST: i64 = DAY << 24;

@@ -2,23 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::params;
 use slowlens_core::{
     Change, ClassId, Limit, Period, Review, ReviewState, Selection, Stats, UnixMicros,
 };
 
-use crate::catalog::Layouts;
-use crate::codec::{read_stats, seal, unseal, write_stats};
 use crate::{DAY, Error, HOUR, Store};
 
 /// Traffic swings through the day, so only this many times the calls is a regression.
 const MIN_BUSIER_RATIO: f64 = 3.0;
 
-struct Kept {
-    review: Review,
-    as_of: Option<UnixMicros>,
-    baseline: Stats,
-    baseline_seconds: f64,
+pub(crate) struct KeptReview {
+    pub(crate) review: Review,
+    /// The newest event of the store at that time.
+    pub(crate) as_of: Option<UnixMicros>,
+    /// The class's figures in so many seconds.
+    pub(crate) baseline: Stats,
+    pub(crate) baseline_seconds: f64,
 }
 
 impl Store {
@@ -32,42 +31,33 @@ impl Store {
     ) -> Result<(), Error> {
         let mut selection = Selection::default();
         selection.filter.classes = vec![class];
-        let mut baseline = self.figures(&selection)?.total.stats;
+        let mut baseline = self.backend.digest(&selection)?.total.stats;
         if baseline.count == 0 {
             return Err(Error::UnknownClass(class));
         }
         if let Some((_, last)) = baseline.seen {
-            baseline = self.figures(&selection.during(up_to(last, DAY)))?.total.stats;
+            baseline = self.backend.digest(&selection.during(up_to(last, DAY)))?.total.stats;
         }
-        let as_of = self.newest_event()?.map(|time| time.0);
-        self.write(|transaction| {
-            let metrics = baseline.metrics().map(|(metric, _)| metric);
-            let layout = Layouts::load(transaction)?.id(transaction, metrics, &mut Vec::new())?;
-            let mut bytes = Vec::new();
-            write_stats(&mut bytes, &baseline);
-            seal(&mut bytes);
-            let seconds = baseline.seconds().unwrap_or(1.0);
-            transaction.execute(
-                "REPLACE INTO reviews VALUES (?1, ?2, coalesce(?3, (SELECT note FROM reviews WHERE class_id = ?1), ''), ?4, ?5, ?6, ?7, ?8)",
-                params![class.0.cast_signed(), is_ignored, note, UnixMicros::now().0, as_of, seconds, layout, bytes],
-            )?;
-            Ok(())
-        })
+        let earlier = self.backend.reviews()?.remove(&class).map(|kept| kept.review.note);
+        let review = Review {
+            state: if is_ignored { ReviewState::Ignored } else { ReviewState::Reviewed },
+            note: note.map(str::to_owned).or(earlier).unwrap_or_default(),
+            made: UnixMicros::now(),
+        };
+        let (as_of, baseline_seconds) = (self.newest_event()?, baseline.seconds().unwrap_or(1.0));
+        self.backend.keep_review(class, &KeptReview { review, as_of, baseline, baseline_seconds })
     }
 
     /// False if the class had no review.
     pub fn clear_review(&mut self, class: ClassId) -> Result<bool, Error> {
-        Ok(self
-            .connection
-            .execute("DELETE FROM reviews WHERE class_id = ?", [class.0.cast_signed()])?
-            > 0)
+        self.backend.clear_review(class)
     }
 
     /// A reviewed class has regressed if its events since the review, in the store's last hour or
     /// last day, are slower or far more frequent than they were.
     pub fn reviews(&self) -> Result<BTreeMap<ClassId, Review>, Error> {
-        let mut kept = self.kept_reviews()?;
-        let is_watched = |kept: &Kept| kept.review.state == ReviewState::Reviewed;
+        let mut kept = self.backend.reviews()?;
+        let is_watched = |kept: &KeptReview| kept.review.state == ReviewState::Reviewed;
         let newest = if kept.values().any(is_watched) { self.newest_event()? } else { None };
         for (newest, length) in
             newest.into_iter().flat_map(|newest| [(newest, HOUR), (newest, DAY)])
@@ -85,7 +75,7 @@ impl Store {
                 let mut selection = Selection { limit: Limit::All, ..Selection::default() }
                     .during(start..window.end);
                 selection.filter.classes = classes;
-                for row in self.figures(&selection)?.rows {
+                for row in self.backend.digest(&selection)?.rows {
                     kept.entry(row.id)
                         .and_modify(|kept| kept.judge(&row.figures.stats, length == DAY));
                 }
@@ -93,36 +83,9 @@ impl Store {
         }
         Ok(kept.into_iter().map(|(class, kept)| (class, kept.review)).collect())
     }
-
-    fn kept_reviews(&self) -> Result<BTreeMap<ClassId, Kept>, Error> {
-        let layouts = Layouts::load(&self.connection)?;
-        let mut select = self.connection.prepare_cached("SELECT * FROM reviews")?;
-        let reviews = select.query_and_then([], |row| {
-            let (class, is_ignored, note, made, as_of, baseline_seconds, layout, bytes): (
-                i64,
-                bool,
-                _,
-                _,
-                Option<_>,
-                _,
-                _,
-                Vec<u8>,
-            ) = row.try_into()?;
-            let (layout, mut baseline) =
-                (layouts.get(layout).ok_or(Error::Damaged)?, Stats::default());
-            read_stats(&mut unseal(&bytes)?, layout, &mut baseline).ok_or(Error::Damaged)?;
-            let state = if is_ignored { ReviewState::Ignored } else { ReviewState::Reviewed };
-            let review = Review { state, note, made: UnixMicros(made) };
-            Ok((
-                ClassId(class.cast_unsigned()),
-                Kept { review, as_of: as_of.map(UnixMicros), baseline, baseline_seconds },
-            ))
-        });
-        reviews?.collect()
-    }
 }
 
-impl Kept {
+impl KeptReview {
     fn judge(&mut self, stats: &Stats, heeds_rate: bool) {
         let before = Period { stats: &self.baseline, seconds: self.baseline_seconds };
         let after = Period { stats, seconds: stats.seconds().unwrap_or(1.0) };

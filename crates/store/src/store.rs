@@ -1,100 +1,60 @@
-//! Opens a store, and refuses any file that is not one.
+//! Opens a store of either kind.
 
-use std::fs::OpenOptions;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use slowlens_core::{Digest, GroupBy, ReviewState, Selection};
 
-use crate::{Error, read};
-
-/// `SLNS`, in the file's header.
-const APPLICATION_ID: i64 = 0x534c_4e53;
-const VERSION: i64 = 1;
-/// Writers take turns within seconds, but an ingest with `--strict` holds the lock for a whole input.
-const LOCK_WAIT: Duration = Duration::from_secs(300);
-/// Checking all of a larger file would take longer than most writes. SQLite still checks each page that it meets.
-const MAX_CHECKED_BYTES: u64 = 256 << 20;
+use crate::address::Place;
+use crate::backend::Backend;
+use crate::clickhouse::ClickHouse;
+use crate::patience::{Opening, patiently};
+use crate::sqlite::Sqlite;
+use crate::{Address, Error, Patience};
 
 pub struct Store {
-    pub(crate) connection: Connection,
+    pub(crate) backend: Box<dyn Backend>,
 }
+
+/// How long a write to a server is tried, unless the caller has a patience of its own.
+pub(crate) const USUAL_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Store {
     /// Opens a store that exists.
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        let mut store = Self::connect(path)?;
-        let mut log = path.as_os_str().to_owned();
-        log.push("-wal");
-        // In a folder that we cannot write to, SQLite cannot make its log. With none there, nobody is writing.
-        if matches!(has_tables(&store.connection), Err(Error::Unwritable(_)))
-            && !Path::new(&log).exists()
-        {
-            let uri = std::path::absolute(path)?
-                .to_string_lossy()
-                .replace('%', "%25")
-                .replace('?', "%3f")
-                .replace('#', "%23");
-            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-            store.connection =
-                Connection::open_with_flags(format!("file:{uri}?immutable=1"), flags)?;
-        }
-        match has_tables(&store.connection)? {
-            true => Ok(store),
-            // An ingest is creating it just now, or was killed while it did.
-            false => {
-                let mut empty = Self { connection: Connection::open_in_memory()? };
-                empty.create_tables().map(|()| empty)
+    pub fn open(address: &Address) -> Result<Self, Error> {
+        match &address.0 {
+            Place::File(path) => Sqlite::open(path).map(Self::of),
+            Place::ClickHouse(url) => {
+                ClickHouse::open(url, false, Arc::new(USUAL_PATIENCE)).map(Self::of)
             }
         }
     }
 
-    /// Opens a store to write to it, or creates one that only its owner can read: samples hold private data.
-    pub fn open_or_create(path: &Path) -> Result<Self, Error> {
-        let bytes = create_private(path)?;
-        let mut store = Self::connect(path)?;
-        store.create_tables()?;
-        let check = |row: &rusqlite::Row<'_>| row.get::<_, String>(0);
-        if bytes <= MAX_CHECKED_BYTES
-            && store.connection.query_row("PRAGMA quick_check(1)", [], check)? != "ok"
-        {
-            return Err(Error::Damaged);
-        }
-        // With a write-ahead log, readers and an ingest do not wait for each other. SQLite does not
-        // wait for the lock that this one statement needs.
-        let deadline = Instant::now() + LOCK_WAIT;
-        while let Err(error) = store.connection.pragma_update(None, "journal_mode", "wal") {
-            match error.into() {
-                Error::Busy if Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_millis(5))
-                }
-                error => return Err(error),
+    /// Opens a store to write to it, or creates one.
+    pub fn open_or_create(address: &Address) -> Result<Self, Error> {
+        Self::open_patiently(address, Arc::new(USUAL_PATIENCE))
+    }
+
+    /// Likewise, and waits out the failures of a server at each write.
+    pub fn open_patiently(address: &Address, patience: Arc<dyn Patience>) -> Result<Self, Error> {
+        match &address.0 {
+            Place::File(path) => Sqlite::open_or_create(path).map(Self::of),
+            Place::ClickHouse(url) => {
+                let opening = if patience.is_endless() { &*patience } else { &Opening };
+                patiently(opening, || ClickHouse::open(url, true, patience.clone())).map(Self::of)
             }
         }
-        // A power cut can then lose the last batches, each whole, and the next ingest adds them again.
-        store
-            .connection
-            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864")?;
-        Ok(store)
     }
 
     /// Opens a store that exists, to write to it.
-    pub fn open_to_write(path: &Path) -> Result<Self, Error> {
-        Self::open(path)?;
-        Self::open_or_create(path)
+    pub fn open_to_write(address: &Address) -> Result<Self, Error> {
+        Self::open(address)?;
+        Self::open_or_create(address)
     }
 
     /// Connections to one private store, which is gone once they are, even after a kill.
     pub fn temporary(connections: usize) -> Result<Vec<Self>, Error> {
-        let folder = tempfile::tempdir()?;
-        let open = |_| {
-            let store = Self::open_or_create(&folder.path().join("store"))?;
-            store.connection.pragma_update(None, "synchronous", "off")?;
-            // Reading opens the write-ahead log, which like the store lives on once its folder is deleted.
-            has_tables(&store.connection).map(|_| store)
-        };
-        (0..connections).map(open).collect()
+        Ok(Sqlite::temporary(connections)?.into_iter().map(Self::of).collect())
     }
 
     /// The digest, with each class's review.
@@ -111,94 +71,14 @@ impl Store {
                 reviews.iter().filter(|(_, review)| review.state != ReviewState::Regressed);
             selection.filter.hidden = settled.map(|(&class, _)| class).collect();
         }
-        let mut digest = self.figures(&selection)?;
+        let mut digest = self.backend.digest(&selection)?;
         for row in digest.rows.iter_mut().filter(|_| shows_reviews) {
             row.review = reviews.get(&row.id).cloned();
         }
         Ok(digest)
     }
 
-    pub(crate) fn figures(&self, selection: &Selection) -> Result<Digest, Error> {
-        // One transaction, so that a batch which is committed meanwhile is seen whole or not at all.
-        let snapshot = self.connection.unchecked_transaction()?;
-        read::digest(&snapshot, selection)
-    }
-
-    pub(crate) fn write<T>(
-        &mut self,
-        write: impl FnOnce(&Connection) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let transaction =
-            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let result = write(&transaction)?;
-        transaction.commit()?;
-        Ok(result)
-    }
-
-    fn connect(path: &Path) -> Result<Self, Error> {
-        if !path.try_exists()? {
-            return Err(Error::Missing);
-        }
-        // SQLite takes a file of one byte for an empty database.
-        if path.metadata()?.len() == 1 {
-            return Err(Error::Foreign);
-        }
-        // An absolute path is never taken for `:memory:` or a URI.
-        let connection = Connection::open_with_flags(
-            std::path::absolute(path)?,
-            OpenFlags::SQLITE_OPEN_READ_WRITE,
-        )?;
-        connection.busy_timeout(LOCK_WAIT)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        Ok(Self { connection })
-    }
-
-    fn create_tables(&mut self) -> Result<(), Error> {
-        if has_tables(&self.connection)? {
-            return Ok(());
-        }
-        self.connection.pragma_update(None, "auto_vacuum", "incremental")?;
-        self.write(|transaction| {
-            // Another process may have been quicker to take the lock.
-            if !has_tables(transaction)? {
-                transaction.execute_batch(include_str!("schema.sql"))?;
-                transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-                transaction.pragma_update(None, "user_version", VERSION)?;
-            }
-            Ok(())
-        })
-    }
-}
-
-/// Makes sure of a file, and gives its size. One that has anything in it is not opened: closing it
-/// would drop the locks of this process's other connections.
-fn create_private(path: &Path) -> Result<u64, Error> {
-    if let Ok(bytes @ 1..) = path.metadata().map(|file| file.len()) {
-        return Ok(bytes);
-    }
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.append(true).create(true).open(path)?;
-    #[cfg(unix)]
-    if file.metadata()?.is_file() {
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-    }
-    Ok(0)
-}
-
-/// True for a store of this version and false for an empty database. Anything else is an error.
-fn has_tables(connection: &Connection) -> Result<bool, Error> {
-    let header: (i64, i64, i64) = connection.query_row(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-         FROM pragma_application_id, pragma_user_version",
-        [],
-        |row| row.try_into(),
-    )?;
-    match header {
-        (0, 0, 0) => Ok(false),
-        (APPLICATION_ID, VERSION, _) => Ok(true),
-        (APPLICATION_ID, version, _) if version > VERSION => Err(Error::Newer(version)),
-        _ => Err(Error::Foreign),
+    fn of(backend: impl Backend + 'static) -> Self {
+        Self { backend: Box::new(backend) }
     }
 }

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use slowlens_fingerprint::pt::QueryId;
 use slowlens_fingerprint::{NameDigits, TableName, fold_digits, tables};
 
-use super::Aggregator;
+use super::{Aggregator, Ranking};
 use crate::profile::Profile;
 use crate::{
-    ClassId, Digest, Figures, GroupBy, Limit, Metric, Mix, Notice, Order, Other, Row, Stats,
+    ClassId, Digest, Figures, GroupBy, Metric, Mix, Notice, Order, Other, Row, Selection, Stats,
     UnknownMetric,
 };
 
@@ -24,19 +24,16 @@ struct Candidate<'a> {
     mix: Option<Mix>,
 }
 
+struct Choice<'a> {
+    listed: Vec<Candidate<'a>>,
+    rest: Vec<Candidate<'a>>,
+    matches: usize,
+}
+
 impl Candidate<'_> {
     fn has_words(&self, words: &[String]) -> bool {
-        let text = || {
-            format!(
-                "{} {}",
-                self.id,
-                String::from_utf8_lossy(&self.name).replace('`', "").to_lowercase()
-            )
-        };
-        words.is_empty()
-            || Some(text()).is_some_and(|text| {
-                words.iter().all(|word| text.contains(word) || self.has_pt_id(word))
-            })
+        let name = || String::from_utf8_lossy(&self.name);
+        words.iter().all(|word| Selection::finds(word, self.id, &name()) || self.has_pt_id(word))
     }
 
     fn has_pt_id(&self, word: &str) -> bool {
@@ -51,9 +48,43 @@ impl Aggregator {
     /// `notices` are those of the inputs.
     pub fn finish(self, mut notices: Vec<Notice>) -> Result<Digest, UnknownMetric> {
         let folded = self.folded.as_ref().map(|folded| &folded.profile);
-        let total = self.merged(self.groups.values().map(|group| &group.profile).chain(folded));
+        let unnamed = || folded.into_iter().chain(&self.kept_back);
+        let total = self.merged(self.groups.values().map(|group| &group.profile).chain(unnamed()));
         let order = self.effective_order(&total.stats)?;
 
+        let Choice { listed, rest, matches } = match &self.ranking {
+            Some(ranking) => self.choose_as(ranking),
+            None => self.choose(&order, &total.stats),
+        };
+        let rows =
+            self.ranking.as_ref().map_or((listed.len() + rest.len()) as u64, |given| given.rows);
+        let other = (!rest.is_empty() || unnamed().next().is_some()).then(|| Other {
+            rows: rows.saturating_sub(listed.len() as u64),
+            figures: self
+                .figures(&self.merged(rest.iter().map(|row| &*row.profile).chain(unnamed()))),
+        });
+
+        notices.extend(self.notices());
+        Ok(Digest {
+            total: self.figures(&total),
+            classes: match self.selection.group_by {
+                GroupBy::Class => rows,
+                _ => self.counted_classes.unwrap_or_else(|| {
+                    self.verdicts.values().filter(|&&passed| passed).count() as u64
+                }),
+            },
+            rows: listed.iter().map(|candidate| self.row(candidate)).collect(),
+            matches,
+            other,
+            axis: self.axis,
+            patterns: self.patterns(&total.stats),
+            group_by: self.selection.group_by.clone(),
+            order,
+            notices: Notice::grouped(notices),
+        })
+    }
+
+    fn choose(&self, order: &Order, total: &Stats) -> Choice<'_> {
         let mut ranked: Vec<_> =
             self.candidates().into_iter().map(|row| (order.key(&row.profile.stats), row)).collect();
         ranked.sort_by(|(a_key, a), (b_key, b)| {
@@ -68,28 +99,18 @@ impl Aggregator {
             ranked.partition(|row| row.has_words(&self.selection.search));
         let matches = listed.len();
         rest.extend(listed.drain(..self.selection.offset.min(matches)));
-        rest.extend(listed.split_off(listed_rows(self.selection.limit, &listed, &total.stats)));
-        let other = (!rest.is_empty() || folded.is_some()).then(|| Other {
-            rows: rest.len() as u64,
-            figures: self.figures(&self.merged(rest.iter().map(|row| &*row.profile).chain(folded))),
-        });
+        let shares = listed.iter().map(|row| row.profile.stats.share_of(total));
+        rest.extend(listed.split_off(self.selection.limit.rows(shares)));
+        Choice { listed, rest, matches }
+    }
 
-        notices.extend(self.notices());
-        Ok(Digest {
-            total: self.figures(&total),
-            classes: match self.selection.group_by {
-                GroupBy::Class => self.groups.len() as u64,
-                _ => self.verdicts.values().filter(|&&passed| passed).count() as u64,
-            },
-            rows: listed.iter().map(|candidate| self.row(candidate)).collect(),
-            matches,
-            other,
-            axis: self.axis,
-            patterns: self.patterns(&total.stats),
-            group_by: self.selection.group_by.clone(),
-            order,
-            notices: Notice::grouped(notices),
-        })
+    fn choose_as(&self, ranking: &Ranking) -> Choice<'_> {
+        let mut rest: BTreeMap<_, _> =
+            self.candidates().into_iter().map(|row| (row.id, row)).collect();
+        let listed = (ranking.listed.iter())
+            .filter_map(|&(rank, id)| Some(Candidate { rank, ..rest.remove(&id)? }))
+            .collect();
+        Choice { listed, rest: rest.into_values().collect(), matches: ranking.matches }
     }
 
     fn effective_order(&self, total: &Stats) -> Result<Order, UnknownMetric> {
@@ -124,7 +145,7 @@ impl Aggregator {
             GroupBy::Class | GroupBy::Database => &self.names.database,
             GroupBy::User => &self.names.user,
             GroupBy::Host => &self.names.host,
-            GroupBy::Tag(_) => &self.tag_values,
+            GroupBy::Source | GroupBy::Tag(_) => &self.labels,
         };
         let candidates = self.groups.iter().map(|(key, group)| {
             let name = match (key.class, key.name) {
@@ -223,22 +244,6 @@ impl Aggregator {
             users: profile.clients.user.ranked(&self.names.user),
             hosts: profile.clients.host.ranked(&self.names.host),
         }
-    }
-}
-
-fn listed_rows(limit: Limit, ranked: &[Candidate<'_>], total: &Stats) -> usize {
-    match limit {
-        Limit::Rows(rows) => rows.min(ranked.len()),
-        Limit::Percent(percent) if percent < 100.0 => {
-            let mut covered = 0.0;
-            let needed = ranked.iter().take_while(|row| {
-                let is_needed = covered * 100.0 < percent - 1e-9;
-                covered += row.profile.stats.share_of(total);
-                is_needed
-            });
-            needed.count()
-        }
-        Limit::Percent(_) | Limit::All => ranked.len(),
     }
 }
 

@@ -43,7 +43,7 @@ impl Aggregator {
         if self.names.database.overflowed()
             || self.names.user.overflowed()
             || self.names.host.overflowed()
-            || self.tag_values.overflowed()
+            || self.labels.overflowed()
         {
             let message = "there are too many databases, users, hosts or tags to list; the latest are counted as (further names)";
             notices.push(Notice::new("name_cap", message));
@@ -54,6 +54,7 @@ impl Aggregator {
         notices.extend(self.similar_classes());
         if let GroupBy::Tag(name) = &self.selection.group_by
             && !self.groups.is_empty()
+            && self.kept_back.is_none()
             && self.groups.keys().all(|key| key.name.is_none())
         {
             notices.push(Notice::new(
@@ -77,7 +78,10 @@ impl Aggregator {
             fold_digits(&group.fingerprint, &mut folded);
             ClassId::of(&folded)
         });
-        let (all, distinct) = (self.groups.len(), ids.collect::<HashSet<_>>().len());
+        let (all, distinct) = match &self.ranking {
+            Some(ranking) => (ranking.rows as usize, ranking.folded_classes as usize),
+            None => (self.groups.len(), ids.collect::<HashSet<_>>().len()),
+        };
         let message = format!(
             "many classes differ only in the digits of their names; --fold-numbers makes {distinct} of these {all}"
         );

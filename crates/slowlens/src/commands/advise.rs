@@ -1,13 +1,11 @@
 //! `slowlens advise`
 
-use std::path::Path;
-
 use clap::Args;
 use slowlens_advisor::{Advice, Query};
 use slowlens_core::{Limit, Selection};
 use slowlens_mysql::{Adviser, Dsn, Proof, verify};
 use slowlens_report::{Report, write_json, write_migration};
-use slowlens_store::Store;
+use slowlens_store::{Address, Store};
 
 use super::{catch_signals, digest, runtime};
 use crate::arguments::{Format, Selecting, Writing};
@@ -56,8 +54,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let (Adviser::Server(source, _), Some(scratch)) = (&adviser, &scratch) {
         prove(source, scratch, arguments.verify_rows, &report, &mut advice)?;
     }
-    if let Some(path) = &selecting.store {
-        keep(path, &adviser, advice.clone());
+    if let Some(address) = &selecting.store {
+        keep(address, &adviser, advice.clone());
     }
     report.advice = Some(advice);
     if !matches!(writing.format, Format::Json | Format::Sql) {
@@ -109,12 +107,12 @@ fn prove(
 }
 
 /// A store that cannot be written to costs only the keeping.
-fn keep(path: &Path, adviser: &Adviser, mut advice: Advice) {
+fn keep(address: &Address, adviser: &Adviser, mut advice: Advice) {
     adviser.conceal(&mut advice);
     let of_class =
         |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_classes(&[id])).ok()?));
     let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();
-    if let Err(error) = Store::open(path).and_then(|mut store| store.keep_advice(&kept)) {
-        messages::say("notice", &format!("the advice was not kept in {}: {error}", path.display()));
+    if let Err(error) = Store::open(address).and_then(|mut store| store.keep_advice(&kept)) {
+        messages::say("notice", &format!("the advice was not kept in {address}: {error}"));
     }
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use slowlens_core::UnixMicros;
 use slowlens_store::{Annotation, Store};
 
-use crate::arguments::{StoreFile, Zoned};
+use crate::arguments::{Storing, Zoned};
 use crate::failure::Failure;
 use crate::output::Output;
 
@@ -27,13 +27,13 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     remove: Option<i64>,
     #[command(flatten)]
-    store: StoreFile,
+    store: Storing,
     #[command(flatten)]
     zoned: Zoned,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let file = &arguments.store;
+    let storing = &arguments.store;
     let time: UnixMicros = arguments.zoned.time("--at", &arguments.at)?;
     let annotations = match (&arguments.text, arguments.remove) {
         (Some(text), _) if text.trim().is_empty() => {
@@ -41,16 +41,16 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         }
         // A release script may well run before the first ingest.
         (Some(text), _) => {
-            vec![file.with(Store::open_or_create, |store| store.annotate(time, text.trim()))?]
+            vec![storing.with(Store::open_or_create, |store| store.annotate(time, text.trim()))?]
         }
         (None, Some(id)) => {
-            return match file.with(Store::open_to_write, |store| store.remove_annotation(id))? {
+            return match storing.with(Store::open_to_write, |store| store.remove_annotation(id))? {
                 true => Output::say([format!("removed annotation {id}")]),
                 false => Err(Failure::new(format!("there is no annotation {id}"))
                     .hint(Some("--list shows their numbers"))),
             };
         }
-        (None, None) => file.with(Store::open, |store| store.annotations())?,
+        (None, None) => storing.with(Store::open, |store| store.annotations())?,
     };
     Output::say(
         annotations

@@ -1,13 +1,10 @@
 //! `slowlens diff`
 
-use std::convert::Infallible;
-use std::path::Path;
-
 use clap::Args;
 use slowlens_core::{Digest, GroupBy, Limit, Selection};
 use slowlens_report::{DiffReport, Gate, csv, markdown, text, units, write_json};
 use slowlens_server::diff_of_store;
-use slowlens_store::Store;
+use slowlens_store::{Address, Store};
 
 use super::{advise, digest};
 use crate::arguments::{Format, Grouping, Selecting, Writing, length_of_time};
@@ -72,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         if selecting.connecting.is_asked() { selecting.connecting.adviser()? } else { None };
 
     let mut diff = match &selecting.store {
-        Some(path) => of_store(arguments, path, &selection)?,
+        Some(address) => of_store(arguments, address, &selection)?,
         None => of_logs(selecting, &selection.all_rows())?,
     };
     if let Some(adviser) = adviser.filter(|_| diff.group_by == GroupBy::Class) {
@@ -80,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             diff.changed(MAX_EXPLAINED).iter().filter_map(|class| class.query()).collect();
         let advice = advise::advice(&adviser, &queries)?;
         let now = |id: String| advice.queries.iter().find(|query| query.id == id).cloned();
-        let Ok(()) = diff.add_plans(|class| Ok::<_, Infallible>([None, now(class.to_string())]));
+        diff.add_plans(|class| [None, now(class.to_string())]);
     }
     if selecting.reading.redact {
         diff.redact();
@@ -129,13 +126,13 @@ fn of_logs(selecting: &Selecting, selection: &Selection) -> Result<DiffReport, F
 
 fn of_store(
     arguments: &Arguments,
-    path: &Path,
+    address: &Address,
     selection: &Selection,
 ) -> Result<DiffReport, Failure> {
     let seconds = arguments.window.map(|window| window.as_secs().try_into().unwrap_or(i64::MAX));
-    let diff = Store::open(path)
+    let diff = Store::open(address)
         .and_then(|store| diff_of_store(&store, arguments.at.as_deref(), seconds, selection));
-    diff.map_err(|error| Failure::of_store(path, &error))
+    diff.map_err(|error| Failure::of_store(address, &error))
 }
 
 fn gates(diff: &DiffReport, gates: &[Gate]) -> Result<(), Failure> {

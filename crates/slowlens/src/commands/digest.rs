@@ -1,12 +1,10 @@
 //! `slowlens digest`
 
-use std::path::Path;
-
 use clap::Args;
 use slowlens_core::{Aggregator, Digest, GroupBy, Selection};
 use slowlens_pages::{AdviceStatus, Frame, Mark};
 use slowlens_report::{Notice, Report, csv, markdown, text, write_json};
-use slowlens_store::Store;
+use slowlens_store::{Address, Store};
 
 use super::advise;
 use crate::arguments::{Format, Grouping, Selecting, Writing};
@@ -75,9 +73,9 @@ pub fn write(
 ) -> Result<(), Failure> {
     let mut frame = frame(selecting, title);
     frame.advice = if report.advice.is_some() { AdviceStatus::Fresh } else { frame.advice };
-    if let Some(path) = selecting.store.as_ref().filter(|_| format == Format::Html) {
-        add_from_store(path, &mut frame, &mut report)
-            .map_err(|error| Failure::of_store(path, &error))?;
+    if let Some(address) = selecting.store.as_ref().filter(|_| format == Format::Html) {
+        add_from_store(address, &mut frame, &mut report)
+            .map_err(|error| Failure::of_store(address, &error))?;
     }
     if selecting.reading.redact {
         report.redact();
@@ -107,11 +105,11 @@ pub fn frame(selecting: &Selecting, title: String) -> Frame {
 
 /// The annotations, and any advice that was kept if there is none.
 fn add_from_store(
-    path: &Path,
+    address: &Address,
     frame: &mut Frame,
     report: &mut Report,
 ) -> Result<(), slowlens_store::Error> {
-    let store = Store::open(path)?;
+    let store = Store::open(address)?;
     frame.marks = store
         .annotations()?
         .into_iter()
@@ -128,9 +126,9 @@ fn add_from_store(
 
 /// The report of the logs or the store, with a title that names them.
 pub fn report(selecting: &Selecting, selection: &Selection) -> Result<(String, Report), Failure> {
-    let (title, digest) = if let Some(path) = &selecting.store {
-        let digest = Store::open(path).and_then(|store| store.digest(selection));
-        (path.display().to_string(), digest.map_err(|error| Failure::of_store(path, &error))?)
+    let (title, digest) = if let Some(address) = &selecting.store {
+        let digest = Store::open(address).and_then(|store| store.digest(selection));
+        (address.to_string(), digest.map_err(|error| Failure::of_store(address, &error))?)
     } else {
         let mut inputs = selecting.inputs(selection)?;
         (inputs.title(), of_inputs(&mut inputs, selection)?)

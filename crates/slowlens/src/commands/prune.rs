@@ -4,7 +4,7 @@ use clap::Args;
 use slowlens_report::units;
 use slowlens_store::{Pruning, Store};
 
-use crate::arguments::{StoreFile, Zoned};
+use crate::arguments::{Storing, Zoned};
 use crate::failure::Failure;
 use crate::output::Output;
 
@@ -24,13 +24,13 @@ pub struct Arguments {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    store: StoreFile,
+    store: Storing,
     #[command(flatten)]
     zoned: Zoned,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { roll_up, expire, dry_run, store: file, zoned } = arguments;
+    let Arguments { roll_up, expire, dry_run, store: storing, zoned } = arguments;
     if roll_up.is_none() && expire.is_none() {
         return Err(Failure::usage("prune removes only what it is told to")
             .hint(Some("slowlens prune --roll-up 14d --expire 365d")));
@@ -43,9 +43,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         expire_before: time("--expire", expire)?,
         is_dry_run: *dry_run,
     };
-    let pruned = file.with(if *dry_run { Store::open } else { Store::open_to_write }, |store| {
-        store.prune(pruning)
-    })?;
+    let pruned = storing
+        .with(if *dry_run { Store::open } else { Store::open_to_write }, |store| {
+            store.prune(pruning)
+        })?;
 
     let steps = [
         (pruned.rolled_up, ["rolled up", "would roll up"]),
@@ -62,7 +63,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     });
     let [before, after] =
         [pruned.bytes_before, pruned.bytes_after].map(|bytes| units::bytes(bytes as f64));
-    Output::say(steps.chain(
-        (!dry_run).then(|| format!("{} went from {before} to {after}", file.path.display())),
-    ))
+    Output::say(
+        steps.chain(
+            (!dry_run).then(|| format!("{} went from {before} to {after}", storing.address)),
+        ),
+    )
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use slowlens_core::ClassId;
 use slowlens_store::Store;
 
-use crate::arguments::StoreFile;
+use crate::arguments::Storing;
 use crate::failure::Failure;
 use crate::output::Output;
 
@@ -28,13 +28,13 @@ pub struct Arguments {
     #[arg(long, requires = "classes", conflicts_with_all = ["note", "ignore"])]
     clear: bool,
     #[command(flatten)]
-    store: StoreFile,
+    store: Storing,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { classes, note, ignore, clear, store: file } = arguments;
+    let Arguments { classes, note, ignore, clear, store: storing } = arguments;
     if classes.is_empty() {
-        let reviews = file.with(Store::open, |store| store.reviews())?;
+        let reviews = storing.with(Store::open, |store| store.reviews())?;
         return Output::say(reviews.iter().map(|(class, review)| {
             let made = review.made.timestamp().strftime("%Y-%m-%d");
             format!("{class}  {:9}  {made}  {}", review.state.name(), review.note)
@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
                 .to_owned()
         }));
     }
-    let lines = file.with(Store::open_to_write, |store| {
+    let lines = storing.with(Store::open_to_write, |store| {
         let mark = |&class: &ClassId| {
             let outcome = match (clear, ignore) {
                 (true, _) if store.clear_review(class)? => "is unreviewed again",

@@ -1,12 +1,13 @@
 //! `slowlens serve`
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::slice;
+use std::sync::Arc;
 
 use clap::Args;
 use slowlens_server::{Server, Site};
-use slowlens_store::Store;
+use slowlens_store::{Address, Store};
 
 use super::{catch_signals, ingest, runtime};
 use crate::arguments::{Grouping, Selecting};
@@ -15,6 +16,7 @@ use crate::following::{Feed, Following, Target};
 use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
+use crate::waiting::Waiting;
 
 /// So many requests read the store at a time, so that a slow one does not hold up the rest.
 const READERS: usize = 8;
@@ -22,7 +24,8 @@ const READERS: usize = 8;
 pub const EXAMPLES: &str = "\
 Examples:
   cat slow.log | slowlens serve --open
-  slowlens serve --follow slow.log --dsn mysql://ro@db/shop";
+  slowlens serve --follow slow.log --dsn mysql://ro@db/shop
+  slowlens serve --store clickhouse://ch1:8123/slowlens";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -67,8 +70,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         }
         _ => ingest::DEFAULT_SOURCE.to_owned(),
     };
+    let (temporary, waiting) = (Address::from("in the temporary folder"), Waiting::new(true));
     let target = Target {
-        path: selecting.store.as_deref().unwrap_or(Path::new("in the temporary folder")),
+        address: selecting.store.as_ref().unwrap_or(&temporary),
         source: &source,
         // Advice needs the real values, and a temporary store is gone with the process.
         redacts: redacts && selecting.store.is_some(),
@@ -87,10 +91,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         .then(|| selecting.inputs(&selection))
         .transpose()?;
 
-    let mut stores = connect(selecting.store.as_deref(), feed.is_some())
+    let mut stores = connect(selecting.store.as_ref(), feed.as_ref().map(|_| &waiting))
         .map_err(|error| target.failed(&error))?;
     let mut writer = stores.remove(0);
-    let mut title = feed.as_ref().map_or_else(|| target.path.display().to_string(), Feed::name);
+    let mut title = feed.as_ref().map_or_else(|| target.address.to_string(), Feed::name);
     if let Some(mut inputs) = inputs.map(Inputs::allowing_copies) {
         for index in 0..inputs.count() {
             ingest::add(&mut inputs, index, &mut writer, target)?;
@@ -104,7 +108,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         let server = Server::bind(arguments.listen, site).await.map_err(failed)?;
         // From here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
         let signals = catch_signals()?;
-        let mut following = feed.map(|feed| Following::start(feed, writer, target));
+        let mut following = feed.map(|feed| Following::start(feed, (writer, waiting), target, None));
         let url = server.url();
         Output::say([format!("Serving {title} at {url} until Ctrl-C")])?;
         if !arguments.listen.ip().is_loopback() {
@@ -138,17 +142,16 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 /// The first connection is the writer's. Logs go into a temporary store, so that pages can filter
 /// them without reading them again.
-fn connect(path: Option<&Path>, writes: bool) -> Result<Vec<Store>, slowlens_store::Error> {
-    match path {
-        Some(path) => {
-            (0..=READERS)
-                .map(|at| {
-                    if writes && at == 0 { Store::open_or_create(path) } else { Store::open(path) }
-                })
-                .collect()
-        }
-        None => Store::temporary(1 + READERS),
-    }
+fn connect(
+    address: Option<&Address>,
+    follower: Option<&Arc<Waiting>>,
+) -> Result<Vec<Store>, slowlens_store::Error> {
+    let Some(address) = address else { return Store::temporary(1 + READERS) };
+    let writer = follower.map_or_else(
+        || Store::open(address),
+        |waiting| Store::open_patiently(address, waiting.clone()),
+    );
+    std::iter::once(writer).chain((0..READERS).map(|_| Store::open(address))).collect()
 }
 
 /// Also takes `localhost:PORT`, `:PORT` and a bare port.

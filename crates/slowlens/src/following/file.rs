@@ -8,7 +8,7 @@ use slowlens_core::Runs;
 use slowlens_pipeline::{Follower, Options, Pipeline, Step};
 use slowlens_store::{Ingested, Store};
 
-use super::{COMMIT_INTERVAL, Job, PAUSE};
+use super::{Job, PAUSE};
 use crate::failure::Failure;
 use crate::inputs::unreadable;
 use crate::messages;
@@ -26,9 +26,13 @@ pub(super) fn follow(
     let (failed, cannot_read) = (|error| target.failed(&error), |error| unreadable(&name, &error));
     let key = std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string();
     let bookmark = store.bookmark(target.source, &key).map_err(failed)?;
-    let (mut follower, mut resumes) =
-        Follower::open(path, options.clone(), bookmark.as_ref(), target.path)
-            .map_err(|error| cannot_read(error.into()))?;
+    let (mut follower, mut resumes) = Follower::open(
+        path,
+        options.clone(),
+        bookmark.as_ref(),
+        target.address.path().unwrap_or(Path::new("")),
+    )
+    .map_err(|error| cannot_read(error.into()))?;
     let (mut total, mut stop_at) = (Ingested::default(), None);
     loop {
         let mut ingest = Runs::new(target.ingest(store)?);
@@ -46,7 +50,9 @@ pub(super) fn follow(
             let bookmark = follower.bookmark();
             let place = Some((bookmark.done_bytes, bookmark.read_bytes, ingest.sink.events()));
             if place != committed
-                && (is_idle || is_last || committed_at.elapsed() >= COMMIT_INTERVAL)
+                && (is_last
+                    || committed.is_none() && is_idle
+                    || job.is_commit_due(committed_at.elapsed(), is_idle))
             {
                 let notices = follower.notices();
                 ingest.sink.commit(&notices, Some((&key, &bookmark))).map_err(failed)?;

@@ -8,7 +8,7 @@ use slowlens_core::Runs;
 use slowlens_pipeline::{Options, Tail};
 use slowlens_store::{Ingested, Store};
 
-use super::{COMMIT_INTERVAL, Job, PAUSE};
+use super::{Job, PAUSE};
 use crate::failure::Failure;
 use crate::inputs::unreadable;
 
@@ -47,7 +47,9 @@ pub(super) fn follow(
             Err(RecvTimeoutError::Disconnected) => break,
         }
         .map_err(cannot_read)?;
-        if ingest.sink.events() > committed_events && committed_at.elapsed() >= COMMIT_INTERVAL {
+        if ingest.sink.events() > committed_events
+            && job.is_commit_due(committed_at.elapsed(), false)
+        {
             ingest.sink.commit(&tail.notices(), None).map_err(failed)?;
             job.say(&tail.notices());
             (committed_events, committed_at) = (ingest.sink.events(), Instant::now());

@@ -1,5 +1,6 @@
 #![allow(dead_code, reason = "each test file uses its own part of this")]
 
+pub mod clickhouse;
 pub mod server;
 pub mod traffic;
 
@@ -122,12 +123,13 @@ pub fn eventually<T: PartialEq + std::fmt::Debug>(expected: T, mut look: impl Fn
 
 /// The events in a store that pass a filter, and 0 while there is no store.
 pub fn stored_events(store: &str, filter: &[&str]) -> u64 {
-    if !Path::new(store).exists() {
+    let arguments = [&["digest", "--store", store, "--limit", "1", "--format", "json"], filter];
+    let ran = run(&mut slowlens(&arguments.concat()), "");
+    if ran.stderr.contains("it does not exist") {
         return 0;
     }
-    digest(&[&["--store", store, "--limit", "1"], filter].concat(), "")["summary"]["events"]
-        .as_u64()
-        .unwrap()
+    assert_eq!(ran.code, 0, "{}", ran.stderr);
+    serde_json::from_str::<Value>(&ran.stdout).unwrap()["summary"]["events"].as_u64().unwrap()
 }
 
 #[track_caller]

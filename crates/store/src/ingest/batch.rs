@@ -1,32 +1,25 @@
-//! The events that wait to be written. They are kept one by one, since only under the write lock
-//! is it known which of them are new.
+//! The events that wait to be written. They are kept one by one, since only the writer, in its
+//! turn, knows which of them are new.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use rusqlite::{Connection, params};
 use slowlens_core::{ClassId, Client, Event, Metric, Rank, Stats, Tags, UnixMicros};
 use slowlens_fingerprint::{may_hold_password, redact_fingerprint};
 
-use super::Ingested;
 use super::ledger::Mark;
-use super::samples::Samples;
-use crate::catalog::{Layouts, StoredClient, add_class};
-use crate::codec::seal;
-use crate::slice::{Columns, Second};
-use crate::state::State;
-use crate::{Error, MINUTE};
+use super::samples::{Candidate, Samples};
+use crate::client::StoredClient;
 
 const MAX_EVENTS: usize = 100_000;
 const MAX_VALUES: usize = 1_000_000;
 const MAX_CLASSES: usize = 20_000;
 const MAX_TEXT_BYTES: usize = 32 << 20;
 const MAX_KNOWN_CLIENTS: usize = 100_000;
-/// Up to this many events of one second and client take less room singly than summed.
-const MAX_SINGLES: usize = 6;
 
 #[derive(Default)]
-pub(super) struct Batch {
+pub(crate) struct Batch {
     pub(super) redacts: bool,
     entries: Vec<Entry>,
     /// One for each entry that is an event, in order.
@@ -35,42 +28,43 @@ pub(super) struct Batch {
     classes: Vec<Class>,
     class_places: HashMap<ClassId, u32>,
     fingerprint_bytes: usize,
-    pub(super) clients: KnownClients,
+    clients: KnownClients,
     samples: Samples,
 }
 
 /// Its class and client are places in the batch's own lists.
-struct Entry {
-    class: u32,
-    client: u32,
-    seconds: Option<i64>,
-    figures: Figures,
+pub(crate) struct Entry {
+    pub(crate) class: u32,
+    pub(crate) client: u32,
+    pub(crate) seconds: Option<i64>,
+    pub(crate) figures: Figures,
 }
 
-enum Figures {
+pub(crate) enum Figures {
     Event(Range<u32>),
     Totals(Box<Stats>),
 }
 
-struct Class {
-    id: ClassId,
-    fingerprint: Box<[u8]>,
+pub(crate) struct Class {
+    pub(crate) id: ClassId,
+    pub(crate) fingerprint: Box<[u8]>,
     may_hold_password: bool,
 }
 
-/// The clients of the input, with their numbers in the store once they have any.
+/// The clients of the input.
 #[derive(Default)]
-pub(super) struct KnownClients {
+struct KnownClients {
     places: HashMap<Box<[u8]>, u32>,
     list: Vec<KnownClient>,
     key: Vec<u8>,
 }
 
-struct KnownClient {
-    client: StoredClient,
+pub(crate) struct KnownClient {
+    pub(crate) client: StoredClient,
     /// The place of the client that has only its database and user.
     account: u32,
-    id: Option<u32>,
+    /// Its number, once a store that numbers clients has given it one.
+    pub(crate) number: Cell<Option<u32>>,
 }
 
 impl Batch {
@@ -127,103 +121,44 @@ impl Batch {
         &self.marks
     }
 
-    /// Writes the events that are new, and empties the batch. `is_new` has a verdict for each mark.
-    pub(super) fn write(
-        &mut self,
-        connection: &Connection,
-        source: i64,
-        is_new: &[bool],
-        ingested: &mut Ingested,
-    ) -> Result<(), Error> {
-        let expired_seconds = State::load(connection)?.expired_seconds;
-        let mut is_new = is_new.iter();
-        self.entries.retain(|entry| {
-            let (events, is_new) = match &entry.figures {
-                Figures::Event(_) => (1, is_new.next() == Some(&true)),
-                Figures::Totals(stats) => (stats.count, true),
-            };
-            let is_expired = entry.seconds.is_some_and(|seconds| seconds < expired_seconds);
-            *match (is_expired, is_new) {
-                (true, _) => &mut ingested.expired,
-                (_, true) => &mut ingested.added,
-                _ => &mut ingested.known,
-            } += events;
-            is_new && !is_expired
-        });
-        let mut numbers = vec![None; self.classes.len()];
-        for entry in &self.entries {
-            let (number, class) =
-                (&mut numbers[entry.class as usize], &self.classes[entry.class as usize]);
-            if number.is_none() {
-                *number = Some(add_class(connection, class.id, &class.fingerprint)?);
-            }
-        }
-        self.write_minutes(connection, source, &numbers)?;
-        self.samples.write(
-            connection,
-            source,
-            &numbers,
-            &mut self.clients,
-            expired_seconds,
-            self.redacts,
-        )?;
+    pub(super) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
 
+    /// How many events it has, without those that came summed.
+    pub(crate) fn events(&self) -> u64 {
+        self.marks.len() as u64
+    }
+
+    pub(crate) fn classes(&self) -> &[Class] {
+        &self.classes
+    }
+
+    pub(crate) fn clients(&self) -> &[KnownClient] {
+        &self.clients.list
+    }
+
+    #[inline]
+    pub(crate) fn metrics(&self, range: &Range<u32>) -> &[(Metric, u64)] {
+        &self.values[range.start as usize..range.end as usize]
+    }
+
+    /// The slowest events that are not older than `expired_seconds`, in order of slot.
+    pub(crate) fn samples(&self, expired_seconds: i64) -> Vec<Candidate<'_>> {
+        self.samples.candidates(expired_seconds, self.redacts)
+    }
+
+    pub(super) fn clear(&mut self) {
         self.entries.clear();
         self.marks.clear();
         self.values.clear();
         self.classes.clear();
         self.class_places.clear();
+        self.samples.clear();
         self.fingerprint_bytes = 0;
         if self.clients.list.len() >= MAX_KNOWN_CLIENTS {
             self.clients = KnownClients::default();
         }
-        Ok(())
-    }
-
-    fn write_minutes(
-        &mut self,
-        connection: &Connection,
-        source: i64,
-        numbers: &[Option<i64>],
-    ) -> Result<(), Error> {
-        let row_of = |entry: &Entry| {
-            (entry.seconds.map(|seconds| seconds.div_euclid(MINUTE)), numbers[entry.class as usize])
-        };
-        self.entries.sort_by_cached_key(|entry| (row_of(entry), entry.seconds, entry.client));
-        let mut insert = connection
-            .prepare_cached("INSERT INTO minutes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        let mut writer = RowWriter {
-            connection,
-            layouts: Layouts::load(connection)?,
-            layout: Vec::new(),
-            bytes: Vec::new(),
-        };
-        for row in self.entries.chunk_by(|a, b| row_of(a) == row_of(b)) {
-            let mut columns = Columns::default();
-            writer.bytes.clear();
-            for slice in row.chunk_by(|a, b| (a.seconds, a.client) == (b.seconds, b.client)) {
-                writer.write(
-                    slice,
-                    self.clients.id(connection, slice[0].client)?,
-                    &self.values,
-                    &mut columns,
-                )?;
-            }
-            seal(&mut writer.bytes);
-            let ((minute, class), [events, nanos, examined, sent]) =
-                (row_of(&row[0]), columns.values());
-            insert.execute(params![
-                minute.map(|minute| minute * MINUTE),
-                class,
-                source,
-                events,
-                nanos,
-                examined,
-                sent,
-                writer.bytes
-            ])?;
-        }
-        Ok(())
     }
 }
 
@@ -232,56 +167,6 @@ fn redacted_fingerprint(event: &Event<'_>) -> Box<[u8]> {
     redact_fingerprint(&String::from_utf8_lossy(event.fingerprint), sql.as_deref())
         .into_bytes()
         .into()
-}
-
-struct RowWriter<'a> {
-    connection: &'a Connection,
-    layouts: Layouts,
-    layout: Vec<Metric>,
-    bytes: Vec<u8>,
-}
-
-impl RowWriter<'_> {
-    /// Appends the entries of one second and client.
-    fn write(
-        &mut self,
-        entries: &[Entry],
-        client: u32,
-        values: &[(Metric, u64)],
-        columns: &mut Columns,
-    ) -> Result<(), Error> {
-        let second = entries[0].seconds.unwrap_or(0).rem_euclid(MINUTE) as u32;
-        let mut stats = Stats::default();
-        for entry in entries {
-            match &entry.figures {
-                Figures::Totals(totals) => stats.merge(totals),
-                Figures::Event(range) => {
-                    let metrics = &values[range.start as usize..range.end as usize];
-                    if entries.len() > MAX_SINGLES {
-                        stats.add(None, metrics);
-                        continue;
-                    }
-                    let layout = self.layouts.id(
-                        self.connection,
-                        metrics.iter().map(|&(metric, _)| metric),
-                        &mut self.layout,
-                    )?;
-                    Second::write_single(&mut self.bytes, [client, second, layout], metrics);
-                    columns.add(1, metrics.iter().map(|&(metric, value)| (metric, value.into())));
-                }
-            }
-        }
-        if stats.count > 0 {
-            let layout = self.layouts.id(
-                self.connection,
-                stats.metrics().map(|(metric, _)| metric),
-                &mut self.layout,
-            )?;
-            Second::write_several(&mut self.bytes, [client, second, layout], &stats);
-            columns.add_stats(&stats);
-        }
-        Ok(())
-    }
 }
 
 impl KnownClients {
@@ -304,19 +189,9 @@ impl KnownClients {
         self.list.push(KnownClient {
             client: StoredClient::new(client, tags.clone()),
             account: account.unwrap_or(place),
-            id: None,
+            number: Cell::new(None),
         });
         self.places.insert(key, place);
         place
-    }
-
-    /// The store's number for the client at this place.
-    #[inline]
-    pub(super) fn id(&mut self, connection: &Connection, place: u32) -> Result<u32, Error> {
-        let known = &mut self.list[place as usize];
-        match known.id {
-            Some(id) => Ok(id),
-            None => Ok(*known.id.insert(known.client.id(connection)?)),
-        }
     }
 }

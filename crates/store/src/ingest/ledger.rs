@@ -7,14 +7,14 @@
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
 use slowlens_core::{Event, Metric, UnixMicros};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::Error;
 
-/// The hashes of a part fit one page of the file.
-const PART_EVENTS: u64 = 1000;
+/// The hashes of a part fit one page of a SQLite file.
+pub(crate) const PART_EVENTS: u64 = 1000;
 const MAX_LINE_BYTES: usize = 4096;
 /// So many hashes in a row are not equal by chance.
 const SURE_RUN: usize = 4;
@@ -24,19 +24,19 @@ const MAX_PLACES_PER_HASH: usize = 16;
 
 /// What is kept of an event to know it again.
 #[derive(Clone, Copy)]
-pub(super) struct Mark {
-    pub(super) hash: u32,
-    pub(super) start: Option<UnixMicros>,
+pub(crate) struct Mark {
+    pub(crate) hash: u32,
+    pub(crate) start: Option<UnixMicros>,
     is_timed: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
-    pub(super) log: i64,
-    pub(super) position: u64,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) log: i64,
+    pub(crate) position: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ledger {
     /// Where the input's next event stands, if it goes on as a stored log does.
     cursor: Option<Place>,
@@ -45,12 +45,19 @@ pub(super) struct Ledger {
     covered: HashMap<i64, Vec<Range<u64>>>,
 }
 
-/// Reads and writes the stored hashes of one source.
-struct Logs<'a> {
-    connection: &'a Connection,
-    source: i64,
-    /// The log and the number of the part that was read last, and its hashes.
-    part: Option<((i64, u64), Vec<u32>)>,
+/// The stored hashes of one source, in parts of up to [`PART_EVENTS`].
+pub(crate) trait Logs {
+    /// The parts that may have events from the first to the last of these seconds, or with no time,
+    /// in order: each log with the positions in it.
+    fn parts_near(
+        &mut self,
+        seconds: Option<(i64, i64)>,
+        or_undated: bool,
+    ) -> Result<Vec<(i64, Range<u64>)>, Error>;
+    /// From this place to the end of its part. Empty if nothing is there.
+    fn hashes_from(&mut self, place: Place) -> Result<&[u32], Error>;
+    /// Adds marks at the cursor if that is the end of its log, or else as a new log. Returns where they start.
+    fn append(&mut self, cursor: Option<Place>, marks: &[Mark]) -> Result<Place, Error>;
 }
 
 impl Mark {
@@ -92,16 +99,14 @@ impl Ledger {
     /// Says of each mark whether it is new, and stores those that are.
     pub(super) fn sort_out(
         &mut self,
-        connection: &Connection,
-        source: i64,
+        logs: &mut impl Logs,
         marks: &[Mark],
         is_last: bool,
     ) -> Result<Vec<bool>, Error> {
-        let mut logs = Logs { connection, source, part: None };
         let (mut is_new, mut places) = (Vec::with_capacity(marks.len()), None);
         loop {
             if let Some(cursor) = self.cursor {
-                let known = logs.run(cursor, &marks[is_new.len()..])?;
+                let known = run(logs, cursor, &marks[is_new.len()..])?;
                 self.advance(cursor, known as u64);
                 is_new.resize(is_new.len() + known, false);
             }
@@ -111,9 +116,9 @@ impl Ledger {
             }
             let places = match &mut places {
                 Some(places) => places,
-                None => places.insert(self.places_of(&logs, rest)?),
+                None => places.insert(self.places_of(logs, rest)?),
             };
-            let next = self.next_known(&mut logs, places, rest, is_last)?;
+            let next = self.next_known(logs, places, rest, is_last)?;
             let new = &rest[..next.map_or(rest.len(), |(at, _)| at)];
             if !new.is_empty() {
                 let start = logs.append(self.cursor, new)?;
@@ -142,29 +147,19 @@ impl Ledger {
     /// Where the hashes of these marks stand, in the logs of the same time.
     fn places_of(
         &self,
-        logs: &Logs<'_>,
+        logs: &mut impl Logs,
         marks: &[Mark],
     ) -> Result<HashMap<u32, Vec<Place>>, Error> {
-        let (first, last) = times(marks);
         let has_undated = marks.iter().any(|mark| mark.start.is_none());
-        let mut select = logs.connection.prepare_cached(
-            "SELECT log, number, events FROM (
-                 SELECT log, number FROM log_parts WHERE source = ?1 AND last_seconds >= ?2 AND first_seconds <= ?3
-                 UNION ALL SELECT log, number FROM log_parts WHERE ?4 AND source = ?1 AND last_seconds IS NULL
-             ) JOIN logs ON id = log ORDER BY log, number",
-        )?;
         let (mut places, mut wanted) = (HashMap::<u32, Vec<Place>>::default(), None);
-        for row in select
-            .query_map(params![logs.source, first, last, has_undated], |row| row.try_into())?
-        {
-            let (log, number, events): (i64, u32, i64) = row?;
-            let start = u64::from(number) * PART_EVENTS;
-            if self.covers(log, start..events.unsigned_abs().min(start + PART_EVENTS)) {
+        for (log, positions) in logs.parts_near(times(marks), has_undated)? {
+            if self.covers(log, positions.clone()) {
                 continue;
             }
             let wanted = wanted
                 .get_or_insert_with(|| marks.iter().map(|mark| mark.hash).collect::<HashSet<_>>());
-            for (position, hash) in (start..).zip(logs.hashes(log, number.into())?) {
+            let hashes = logs.hashes_from(Place { log, position: positions.start })?;
+            for (position, &hash) in positions.zip(hashes) {
                 if wanted.contains(&hash) && !self.covers(log, position..position + 1) {
                     let places = places.entry(hash).or_default();
                     places.extend(
@@ -179,7 +174,7 @@ impl Ledger {
     /// The first mark from which the input goes on as a stored log does.
     fn next_known(
         &self,
-        logs: &mut Logs<'_>,
+        logs: &mut impl Logs,
         places: &HashMap<u32, Vec<Place>>,
         marks: &[Mark],
         is_last: bool,
@@ -191,11 +186,10 @@ impl Ledger {
                 if self.covers(place.log, place.position..place.position + 1) {
                     continue;
                 }
-                let run = &rest[..logs.run(place, rest)?];
+                let run = &rest[..run(logs, place, rest)?];
                 let ends_input = is_last && at + run.len() == marks.len();
-                let ends_log = logs
-                    .hash_at(Place { position: place.position + run.len() as u64, ..place })?
-                    .is_none();
+                let end = Place { position: place.position + run.len() as u64, ..place };
+                let ends_log = logs.hashes_from(end)?.is_empty();
                 let is_same = place.position == 0 || is_proof(run, ends_input, ends_log);
                 if is_same && best.is_none_or(|(length, _)| run.len() > length) {
                     best = Some((run.len(), place));
@@ -224,96 +218,26 @@ fn is_proof(run: &[Mark], ends_input: bool, ends_log: bool) -> bool {
             && (ends_input || is_long && run.iter().any(|mark| mark.hash != first.hash))
 }
 
-fn times(marks: &[Mark]) -> (Option<i64>, Option<i64>) {
+/// The first and the last second of the marks that have one.
+pub(crate) fn times(marks: &[Mark]) -> Option<(i64, i64)> {
     let seconds = || marks.iter().filter_map(|mark| mark.start).map(UnixMicros::seconds);
-    (seconds().min(), seconds().max())
+    seconds().min().zip(seconds().max())
 }
 
-impl Logs<'_> {
-    /// How many of the marks are stored, in order, from this place on.
-    fn run(&mut self, from: Place, marks: &[Mark]) -> Result<usize, Error> {
-        for (at, mark) in marks.iter().enumerate() {
-            if self.hash_at(Place { position: from.position + at as u64, ..from })?
-                != Some(mark.hash)
-            {
-                return Ok(at);
-            }
-        }
-        Ok(marks.len())
-    }
-
-    fn hash_at(&mut self, place: Place) -> Result<Option<u32>, Error> {
-        let key = (place.log, place.position / PART_EVENTS);
-        let (_, hashes) = match self.part.take() {
-            Some(part) if part.0 == key => self.part.insert(part),
-            _ => self.part.insert((key, self.hashes(key.0, key.1)?)),
-        };
-        Ok(hashes.get((place.position % PART_EVENTS) as usize).copied())
-    }
-
-    fn hashes(&self, log: i64, number: u64) -> Result<Vec<u32>, Error> {
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT hashes FROM log_parts WHERE (log, number) = (?, ?)")?;
-        let bytes: Option<Vec<u8>> =
-            select.query_row([log, number.cast_signed()], |row| row.get(0)).optional()?;
-        Ok(bytes
-            .unwrap_or_default()
-            .as_chunks()
-            .0
+/// How many of the marks are stored, in order, from this place on.
+fn run(logs: &mut impl Logs, from: Place, marks: &[Mark]) -> Result<usize, Error> {
+    let mut known = 0;
+    while known < marks.len() {
+        let stored = logs.hashes_from(Place { position: from.position + known as u64, ..from })?;
+        let same = stored
             .iter()
-            .copied()
-            .map(u32::from_le_bytes)
-            .collect())
-    }
-
-    /// Adds marks at the cursor if that is the end of its log, or else as a new log. Returns where they start.
-    fn append(&mut self, cursor: Option<Place>, mut marks: &[Mark]) -> Result<Place, Error> {
-        let (connection, events) = (self.connection, marks.len() as i64);
-        let mut grow = connection
-            .prepare_cached("UPDATE logs SET events = events + ? WHERE (id, events) = (?, ?)")?;
-        let start = match cursor {
-            Some(end @ Place { log, position })
-                if self.hash_at(Place { log, position: position.saturating_sub(1) })?.is_some()
-                    && grow.execute([events, log, position.cast_signed()])? == 1 =>
-            {
-                end
-            }
-            _ => Place {
-                log: connection
-                    .prepare_cached("INSERT INTO logs (events) VALUES (?)")?
-                    .insert([events])?,
-                position: 0,
-            },
-        };
-        let mut write = connection.prepare_cached(
-            "INSERT INTO log_parts VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET hashes = ?6,
-             first_seconds = coalesce(min(first_seconds, ?4), first_seconds, ?4),
-             last_seconds = coalesce(max(last_seconds, ?5), last_seconds, ?5)",
-        )?;
-        let mut number = start.position / PART_EVENTS;
-        let mut hashes = self.hashes(start.log, number)?;
-        while !marks.is_empty() {
-            let part;
-            (part, marks) = marks
-                .split_at(marks.len().min((PART_EVENTS as usize).saturating_sub(hashes.len())));
-            let bytes: Vec<_> = hashes
-                .drain(..)
-                .chain(part.iter().map(|mark| mark.hash))
-                .flat_map(u32::to_le_bytes)
-                .collect();
-            let (first, last) = times(part);
-            write.execute(params![
-                start.log,
-                number.cast_signed(),
-                self.source,
-                first,
-                last,
-                bytes
-            ])?;
-            number += 1;
+            .zip(&marks[known..])
+            .take_while(|&(&hash, mark)| hash == mark.hash)
+            .count();
+        known += same;
+        if same == 0 || same < stored.len() {
+            break;
         }
-        self.part = None;
-        Ok(start)
     }
+    Ok(known)
 }

@@ -2,12 +2,9 @@
 //! wait to hear which events are new.
 
 use foldhash::HashMap;
-use rusqlite::{Connection, OptionalExtension, params};
-use slowlens_core::{Event, Rank, Slowest};
+use slowlens_core::{Event, Rank, Sample, Slowest};
 
-use super::batch::KnownClients;
-use crate::read::read_rank;
-use crate::{DAY, Error, HOUR};
+use crate::{DAY, HOUR};
 
 #[derive(Default)]
 pub(super) struct Samples {
@@ -17,11 +14,20 @@ pub(super) struct Samples {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Slot {
+pub(crate) struct Slot {
     /// `None` for the sample of an hour, which is of any account.
-    account: Option<u32>,
-    start_seconds: i64,
-    class: u32,
+    pub(crate) account: Option<u32>,
+    pub(crate) start_seconds: i64,
+    pub(crate) class: u32,
+}
+
+/// An event that is stored if it beats the one in its slot.
+pub(crate) struct Candidate<'a> {
+    pub(crate) slot: Slot,
+    pub(crate) rank: Rank,
+    pub(crate) client: u32,
+    slowest: &'a Slowest,
+    redacts: bool,
 }
 
 impl Samples {
@@ -56,60 +62,33 @@ impl Samples {
         self.bytes + self.slowest.len() * size_of::<(Slot, Slowest)>()
     }
 
-    /// `numbers` has the store's number of each class that has new events.
-    pub(super) fn write(
-        &mut self,
-        connection: &Connection,
-        source: i64,
-        numbers: &[Option<i64>],
-        clients: &mut KnownClients,
-        expired_seconds: i64,
-        redacts: bool,
-    ) -> Result<(), Error> {
-        let mut select = connection.prepare_cached(
-            "SELECT start_micros, query_nanos, sequence, statement FROM samples
-             WHERE (span_seconds, start_seconds, class, source, account) = (?, ?, ?, ?, ?)",
-        )?;
-        let mut write_sample = connection
-            .prepare_cached("REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        let mut write_text =
-            connection.prepare_cached("REPLACE INTO statements VALUES (?, ?, ?)")?;
-        let mut samples: Vec<_> = self.slowest.drain().collect();
-        samples.sort_unstable_by_key(|&(slot, _)| slot);
+    pub(super) fn candidates(&self, expired_seconds: i64, redacts: bool) -> Vec<Candidate<'_>> {
+        let candidates = self.slowest.iter().filter_map(|(&slot, (slowest, client))| {
+            let rank = slowest.rank()?;
+            (rank.start.is_none_or(|start| start.seconds() >= expired_seconds))
+                .then_some(Candidate { slot, rank, client: *client, slowest, redacts })
+        });
+        let mut candidates: Vec<_> = candidates.collect();
+        candidates.sort_unstable_by_key(|candidate| candidate.slot);
+        candidates
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.slowest.clear();
         self.bytes = 0;
-        for (slot, (slowest, client)) in samples {
-            let (Some(class), Some(rank)) = (numbers[slot.class as usize], slowest.rank()) else {
-                continue;
-            };
-            if rank.start.is_some_and(|start| start.seconds() < expired_seconds) {
-                continue;
-            }
-            let (span, account) = match slot.account {
-                Some(account) => (DAY, clients.id(connection, account)?),
-                None => (HOUR, 0),
-            };
-            let key = params![span, slot.start_seconds, class, source, account];
-            let stored = select
-                .query_row(key, |row| Ok((read_rank(row)?, row.get::<_, i64>(3)?)))
-                .optional()?;
-            if stored.is_some_and(|(stored, _)| !rank.beats(&stored)) {
-                continue;
-            }
-            let Some(sample) = slowest.sample() else { continue };
-            let sql = if redacts { slowlens_fingerprint::redact(&sample.sql) } else { sample.sql };
-            let statement =
-                write_text.insert(params![stored.map(|(_, id)| id), sample.truncated, sql])?;
-            let (start, nanos) =
-                (rank.start.map(|start| start.0), rank.query_nanos.map(u64::cast_signed));
-            let rest = params![
-                clients.id(connection, client)?,
-                start,
-                nanos,
-                rank.sequence.cast_signed(),
-                statement
-            ];
-            write_sample.execute(&[key, rest].concat()[..])?;
-        }
-        Ok(())
+    }
+}
+
+impl Slot {
+    pub(crate) fn span_seconds(self) -> i64 {
+        if self.account.is_some() { DAY } else { HOUR }
+    }
+}
+
+impl Candidate<'_> {
+    /// The SQL as it may be stored, and whether it is cut short.
+    pub(crate) fn text(&self) -> Option<(String, bool)> {
+        let Sample { sql, truncated, .. } = self.slowest.sample()?;
+        Some((if self.redacts { slowlens_fingerprint::redact(&sql) } else { sql }, truncated))
     }
 }

@@ -1,5 +1,7 @@
 #![allow(dead_code, reason = "each test file uses its own part of this")]
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use slowlens_core::{
     Aggregator, Client, Digest, Event, Metric, NameDigits, Notice, Origin, Selection, Sink,
     UnixMicros,
@@ -16,8 +18,16 @@ pub struct Made {
     pub metrics: [Option<u64>; 2],
 }
 
-pub fn store() -> Store {
-    Store::temporary(1).unwrap().remove(0)
+/// The URL of a database that no other test uses, on one of the servers of `scripts/with-servers`.
+pub fn new_database(server: &str, options: &str) -> String {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    let server = std::env::var(format!("SLOWLENS_TEST_{server}"))
+        .expect("run this under scripts/with-servers");
+    format!(
+        "{server}/test_{}_{}{options}",
+        std::process::id(),
+        COUNT.fetch_add(1, Ordering::Relaxed)
+    )
 }
 
 pub fn feed(events: &[Made], digits: NameDigits, sink: &mut impl Sink) {

@@ -1,0 +1,64 @@
+//! Waits for a store's server that fails, and says so.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use slowlens_store::{Error, Patience};
+
+use crate::messages;
+
+/// A restart of a server takes less than this.
+const INGEST_LIMIT: Duration = Duration::from_secs(60);
+/// After a signal. What is not committed by then is read again by the next run.
+const STOPPING_LIMIT: Duration = Duration::from_secs(2);
+/// Two writers of one source take turns, which is worth no word unless it goes on.
+const QUIET_TURNS: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Waiting {
+    is_following: bool,
+    is_stopping: Mutex<bool>,
+    stops: Condvar,
+    has_said: AtomicBool,
+}
+
+impl Waiting {
+    /// A follower waits for as long as it takes.
+    pub fn new(is_following: bool) -> Arc<Self> {
+        Arc::new(Self { is_following, ..Self::default() })
+    }
+
+    pub fn stop(&self) {
+        *self.is_stopping.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        self.stops.notify_all();
+    }
+}
+
+impl Patience for Waiting {
+    fn wait(&self, cause: &Error, pause: Duration, lasted: Duration) -> bool {
+        let is_stopping = self.is_stopping.lock().unwrap_or_else(PoisonError::into_inner);
+        if *is_stopping {
+            return STOPPING_LIMIT.wait(cause, pause.min(STOPPING_LIMIT), lasted);
+        }
+        if !self.is_following && lasted >= INGEST_LIMIT {
+            return false;
+        }
+        let is_quiet = matches!(cause, Error::Overtaken) && lasted < QUIET_TURNS;
+        if !is_quiet && !self.has_said.swap(true, Ordering::Relaxed) {
+            messages::say("notice", &format!("{cause}; keeping the place and trying again"));
+        }
+        drop(self.stops.wait_timeout_while(is_stopping, pause, |is_stopping| !*is_stopping));
+        true
+    }
+
+    fn recovered(&self) {
+        if self.has_said.swap(false, Ordering::Relaxed) {
+            messages::say("notice", "the store answers again");
+        }
+    }
+
+    fn is_endless(&self) -> bool {
+        self.is_following
+    }
+}

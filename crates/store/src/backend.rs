@@ -1,0 +1,66 @@
+//! What a database must do to be a store. All that can be said in terms of this is written once,
+//! in [`crate::Store`], and `tests/conformance` holds each implementation to the same answers.
+
+use std::collections::BTreeMap;
+
+use slowlens_core::{Bookmark, ClassId, Digest, Sample, Selection, UnixMicros};
+
+use crate::ingest::{Batch, Turn};
+use crate::review::KeptReview;
+use crate::window::Horizon;
+use crate::{Annotation, Error, Ingested, Interrupter, KeptAdvice, Names};
+
+/// Times are in seconds.
+pub(crate) trait Backend: Send {
+    /// With no reviews. A batch that is committed meanwhile is seen whole or not at all.
+    fn digest(&self, selection: &Selection) -> Result<Digest, Error>;
+    /// The slowest kept events that pass the filter, each with another text.
+    fn samples(&self, selection: &Selection, count: usize) -> Result<Vec<Sample>, Error>;
+    fn names(&self) -> Result<Names, Error>;
+    fn version(&self) -> Result<String, Error>;
+    fn interrupter(&self) -> Interrupter;
+    fn horizon(&self) -> Result<Horizon, Error>;
+    /// The last minute with events that starts before this second, and the first that does not.
+    /// Where only hours are left, they stand in for minutes.
+    fn minutes_beside(&self, seconds: i64) -> Result<(Option<i64>, Option<i64>), Error>;
+    fn newest_event(&self) -> Result<Option<UnixMicros>, Error>;
+
+    fn writer(&mut self, source: &str) -> Result<Box<dyn Writer>, Error>;
+    fn bookmark(&self, source: &str, path: &str) -> Result<Option<Bookmark>, Error>;
+
+    /// The same text at the same second is one annotation.
+    fn annotate(&mut self, seconds: i64, text: &str) -> Result<Annotation, Error>;
+    /// In order of time, and then of id.
+    fn annotations(&self) -> Result<Vec<Annotation>, Error>;
+    fn remove_annotation(&mut self, id: i64) -> Result<bool, Error>;
+
+    fn keep_review(&mut self, class: ClassId, review: &KeptReview) -> Result<(), Error>;
+    fn reviews(&self) -> Result<BTreeMap<ClassId, KeptReview>, Error>;
+    fn clear_review(&mut self, class: ClassId) -> Result<bool, Error>;
+
+    /// Past `max_kept` of a class, the oldest go.
+    fn keep_advice(
+        &mut self,
+        advice: &[(ClassId, KeptAdvice)],
+        max_kept: usize,
+    ) -> Result<(), Error>;
+    /// The oldest first.
+    fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error>;
+
+    /// How many events a move to this horizon would roll up, and how many it would expire.
+    fn count_pruned(&self, to: Horizon) -> Result<(u64, u64), Error>;
+    /// A horizon never moves back.
+    fn prune(&mut self, to: Horizon) -> Result<(), Error>;
+    fn bytes(&self) -> Result<u64, Error>;
+}
+
+/// Writes the batches of one input. What it has not committed is gone when it is dropped, and after
+/// a failure it is of no more use.
+pub(crate) trait Writer: Send {
+    /// Greater than the sequence of any stored sample of the source.
+    fn first_sequence(&self) -> u64;
+    /// Says that the events to come are those that follow the bookmark of this path.
+    fn resume(&mut self, path: &str) -> Result<(), Error>;
+    /// Returns the counts of all batches so far.
+    fn write(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<Ingested, Error>;
+}

@@ -1,0 +1,103 @@
+//! Drops the partitions that lie before the horizon.
+
+use std::sync::Arc;
+
+use slowlens_core::Selection;
+
+use super::claim::Claim;
+use super::database::{Database, day};
+use super::figures::SECOND;
+use super::head::FLEET;
+use super::read::Scope;
+use super::roll_up::roll_up;
+use super::snapshot::Snapshot;
+use super::sql::text;
+use crate::ingest::Pace;
+use crate::patience::patiently;
+use crate::plan::Plan;
+use crate::window::{Horizon, Window};
+use crate::{DAY, EARLIEST, Error, Patience};
+
+pub(super) fn count(database: &Database, to: Horizon) -> Result<(u64, u64), Error> {
+    let (snapshot, selection) = (Snapshot::read(database)?, Selection::default());
+    let (scope, from) = (Scope::new(database, &snapshot, &selection)?, snapshot.fleet.horizon);
+    let events = |seconds| {
+        let rows = scope.rows(&Plan::new(&Window::of(seconds, from), DAY), false, true);
+        Ok::<_, Error>(database.select(&format!("SELECT sum(events) {rows}"))?.pop().unwrap_or(0))
+    };
+    let rolled_up =
+        events(to.expired_seconds.max(from.minutes_from_seconds)..to.minutes_from_seconds)?;
+    Ok((rolled_up, events(EARLIEST..to.expired_seconds)?))
+}
+
+pub(super) fn prune(
+    database: &Arc<Database>,
+    patience: &dyn Patience,
+    to: Horizon,
+) -> Result<(), Error> {
+    // Readers go by the horizon, so a kill at any later point leaves no half-empty day in view.
+    let horizon = patiently(patience, || {
+        let mut claim = Claim::take(database, FLEET, "", None)?;
+        let mut head = claim.head.clone();
+        head.horizon = head.horizon.max(to);
+        head.days.retain(|&start, _| start >= head.horizon.expired_seconds);
+        claim.commit(head, true).map(|()| claim.head.horizon)
+    })?;
+    // A writer learns the horizon when it claims its source again, and until then writes by the old one.
+    for (&source, head) in &Snapshot::read(database)?.sources {
+        if !head.is_closed || head.fresh.is_some() {
+            patiently(patience, || {
+                roll_up(&mut Claim::take(database, source, &head.name, None)?, Pace::Last)
+            })?;
+        }
+    }
+    let (minutes_from, expired) = (day(horizon.minutes_from_seconds), day(horizon.expired_seconds));
+    let of_figures = format!("day < {expired} OR span = {SECOND} AND day < {minutes_from}");
+    let sql = format!("SELECT DISTINCT span, day FROM {database}.figures WHERE {of_figures}");
+    let figures = || {
+        Ok(database
+            .select::<(u32, i32)>(&sql)?
+            .iter()
+            .map(|(span, day)| format!("({span}, {day})"))
+            .collect())
+    };
+    drop_partitions(database, "figures", figures)?;
+    ["samples", "log_parts"].into_iter().try_for_each(|table| {
+        let sql = format!("SELECT DISTINCT day FROM {database}.{table} WHERE day < {expired}");
+        drop_partitions(database, table, || {
+            Ok(database.select::<i32>(&sql)?.iter().map(i32::to_string).collect())
+        })
+    })
+}
+
+fn drop_partitions(
+    database: &Database,
+    table: &str,
+    partitions: impl Fn() -> Result<Vec<String>, Error>,
+) -> Result<(), Error> {
+    let table = format!("ALTER TABLE {database}.{}", database.local_table(table));
+    partitions()?.iter().try_for_each(|partition| {
+        database.define(&table, &format!("DROP PARTITION {partition}"))
+    })?;
+    // Replicas drop theirs in their own time.
+    match database.topology.replicas > 0 || partitions()?.is_empty() {
+        true => Ok(()),
+        false => Err(Error::Cluster(
+            "some nodes still have the old days; list every node in the URL, and prune again"
+                .to_owned(),
+        )),
+    }
+}
+
+/// Of one replica of each shard.
+pub(super) fn bytes(database: &Database) -> Result<u64, Error> {
+    let parts = match &database.topology.cluster {
+        Some(cluster) => format!("cluster('{cluster}', system, parts)"),
+        None => "system.parts".to_owned(),
+    };
+    let sql = format!(
+        "SELECT sum(bytes_on_disk) FROM {parts} WHERE active AND database = {}",
+        text(&database.name)
+    );
+    Ok(database.select(&sql)?.pop().unwrap_or(0))
+}

@@ -1,0 +1,165 @@
+//! Asks the server which groups there are, and which of them a digest needs.
+
+use slowlens_core::{
+    ClassId, GroupBy, Limit, Metric, PatternKind, Ranking, Row, Selection, UnixMicros,
+};
+use slowlens_fingerprint::pt::QueryId;
+
+use super::Scope;
+use super::order::{Aggregates, NANOS, ranked};
+use crate::Error;
+use crate::clickhouse::figures::UNDATED;
+use crate::clickhouse::metrics::Layouts;
+use crate::clickhouse::sql::FALSE;
+use crate::plan::Plan;
+
+/// Of the classes that may show a pattern, the heaviest. A digest lists a tenth of this.
+const MAX_PATTERN_CLASSES: usize = 500;
+
+#[derive(Default)]
+pub(super) struct Overview {
+    pub(super) groups: u64,
+    pub(super) classes: u64,
+    folded_classes: u64,
+    events: u64,
+    nanos: u128,
+    pub(super) seen: Option<(UnixMicros, UnixMicros)>,
+    pub(super) patterns: Vec<u64>,
+}
+
+/// The groups to list, each with its rank, and how many pass the search.
+pub(super) struct Listed(Vec<(usize, u64)>, usize);
+
+impl Overview {
+    pub(super) fn read(scope: &Scope<'_>, plan: &Plan, layouts: &Layouts) -> Result<Self, Error> {
+        let (database, (key, _), rows) = (scope.database, scope.key(), scope.figures(plan));
+        let is_by_class = scope.selection.group_by == GroupBy::Class;
+        let may_show_pattern = if is_by_class {
+            may_show_pattern(layouts)
+        } else {
+            format!("(count() = 0 AND {FALSE})")
+        };
+        let sql = format!(
+            "SELECT count(), uniqExact(folded_class), sum(calls), sum(nanos), max(is_dated), minIf(first_seconds, is_dated), maxIf(last_seconds, is_dated),
+                    arraySlice(arrayReverseSort((id, load) -> load, groupArrayIf(group_key, has_pattern), groupArrayIf(toFloat64(nanos), has_pattern)), 1, {MAX_PATTERN_CLASSES})
+             FROM (SELECT {key} AS group_key, any(folded) AS folded_class, sum(events) AS calls, {NANOS} AS nanos, max(span != {UNDATED}) AS is_dated,
+                          minIf(start_seconds + first_offset, span != {UNDATED}) AS first_seconds,
+                          maxIf(start_seconds + last_offset, span != {UNDATED}) AS last_seconds, {may_show_pattern} AS has_pattern
+                   {rows} GROUP BY group_key)"
+        );
+        let Some((groups, folded_classes, events, nanos, is_dated, first, last, patterns)) =
+            database.select::<(_, _, _, _, bool, _, _, _)>(&sql)?.pop()
+        else {
+            return Ok(Self::default());
+        };
+        let classes = match scope.selection.group_by {
+            GroupBy::Class | GroupBy::Table => groups,
+            _ => {
+                let sql = format!(
+                    "SELECT uniqExact({}) {}",
+                    scope.class_column(),
+                    scope.rows(plan, !scope.window.is_asked, false)
+                );
+                database.select(&sql)?.pop().unwrap_or(0)
+            }
+        };
+        let seen =
+            is_dated.then(|| (UnixMicros::from_seconds(first), UnixMicros::from_seconds(last)));
+        Ok(Self { groups, classes, folded_classes, events, nanos, seen, patterns })
+    }
+
+    /// `None` if the aggregator needs every group: to list them all, to find their tables, or to search their samples.
+    pub(super) fn rank(
+        &self,
+        scope: &Scope<'_>,
+        plan: &Plan,
+        layouts: &Layouts,
+    ) -> Result<Option<Listed>, Error> {
+        let Selection { group_by, order, limit, search, offset, .. } = scope.selection;
+        let lists_all = search.is_empty()
+            && *offset == 0
+            && match *limit {
+                Limit::Rows(rows) => rows as u64 >= self.groups,
+                _ => *limit == Limit::All,
+            };
+        if lists_all || *group_by == GroupBy::Table {
+            return Ok(None);
+        }
+        let mut sql = ranked(order, &scope.key().0, &scope.figures(plan), layouts);
+        if let (Limit::Rows(rows), true) = (limit, search.is_empty()) {
+            sql += &format!(" LIMIT {}", offset.saturating_add(*rows).clamp(1, u32::MAX as usize));
+        }
+        let mut groups: Vec<_> =
+            (1..).zip(scope.database.select::<(u64, u128, u64)>(&sql)?).collect();
+        let mut matches = self.groups as usize;
+        if !search.is_empty() {
+            // Digits that are in no group's id may be in the pt id of a sample.
+            let is_in_ids = |word: &String| {
+                *group_by == GroupBy::Class
+                    && groups.iter().any(|(_, (key, ..))| ClassId(*key).to_string().contains(word))
+            };
+            if search.iter().any(|word| QueryId::digits_in(word).is_some() && !is_in_ids(word)) {
+                return Ok(None);
+            }
+            let names = scope.group_names(groups.iter().map(|(_, (key, ..))| *key))?;
+            groups.retain(|(_, (key, ..))| {
+                let name = names.get(key).map_or(Row::UNNAMED, String::as_str);
+                let id = if *group_by == GroupBy::Class {
+                    ClassId(*key)
+                } else {
+                    ClassId::of(name.as_bytes())
+                };
+                search.iter().all(|word| Selection::finds(word, id, name))
+            });
+            matches = groups.len();
+        }
+        groups.drain(..groups.len().min(*offset));
+        groups.truncate(
+            limit.rows(groups.iter().map(|&(_, (_, nanos, events))| self.share(nanos, events))),
+        );
+        Ok(Some(Listed(groups.into_iter().map(|(rank, (key, ..))| (rank, key)).collect(), matches)))
+    }
+
+    fn share(&self, nanos: u128, events: u64) -> f64 {
+        match self.nanos {
+            0 => events as f64 / self.events.max(1) as f64,
+            all => nanos as f64 / all as f64,
+        }
+    }
+}
+
+impl Listed {
+    pub(super) fn keys(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|&(_, key)| key)
+    }
+
+    pub(super) fn with_ids(self, overview: &Overview, id_of: impl Fn(u64) -> ClassId) -> Ranking {
+        let listed = self.0.into_iter().map(|(rank, key)| (rank, id_of(key))).collect();
+        Ranking {
+            listed,
+            rows: overview.groups,
+            matches: self.1,
+            folded_classes: overview.folded_classes,
+        }
+    }
+}
+
+/// True of every class in which [`PatternKind`] finds something, and of a few more.
+fn may_show_pattern(layouts: &Layouts) -> String {
+    const SLACK: f64 = 0.99;
+    let of = |name| Aggregates::of(name, layouts);
+    let time = of(Metric::QUERY_TIME.name());
+    let (nanos, is_slower_than) = (format!("toFloat64({NANOS})"), |mean: f64| {
+        format!("toFloat64({NANOS}) > {} * {}", mean * SLACK, time.count())
+    });
+    let [wait, other_wait] = PatternKind::WAITS.map(|name| of(name).sum());
+    format!(
+        "({} OR {} AND greatest({wait}, {other_wait}) >= {} * {nanos} OR {} AND {} <= {})",
+        of(Metric::RUN_POSITION.name()).is_present(),
+        is_slower_than(PatternKind::MIN_WAIT_NANOS),
+        PatternKind::MIN_WAIT_SHARE * SLACK,
+        is_slower_than(PatternKind::SLOW_WRITE_NANOS),
+        of(Metric::ROWS_EXAMINED.name()).max(),
+        PatternKind::FEW_ROWS,
+    )
+}

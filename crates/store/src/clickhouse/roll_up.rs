@@ -1,0 +1,207 @@
+//! Has the server sum seconds into hours, hours into days, and the hours of all sources into the fleet's.
+//! Rollups are committed like any other rows, so a failed one changes no figure.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use slowlens_core::UnixMicros;
+
+use super::claim::Claim;
+use super::database::{Database, MAX_DAYS_PER_INSERT};
+use super::figures::{NAME_COUNTS, SECOND, STEPS};
+use super::head::{Backlog, FLEET, Head};
+use super::metrics::merged;
+use super::snapshot::{Snapshot, committed, fleet_days, in_backlogs};
+use super::sql::{any, day_of, floor, list, starts_in};
+use crate::ingest::Pace;
+use crate::plan::kept_step_seconds;
+use crate::window::ceiling;
+use crate::{DAY, Error, HOUR, window};
+
+/// Bounds the memory of one statement, as far as whole days allow.
+const MAX_ROWS_PER_INSERT: u64 = 200_000;
+const MAX_HOUR_ROWS: u64 = 10_000;
+/// Past either, the fleet's rollups are brought up to date.
+const MAX_UNSHARED_ROWS: u64 = 30_000;
+const MAX_UNSHARED_PIECES: usize = 32;
+/// A writer that took the fleet longer ago than this is taken for dead.
+const FLEET_TURN_MICROS: i64 = 600_000_000;
+
+/// The columns that tell rows apart, each with its value where it is summed over.
+const KEYS: [(&str, &str); 7] = [
+    ("class", "toUInt64(0)"),
+    ("folded", "toUInt64(0)"),
+    ("database_id", "toUInt64(0)"),
+    ("user_id", "toUInt64(0)"),
+    ("host_id", "toUInt64(0)"),
+    ("tag_names", "emptyArrayUInt64()"),
+    ("tag_values", "emptyArrayUInt64()"),
+];
+const BY_CLASS: &[&str] = &["class", "folded", "database_id", "user_id", "tag_names", "tag_values"];
+const BY_HOST: &[&str] = &["host_id"];
+const BY_EITHER: &[&str] =
+    &["class", "folded", "database_id", "user_id", "host_id", "tag_names", "tag_values"];
+const OF_FLEET: &[&str] = &["class", "folded", "host_id"];
+
+/// Readers merge fresh rows one by one, so a follower rolls them up soon. A long input is quicker with large steps.
+pub(super) fn is_due(head: &Head, pace: Pace) -> bool {
+    match pace {
+        Pace::Following => head.fresh.as_ref().is_some_and(|fresh| {
+            fresh.rows >= 5000 || fresh.seconds.end - fresh.seconds.start > HOUR
+        }),
+        Pace::Reading => head.fresh.as_ref().is_some_and(|fresh| fresh.rows >= MAX_ROWS_PER_INSERT),
+        Pace::Last => head.fresh.is_some() || head.hours.is_some(),
+    }
+}
+
+/// At the last pace, it leaves no backlog and closes the source.
+pub(super) fn roll_up(claim: &mut Claim, pace: Pace) -> Result<(), Error> {
+    let mut head = claim.head.clone();
+    let rows_of = |span: i64, backlog: &Backlog| {
+        format!(
+            "span = {span} AND {} AND stamp >= {} AND {}",
+            starts_in(&backlog.seconds),
+            backlog.from_stamp,
+            claim.rows()
+        )
+    };
+    if let Some(fresh) = head.fresh.take() {
+        let seconds = rows_of(SECOND, &fresh);
+        for days in days(claim, &seconds)? {
+            sum(claim, HOUR, BY_CLASS, &seconds, &days)?;
+            sum(claim, HOUR, BY_HOST, &seconds, &days)?;
+        }
+        let seconds = window::floor(fresh.seconds.start, HOUR)..fresh.seconds.end;
+        let mut hours = Backlog { from_stamp: claim.stamp(), rows: 0, seconds };
+        let sql = format!(
+            "SELECT count() FROM {}.figures WHERE {}",
+            claim.database,
+            rows_of(HOUR, &hours)
+        );
+        hours.rows = claim.database.select(&sql)?.pop().unwrap_or(0);
+        head.add_hours(hours);
+    }
+    let is_due = |hours: &mut Backlog| pace == Pace::Last || hours.rows >= MAX_HOUR_ROWS;
+    if let Some(hours) = head.hours.take_if(is_due) {
+        let hours = rows_of(HOUR, &hours);
+        days(claim, &hours)?
+            .iter()
+            .try_for_each(|days| sum(claim, DAY, BY_EITHER, &hours, days))?;
+    }
+    let snapshot = Snapshot::read(&claim.database)?;
+    head.shared_stamp = snapshot.covered(claim.source);
+    head.unshared.retain(|piece| piece.from_stamp > head.shared_stamp);
+    claim.commit(head, pace == Pace::Last)
+}
+
+/// Any writer does this when it finds the fleet behind, so the store needs no process of its own.
+pub(super) fn share_if_due(database: &Arc<Database>) -> Result<(), Error> {
+    let snapshot = Snapshot::read(database)?;
+    let pieces = |(&source, head): (&u64, &Head)| {
+        head.unshared.iter().filter(|piece| piece.from_stamp > snapshot.covered(source)).count()
+    };
+    let is_behind = snapshot.unshared().iter().map(|(_, hours)| hours.rows).sum::<u64>()
+        >= MAX_UNSHARED_ROWS
+        || snapshot.sources.iter().map(pieces).any(|pieces| pieces >= MAX_UNSHARED_PIECES);
+    let fleet = &snapshot.fleet;
+    let is_free = fleet.is_closed
+        || UnixMicros::now().0.abs_diff(fleet.made_micros) > FLEET_TURN_MICROS.unsigned_abs();
+    if is_behind && is_free { share(database) } else { Ok(()) }
+}
+
+pub(super) fn share(database: &Arc<Database>) -> Result<(), Error> {
+    let mut claim = Claim::take(database, FLEET, "", None)?;
+    let snapshot = Snapshot::read(database)?;
+    if snapshot.fleet.stamp != claim.head.stamp {
+        return Err(Error::Overtaken);
+    }
+    let (mut head, unshared) = (claim.head.clone(), snapshot.unshared());
+    let heads: Vec<_> =
+        unshared.iter().map(|(source, _)| (*source, &snapshot.sources[source])).collect();
+    let hours = format!("span = {HOUR} AND {} AND {}", in_backlogs(&unshared), committed(&heads));
+    for days in days(&claim, &hours)? {
+        sum(&claim, HOUR, OF_FLEET, &hours, &days)?;
+        // A day is written anew, so that a month is read from thirty rows per class however often it grew.
+        let new_hours = format!("span = {HOUR} AND source = {FLEET} AND stamp = {}", claim.stamp());
+        let old_days = format!("span = {DAY} AND {}", fleet_days(&claim.head, &days));
+        sum(&claim, DAY, OF_FLEET, &any([new_hours, old_days]), &days)?;
+        head.days.extend(days.step_by(DAY as usize).map(|start| (start, claim.stamp())));
+    }
+    head.covered.extend(heads.iter().map(|(source, head)| (*source, head.stamp)));
+    claim.commit(head, true)
+}
+
+/// The unexpired days that have such rows, in runs that suit one statement.
+fn days(claim: &Claim, rows: &str) -> Result<Vec<Range<i64>>, Error> {
+    let (database, expired) = (&claim.database, ceiling(claim.horizon.expired_seconds, DAY));
+    let sql = format!(
+        "SELECT {} AS day_start, count() FROM {database}.figures WHERE {rows} AND start_seconds >= {expired}
+         GROUP BY day_start ORDER BY day_start",
+        floor("start_seconds", DAY)
+    );
+    let mut runs = Vec::<(Range<i64>, u64)>::new();
+    for (start, rows) in database.select::<(i64, u64)>(&sql)? {
+        match runs.last_mut() {
+            Some((days, sum))
+                if days.end == start
+                    && *sum + rows <= MAX_ROWS_PER_INSERT
+                    && start - days.start < MAX_DAYS_PER_INSERT as i64 * DAY =>
+            {
+                (days.end, *sum) = (start + DAY, *sum + rows);
+            }
+            _ => runs.push((start..start + DAY, rows)),
+        }
+    }
+    Ok(runs.into_iter().map(|(days, _)| days).collect())
+}
+
+/// Sums these rows by `keys` into rows of the claimed source.
+fn sum(
+    claim: &Claim,
+    span: i64,
+    keys: &[&str],
+    rows: &str,
+    days: &Range<i64>,
+) -> Result<(), Error> {
+    let [starts, events, nanos] = STEPS;
+    let steps = format!(
+        "sumMap(arrayMap(step -> {}, {starts}), {events}, {nanos})",
+        floor("step", kept_step_seconds(span))
+    );
+    let plain = [
+        "sum(events)",
+        "sum(query_nanos)",
+        "toUInt32(min(start_seconds + first_offset) - slot)",
+        "toUInt32(max(start_seconds + last_offset) - slot)",
+    ];
+    let maps = [(&steps[..], 3), (NAME_COUNTS, 2)]
+        .map(|(map, arrays)| (1..=arrays).map(move |at| format!("tupleElement({map}, {at})")));
+    let sums: Vec<_> = plain
+        .map(str::to_owned)
+        .into_iter()
+        .chain(merged(false))
+        .chain(maps.into_iter().flatten())
+        .collect();
+    let kept =
+        KEYS.map(
+            |(key, none)| {
+                if keys.contains(&key) { key.to_owned() } else { format!("{none} AS no_{key}") }
+            },
+        );
+    let (database, source, stamp, keys) =
+        (&claim.database, claim.source, claim.stamp(), list(keys));
+    let sql = format!(
+        "INSERT INTO {database}.figures
+         SELECT toUInt64({source}) AS new_source, toUInt64({stamp}) AS new_stamp, toUInt32({span}) AS new_span, {}, slot, {}, layout, {}
+         FROM (SELECT {} AS slot, {keys}, layout, {} FROM {database}.figures
+               PREWHERE {rows} AND {} AND day >= {} GROUP BY slot, {keys}, layout)",
+        day_of("slot"),
+        list(kept),
+        list((0..sums.len()).map(|at| format!("sum{at}"))),
+        floor("start_seconds", span),
+        list(sums.iter().enumerate().map(|(at, sum)| format!("{sum} AS sum{at}"))),
+        starts_in(days),
+        super::database::day(days.start),
+    );
+    database.write(&sql, None)
+}

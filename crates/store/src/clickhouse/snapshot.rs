@@ -1,0 +1,106 @@
+//! The heads of all sources at one moment, and the conditions that pick the rows they count.
+
+use std::collections::BTreeMap;
+
+use super::database::Database;
+use super::head::{Backlog, FLEET, Head};
+use super::sql::{TRUE, among, any, lookup, starts_in};
+use crate::window::floor;
+use crate::{Error, HOUR};
+
+const MAX_TRIES: usize = 20;
+
+pub(super) struct Snapshot {
+    pub(super) sources: BTreeMap<u64, Head>,
+    pub(super) fleet: Head,
+}
+
+impl Snapshot {
+    pub(super) fn read(database: &Database) -> Result<Self, Error> {
+        // Shards are not read at one instant, so the fleet's head can be from another than a source's.
+        for _ in 0..MAX_TRIES {
+            let mut sources = heads(database, TRUE)?;
+            let snapshot = Self { fleet: sources.remove(&FLEET).unwrap_or_default(), sources };
+            if snapshot.is_of_one_moment() {
+                return Ok(snapshot);
+            }
+        }
+        Err(Error::Damaged)
+    }
+
+    fn is_of_one_moment(&self) -> bool {
+        let agrees = |(&source, head): (&u64, &Head)| {
+            (head.shared_stamp..=head.stamp).contains(&self.covered(source))
+        };
+        self.sources.iter().all(agrees)
+            && self.fleet.covered.keys().all(|source| self.sources.contains_key(source))
+    }
+
+    pub(super) fn covered(&self, source: u64) -> u64 {
+        self.fleet.covered.get(&source).copied().unwrap_or(0)
+    }
+
+    /// The hours of each source that the fleet lacks.
+    pub(super) fn unshared(&self) -> Vec<(u64, Backlog)> {
+        let of_source = |(&source, head): (&u64, &Head)| {
+            let mut sum = None;
+            let pieces =
+                head.unshared.iter().filter(|piece| piece.from_stamp > self.covered(source));
+            pieces.for_each(|piece| Backlog::add(&mut sum, piece.clone()));
+            Some((source, sum?))
+        };
+        self.sources.iter().filter_map(of_source).collect()
+    }
+}
+
+pub(super) fn head(database: &Database, source: u64) -> Result<Head, Error> {
+    Ok(heads(database, &format!("source = {source}"))?.remove(&source).unwrap_or_default())
+}
+
+fn heads(database: &Database, condition: &str) -> Result<BTreeMap<u64, Head>, Error> {
+    let sql = format!(
+        "SELECT source, argMax(head, stamp) FROM {database}.commits WHERE {condition} GROUP BY source"
+    );
+    let parse = |(source, json): (u64, String)| {
+        Ok((source, serde_json::from_str(&json).map_err(|_| Error::Damaged)?))
+    };
+    database.select(&sql)?.into_iter().map(parse).collect()
+}
+
+/// The rows that these heads count, and none of other sources.
+pub(super) fn committed(heads: &[(u64, &Head)]) -> String {
+    let voids = heads.iter().flat_map(|(source, head)| {
+        head.voids.iter().map(move |stamp| format!("({source},{stamp})"))
+    });
+    let stamps = lookup("source", heads.iter().map(|(source, head)| (source, head.stamp)));
+    // No row has the stamp zero, and the second pair keeps a list of one from reading as two numbers.
+    let voids = among("(source, stamp)", voids.chain(["(0,0)".to_owned(), "(1,0)".to_owned()]));
+    format!("stamp <= {stamps} AND NOT ({voids})")
+}
+
+/// The rows of these backlogs. Naming their times lets the index pass over all older rows.
+pub(super) fn in_backlogs(backlogs: &[(u64, Backlog)]) -> String {
+    let mut by_hours = BTreeMap::<_, Vec<_>>::new();
+    for (source, Backlog { seconds, .. }) in backlogs {
+        by_hours
+            .entry((floor(seconds.start, HOUR), floor(seconds.end, HOUR) + HOUR))
+            .or_default()
+            .push(source);
+    }
+    let places = by_hours.into_iter().map(|((start, end), sources)| {
+        format!("{} AND {}", among("source", sources), starts_in(&(start..end)))
+    });
+    let stamps =
+        lookup("source", backlogs.iter().map(|(source, backlog)| (source, backlog.from_stamp)));
+    format!("{} AND stamp >= {stamps}", any(places))
+}
+
+/// The fleet's days, without their earlier versions.
+pub(super) fn fleet_days(fleet: &Head, seconds: &std::ops::Range<i64>) -> String {
+    let days = fleet.days.range(seconds.start..seconds.end.max(seconds.start));
+    format!(
+        "source = {FLEET} AND {} AND stamp = {}",
+        starts_in(seconds),
+        lookup("start_seconds", days.map(|(start, &stamp)| (start, stamp)))
+    )
+}

@@ -1,0 +1,134 @@
+//! Writes the batches of one input, and finds out what became of a commit that had no answer.
+
+use std::sync::Arc;
+
+use slowlens_core::UnixMicros;
+
+use super::batch::Session;
+use super::claim::Claim;
+use super::database::Database;
+use super::head::{Head, source_id};
+use super::roll_up::{is_due, roll_up, share_if_due};
+use super::snapshot::head;
+use crate::backend::Writer;
+use crate::ingest::{Batch, Pace, Progress, Turn};
+use crate::patience::patiently;
+use crate::{Error, Ingested, Patience};
+
+/// No server logs more events than this in a microsecond.
+const SEQUENCES_PER_MICRO: u64 = 100;
+
+pub(super) struct ServerWriter {
+    database: Arc<Database>,
+    patience: Arc<dyn Patience>,
+    source: String,
+    first_sequence: u64,
+    progress: Progress,
+    /// Gone after any failure, so that no stamp is ever written twice.
+    session: Option<Session>,
+    /// The head so far, while an input that is stored whole waits for its commit.
+    uncommitted: Option<Head>,
+    /// The stamp of a commit that may or may not count, with the progress that it would make.
+    doubt: Option<(u64, Progress)>,
+}
+
+impl ServerWriter {
+    pub(super) fn new(database: Arc<Database>, patience: Arc<dyn Patience>, source: &str) -> Self {
+        Self {
+            database,
+            patience,
+            source: source.to_owned(),
+            first_sequence: UnixMicros::now().0.unsigned_abs() * SEQUENCES_PER_MICRO,
+            progress: Progress::default(),
+            session: None,
+            uncommitted: None,
+            doubt: None,
+        }
+    }
+
+    fn attempt(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<(), Error> {
+        let (mut session, is_new) = self.session()?;
+        if let Some((stamp, progress)) = self.doubt.take()
+            && !session.claim.head.voids.contains(&stamp)
+        {
+            (self.progress, self.session, self.uncommitted) = (progress, Some(session), None);
+            return Ok(());
+        }
+        if is_new && self.uncommitted.is_some() {
+            return Err(Error::Incomplete);
+        }
+        let mut head = self.uncommitted.clone().unwrap_or_else(|| session.claim.head.clone());
+        let mut progress = self.progress.clone();
+        session.write(batch, turn, &mut progress, &mut head)?;
+        if turn.commits {
+            self.doubt = Some((session.claim.stamp(), progress.clone()));
+            session.claim.commit(head, false)?;
+            (self.doubt, self.uncommitted) = (None, None);
+        } else {
+            self.uncommitted = Some(head);
+        }
+        (self.progress, self.session) = (progress, Some(session));
+        Ok(())
+    }
+
+    /// With whether the source had to be claimed anew.
+    fn session(&mut self) -> Result<(Session, bool), Error> {
+        let mut unused = None;
+        if let Some(session) = &self.session {
+            // An outage between two writes leaves the claim as it was.
+            if session.claim.holds()? {
+                return self.session.take().map(|session| (session, false)).ok_or(Error::Overtaken);
+            }
+            unused = self.uncommitted.is_none().then(|| session.claim.stamp());
+        }
+        let claim = Claim::take(&self.database, source_id(&self.source), &self.source, unused)?;
+        self.session = None;
+        Ok((Session::new(claim), true))
+    }
+
+    fn tidy(&mut self, pace: Pace) -> Result<(), Error> {
+        let Some(mut session) = self.session.take_if(|session| is_due(&session.claim.head, pace))
+        else {
+            return Ok(());
+        };
+        roll_up(&mut session.claim, pace)?;
+        self.session = (pace != Pace::Last).then_some(session);
+        share_if_due(&self.database)
+    }
+}
+
+impl Writer for ServerWriter {
+    fn first_sequence(&self) -> u64 {
+        self.first_sequence
+    }
+
+    fn resume(&mut self, path: &str) -> Result<(), Error> {
+        let mut head =
+            patiently(&*self.patience, || head(&self.database, source_id(&self.source)))?;
+        head.bookmarks
+            .remove(path)
+            .into_iter()
+            .for_each(|(_, resumption)| self.progress.resume(resumption));
+        Ok(())
+    }
+
+    fn write(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<Ingested, Error> {
+        patiently(&*self.patience.clone(), || self.attempt(batch, turn))?;
+        match turn.commits.then(|| self.tidy(turn.pace)) {
+            // The figures are right without it, and the next write tries again.
+            Some(Err(error)) if !error.may_pass() => Err(error),
+            _ => Ok(self.progress.ingested),
+        }
+    }
+}
+
+impl Drop for ServerWriter {
+    fn drop(&mut self) {
+        if let Some(Session { mut claim, .. }) =
+            self.session.take().filter(|_| self.uncommitted.is_none())
+        {
+            // If this fails, the next writer voids a stamp that has no rows.
+            let _ = claim.commit(claim.head.clone(), true);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Takes the history of a SQLite store to ClickHouse.
+
+use std::sync::Arc;
+
+use crate::address::Place;
+use crate::advice::MAX_KEPT;
+use crate::backend::Backend;
+use crate::clickhouse::ClickHouse;
+use crate::sqlite::Sqlite;
+use crate::store::USUAL_PATIENCE;
+use crate::{Address, Error};
+
+/// The events of one source.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Copied {
+    pub source: String,
+    pub added: u64,
+    /// Left out, since the target has the source's events of that time.
+    pub overlapping: u64,
+    /// Left out, since `prune` has expired that time in the target.
+    pub expired: u64,
+}
+
+/// Each source is copied whole or not at all, and then reported. The file is only read.
+/// `new_name` is for a file with one source.
+pub fn copy(
+    from: &Address,
+    to: &Address,
+    new_name: Option<&str>,
+    mut report: impl FnMut(Copied),
+) -> Result<(), Error> {
+    let (Place::File(path), Place::ClickHouse(url)) = (&from.0, &to.0) else {
+        return Err(Error::CopyDirection);
+    };
+    let file = Sqlite::open(path)?;
+    let mut server = ClickHouse::open(url, true, Arc::new(USUAL_PATIENCE))?;
+    let advised = file.export(|export| {
+        for (source, name) in export.sources()? {
+            report(server.import(export, (source, new_name.unwrap_or(&name)))?);
+        }
+        export.advised_classes()
+    })?;
+
+    for annotation in file.annotations()? {
+        server.annotate(annotation.time.seconds(), &annotation.text)?;
+    }
+    let kept = server.reviews()?;
+    for (class, review) in file.reviews()? {
+        if kept.get(&class).is_none_or(|kept| kept.review.made < review.review.made) {
+            server.keep_review(class, &review)?;
+        }
+    }
+    advised.chunks(100).try_for_each(|classes| server.keep_advice(&file.advice(classes)?, MAX_KEPT))
+}

@@ -1,0 +1,154 @@
+//! The store as one SQLite file. `docs/format.md` describes it.
+
+mod batch;
+mod catalog;
+pub(crate) mod codec;
+mod contents;
+mod export;
+mod file;
+mod logs;
+mod prune;
+mod read;
+mod records;
+mod roll_up;
+mod slice;
+mod state;
+mod varint;
+mod writer;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rusqlite::{Connection, TransactionBehavior};
+use slowlens_core::{Bookmark, ClassId, Digest, Sample, Selection, UnixMicros};
+
+pub(crate) use self::export::{Export, Slice};
+use self::state::State;
+use self::writer::FileWriter;
+use crate::backend::{Backend, Writer};
+use crate::review::KeptReview;
+use crate::window::Horizon;
+use crate::{Annotation, DAY, Error, Interrupter, KeptAdvice, Names};
+
+/// One connection, which a writer on another thread shares.
+#[derive(Clone)]
+pub(crate) struct Sqlite(Arc<Mutex<Connection>>);
+
+impl Sqlite {
+    fn of(connection: Connection) -> Self {
+        Self(Arc::new(Mutex::new(connection)))
+    }
+
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// In one transaction, so that a batch which is committed meanwhile is seen whole or not at all.
+    fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+        read(&*self.connection().transaction()?)
+    }
+
+    fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+        let mut connection = self.connection();
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let result = write(&transaction)?;
+        transaction.commit()?;
+        Ok(result)
+    }
+}
+
+impl Backend for Sqlite {
+    fn digest(&self, selection: &Selection) -> Result<Digest, Error> {
+        self.read(|snapshot| read::digest(snapshot, selection))
+    }
+
+    fn samples(&self, selection: &Selection, count: usize) -> Result<Vec<Sample>, Error> {
+        self.read(|snapshot| read::slowest(snapshot, selection, count))
+    }
+
+    fn names(&self) -> Result<Names, Error> {
+        contents::names(&self.connection())
+    }
+
+    fn version(&self) -> Result<String, Error> {
+        contents::version(&self.connection())
+    }
+
+    fn interrupter(&self) -> Interrupter {
+        let handle = self.connection().get_interrupt_handle();
+        Interrupter(Box::new(move || handle.interrupt()))
+    }
+
+    fn horizon(&self) -> Result<Horizon, Error> {
+        Ok(State::load(&self.connection())?.horizon)
+    }
+
+    fn minutes_beside(&self, seconds: i64) -> Result<(Option<i64>, Option<i64>), Error> {
+        contents::minutes_beside(&self.connection(), seconds)
+    }
+
+    fn newest_event(&self) -> Result<Option<UnixMicros>, Error> {
+        let (Some(start), _) = self.minutes_beside(i64::MAX)? else { return Ok(None) };
+        let selection = Selection::default()
+            .during(UnixMicros::from_seconds(start)..UnixMicros::from_seconds(start + DAY));
+        Ok(self.digest(&selection)?.total.stats.seen.map(|(_, last)| last))
+    }
+
+    fn writer(&mut self, source: &str) -> Result<Box<dyn Writer>, Error> {
+        Ok(Box::new(FileWriter::new(self, source)?))
+    }
+
+    fn bookmark(&self, source: &str, path: &str) -> Result<Option<Bookmark>, Error> {
+        Ok(writer::bookmark(&self.connection(), source, path)?.map(|(bookmark, _)| bookmark))
+    }
+
+    fn annotate(&mut self, seconds: i64, text: &str) -> Result<Annotation, Error> {
+        self.write(|transaction| records::annotate(transaction, seconds, text))
+    }
+
+    fn annotations(&self) -> Result<Vec<Annotation>, Error> {
+        records::annotations(&self.connection())
+    }
+
+    fn remove_annotation(&mut self, id: i64) -> Result<bool, Error> {
+        Ok(self.connection().execute("DELETE FROM annotations WHERE id = ?", [id])? > 0)
+    }
+
+    fn keep_review(&mut self, class: ClassId, review: &KeptReview) -> Result<(), Error> {
+        self.write(|transaction| records::keep_review(transaction, class, review))
+    }
+
+    fn reviews(&self) -> Result<BTreeMap<ClassId, KeptReview>, Error> {
+        self.read(records::reviews)
+    }
+
+    fn clear_review(&mut self, class: ClassId) -> Result<bool, Error> {
+        let sql = "DELETE FROM reviews WHERE class_id = ?";
+        Ok(self.connection().execute(sql, [class.0.cast_signed()])? > 0)
+    }
+
+    fn keep_advice(
+        &mut self,
+        advice: &[(ClassId, KeptAdvice)],
+        max_kept: usize,
+    ) -> Result<(), Error> {
+        self.write(|transaction| records::keep_advice(transaction, advice, max_kept))
+    }
+
+    fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {
+        records::advice(&self.connection(), classes)
+    }
+
+    fn count_pruned(&self, to: Horizon) -> Result<(u64, u64), Error> {
+        prune::count(&self.connection(), to)
+    }
+
+    fn prune(&mut self, to: Horizon) -> Result<(), Error> {
+        prune::prune(self, to)
+    }
+
+    fn bytes(&self) -> Result<u64, Error> {
+        let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        Ok(self.connection().query_row(sql, [], |row| row.get::<_, i64>(0))?.unsigned_abs())
+    }
+}

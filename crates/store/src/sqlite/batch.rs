@@ -1,0 +1,177 @@
+//! Writes the new entries of a batch: their classes, minutes and samples.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use slowlens_core::{Metric, Stats};
+
+use super::catalog::{Layouts, add_class};
+use super::codec::seal;
+use super::read::read_rank;
+use super::slice::{Columns, Second};
+use crate::ingest::{Batch, Entry, Figures};
+use crate::{Error, MINUTE};
+
+/// Up to this many events of one second and client take less room singly than summed.
+const MAX_SINGLES: usize = 6;
+
+pub(super) struct BatchWriter<'a> {
+    connection: &'a Connection,
+    source: i64,
+    batch: &'a Batch,
+    /// The store's number of each class that has new events.
+    numbers: Vec<Option<i64>>,
+}
+
+impl<'a> BatchWriter<'a> {
+    pub(super) fn new(connection: &'a Connection, source: i64, batch: &'a Batch) -> Self {
+        Self { connection, source, batch, numbers: vec![None; batch.classes().len()] }
+    }
+
+    pub(super) fn write(mut self, entries: Vec<&Entry>, expired_seconds: i64) -> Result<(), Error> {
+        for entry in &entries {
+            let at = entry.class as usize;
+            if self.numbers[at].is_none() {
+                let class = &self.batch.classes()[at];
+                self.numbers[at] = Some(add_class(self.connection, class.id, &class.fingerprint)?);
+            }
+        }
+        self.write_minutes(entries)?;
+        self.write_samples(expired_seconds)
+    }
+
+    fn write_minutes(&self, mut entries: Vec<&Entry>) -> Result<(), Error> {
+        let connection = self.connection;
+        let row_of = |entry: &Entry| {
+            (
+                entry.seconds.map(|seconds| seconds.div_euclid(MINUTE)),
+                self.numbers[entry.class as usize],
+            )
+        };
+        entries.sort_by_cached_key(|entry| (row_of(entry), entry.seconds, entry.client));
+        let mut insert = connection
+            .prepare_cached("INSERT INTO minutes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut writer = RowWriter {
+            connection,
+            layouts: Layouts::load(connection)?,
+            layout: Vec::new(),
+            bytes: Vec::new(),
+        };
+        for row in entries.chunk_by(|a, b| row_of(a) == row_of(b)) {
+            let mut columns = Columns::default();
+            writer.bytes.clear();
+            for slice in row.chunk_by(|a, b| (a.seconds, a.client) == (b.seconds, b.client)) {
+                writer.write(slice, self.client(slice[0].client)?, self.batch, &mut columns)?;
+            }
+            seal(&mut writer.bytes);
+            let ((minute, class), [events, nanos, examined, sent]) =
+                (row_of(row[0]), columns.values());
+            let start = minute.map(|minute| minute * MINUTE);
+            insert.execute(params![
+                start,
+                class,
+                self.source,
+                events,
+                nanos,
+                examined,
+                sent,
+                writer.bytes
+            ])?;
+        }
+        Ok(())
+    }
+
+    fn write_samples(&self, expired_seconds: i64) -> Result<(), Error> {
+        let connection = self.connection;
+        let mut select = connection.prepare_cached(
+            "SELECT start_micros, query_nanos, sequence, statement FROM samples
+             WHERE (span_seconds, start_seconds, class, source, account) = (?, ?, ?, ?, ?)",
+        )?;
+        let mut write_sample = connection
+            .prepare_cached("REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut write_text =
+            connection.prepare_cached("REPLACE INTO statements VALUES (?, ?, ?)")?;
+        for candidate in self.batch.samples(expired_seconds) {
+            let (slot, rank) = (candidate.slot, candidate.rank);
+            let Some(class) = self.numbers[slot.class as usize] else { continue };
+            let account = slot.account.map_or(Ok(0), |account| self.client(account))?;
+            let key = params![slot.span_seconds(), slot.start_seconds, class, self.source, account];
+            let stored = select
+                .query_row(key, |row| Ok((read_rank(row)?, row.get::<_, i64>(3)?)))
+                .optional()?;
+            if stored.is_some_and(|(stored, _)| !rank.beats(&stored)) {
+                continue;
+            }
+            let Some((sql, truncated)) = candidate.text() else { continue };
+            let statement = write_text.insert(params![stored.map(|(_, id)| id), truncated, sql])?;
+            let (start, nanos) =
+                (rank.start.map(|start| start.0), rank.query_nanos.map(u64::cast_signed));
+            let rest = params![
+                self.client(candidate.client)?,
+                start,
+                nanos,
+                rank.sequence.cast_signed(),
+                statement
+            ];
+            write_sample.execute(&[key, rest].concat()[..])?;
+        }
+        Ok(())
+    }
+
+    /// The store's number for the client at this place in the batch.
+    #[inline]
+    fn client(&self, place: u32) -> Result<u32, Error> {
+        let known = &self.batch.clients()[place as usize];
+        let number = known.number.get().map_or_else(|| known.client.id(self.connection), Ok)?;
+        known.number.set(Some(number));
+        Ok(number)
+    }
+}
+
+struct RowWriter<'a> {
+    connection: &'a Connection,
+    layouts: Layouts,
+    layout: Vec<Metric>,
+    bytes: Vec<u8>,
+}
+
+impl RowWriter<'_> {
+    /// Appends the entries of one second and client.
+    fn write(
+        &mut self,
+        entries: &[&Entry],
+        client: u32,
+        batch: &Batch,
+        columns: &mut Columns,
+    ) -> Result<(), Error> {
+        let second = entries[0].seconds.unwrap_or(0).rem_euclid(MINUTE) as u32;
+        let mut stats = Stats::default();
+        for entry in entries {
+            match &entry.figures {
+                Figures::Totals(totals) => stats.merge(totals),
+                Figures::Event(range) => {
+                    let metrics = batch.metrics(range);
+                    if entries.len() > MAX_SINGLES {
+                        stats.add(None, metrics);
+                        continue;
+                    }
+                    let layout = self.layouts.id(
+                        self.connection,
+                        metrics.iter().map(|&(metric, _)| metric),
+                        &mut self.layout,
+                    )?;
+                    Second::write_single(&mut self.bytes, [client, second, layout], metrics);
+                    columns.add(1, metrics.iter().map(|&(metric, value)| (metric, value.into())));
+                }
+            }
+        }
+        if stats.count > 0 {
+            let layout = self.layouts.id(
+                self.connection,
+                stats.metrics().map(|(metric, _)| metric),
+                &mut self.layout,
+            )?;
+            Second::write_several(&mut self.bytes, [client, second, layout], &stats);
+            columns.add_stats(&stats);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! Chooses a stored sample for each row of a digest.
+
+use foldhash::HashMap;
+use rusqlite::Connection;
+use slowlens_core::{Aggregator, Client, Key, Rank, Sample, Selection, UnixMicros};
+
+use super::scope::Scope;
+use crate::choice::may_stray;
+use crate::{Error, HOUR};
+
+struct Candidate {
+    /// Whether it passes the whole filter, and whether it passes that on databases and users.
+    fit: (bool, bool),
+    rank: Rank,
+    client: u32,
+    statement: i64,
+}
+
+pub(super) fn add(scope: &mut Scope<'_>, aggregator: &mut Aggregator) -> Result<(), Error> {
+    let (connection, selection, window) = (scope.connection, scope.selection, scope.window.clone());
+    let (filter, may_stray) = (&selection.filter, may_stray(selection));
+    let mut select = connection.prepare(&format!(
+        "SELECT start_micros, query_nanos, sequence, class, client, statement, source FROM samples
+         WHERE span_seconds = ? AND start_seconds >= ? AND start_seconds < ? AND {}",
+        scope.condition
+    ))?;
+    let mut best = HashMap::<Key, Candidate>::default();
+    for (span, starts) in window.sample_slots(selection) {
+        let mut rows = select.query([span, starts.start, starts.end])?;
+        while let Some(row) = rows.next()? {
+            let (rank, class, client) = (read_rank(row)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+            let stored = scope.clients.get(connection, client)?;
+            let source = scope.source_names.get(&row.get(6)?).ok_or(Error::Damaged)?;
+            let Some(key) = aggregator.group_of(class, source, stored.client(), &stored.tags)
+            else {
+                continue;
+            };
+            let is_inside = rank
+                .start
+                .map_or(!window.is_asked, |start| window.seconds.contains(&start.seconds()))
+                && filter.admits_client(stored.client())
+                && filter.admits_tags(&stored.tags);
+            let at_any_host =
+                Client { host: filter.hosts.first().map(String::as_bytes), ..stored.client() };
+            let fit = (is_inside, filter.admits_client(at_any_host));
+            let is_better = best
+                .get(&key)
+                .is_none_or(|best| fit > best.fit || fit == best.fit && rank.beats(&best.rank));
+            if is_better && (is_inside || may_stray) {
+                best.insert(key, Candidate { fit, rank, client, statement: row.get(5)? });
+            }
+        }
+    }
+
+    for (key, Candidate { rank, client, statement, .. }) in best {
+        aggregator.add_sample(key, &sample(scope, rank, client, statement)?);
+    }
+    Ok(())
+}
+
+/// The slowest kept events of the selection's classes that pass its filter, each with another text.
+pub(crate) fn slowest(
+    connection: &Connection,
+    selection: &Selection,
+    count: usize,
+) -> Result<Vec<Sample>, Error> {
+    let (mut scope, filter, mut samples) =
+        (Scope::new(connection, selection)?, &selection.filter, Vec::<Sample>::new());
+    let mut select = connection.prepare(&format!(
+        "SELECT start_micros, query_nanos, sequence, class, client, statement FROM samples
+         WHERE span_seconds = {HOUR} AND start_seconds > ?1 - {HOUR} AND start_seconds < ?2 AND {} ORDER BY query_nanos DESC LIMIT 1000",
+        scope.condition
+    ))?;
+    let mut rows = select.query([scope.window.seconds.start, scope.window.seconds.end])?;
+    while samples.len() < count
+        && let Some(row) = rows.next()?
+    {
+        let (rank, class, client) = (read_rank(row)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+        let stored = scope.clients.get(connection, client)?;
+        let is_inside =
+            rank.start.is_some_and(|start| scope.window.seconds.contains(&start.seconds()));
+        if is_inside
+            && filter.admits_id(class)
+            && filter.admits_client(stored.client())
+            && filter.admits_tags(&stored.tags)
+        {
+            let sample = sample(&mut scope, rank, client, row.get(5)?)?;
+            samples.extend(samples.iter().all(|known| known.sql != sample.sql).then_some(sample));
+        }
+    }
+    Ok(samples)
+}
+
+fn sample(scope: &mut Scope<'_>, rank: Rank, client: u32, statement: i64) -> Result<Sample, Error> {
+    let mut select =
+        scope.connection.prepare_cached("SELECT truncated, sql FROM statements WHERE id = ?")?;
+    let (truncated, sql) = select.query_row([statement], |row| row.try_into())?;
+    let names = scope.clients.get(scope.connection, client)?.names.clone();
+    let [database, user, host] = names.map(|name| Some(name).filter(|name| !name.is_empty()));
+    Ok(Sample { sql, truncated, rank, database, user, host })
+}
+
+/// Reads a row that starts with `start_micros, query_nanos, sequence`.
+pub(crate) fn read_rank(row: &rusqlite::Row<'_>) -> rusqlite::Result<Rank> {
+    Ok(Rank {
+        start: row.get::<_, Option<i64>>(0)?.map(UnixMicros),
+        query_nanos: row.get::<_, Option<i64>>(1)?.map(i64::cast_unsigned),
+        sequence: row.get::<_, i64>(2)?.cast_unsigned(),
+    })
+}
