@@ -13,22 +13,14 @@ fn each_kind() -> [String; 3] {
     [new_database("CLICKHOUSE"), new_database("CLUSTER") + "?cluster=shards", new_database("CHDB")]
 }
 
-/// Without what names the store, or tells the time of the run.
+/// Without the times of reviews, which are those of the run.
 #[track_caller]
 fn answer(command: &str, store: &str) -> Value {
-    fn tidy(value: &mut Value) {
-        match value {
-            Value::Object(fields) => {
-                fields
-                    .retain(|name, _| !matches!(name.as_str(), "made" | "generated_at" | "inputs"));
-                fields.values_mut().for_each(tidy);
-            }
-            Value::Array(items) => items.iter_mut().for_each(tidy),
-            _ => {}
-        }
-    }
     let mut answer = json(&command.split(' ').chain(["--store", store]).collect::<Vec<_>>());
-    tidy(&mut answer);
+    let classes = answer.get_mut("classes").and_then(Value::as_array_mut).into_iter().flatten();
+    classes
+        .filter_map(|class| class.pointer_mut("/review/time"))
+        .for_each(|time| *time = Value::Null);
     answer
 }
 
@@ -79,7 +71,6 @@ fn every_command_answers_as_it_does_from_a_file() {
         "digest --match news|orders --fold-numbers",
         "diff --source db1",
         "advise --source db2 --schema fixtures/demo/schema.sql",
-        "review",
     ];
     agree(&commands, &file, &stores);
 
@@ -103,16 +94,14 @@ fn a_copy_has_the_history_and_knows_the_logs() {
         assert!(succeed(&["copy", &file, store], "").contains("older: copied 0 events"));
         let again = succeed(&["ingest", &older, "--source", "older", "--store", store], "");
         assert!(again.contains("added 0 events"), "{again}");
-        let annotations = |store| succeed(&["annotate", "--list", "--store", store], "");
-        assert_eq!(annotations(store), annotations(&file));
+        for list in [&["annotate", "--list"][..], &["review"]] {
+            let listed = |store| succeed(&[list, &["--store", store]].concat(), "");
+            assert_eq!(listed(store), listed(&file));
+        }
     }
     assert_eq!(std::fs::read(&file).unwrap(), before);
-    let commands = [
-        "digest --limit all",
-        "digest --group-by host",
-        "digest --source older --limit 3",
-        "review",
-    ];
+    let commands =
+        ["digest --limit all", "digest --group-by host", "digest --source older --limit 3"];
     agree(&commands, &file, &stores);
 }
 

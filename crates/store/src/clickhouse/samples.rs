@@ -82,7 +82,9 @@ impl SampleWriter {
         text: impl FnOnce() -> Option<(String, bool)>,
     ) {
         let Offer { period: period @ (span, start), class: [class, folded], client, rank } = offer;
-        let account = if span == DAY { client.names[0] ^ client.names[1] } else { 0 };
+        // A user is often named after the database, and their ids must not cancel out.
+        let account =
+            if span == DAY { client.names[0].rotate_left(1) ^ client.names[1] } else { 0 };
         let key = (period, class, account);
         let is_best = self.waiting.get(&key).is_none_or(|(_, waiting, _)| rank.beats(waiting))
             && improve(self.ranks.entry(period).or_default(), (class, account), rank);

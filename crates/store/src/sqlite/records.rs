@@ -15,7 +15,10 @@ pub(super) fn annotate(
     seconds: i64,
     text: &str,
 ) -> Result<Annotation, Error> {
-    let sql = "INSERT INTO annotations VALUES (NULL, ?, ?) ON CONFLICT DO UPDATE SET text = text RETURNING *";
+    // With its own id, one that is there already uses up no number.
+    let sql = "INSERT INTO annotations
+               VALUES ((SELECT id FROM annotations WHERE time_seconds = ?1 AND text = ?2), ?1, ?2)
+               ON CONFLICT DO UPDATE SET text = text RETURNING *";
     Ok(connection.query_row(sql, params![seconds, text], annotation)?)
 }
 

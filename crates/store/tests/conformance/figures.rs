@@ -127,7 +127,7 @@ pub fn varied(count: u64, seed: u64) -> Vec<Made> {
         Made {
             table,
             client: [7, 11, 13].map(|shift| names[(mixed >> shift) as usize % 3]),
-            start: Some((at * 200_000 / count * 1_000_000 + seed) as i64),
+            start: Some((at * 200_000 / count + seed) as i64 * 1_000_000),
             metrics: [(table != 6).then_some(time), (table % 5 > 0).then_some(mixed % 300)],
             ..Made::default()
         }
