@@ -44,8 +44,17 @@ pub(super) struct Head {
     pub(super) readings: Vec<(i64, Reading)>,
     /// Of the fleet: the stamp up to which it has the hours of each source.
     pub(super) covered: BTreeMap<u64, u64>,
-    /// Of the fleet: the one stamp that counts for each day, by the day's start.
-    pub(super) days: BTreeMap<i64, u64>,
+    /// Of the fleet: by each day's start, which versions of its rows count.
+    pub(super) days: BTreeMap<i64, FleetDay>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct FleetDay {
+    /// The one stamp of its rows of a day.
+    pub(super) stamp: u64,
+    /// The first stamp of its rows of an hour, and how many stamps have such rows.
+    pub(super) hours_from_stamp: u64,
+    pub(super) pieces: u32,
 }
 
 /// All rows of one span from a stamp on.

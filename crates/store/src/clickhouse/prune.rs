@@ -9,7 +9,7 @@ use super::database::{Database, day};
 use super::figures::SECOND;
 use super::head::FLEET;
 use super::read::Scope;
-use super::roll_up::roll_up;
+use super::roll_up::{roll_up, share};
 use super::snapshot::Snapshot;
 use super::sql::text;
 use crate::ingest::Pace;
@@ -44,12 +44,17 @@ pub(super) fn prune(
         claim.commit(head, true).map(|()| claim.head.horizon)
     })?;
     // A writer learns the horizon when it claims its source again, and until then writes by the old one.
-    for (&source, head) in &Snapshot::read(database)?.sources {
+    let sources = Snapshot::read(database)?.sources;
+    for (&source, head) in &sources {
         if !head.is_closed || head.fresh.is_some() {
             patiently(patience, || {
                 roll_up(&mut Claim::take(database, source, &head.name, None)?, Pace::Last)
             })?;
         }
+    }
+    // The sum of one source would only take room.
+    if sources.len() > 1 {
+        patiently(patience, || share(database))?;
     }
     let (minutes_from, expired) = (day(horizon.minutes_from_seconds), day(horizon.expired_seconds));
     let of_figures = format!("day < {expired} OR span = {SECOND} AND day < {minutes_from}");

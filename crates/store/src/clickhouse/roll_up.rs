@@ -11,8 +11,8 @@ use super::database::{Database, MAX_DAYS_PER_INSERT};
 use super::figures::{NAME_COUNTS, SECOND, STEPS};
 use super::head::{Backlog, FLEET, Head};
 use super::metrics::merged;
-use super::snapshot::{Snapshot, committed, fleet_days, in_backlogs};
-use super::sql::{any, day_of, floor, list, starts_in};
+use super::snapshot::{Snapshot, committed, in_backlogs, of_fleet};
+use super::sql::{all, any, day_of, floor, list, starts_in};
 use crate::ingest::Pace;
 use crate::plan::kept_step_seconds;
 use crate::window::ceiling;
@@ -22,8 +22,10 @@ use crate::{DAY, Error, HOUR, window};
 const MAX_ROWS_PER_INSERT: u64 = 200_000;
 const MAX_HOUR_ROWS: u64 = 10_000;
 /// Past either, the fleet's rollups are brought up to date.
-const MAX_UNSHARED_ROWS: u64 = 30_000;
+const MAX_UNSHARED_ROWS: u64 = 60_000;
 const MAX_UNSHARED_PIECES: usize = 32;
+/// A day's hours are summed anew when they were added in this many pieces.
+const MAX_FLEET_PIECES: u32 = 6;
 /// A writer that took the fleet longer ago than this is taken for dead.
 const FLEET_TURN_MICROS: i64 = 600_000_000;
 
@@ -118,17 +120,39 @@ pub(super) fn share(database: &Arc<Database>) -> Result<(), Error> {
     let (mut head, unshared) = (claim.head.clone(), snapshot.unshared());
     let heads: Vec<_> =
         unshared.iter().map(|(source, _)| (*source, &snapshot.sources[source])).collect();
-    let hours = format!("span = {HOUR} AND {} AND {}", in_backlogs(&unshared), committed(&heads));
+    let hours = all([format!("span = {HOUR}"), in_backlogs(&unshared), committed(&heads)]);
     for days in days(&claim, &hours)? {
-        sum(&claim, HOUR, OF_FLEET, &hours, &days)?;
-        // A day is written anew, so that a month is read from thirty rows per class however often it grew.
-        let new_hours = format!("span = {HOUR} AND source = {FLEET} AND stamp = {}", claim.stamp());
-        let old_days = format!("span = {DAY} AND {}", fleet_days(&claim.head, &days));
-        sum(&claim, DAY, OF_FLEET, &any([new_hours, old_days]), &days)?;
-        head.days.extend(days.step_by(DAY as usize).map(|start| (start, claim.stamp())));
+        add_to_fleet(&claim, &hours, &days, &mut head)?;
     }
     head.covered.extend(heads.iter().map(|(source, head)| (*source, head.stamp)));
     claim.commit(head, true)
+}
+
+/// A day is written anew, so that a month is read from thirty rows per class however often it grew.
+fn add_to_fleet(
+    claim: &Claim,
+    hours: &str,
+    days: &Range<i64>,
+    head: &mut Head,
+) -> Result<(), Error> {
+    let old = |span| all([of_fleet(&claim.head, span, days), claim.rows()]);
+    let new_hours = format!("span = {HOUR} AND source = {FLEET} AND stamp = {}", claim.stamp());
+    let renews = head.days.range(days.clone()).any(|(_, day)| day.pieces >= MAX_FLEET_PIECES);
+    if renews {
+        sum(claim, HOUR, OF_FLEET, &any([hours, &old(HOUR)]), days)?;
+        sum(claim, DAY, OF_FLEET, &new_hours, days)?;
+    } else {
+        sum(claim, HOUR, OF_FLEET, hours, days)?;
+        sum(claim, DAY, OF_FLEET, &any([new_hours, old(DAY)]), days)?;
+    }
+    for start in days.clone().step_by(DAY as usize) {
+        let day = head.days.entry(start).or_default();
+        if renews {
+            (day.hours_from_stamp, day.pieces) = (claim.stamp(), 0);
+        }
+        (day.stamp, day.pieces) = (claim.stamp(), day.pieces + 1);
+    }
+    Ok(())
 }
 
 /// The unexpired days that have such rows, in runs that suit one statement.

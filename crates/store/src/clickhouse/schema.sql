@@ -27,7 +27,7 @@ figures (
     steps Array(Int64), step_events Array(UInt64), step_nanos Array(UInt64),
     names Array(UInt64), name_events Array(UInt64)
 )
-ENGINE MergeTree() PARTITION BY (span, day) ORDER BY (source, start_seconds, stamp, class)
+ENGINE MergeTree() PARTITION BY (span, day) ORDER BY (span, source, start_seconds, stamp, class)
 SETTINGS index_granularity = 1024
 SHARD source;
 
@@ -39,7 +39,7 @@ samples (
     is_timed UInt8, query_nanos UInt64, is_dated UInt8, start_micros Int64, sequence UInt64,
     truncated UInt8, sql String
 )
-ENGINE ReplacingMergeTree(stamp) PARTITION BY day ORDER BY (span, start_seconds, source, class, account)
+ENGINE ReplacingMergeTree(stamp) PARTITION BY day ORDER BY (span, start_seconds, class, source, account)
 SETTINGS index_granularity = 1024
 SHARD source;
 

@@ -1,12 +1,12 @@
 //! The heads of all sources at one moment, and the conditions that pick the rows they count.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::database::Database;
-use super::head::{Backlog, FLEET, Head};
-use super::sql::{TRUE, among, any, lookup, starts_in};
-use crate::window::floor;
-use crate::{Error, HOUR};
+use super::head::{Backlog, FLEET, FleetDay, Head};
+use super::sql::{TRUE, all, among, any, floor, lookup, starts_in};
+use crate::{DAY, Error, HOUR, window};
 
 const MAX_TRIES: usize = 20;
 
@@ -83,7 +83,7 @@ pub(super) fn in_backlogs(backlogs: &[(u64, Backlog)]) -> String {
     let mut by_hours = BTreeMap::<_, Vec<_>>::new();
     for (source, Backlog { seconds, .. }) in backlogs {
         by_hours
-            .entry((floor(seconds.start, HOUR), floor(seconds.end, HOUR) + HOUR))
+            .entry((window::floor(seconds.start, HOUR), window::floor(seconds.end, HOUR) + HOUR))
             .or_default()
             .push(source);
     }
@@ -92,15 +92,19 @@ pub(super) fn in_backlogs(backlogs: &[(u64, Backlog)]) -> String {
     });
     let stamps =
         lookup("source", backlogs.iter().map(|(source, backlog)| (source, backlog.from_stamp)));
-    format!("{} AND stamp >= {stamps}", any(places))
+    all([any(places), format!("stamp >= {stamps}")])
 }
 
-/// The fleet's days, without their earlier versions.
-pub(super) fn fleet_days(fleet: &Head, seconds: &std::ops::Range<i64>) -> String {
-    let days = fleet.days.range(seconds.start..seconds.end.max(seconds.start));
-    format!(
-        "source = {FLEET} AND {} AND stamp = {}",
-        starts_in(seconds),
-        lookup("start_seconds", days.map(|(start, &stamp)| (start, stamp)))
-    )
+/// The fleet's hours or days, without those that later rows have replaced.
+pub(super) fn of_fleet(fleet: &Head, span: i64, seconds: &Range<i64>) -> String {
+    let stamps = |stamp: fn(&FleetDay) -> u64| {
+        let first = window::floor(seconds.start, DAY);
+        let days = fleet.days.range(first..seconds.end.max(first));
+        lookup(&floor("start_seconds", DAY), days.map(|(start, day)| (start, stamp(day))))
+    };
+    let is_current = match span {
+        DAY => format!("stamp = {}", stamps(|day| day.stamp)),
+        _ => format!("stamp >= {}", stamps(|day| day.hours_from_stamp)),
+    };
+    format!("span = {span} AND source = {FLEET} AND {} AND {is_current}", starts_in(seconds))
 }

@@ -28,16 +28,27 @@ pub(super) fn among(column: &str, items: impl IntoIterator<Item = impl Display>)
 }
 
 pub(super) fn any(conditions: impl IntoIterator<Item = impl Display>) -> String {
-    match joined(conditions, ") OR (") {
-        none if none.is_empty() => FALSE.to_owned(),
-        conditions => format!("(({conditions}))"),
-    }
+    combined(conditions, " OR ", [FALSE, TRUE])
 }
 
 pub(super) fn all(conditions: impl IntoIterator<Item = impl Display>) -> String {
-    Some(joined(conditions, " AND "))
-        .filter(|all| !all.is_empty())
-        .unwrap_or_else(|| TRUE.to_owned())
+    combined(conditions, " AND ", [TRUE, FALSE])
+}
+
+/// Constants are worked out here, since one among its conditions makes an old server read past its index.
+fn combined(
+    conditions: impl IntoIterator<Item = impl Display>,
+    sign: &str,
+    [neutral, decisive]: [&str; 2],
+) -> String {
+    let conditions = conditions.into_iter().map(|condition| condition.to_string());
+    match &conditions.filter(|condition| condition != neutral).collect::<Vec<_>>()[..] {
+        [] => neutral.to_owned(),
+        open if open.iter().any(|condition| condition == decisive) => decisive.to_owned(),
+        open => {
+            format!("({})", joined(open.iter().map(|condition| format!("({condition})")), sign))
+        }
+    }
 }
 
 /// The value that goes with the column's, or zero.

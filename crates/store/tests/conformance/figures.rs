@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use slowlens_core::{Digest, NameDigits, Selection, Stats, TotalsSink, UnixMicros};
-use slowlens_store::Store;
+use slowlens_store::{Pruning, Store};
 
 use crate::Kind;
 use crate::common::{Made, direct, feed, ingest, notice, selection, steady};
@@ -183,12 +183,16 @@ pub fn every_order_limit_and_search_lists_the_same_rows(kind: Kind) {
     );
 }
 
-/// There are enough rollups for a server to sum them for the fleet more than once, and some that it has not.
+/// A server sums the sources often enough to renew its hours, and has yet to sum the last two.
 pub fn a_fleet_has_the_percentiles_of_its_logs_read_together(kind: Kind) {
     let (mut store, logs) =
-        (kind.store(), (0..25).map(|seed| varied(4000, seed)).collect::<Vec<_>>());
+        (kind.store(), (0..11).map(|seed| varied(1000, seed)).collect::<Vec<_>>());
     for (number, log) in logs.iter().enumerate() {
         ingest(&mut store, &format!("db{number}"), log).unwrap();
+        // This removes nothing, and has a server bring its sums of all sources up to date.
+        if number < 9 {
+            store.prune(Pruning::default()).unwrap();
+        }
     }
     let [since, until] = [40_000, 190_000].map(time);
     for options in [
@@ -210,7 +214,7 @@ pub fn a_fleet_has_the_percentiles_of_its_logs_read_together(kind: Kind) {
     let own = direct(&logs[by_source.rows[0].name[2..].parse::<usize>().unwrap()], &selection(&[]));
     assert_eq!(
         (&by_source.rows[0].figures, by_source.other.unwrap().figures.stats.count),
-        (&own.total, 4000)
+        (&own.total, 1000)
     );
     assert_eq!(store.names().unwrap().users, ["a", "it's \\ `b`"]);
 }

@@ -1,19 +1,23 @@
 //! Has the server choose samples by their ranks, and then fetches the text of only those.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use slowlens_core::Sample;
 
 use super::{Key, Scope};
 use crate::choice::may_stray;
 use crate::clickhouse::database::{UNDATED_DAY, day};
 use crate::clickhouse::samples::{RANK_COLUMNS, RankColumns, rank};
-use crate::clickhouse::sql::{all, among, any, list, starts_in};
+use crate::clickhouse::sql::{all, among, any, list, lookup, starts_in};
 use crate::clickhouse::texts::{self, NAMES};
 use crate::{Error, HOUR};
 
-const SLOT: &str = "span, start_seconds, source, class, account";
+const SLOT: &str = "span, start_seconds, class, source, account";
 type Slot = (u32, i64, u64, u64, u64);
+/// A slot with the stamp of one of its rows.
+type Version = (Slot, u64);
 const BY_RANK: &str = "is_timed DESC, query_nanos DESC, is_dated DESC, start_micros, sequence";
+/// With more groups, their scores would make too long a statement.
+const MAX_SCORES: usize = 3000;
 const SLOTS_PER_STATEMENT: usize = 1000;
 /// Of a class's slowest samples, so many are looked at to find those with another text.
 const MAX_TRIED: usize = 200;
@@ -40,19 +44,29 @@ pub(super) fn of_groups(
     let mut conditions = vec![any(slots), scope.source_condition(), scope.classes.clone()];
     conditions.extend(keys.map(|keys| among(&first, keys)));
     conditions.extend((!may_stray(scope.selection)).then(|| is_inside.clone()));
-    let chosen = database.select::<(Key, Slot)>(&format!(
-        "SELECT first_key, second_key, {SLOT} FROM (
-             SELECT {first} AS first_key, {} AS second_key, {SLOT}, {RANK_COLUMNS}, {is_inside} AS is_inside, span > 0 AND {} AS has_account
-             FROM {database}.samples FINAL WHERE {}
-         ) ORDER BY is_inside DESC, has_account DESC, {BY_RANK} LIMIT 1 BY first_key, second_key",
-        second.unwrap_or("toUInt64(0 * span)"),
-        scope.client_condition(false),
-        all(conditions)
+    // Sorting the samples of a fleet is slow, so one number first finds those that come near the best.
+    let score = format!(
+        "(bitShiftLeft(toUInt64(({is_inside}) * 2 + (span > 0 AND {})), 62) + bitShiftRight(query_nanos, 2))",
+        scope.client_condition(false)
+    );
+    let key =
+        format!("{first} AS first_key, {} AS second_key", second.unwrap_or("toUInt64(0 * span)"));
+    let rows = format!("FROM {database}.samples WHERE {}", all(conditions));
+    let scores = database.select::<(u64, u64)>(&format!(
+        "SELECT first_key, min(best) FROM (SELECT {key}, max({score}) AS best {rows} GROUP BY first_key, second_key)
+         GROUP BY first_key LIMIT {MAX_SCORES}"
     ))?;
-    let samples = fetch(scope, &chosen.iter().map(|&(_, slot)| slot).collect::<Vec<_>>())?;
+    let chosen = database.select::<(Key, Version)>(&format!(
+        "SELECT first_key, second_key, {SLOT}, stamp FROM (
+             SELECT {key}, {SLOT}, stamp, {RANK_COLUMNS}, bitShiftRight({score}, 62) AS fit
+             {rows} AND {score} >= {}
+         ) ORDER BY fit DESC, {BY_RANK} LIMIT 1 BY first_key, second_key",
+        lookup(&first, scores)
+    ))?;
+    let samples = fetch(scope, &chosen.iter().map(|&(_, version)| version).collect::<Vec<_>>())?;
     Ok(chosen
         .into_iter()
-        .filter_map(|(key, slot)| Some((key, samples.get(&slot)?.clone())))
+        .filter_map(|(key, (slot, _))| Some((key, samples.get(&slot)?.clone())))
         .collect())
 }
 
@@ -64,12 +78,12 @@ pub(super) fn slowest(scope: &Scope<'_>, count: usize) -> Result<Vec<Sample>, Er
     let conditions =
         all([hours, scope.source_condition(), scope.classes.clone(), is_inside(scope)]);
     let sql = format!(
-        "SELECT {SLOT} FROM {database}.samples WHERE {conditions} ORDER BY {BY_RANK} LIMIT {MAX_TRIED}"
+        "SELECT {SLOT}, stamp FROM {database}.samples WHERE {conditions} ORDER BY {BY_RANK} LIMIT {MAX_TRIED}"
     );
     let mut samples = Vec::<Sample>::new();
-    for slots in database.select::<Slot>(&sql)?.chunks(count.max(1) * 4) {
+    for slots in database.select::<Version>(&sql)?.chunks(count.max(1) * 4) {
         let mut fetched = fetch(scope, slots)?;
-        for sample in slots.iter().filter_map(|slot| fetched.remove(slot)) {
+        for sample in slots.iter().filter_map(|(slot, _)| fetched.remove(slot)) {
             samples.extend(samples.iter().all(|known| known.sql != sample.sql).then_some(sample));
         }
         if samples.len() >= count {
@@ -90,25 +104,27 @@ fn is_inside(scope: &Scope<'_>) -> String {
     )
 }
 
-fn fetch(scope: &Scope<'_>, slots: &[Slot]) -> Result<HashMap<Slot, Sample>, Error> {
+/// Where the server has merged a version away meanwhile, the latest stands in for it.
+fn fetch(scope: &Scope<'_>, versions: &[Version]) -> Result<HashMap<Slot, Sample>, Error> {
     let (database, mut rows) = (scope.database, Vec::new());
-    for slots in slots.chunks(SLOTS_PER_STATEMENT) {
-        let slots = slots.iter().map(|(span, start, source, class, account)| {
-            format!("({span},{start},{source},{class},{account})")
+    for versions in versions.chunks(SLOTS_PER_STATEMENT) {
+        let slots = versions.iter().map(|((span, start, class, source, account), _)| {
+            format!("({span},{start},{class},{source},{account})")
         });
-        // Of the versions of a slot, the latest comes last.
-        rows.extend(database.select::<(Slot, RankColumns, (u64, u64, u64), bool, String)>(&format!(
-            "SELECT {SLOT}, {RANK_COLUMNS}, database_id, user_id, host_id, truncated, sql FROM {database}.samples
+        rows.extend(database.select::<(Version, RankColumns, (u64, u64, u64), bool, String)>(&format!(
+            "SELECT {SLOT}, stamp, {RANK_COLUMNS}, database_id, user_id, host_id, truncated, sql FROM {database}.samples
              PREWHERE ({SLOT}) IN ({}, (0,0,0,0,0)) ORDER BY stamp",
             list(slots)
         ))?);
     }
+    let wanted: HashSet<_> = versions.iter().collect();
+    rows.sort_by_key(|(version, ..)| wanted.contains(version));
     let names = texts::read(
         database,
         &NAMES,
         rows.iter().flat_map(|&(_, _, ids, ..)| <[u64; 3]>::from(ids)),
     )?;
-    let sample = |(slot, columns, ids, truncated, sql)| {
+    let sample = |((slot, _), columns, ids, truncated, sql)| {
         let [database, user, host] = <[u64; 3]>::from(ids).map(|id| names.get(&id).cloned());
         (slot, Sample { sql, truncated, rank: rank(columns), database, user, host })
     };

@@ -7,8 +7,8 @@ use crate::choice::{choose_sources, is_of_all, needs_minutes};
 use crate::clickhouse::database::{Database, day};
 use crate::clickhouse::figures::{ALL_CLASSES, SECOND, UNDATED};
 use crate::clickhouse::head::{Backlog, FLEET, Head};
-use crate::clickhouse::snapshot::{Snapshot, committed, fleet_days, in_backlogs};
-use crate::clickhouse::sql::{TRUE, all, among, any, starts_in};
+use crate::clickhouse::snapshot::{Snapshot, committed, in_backlogs, of_fleet};
+use crate::clickhouse::sql::{FALSE, TRUE, all, among, any, starts_in};
 use crate::clickhouse::texts::{self, CLASS, NAMES, name_id, text_id, values_of};
 use crate::plan::Plan;
 use crate::window::Window;
@@ -101,45 +101,29 @@ impl<'a> Scope<'a> {
                     .collect::<Vec<_>>(),
             )
         };
+        let kind = |span, wanted, more| all([format!("span = {span}"), during(wanted), more]);
         let mut kinds = vec![
-            format!("span = {SECOND} AND {}", during(&[MINUTE])),
-            format!(
-                "span = {SECOND} AND {} AND {}",
-                during(&[HOUR, DAY]),
-                backlogs(|head| &head.fresh)
-            ),
+            kind(SECOND, &[MINUTE], TRUE.to_owned()),
+            kind(SECOND, &[HOUR, DAY], backlogs(|head| &head.fresh)),
         ];
         kinds.extend(with_undated.then(|| format!("span = {UNDATED}")));
         let mut heads = self.sources.clone();
         if self.uses_fleet {
             let fleet = &self.snapshot.fleet;
             heads.push((FLEET, fleet));
-            kinds.extend([
-                format!("span = {HOUR} AND {} AND source = {FLEET}", during(&[HOUR])),
-                format!(
-                    "span = {DAY} AND {}",
-                    any(parts(&[DAY]).map(|seconds| fleet_days(fleet, &seconds)))
-                ),
-                format!(
-                    "span = {HOUR} AND {} AND {}",
-                    during(&[HOUR, DAY]),
-                    in_backlogs(&self.snapshot.unshared())
-                ),
-            ]);
+            let rollups = plan.parts().filter(|&(length, _)| length != MINUTE);
+            kinds.extend(rollups.map(|(length, seconds)| of_fleet(fleet, length, &seconds)));
+            kinds.push(kind(HOUR, &[HOUR, DAY], in_backlogs(&self.snapshot.unshared())));
         } else {
             kinds.extend([
-                format!("span = {HOUR} AND {} AND source != {FLEET}", during(&[HOUR])),
-                format!("span = {DAY} AND {} AND source != {FLEET}", during(&[DAY])),
-                format!(
-                    "span = {HOUR} AND {} AND {}",
-                    during(&[DAY]),
-                    backlogs(|head| &head.hours)
-                ),
+                kind(HOUR, &[HOUR], format!("source != {FLEET}")),
+                kind(DAY, &[DAY], format!("source != {FLEET}")),
+                kind(HOUR, &[DAY], backlogs(|head| &head.hours)),
             ]);
         }
         let classes = match by_host {
             true => format!("(span <= {SECOND} OR class = {ALL_CLASSES})"),
-            false => format!("class != {ALL_CLASSES} AND {}", self.classes),
+            false => all([&format!("class != {ALL_CLASSES}"), &self.classes]),
         };
         let conditions = [
             any(kinds),
@@ -148,7 +132,10 @@ impl<'a> Scope<'a> {
             self.client_condition(true),
             committed(&heads),
         ];
-        format!("FROM {}.figures PREWHERE {}", self.database, all(conditions))
+        // An old server refuses a constant here.
+        let condition = Some(all(conditions)).filter(|condition| condition != FALSE);
+        let condition = condition.as_deref().unwrap_or("span < 0");
+        format!("FROM {}.figures PREWHERE {condition}", self.database)
     }
 
     pub(super) fn source_condition(&self) -> String {
