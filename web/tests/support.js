@@ -186,8 +186,7 @@ export async function walk(t, page, start) {
 }
 
 /** A store of `LOG`, with markup in an annotation and in a review. */
-export function makeStore(t) {
-  const store = join(folder(t), "store");
+export function makeStore(t, store = join(folder(t), "store")) {
   slowlens(["ingest", "--store", store], LOG);
   slowlens(["annotate", "<b>release</b>", "--at", "2026-12-25T09:51:00Z", "--store", store]);
   slowlens(["review", slowlens(["fingerprint", SQL]).slice(0, 16), "--note", NOTE, "--store", store]);
