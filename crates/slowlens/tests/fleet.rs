@@ -35,7 +35,7 @@ fn agree(commands: &[&str], file: &str, stores: &[String]) {
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn every_command_answers_as_it_does_from_a_file() {
     let (folder, stores) = (Folder::new(), each_kind());
     let file = folder.path("store");
@@ -81,7 +81,7 @@ fn every_command_answers_as_it_does_from_a_file() {
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn a_copy_has_the_history_and_knows_the_logs() {
     let (folder, stores) = (Folder::new(), each_kind());
     let file = fixture_store(&folder);
@@ -106,7 +106,7 @@ fn a_copy_has_the_history_and_knows_the_logs() {
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn text_from_logs_and_flags_stays_data() {
     const TEXT: &str = r"x\'); DROP TABLE figures; -- {a} `";
     let (folder, stores) = (Folder::new(), each_kind());
@@ -131,7 +131,7 @@ fn text_from_logs_and_flags_stays_data() {
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn credentials_come_from_three_places_and_are_never_shown() {
     let (folder, store) = (Folder::new(), new_database("CLICKHOUSE"));
     let with_account = |account: &str| store.replace("://", &format!("://{account}@"));
@@ -159,11 +159,12 @@ fn credentials_come_from_three_places_and_are_never_shown() {
     check(&ingest, &store, Some("s3cr"), 1, "refuses the user or the password");
     check(&ingest, &format!("{store}?user=agent&password=s3cr"), None, 1, "refuses the user");
     check(&ingest, &format!("{agent}?colour=1"), None, 2, "an option other than");
+    check(&ingest, &agent.replace("://", ":/"), None, 2, "does not start with clickhouse://");
     check(&["digest", &agent], &store, None, 2, "error");
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn tls_needs_a_certificate_that_is_trusted_and_of_that_host() {
     let [node] = Node::cluster();
     let store = format!("clickhouses://{}/safe", node.secure_address());
@@ -177,7 +178,7 @@ fn tls_needs_a_certificate_that_is_trusted_and_of_that_host() {
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn a_foreign_or_newer_database_is_refused_untouched() {
     for (table, words) in
         [("orders", "not those of a slowlens store"), ("slowlens_format", "format version 2")]

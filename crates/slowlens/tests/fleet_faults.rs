@@ -49,25 +49,25 @@ fn is_retried(fault: Fault) {
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn a_lost_request_is_made_up_for() {
     is_retried(Fault::LostRequest);
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn an_insert_whose_reply_is_lost_counts_once() {
     is_retried(Fault::LostReply);
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn an_insert_that_arrives_after_its_retry_counts_once() {
     is_retried(Fault::Late);
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
 fn an_ingest_killed_at_any_insert_is_completed_by_the_next() {
     at_every_insert(Fault::Late, |proxy, ingest| {
         let mut first = Running::new(ingest);
@@ -78,7 +78,51 @@ fn an_ingest_killed_at_any_insert_is_completed_by_the_next() {
 }
 
 #[test]
-#[ignore = "needs the servers of scripts/with-servers"]
+#[ignore = "needs live servers: run scripts/test"]
+fn prune_forgets_old_failed_writes_unless_they_left_rows() {
+    let (folder, server, store) =
+        (Folder::new(), address("CLICKHOUSE"), new_database("CLICKHOUSE"));
+    let (file, proxy) =
+        (folder.write("slow.log", log(&shop(5, 10.0), 0..60, 1)), Proxy::before(&server));
+    // The third insert of an ingest is of its texts, and the fourth of its figures.
+    for (source, insert) in [("no rows", 2), ("rows", 3)] {
+        proxy.spoil_insert(insert, Fault::LostReply);
+        succeed(
+            &[
+                "ingest",
+                &file,
+                "--source",
+                source,
+                "--store",
+                &store.replace(&server, &proxy.address),
+            ],
+            "",
+        );
+    }
+    let commits = format!("{}.commits", store.rsplit('/').next().unwrap());
+    let prune_and_list = || {
+        succeed(&["prune", "--roll-up", "2020-01-01", "--store", &store], "");
+        let with_voids = format!(
+            "SELECT visitParamExtractString(head, 'name') AS name FROM {commits} FINAL WHERE head NOT LIKE '%\"voids\":{{}}%' ORDER BY name"
+        );
+        sql(&server, &with_voids).unwrap()
+    };
+    assert_eq!(prune_and_list(), "no rows\nrows\n");
+    let aged = r#"replaceRegexpOne(head, '("voids":."[0-9]+":)[0-9]+', '\\10')"#;
+    sql(
+        &server,
+        &format!("INSERT INTO {commits} SELECT source, stamp + 1, {aged} FROM {commits} FINAL"),
+    )
+    .unwrap();
+    assert_eq!(prune_and_list(), "rows\n");
+    assert_eq!(
+        stored_events(&store, &["--source", "rows", "--host", "10.0.0.1"]),
+        digest(&[&file, "--host", "10.0.0.1"], "")["summary"]["events"]
+    );
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
 fn followers_outlast_a_shard_that_is_killed_and_started_again() {
     let (folder, mut nodes) = (Folder::new(), Node::cluster::<2>());
     let store =

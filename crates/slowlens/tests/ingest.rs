@@ -6,10 +6,8 @@ use std::fs;
 use std::process::Command;
 
 use common::traffic::{log, shop};
-use common::{
-    Folder, Running, digest, eventually, fixture_store, json, root, run, stored_events, succeed,
-};
-use serde_json::{Value, json};
+use common::{Folder, Running, digest, eventually, root, run, stored_events, succeed};
+use serde_json::Value;
 
 /// Three batches.
 fn long_log(folder: &Folder) -> (String, Value) {
@@ -154,44 +152,4 @@ fn strict_stores_nothing_of_a_damaged_log() {
         format!("{good}# Query_time: x\nSELECT 1;\n{good}"),
     );
     assert_eq!((ran.code, stored_events(&store, &[])), (1, 0));
-}
-
-/// The expected figures come from the logs that `fixtures/store/make` put in.
-#[test]
-fn a_store_of_format_version_1_opens_whole() {
-    let folder = Folder::new();
-    let store = fixture_store(&folder);
-    let figures = |digest: Value| {
-        let classes = digest["classes"].as_array().unwrap().iter();
-        let figures = classes.map(|class| {
-            ["id", "count", "metrics", "users", "hosts", "timeline", "sample"]
-                .map(|field| class[field].clone())
-        });
-        figures.collect::<Vec<_>>()
-    };
-    for (source, log) in [
-        ("demo", "fixtures/demo/slow.log"),
-        ("general", "fixtures/general/mysql84-general-basic.log"),
-    ] {
-        assert_eq!(
-            figures(digest(&["--store", &store, "--source", source], "")),
-            figures(digest(&[log], ""))
-        );
-        assert!(
-            succeed(&["ingest", log, "--store", &store, "--source", source], "")
-                .contains("added 0 events")
-        );
-    }
-    let rolled_up = digest(&["--store", &store, "--source", "old"], "");
-    assert_eq!(
-        rolled_up["summary"]["metrics"],
-        digest(&["fixtures/reported/time-with-utc-offset.log"], "")["summary"]["metrics"]
-    );
-
-    let first =
-        &json(&["diff", "--store", &store, "--source", "demo", "--at", "release 42"])["classes"][0];
-    assert_eq!(
-        [&first["change"], &first["new_full_scan"], &first["review"]["note"]],
-        [&json!("new"), &json!("plan"), &json!("Index on its way")]
-    );
 }

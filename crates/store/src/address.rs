@@ -30,7 +30,10 @@ impl Address {
 impl From<OsString> for Address {
     fn from(text: OsString) -> Self {
         Self(match text.to_string_lossy() {
-            url if url.contains("://") => Place::ClickHouse(Url::parse(&url)),
+            // Taken for a path, a mistyped URL would be shown with its password.
+            url if ["://", "clickhouse:", "clickhouses:"].iter().any(|sign| url.contains(sign)) => {
+                Place::ClickHouse(Url::parse(&url))
+            }
             _ => Place::File(text.into()),
         })
     }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::{Folder, Running, eventually, root};
+use super::{Folder, Running, eventually, root, run};
 
 pub const PASSWORD: &str = "s3cr@t/ü";
 
@@ -24,9 +24,9 @@ pub fn address(server: &str) -> String {
 
 pub fn sql(address: &str, statement: &str) -> Option<String> {
     let mut curl = Command::new("curl");
-    curl.args(["--silent", "--fail", "--noproxy", "*", "--data-binary", statement, address]);
-    let output = curl.output().unwrap();
-    output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+    curl.args(["--silent", "--fail", "--noproxy", "*", "--data-binary", "@-", address]);
+    let ran = run(curl.stdin(Stdio::piped()).stdout(Stdio::piped()), statement);
+    (ran.code == 0).then_some(ran.stdout)
 }
 
 pub struct Node {

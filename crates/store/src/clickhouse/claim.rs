@@ -44,9 +44,9 @@ impl Claim {
 
         let mut head = head(database, source)?;
         if head.stamp > 0 && !head.is_closed {
-            head.voids.push(head.stamp + 1);
+            head.voids.insert(head.stamp + 1, UnixMicros::now().seconds());
         }
-        head.voids.retain(|&stamp| Some(stamp) != unused);
+        head.voids.retain(|&stamp, _| Some(stamp) != unused);
         (head.name, head.stamp) = (name.to_owned(), epoch << EPOCH_SHIFT);
         let mut claim =
             Self { database: database.clone(), source, writer, horizon: head.horizon, head };

@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use slowlens_core::{Bookmark, ClassId, Notice, UnixMicros};
 
+use crate::DAY;
 use crate::ingest::{Reading, Resumption};
 use crate::window::Horizon;
 
@@ -23,8 +24,9 @@ pub(super) struct Head {
     /// Whether the writer has promised to write no more.
     pub(super) is_closed: bool,
     pub(super) made_micros: i64,
-    /// Earlier stamps that were never committed. Their rows may still arrive, and never count.
-    pub(super) voids: Vec<u64>,
+    /// Earlier stamps that were never committed, each with the second at which it was given up.
+    /// Their rows may still arrive, and never count.
+    pub(super) voids: BTreeMap<u64, i64>,
     pub(super) events: u64,
     pub(super) undated: u64,
     /// The seconds of the first and the last event.
@@ -90,6 +92,12 @@ impl Head {
         readings
             .filter(move |(_, reading)| reading.last_seconds.is_none_or(|last| last >= seconds))
             .flat_map(|(made, reading)| reading.notices.iter().map(|notice| (*made, notice)))
+    }
+
+    /// Those of which no more rows can be on their way.
+    pub(super) fn old_voids(&self) -> impl Iterator<Item = u64> {
+        let yesterday = UnixMicros::now().seconds() - DAY;
+        self.voids.iter().filter(move |&(_, &seconds)| seconds < yesterday).map(|(&stamp, _)| stamp)
     }
 
     pub(super) fn include(&mut self, (first, last): (i64, i64)) {

@@ -21,7 +21,9 @@ pub(super) enum Detail {
     Buckets,
 }
 
-pub(super) struct Layouts(HashMap<u64, Vec<(Metric, Detail)>>);
+type Layout = Vec<(Metric, Detail)>;
+
+pub(super) struct Layouts(HashMap<u64, Layout>);
 
 /// `counts, sums, squares, mins, maxs, buckets, bucket_events`.
 pub(super) type Arrays = (Vec<u64>, Vec<u128>, Vec<u128>, Vec<u64>, Vec<u64>, Vec<u32>, Vec<u64>);
@@ -29,8 +31,8 @@ pub(super) type Arrays = (Vec<u64>, Vec<u128>, Vec<u128>, Vec<u64>, Vec<u64>, Ve
 #[derive(Default)]
 pub(super) struct MetricWriter {
     /// By the metrics as the statistics list them: the layout, and their order in it.
-    layouts: HashMap<Vec<(Metric, Detail)>, (u64, Vec<usize>)>,
-    shape: Vec<(Metric, Detail)>,
+    layouts: HashMap<Layout, (u64, Vec<usize>)>,
+    shape: Layout,
     buckets: Vec<(u32, u64)>,
 }
 

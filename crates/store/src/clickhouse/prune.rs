@@ -11,7 +11,7 @@ use super::head::FLEET;
 use super::read::Scope;
 use super::roll_up::{roll_up, share};
 use super::snapshot::Snapshot;
-use super::sql::text;
+use super::sql::{among, text};
 use crate::ingest::Pace;
 use crate::patience::patiently;
 use crate::plan::Plan;
@@ -38,6 +38,7 @@ pub(super) fn prune(
     // Readers go by the horizon, so a kill at any later point leaves no half-empty day in view.
     let horizon = patiently(patience, || {
         let mut claim = Claim::take(database, FLEET, "", None)?;
+        forget_voids(&mut claim)?;
         let mut head = claim.head.clone();
         head.horizon = head.horizon.max(to);
         head.days.retain(|&start, _| start >= head.horizon.expired_seconds);
@@ -46,9 +47,11 @@ pub(super) fn prune(
     // A writer learns the horizon when it claims its source again, and until then writes by the old one.
     let sources = Snapshot::read(database)?.sources;
     for (&source, head) in &sources {
-        if !head.is_closed || head.fresh.is_some() {
+        if !head.is_closed || head.fresh.is_some() || head.old_voids().next().is_some() {
             patiently(patience, || {
-                roll_up(&mut Claim::take(database, source, &head.name, None)?, Pace::Last)
+                let mut claim = Claim::take(database, source, &head.name, None)?;
+                forget_voids(&mut claim)?;
+                roll_up(&mut claim, Pace::Last)
             })?;
         }
     }
@@ -73,6 +76,23 @@ pub(super) fn prune(
             Ok(database.select::<i32>(&sql)?.iter().map(i32::to_string).collect())
         })
     })
+}
+
+/// Every statement lists the voids, so those that have no rows go at the next commit.
+fn forget_voids(Claim { database, source, head, .. }: &mut Claim) -> Result<(), Error> {
+    let mut empty: Vec<_> = head.old_voids().collect();
+    for table in ["figures", "log_parts"] {
+        if !empty.is_empty() {
+            let stamps = among("stamp", &empty);
+            let sql = format!(
+                "SELECT DISTINCT stamp FROM {database}.{table} WHERE source = {source} AND {stamps}"
+            );
+            let with_rows = database.select::<u64>(&sql)?;
+            empty.retain(|stamp| !with_rows.contains(stamp));
+        }
+    }
+    head.voids.retain(|stamp, _| !empty.contains(stamp));
+    Ok(())
 }
 
 fn drop_partitions(

@@ -16,13 +16,15 @@ pub(super) type RankColumns = (bool, u64, bool, i64, u64);
 
 /// The span and its start.
 type Period = (i64, i64);
+/// With the class and the account.
+type Slot = (Period, u64, u64);
 
 #[derive(Default)]
 pub(super) struct SampleWriter {
     /// For the periods of the last batch, by class and account.
     ranks: HashMap<Period, HashMap<(u64, u64), Rank>>,
     /// One row for each slot, since the server could keep either of two with one stamp.
-    waiting: HashMap<(Period, u64, u64), (i32, Rank, Vec<u8>)>,
+    waiting: HashMap<Slot, (i32, Rank, Vec<u8>)>,
 }
 
 pub(super) struct Offer<'a> {

@@ -70,7 +70,7 @@ fn heads(database: &Database, condition: &str) -> Result<BTreeMap<u64, Head>, Er
 /// The rows that these heads count, and none of other sources.
 pub(super) fn committed(heads: &[(u64, &Head)]) -> String {
     let voids = heads.iter().flat_map(|(source, head)| {
-        head.voids.iter().map(move |stamp| format!("({source},{stamp})"))
+        head.voids.keys().map(move |stamp| format!("({source},{stamp})"))
     });
     let stamps = lookup("source", heads.iter().map(|(source, head)| (source, head.stamp)));
     // No row has the stamp zero, and the second pair keeps a list of one from reading as two numbers.

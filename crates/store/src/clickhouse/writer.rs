@@ -49,7 +49,7 @@ impl ServerWriter {
     fn attempt(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<(), Error> {
         let (mut session, is_new) = self.session()?;
         if let Some((stamp, progress)) = self.doubt.take()
-            && !session.claim.head.voids.contains(&stamp)
+            && !session.claim.head.voids.contains_key(&stamp)
         {
             (self.progress, self.session, self.uncommitted) = (progress, Some(session), None);
             return Ok(());

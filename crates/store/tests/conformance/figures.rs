@@ -128,7 +128,10 @@ pub fn varied(count: u64, seed: u64) -> Vec<Made> {
             table,
             client: [7, 11, 13].map(|shift| names[(mixed >> shift) as usize % 3]),
             start: Some((at * 200_000 / count + seed) as i64 * 1_000_000),
-            metrics: [(table != 6).then_some(time), (table % 5 > 0).then_some(mixed % 300)],
+            metrics: [
+                (table != 6).then_some(time),
+                (!table.is_multiple_of(5)).then_some(mixed % 300),
+            ],
             ..Made::default()
         }
     };

@@ -50,7 +50,7 @@ macro_rules! on_every_kind {
     )*};
     (@servers $module:ident::$test:ident; $($name:ident $kind:ident),*) => {$(
         #[test]
-        #[ignore = "needs the servers of scripts/with-servers"]
+        #[ignore = "needs live servers: run scripts/test"]
         fn $name() {
             crate::$module::$test(Kind::$kind);
         }

@@ -1,0 +1,64 @@
+//! A store of each format version opens whole.
+
+mod common;
+
+use std::process::Command;
+
+use common::clickhouse::{address, sql};
+use common::server::output;
+use common::{Folder, digest, fixture_store, json, root, succeed};
+use serde_json::{Value, json};
+
+#[test]
+fn sqlite_version_1() {
+    is_whole(&fixture_store(&Folder::new()));
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn clickhouse_version_1() {
+    let dump = output(Command::new("gzip").arg("-dc").arg(root().join("fixtures/store/v1.sql.gz")));
+    for server in ["CLICKHOUSE", "CHDB"].map(address) {
+        for statement in ["DROP DATABASE IF EXISTS fixture"].into_iter().chain(dump.lines()) {
+            assert!(sql(&server, statement).is_some(), "{statement:.80}");
+        }
+        is_whole(&format!("clickhouse://{server}/fixture"));
+    }
+}
+
+/// The expected figures come from the logs that `fixtures/store/make` put in.
+fn is_whole(store: &str) {
+    let figures = |digest: Value| {
+        let classes = digest["classes"].as_array().unwrap().iter();
+        let figures = classes.map(|class| {
+            ["id", "count", "metrics", "users", "hosts", "timeline", "sample"]
+                .map(|field| class[field].clone())
+        });
+        figures.collect::<Vec<_>>()
+    };
+    for (source, log) in [
+        ("demo", "fixtures/demo/slow.log"),
+        ("general", "fixtures/general/mysql84-general-basic.log"),
+    ] {
+        assert_eq!(
+            figures(digest(&["--store", store, "--source", source], "")),
+            figures(digest(&[log], ""))
+        );
+        assert!(
+            succeed(&["ingest", log, "--store", store, "--source", source], "")
+                .contains("added 0 events")
+        );
+    }
+    let rolled_up = digest(&["--store", store, "--source", "old"], "");
+    assert_eq!(
+        rolled_up["summary"]["metrics"],
+        digest(&["fixtures/reported/time-with-utc-offset.log"], "")["summary"]["metrics"]
+    );
+
+    let first =
+        &json(&["diff", "--store", store, "--source", "demo", "--at", "release 42"])["classes"][0];
+    assert_eq!(
+        [&first["change"], &first["new_full_scan"], &first["review"]["note"]],
+        [&json!("new"), &json!("plan"), &json!("Index on its way")]
+    );
+}
