@@ -17,7 +17,8 @@ impl Latencies {
             10 => 30,
             30 => 120,
             60 | 120 => 600,
-            600 => 1800,
+            // A store then draws a day from its rollups.
+            600 => 3600,
             1800 | 3600 => 7200,
             7200 => 21_600,
             longer => longer * 4,

@@ -62,7 +62,7 @@ pub(crate) fn kept_step_seconds(length_seconds: i64) -> i64 {
 /// The shortest step of a chart that rows of this length can serve. For latencies, a whole row must lie in one of their steps.
 pub(crate) fn least_step_seconds(length_seconds: i64, selection: &Selection) -> i64 {
     match length_seconds {
-        HOUR if selection.has_latencies => 1800,
+        HOUR if selection.has_latencies => 600,
         DAY if selection.has_latencies => 21_600,
         _ => kept_step_seconds(length_seconds),
     }

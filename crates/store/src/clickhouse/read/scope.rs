@@ -66,7 +66,8 @@ impl<'a> Scope<'a> {
 
     /// Whether it is answered by the rollups that hold all classes together.
     pub(super) fn reads_hosts(&self) -> bool {
-        self.selection.group_by == GroupBy::Host && is_of_all(self.selection)
+        matches!(self.selection.group_by, GroupBy::Host | GroupBy::Source)
+            && is_of_all(self.selection)
     }
 
     /// Each part of the plan is read from rows of its length, and from the shorter ones that those lack.
