@@ -162,8 +162,11 @@ fn followers_outlast_a_shard_that_is_killed_and_started_again() {
         eventually(write(), || stored_events(&store, &[]));
     }
 
+    let events = write();
+    succeed(&["prune", "--roll-up", "2020-01-01", "--store", &store], "");
+    eventually(events, || stored_events(&store, &[]));
     for follower in followers {
-        assert!(follower.stop().contains("added 1400 events"));
+        assert!(follower.stop().contains("added 1600 events"));
     }
     has_the_figures_of(&store, &paths.each_ref().map(String::as_str));
     for node in &nodes {

@@ -125,7 +125,7 @@ impl Error {
                 "give them in the URL, in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or with `?password_file=FILE`"
             }
             Self::ClickHouse { hint, .. } => return *hint,
-            Self::Overtaken => "give each server its own --source",
+            Self::Overtaken => "give each server its own --source, and run the command again",
             _ => return None,
         })
     }

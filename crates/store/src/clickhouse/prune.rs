@@ -44,15 +44,10 @@ pub(super) fn prune(
         head.days.retain(|&start, _| start >= head.horizon.expired_seconds);
         claim.commit(head, true).map(|()| claim.head.horizon)
     })?;
-    // A writer learns the horizon when it claims its source again, and until then writes by the old one.
     let sources = Snapshot::read(database)?.sources;
     for (&source, head) in &sources {
         if !head.is_closed || head.fresh.is_some() || head.old_voids().next().is_some() {
-            patiently(patience, || {
-                let mut claim = Claim::take(database, source, &head.name, None)?;
-                forget_voids(&mut claim)?;
-                roll_up(&mut claim, Pace::Last)
-            })?;
+            patiently(patience, || take_over(database, source, &head.name))?;
         }
     }
     // The sum of one source would only take room.
@@ -76,6 +71,21 @@ pub(super) fn prune(
             Ok(database.select::<i32>(&sql)?.iter().map(i32::to_string).collect())
         })
     })
+}
+
+/// A writer learns the horizon when it claims its source again, and until then writes by the old one.
+fn take_over(database: &Arc<Database>, source: u64, name: &str) -> Result<(), Error> {
+    let mut claim = Claim::take(database, source, name, None)?;
+    forget_voids(&mut claim)?;
+    // A busy follower is back before a rollup ends, so there is none unless rows would be lost.
+    let minutes_from = claim.horizon.minutes_from_seconds;
+    match claim.head.fresh.as_ref().is_some_and(|fresh| fresh.seconds.start < minutes_from) {
+        true => roll_up(&mut claim, Pace::Last),
+        false => match claim.commit(claim.head.clone(), true) {
+            Err(Error::Overtaken) => Ok(()),
+            result => result,
+        },
+    }
 }
 
 /// Every statement lists the voids, so those that have no rows go at the next commit.
