@@ -8,7 +8,7 @@ mod samples;
 mod scope;
 
 use slowlens_core::{
-    Aggregator, Axis, ClassId, Digest, GroupBy, Notice, Row, Sample, Selection, UnixMicros,
+    Aggregator, Axis, ClassId, Digest, GroupBy, Notice, Sample, Selection, UnixMicros,
 };
 
 use self::choice::Overview;
@@ -84,10 +84,7 @@ fn read(scope: &Scope<'_>) -> Result<Digest, Error> {
 
     let names = scope.group_names(groups.keys().map(|(first, _)| first))?;
     let (groups, rest, databases) = groups.finish()?;
-    let id_of = |key: u64| match selection.group_by {
-        GroupBy::Class | GroupBy::Table => ClassId(key),
-        _ => ClassId::of(names.get(&key).map_or(Row::UNNAMED, String::as_str).as_bytes()),
-    };
+    let id_of = |key| scope.row_id(key, &names);
     for ((first, second), merged) in &groups {
         let name = names.get(first).map(String::as_str);
         match selection.group_by {

@@ -99,12 +99,10 @@ pub(super) fn roll_up(claim: &mut Claim, pace: Pace) -> Result<(), Error> {
 /// Any writer does this when it finds the fleet behind, so the store needs no process of its own.
 pub(super) fn share_if_due(database: &Arc<Database>) -> Result<(), Error> {
     let snapshot = Snapshot::read(database)?;
-    let pieces = |(&source, head): (&u64, &Head)| {
-        head.unshared.iter().filter(|piece| piece.from_stamp > snapshot.covered(source)).count()
-    };
+    let pieces = |&source: &u64| snapshot.unshared_pieces(source).count();
     let is_behind = snapshot.unshared().iter().map(|(_, hours)| hours.rows).sum::<u64>()
         >= MAX_UNSHARED_ROWS
-        || snapshot.sources.iter().map(pieces).any(|pieces| pieces >= MAX_UNSHARED_PIECES);
+        || snapshot.sources.keys().map(pieces).any(|pieces| pieces >= MAX_UNSHARED_PIECES);
     let fleet = &snapshot.fleet;
     let is_free = fleet.is_closed
         || UnixMicros::now().0.abs_diff(fleet.made_micros) > FLEET_TURN_MICROS.unsigned_abs();

@@ -40,16 +40,20 @@ impl Snapshot {
         self.fleet.covered.get(&source).copied().unwrap_or(0)
     }
 
-    /// The hours of each source that the fleet lacks.
+    /// The hours of a source that the fleet lacks, by the stamps that added them.
+    pub(super) fn unshared_pieces(&self, source: u64) -> impl Iterator<Item = &Backlog> {
+        let pieces = self.sources.get(&source).into_iter().flat_map(|head| &head.unshared);
+        pieces.filter(move |piece| piece.from_stamp > self.covered(source))
+    }
+
+    /// Their sum, for each source that has any.
     pub(super) fn unshared(&self) -> Vec<(u64, Backlog)> {
-        let of_source = |(&source, head): (&u64, &Head)| {
+        let of_source = |&source: &u64| {
             let mut sum = None;
-            let pieces =
-                head.unshared.iter().filter(|piece| piece.from_stamp > self.covered(source));
-            pieces.for_each(|piece| Backlog::add(&mut sum, piece.clone()));
+            self.unshared_pieces(source).for_each(|piece| Backlog::add(&mut sum, piece.clone()));
             Some((source, sum?))
         };
-        self.sources.iter().filter_map(of_source).collect()
+        self.sources.keys().filter_map(of_source).collect()
     }
 }
 

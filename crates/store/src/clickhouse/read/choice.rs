@@ -104,11 +104,7 @@ impl Overview {
             let names = scope.group_names(groups.iter().map(|(_, (key, ..))| *key))?;
             groups.retain(|(_, (key, ..))| {
                 let name = names.get(key).map_or(Row::UNNAMED, String::as_str);
-                let id = if *group_by == GroupBy::Class {
-                    ClassId(*key)
-                } else {
-                    ClassId::of(name.as_bytes())
-                };
+                let id = scope.row_id(*key, &names);
                 search.iter().all(|word| Selection::finds(word, id, name))
             });
             matches = groups.len();

@@ -15,9 +15,8 @@ use crate::clickhouse::texts::{self, NAMES, kind_of_name};
 pub(super) struct Groups<'a> {
     scope: &'a Scope<'a>,
     layouts: &'a Layouts,
-    /// The expressions of the key, and their names.
+    /// The columns of the key.
     key: String,
-    key_names: &'static str,
     groups: BTreeMap<Key, Merged>,
     /// The events of each group by the id of a database, a user or a host.
     name_counts: Vec<(Key, u64, u64)>,
@@ -33,31 +32,21 @@ impl<'a> Groups<'a> {
         layouts: &'a Layouts,
         wanted: Option<Vec<u64>>,
     ) -> Self {
-        let (first, second) = scope.key();
+        let (first, _) = scope.key();
         let first = wanted.map_or(first.clone(), |keys| {
             format!("if({}, {first}, toUInt64(0))", among(&first, keys.into_iter().chain([0])))
         });
-        let key = format!(
-            "{first} AS first_key, {} AS second_key",
-            second.unwrap_or("toUInt64(0 * span)")
-        );
-        Self {
-            scope,
-            layouts,
-            key,
-            key_names: "first_key, second_key",
-            groups: BTreeMap::new(),
-            name_counts: Vec::new(),
-        }
+        let key = scope.key_columns(&first);
+        Self { scope, layouts, key, groups: BTreeMap::new(), name_counts: Vec::new() }
     }
 
     pub(super) fn read_stats(&mut self, rows: &str) -> Result<(), Error> {
-        let (Self { key, key_names, .. }, is_dated) = (&self, format!("span != {UNDATED}"));
+        let (key, is_dated) = (&self.key, format!("span != {UNDATED}"));
         let sql = format!(
             "SELECT {key}, layout, sum(events),
                     max({is_dated}), minIf(start_seconds + first_offset, {is_dated}), maxIf(start_seconds + last_offset, {is_dated}),
                     {}, tupleElement({NAME_COUNTS}, 1), tupleElement({NAME_COUNTS}, 2)
-             {rows} GROUP BY {key_names}, layout",
+             {rows} GROUP BY first_key, second_key, layout",
             list(merged(false))
         );
         let answer =
@@ -82,19 +71,19 @@ impl<'a> Groups<'a> {
     }
 
     pub(super) fn read_charts(&mut self, rows: &str, step_seconds: i64) -> Result<(), Error> {
-        let (Self { key, key_names, scope, .. }, [starts, events, nanos]) = (&self, STEPS);
+        let (Self { key, scope, .. }, [starts, events, nanos]) = (&self, STEPS);
         let map = format!(
             "sumMap(arrayMap(step -> {}, {starts}), {events}, {nanos})",
             floor("step", step_seconds)
         );
         let sql = format!(
-            "SELECT {key}, {} {rows} GROUP BY {key_names}",
+            "SELECT {key}, {} {rows} GROUP BY first_key, second_key",
             list((1..=3).map(|at| format!("tupleElement({map}, {at})")))
         );
         let timelines = scope.database.select::<(Key, Vec<i64>, Vec<u64>, Vec<u64>)>(&sql)?;
         let latencies = match scope.selection.has_latencies {
             true => scope.database.select::<(Key, i64, u64, Arrays)>(&format!(
-                "SELECT {key}, {} AS step_start, layout, {} {rows} WHERE first_key != 0 GROUP BY {key_names}, step_start, layout",
+                "SELECT {key}, {} AS step_start, layout, {} {rows} WHERE first_key != 0 GROUP BY first_key, second_key, step_start, layout",
                 floor("start_seconds", Latencies::step_seconds(step_seconds)),
                 list(merged(true))
             ))?,

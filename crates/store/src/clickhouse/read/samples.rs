@@ -27,7 +27,7 @@ pub(super) fn of_groups(
     scope: &Scope<'_>,
     keys: Option<Vec<u64>>,
 ) -> Result<Vec<(Key, Sample)>, Error> {
-    let (database, (first, second), is_inside) = (scope.database, scope.key(), is_inside(scope));
+    let (database, (first, _), is_inside) = (scope.database, scope.key(), is_inside(scope));
     let slots = scope
         .window
         .sample_slots(scope.selection)
@@ -49,8 +49,7 @@ pub(super) fn of_groups(
         "(bitShiftLeft(toUInt64(({is_inside}) * 2 + (span > 0 AND {})), 62) + bitShiftRight(query_nanos, 2))",
         scope.client_condition(false)
     );
-    let key =
-        format!("{first} AS first_key, {} AS second_key", second.unwrap_or("toUInt64(0 * span)"));
+    let key = scope.key_columns(&first);
     let rows = format!("FROM {database}.samples WHERE {}", all(conditions));
     let scores = database.select::<(u64, u64)>(&format!(
         "SELECT first_key, min(best) FROM (SELECT {key}, max({score}) AS best {rows} GROUP BY first_key, second_key)

@@ -1,7 +1,7 @@
 //! What a selection means on the server: which rows count, and what they are grouped by.
 
 use foldhash::HashMap;
-use slowlens_core::{GroupBy, NameDigits, Row, Selection, UnixMicros};
+use slowlens_core::{ClassId, GroupBy, NameDigits, Row, Selection, UnixMicros};
 
 use crate::choice::{choose_sources, is_of_all, needs_minutes};
 use crate::clickhouse::database::{Database, day};
@@ -179,6 +179,20 @@ impl<'a> Scope<'a> {
             GroupBy::Host => (or_unnamed(NAME_COLUMNS[2]), None),
             GroupBy::Source => ("source".to_owned(), None),
             GroupBy::Tag(name) => (or_unnamed(&tag_value(name)), None),
+        }
+    }
+
+    /// Selects a key as `first_key, second_key`, with this expression for the first.
+    pub(super) fn key_columns(&self, first: &str) -> String {
+        let second = self.key().1.unwrap_or("toUInt64(0 * span)");
+        format!("{first} AS first_key, {second} AS second_key")
+    }
+
+    /// The id that a digest gives the row of this group.
+    pub(super) fn row_id(&self, key: u64, names: &HashMap<u64, String>) -> ClassId {
+        match self.selection.group_by {
+            GroupBy::Class | GroupBy::Table => ClassId(key),
+            _ => ClassId::of(names.get(&key).map_or(Row::UNNAMED, String::as_str).as_bytes()),
         }
     }
 
