@@ -1,5 +1,7 @@
 //! What the advisor knows of a table, whichever way it was learned.
 
+pub(crate) mod dump;
+
 /// A base table. Views have none.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {

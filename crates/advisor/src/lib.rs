@@ -8,49 +8,35 @@
 //! 3. The results of its [`Probe`]s tell how many rows the logged values keep.
 //! 4. A [`Workload`] of all the queries gives the [`Advice`].
 
-mod access;
-mod advice;
-mod candidates;
 mod catalog;
-mod charge;
-mod choose;
 mod clauses;
 mod cost;
-mod ddl;
-mod describe;
-mod explained;
-mod finding;
+mod evidence;
 mod findings;
-mod fit;
-mod guess;
-mod obstacle;
-mod outline;
-mod probe;
-mod reads;
-mod reason;
-mod redundant;
+mod indexes;
+mod output;
+mod query;
 mod rewrite;
-mod route;
-mod router;
-mod schema;
-mod unused;
-mod verdict;
-mod vet;
-mod words;
+mod sql;
+mod verify;
 mod workload;
 
-pub use advice::{
+use cost::reads;
+use evidence::guess;
+pub use output::advice::{
     Advice, Basis, DropAdvice, IndexAdvice, PlanStep, Product, Query, QueryAdvice, QuerySample,
     Server, Withdrawn,
 };
+use output::{ddl, reason, words};
+
+pub use catalog::dump::{NoTables, Schema};
 pub use catalog::{Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
-pub use ddl::{qualified, quote};
-pub use explained::Explained;
-pub use finding::{Finding, FindingKind, Rewrite};
-pub use outline::{ColumnOutline, IndexOutline, TableOutline};
-pub use probe::{Probe, Row};
+pub use evidence::explained::Explained;
+pub use evidence::probe::{Probe, Row};
+pub use output::ddl::{qualified, quote};
+pub use output::finding::{Finding, FindingKind, Rewrite};
+pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
 pub use rewrite::{Proposal, best_rewrite, proposals, unchecked_rewrites};
-pub use schema::{NoTables, Schema};
-pub use verdict::{Answer, Measurement};
-pub use vet::{Explainable, Refusal, SqlMode, TableName, vet};
+pub use sql::{Explainable, Refusal, SqlMode, TableName, vet};
+pub use verify::{Answer, Measurement};
 pub use workload::Workload;

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::access::Access;
-use crate::candidates::Candidates;
-use crate::charge::{Charges, Write};
-use crate::choose::Chooser;
-use crate::describe::describe;
+use crate::cost::planner::Router;
 use crate::findings::findings;
-use crate::redundant::{Mentions, Use, drops};
-use crate::router::Router;
-use crate::unused::unused;
+use crate::indexes::candidates::Candidates;
+use crate::indexes::charge::{Charges, Write};
+use crate::indexes::choose::Chooser;
+use crate::indexes::redundant::{Mentions, Use, drops};
+use crate::indexes::unused::unused;
+use crate::output::describe::describe;
+use crate::query::Access;
 use crate::{
     Advice, Engine, Explained, Query, QueryAdvice, Server, Table, TableOutline, reads, reason,
 };

@@ -2,9 +2,9 @@
 
 use crate::clauses::token::text;
 use crate::clauses::{Block, Field};
-use crate::obstacle::{Cause, Obstacle};
+use crate::output::words::rows;
+use crate::query::obstacle::{Cause, Obstacle};
 use crate::rewrite::{edit, is_spliced};
-use crate::words::rows;
 use crate::{Explained, Finding, FindingKind, Query};
 
 const MAX_QUOTED_CHARS: usize = 80;

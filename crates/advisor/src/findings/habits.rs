@@ -1,10 +1,10 @@
 //! Ways of asking that only a change to the application can cure.
 
-use crate::access::Limit;
 use crate::clauses::Block;
 use crate::clauses::token::{call, has, split};
-use crate::reads::{self, reads};
-use crate::words::{count, rows};
+use crate::cost::reads::{self, reads};
+use crate::output::words::{count, rows};
+use crate::query::Limit;
 use crate::{Explained, Finding, FindingKind, Query, Table};
 
 const DEEP_OFFSET_ROWS: u64 = 1000;

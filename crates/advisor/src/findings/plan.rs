@@ -1,7 +1,7 @@
 //! Findings that a plan shows.
 
-use crate::reads::{self, Read, is_large, says, scans, size, stops_early};
-use crate::words::{count, rows};
+use crate::cost::reads::{self, Read, is_large, says, scans, size, stops_early};
+use crate::output::words::{count, rows};
 use crate::{Explained, Finding, FindingKind, PlanStep, Query, Table};
 
 /// Sorting, grouping or looking up fewer rows costs about as much as the round trip.

@@ -5,7 +5,7 @@ use super::value::{self, Clock, Shift, clock, shifted};
 use super::{Edit, Target};
 use crate::clauses::token::{Span, bare, call, find, text};
 use crate::clauses::{Comparison, Operator, Test};
-use crate::obstacle::Obstacle;
+use crate::query::obstacle::Obstacle;
 
 /// More ranges than this make a statement that nobody would want to keep.
 const MAX_RANGES: usize = 50;

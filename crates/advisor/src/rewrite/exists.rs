@@ -3,7 +3,7 @@
 use super::{Edit, operand};
 use crate::clauses::token::{Span, bare, bytes, call, find, has, split, text};
 use crate::clauses::{Block, Comparison, Join, Source, Test, conjuncts, names};
-use crate::vet::is_aggregate;
+use crate::sql::is_aggregate;
 use crate::{SqlMode, Table};
 
 /// A block whose result holds each row of one table once, if that row has a match in the others.

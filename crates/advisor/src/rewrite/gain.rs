@@ -1,7 +1,7 @@
 //! Compares the plan of a proposal with that of the sample.
 
 use super::{Form, Proposal};
-use crate::reads::{self, is_on, reads, scans, sorts, wanted};
+use crate::cost::reads::{self, is_on, reads, scans, sorts, wanted};
 use crate::{Basis, Explained, PlanStep, Query, Rewrite};
 
 /// Estimates are rough, and a change to the application has to be worth its while.
@@ -84,7 +84,7 @@ fn rows_after(
             let size = reads::size(first, explained).max(1) as f64;
             let available = if scans(first) { size } else { first.rows? as f64 };
             let matches = reads(&to_the_end(&explained.plan, explained), None).last()?.kept;
-            let limit = crate::access::Limit::of(&proposal.statement)?;
+            let limit = crate::query::Limit::of(&proposal.statement)?;
             let unfilled = query.rows_sent.is_some_and(|sent| sent < limit.rows as f64);
             let share = (matches / available.max(1.0)).min(1.0);
             let rows = if unfilled { available } else { available.min(wanted / share) };

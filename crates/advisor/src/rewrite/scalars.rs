@@ -5,7 +5,7 @@ use super::{Edit, Target};
 use crate::ColumnKind;
 use crate::clauses::token::{Span, bare, call, outermost, text};
 use crate::clauses::{Operator, Test};
-use crate::obstacle::Obstacle;
+use crate::query::obstacle::Obstacle;
 
 pub(super) fn unwrap(obstacle: &Obstacle) -> Option<Edit> {
     let target = Target::of(obstacle);

@@ -1,0 +1,165 @@
+//! Indexes whose work another index does. When in doubt, an index stays.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use slowlens_fingerprint::{Lexer, Token};
+
+use crate::cost::fit::Fit;
+use crate::output::ddl::{add_index, drop_index, part_list};
+use crate::query::Access;
+use crate::{Basis, DropAdvice, Index, KeyPart, QuerySample, Table};
+
+/// What a query may need of the indexes, as far as its words tell. Every query has this, even one
+/// that was refused or could not be parsed.
+pub(crate) struct Mentions {
+    /// In lower case.
+    names: HashSet<String>,
+    /// The names that may be sorted, grouped or ranged on.
+    ordered: HashSet<String>,
+    has_hint: bool,
+    truncated: bool,
+}
+
+/// What one query does with the table at hand.
+pub(crate) struct Use<'a> {
+    pub mentions: &'a Mentions,
+    /// Empty if it does not read the table, or if its structure is not known.
+    pub accesses: Vec<&'a Access>,
+    /// The keys of its plan, on any table. A merge of indexes lists several in one.
+    pub planned: Vec<&'a str>,
+}
+
+struct Survivor<'a> {
+    name: &'a str,
+    key: &'a [KeyPart],
+    is_new: bool,
+}
+
+pub(crate) fn drops(table: &Table, added: &[(&str, &[KeyPart])], uses: &[Use]) -> Vec<DropAdvice> {
+    // An index is judged after all that could replace it, so none is dropped for one that goes too.
+    let mut indexes: Vec<_> = table.usable_indexes().collect();
+    indexes.sort_by_key(|&(index, key)| {
+        let lengths: Vec<_> = key.iter().map(|part| part.prefix.unwrap_or(u32::MAX)).collect();
+        (index.name != "PRIMARY", !index.unique, Reverse((key.len(), lengths)), &index.name)
+    });
+    let new = added.iter().map(|&(name, key)| Survivor { name, key, is_new: true });
+    let mut survivors: Vec<Survivor> = new.collect();
+    let mut drops = Vec::new();
+    for (index, key) in indexes {
+        let replaces = |survivor: &&Survivor| {
+            starts_with(survivor.key, key)
+                && !(survivor.is_new && may_be_implicit(table, index, key))
+                && !uses.iter().any(|query| needs(query, table, index, key, survivor.key))
+        };
+        let replacement = survivors.iter().filter(replaces).min_by_key(|s| (s.is_new, s.key.len()));
+        match replacement.filter(|_| !index.unique) {
+            Some(survivor) => drops.push(DropAdvice {
+                database: table.database.clone(),
+                table: table.name.clone(),
+                index: index.name.clone(),
+                ddl: drop_index(table, &index.name),
+                undo: add_index(table, &index.name, key),
+                reason: reason(table, index, key, survivor),
+                basis: Basis::Estimated,
+            }),
+            None => survivors.push(Survivor { name: &index.name, key, is_new: false }),
+        }
+    }
+    drops
+}
+
+/// Whatever can use `start`, a foreign key included, can then use `key`.
+pub(crate) fn starts_with(key: &[KeyPart], start: &[KeyPart]) -> bool {
+    let length = |part: &KeyPart| part.prefix.unwrap_or(u32::MAX);
+    start.len() <= key.len()
+        && start.iter().zip(key).all(|(short, long)| {
+            (short.column, short.descending) == (long.column, long.descending)
+                && length(short) <= length(long)
+        })
+}
+
+/// The server removes the index that it made for a foreign key as soon as another can serve, and
+/// a DROP would then fail. Only names hint at which indexes those are.
+fn may_be_implicit(table: &Table, index: &Index, key: &[KeyPart]) -> bool {
+    table.foreign_keys.iter().any(|foreign| {
+        foreign.columns.iter().eq(key.iter().map(|part| &part.column))
+            && (foreign.name.eq_ignore_ascii_case(&index.name)
+                || foreign.name.contains("_ibfk_")
+                || key
+                    .first()
+                    .is_some_and(|p| index.name.starts_with(&table.columns[p.column].name)))
+    })
+}
+
+/// `(a)` is really `(a, id)`, which gives an order and a range that `(a, b)` does not.
+fn needs(query: &Use, table: &Table, index: &Index, key: &[KeyPart], longer: &[KeyPart]) -> bool {
+    let Use { mentions, accesses, .. } = query;
+    let mentioned = |name: &str| mentions.names.contains(&name.to_lowercase());
+    if mentions.hints_at(index) {
+        return true;
+    }
+    if starts_with(&table.extended(longer), &table.extended(key)) {
+        return false;
+    }
+    if !accesses.is_empty() {
+        return accesses.iter().any(|access| {
+            access.uses().iter().chain(&access.branches).any(|&among| {
+                let [own, other] = [key, longer].map(|key| Fit::of(key, access, among));
+                own.ordered && !other.ordered || !other.sought.includes(own.sought)
+            })
+        });
+    }
+    let name = |part: &KeyPart| table.columns[part.column].name.to_lowercase();
+    let uses_index = key.first().is_some_and(|part| mentioned(&name(part)));
+    let uses_suffix = table.clustered_key().iter().any(|p| mentions.ordered.contains(&name(p)));
+    mentioned(&table.name) && (mentions.truncated || uses_index && uses_suffix)
+}
+
+fn reason(table: &Table, index: &Index, key: &[KeyPart], survivor: &Survivor) -> String {
+    let shown = |key| part_list(table, key, str::to_owned);
+    let relation = if key == survivor.key { "duplicates" } else { "is the start of" };
+    let new = if survivor.is_new { "the new " } else { "" };
+    let (own, other) = (shown(key), shown(survivor.key));
+    let mut reason = format!("{} {own} {relation} {new}{} {other}.", index.name, survivor.name);
+    if !starts_with(&table.extended(survivor.key), &table.extended(key)) {
+        reason.push_str(&format!(
+            " Keep it if a query that was not analysed filters on {own} and sorts or ranges on {}.",
+            shown(table.clustered_key())
+        ));
+    }
+    reason
+}
+
+impl Mentions {
+    pub fn hints_at(&self, index: &Index) -> bool {
+        self.has_hint && self.names.contains(&index.name.to_lowercase())
+    }
+
+    pub fn of(sample: &QuerySample) -> Self {
+        let tokens: Vec<Token> = Lexer::new(sample.sql.as_bytes()).collect();
+        // Double quotes hold names under ANSI_QUOTES.
+        let name = |token: &Token| match token.text {
+            [b'"', name @ .., b'"'] => Some(String::from_utf8_lossy(name).to_lowercase()),
+            _ => Some(token.name()?.to_lowercase()),
+        };
+        let mut ordered = HashSet::new();
+        let mut in_order = false;
+        for (at, token) in tokens.iter().enumerate() {
+            in_order = token.is("by") || in_order && !token.is_any(&["select", "limit"]);
+            if in_order {
+                ordered.extend(name(token));
+            } else if token.is_any(&["<", "<=", ">", ">=", "between", "in", "min", "max"]) {
+                // The reach takes in a qualified name on either side.
+                let near = &tokens[at.saturating_sub(2)..tokens.len().min(at + 7)];
+                ordered.extend(near.iter().filter_map(name));
+            }
+        }
+        Self {
+            names: tokens.iter().filter_map(name).collect(),
+            ordered,
+            has_hint: tokens.iter().any(|token| token.is_any(&["index", "key", "/*+"])),
+            truncated: sample.truncated,
+        }
+    }
+}
