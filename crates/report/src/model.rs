@@ -284,6 +284,8 @@ pub(crate) fn query(
         fingerprint: fingerprint.to_owned(),
         sample: QuerySample { sql, database, truncated },
         calls,
+        typical: Vec::new(),
+        databases: Vec::new(),
         total_seconds: metrics.query_time().map(|time| time.sum.value()),
         rows_examined: metrics.get("rows_examined").map(|rows| rows.mean),
         rows_sent: metrics.get("rows_sent").map(|rows| rows.mean),

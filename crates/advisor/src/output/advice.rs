@@ -7,11 +7,16 @@ use serde::{Deserialize, Serialize};
 use crate::{Finding, Rewrite, TableOutline};
 
 /// One class to advise on.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query {
     pub id: String,
     pub fingerprint: String,
+    /// The slowest event.
     pub sample: QuerySample,
+    /// Events drawn without bias, each of which stands for as many calls as any other.
+    pub typical: Vec<QuerySample>,
+    /// The databases that it ran in, each with its calls.
+    pub databases: Vec<(String, u64)>,
     pub calls: u64,
     pub total_seconds: Option<f64>,
     /// Mean per call.
@@ -20,7 +25,7 @@ pub struct Query {
     pub rows_sent: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QuerySample {
     pub sql: String,
     /// The database that the statement ran in, if the log names one.

@@ -56,6 +56,8 @@ fn without_server(sql: &str, rows_examined: Option<f64>) -> Option<(Query, Expla
         fingerprint: String::new(),
         sample: QuerySample { sql: sql.into(), database: None, truncated: false },
         calls: 1,
+        typical: Vec::new(),
+        databases: Vec::new(),
         total_seconds: None,
         rows_examined,
         rows_sent: None,

@@ -113,6 +113,8 @@ impl Pair {
                 truncated: false,
             },
             calls: 10,
+            typical: Vec::new(),
+            databases: Vec::new(),
             total_seconds: None,
             rows_examined: None,
             rows_sent: None,

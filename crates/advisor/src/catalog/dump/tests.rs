@@ -97,6 +97,8 @@ fn advice_names_the_logged_database_or_none() {
             fingerprint,
             sample,
             calls: 9,
+            typical: Vec::new(),
+            databases: Vec::new(),
             total_seconds: Some(1.0),
             rows_examined: Some(1e5),
             rows_sent: Some(3.0),
