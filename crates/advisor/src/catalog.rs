@@ -73,13 +73,16 @@ pub enum ColumnKind {
     Unindexable,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Index {
     pub name: String,
     pub unique: bool,
     /// `None` unless this is a visible B-tree on plain columns. Any other index is neither
     /// counted on nor dropped.
     pub parts: Option<Vec<KeyPart>>,
+    /// `USING HASH`, which in MariaDB marks a unique key that is too long for a B-tree.
+    pub hashed: bool,
+    pub comment: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

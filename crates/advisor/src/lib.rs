@@ -33,7 +33,10 @@ pub use catalog::dump::{NoTables, Schema};
 pub use catalog::{Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
 pub use evidence::explained::Explained;
 pub use evidence::probe::{Probe, Row};
-pub use output::ddl::{qualified, quote};
+pub use output::ddl::{
+    IndexChange, IndexDefinition, IndexPart, alter_table, clause_list, qualified, quote,
+    quote_table,
+};
 pub use output::finding::{Finding, FindingKind, Rewrite};
 pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
 pub use rewrite::{Proposal, best_rewrite, proposals, unchecked_rewrites};

@@ -169,8 +169,13 @@ async fn read_indexes(session: &mut Session<'_>, table: &Table) -> Result<Vec<In
     for record in rows.records() {
         let name = record.text("Key_name").unwrap_or_default();
         if indexes.last().is_none_or(|index| index.name != name) {
-            let unique = record.text("Non_unique") == Some("0");
-            indexes.push(Index { name: name.to_owned(), unique, parts: Some(Vec::new()) });
+            indexes.push(Index {
+                name: name.to_owned(),
+                unique: record.text("Non_unique") == Some("0"),
+                parts: Some(Vec::new()),
+                hashed: record.text("Index_type") == Some("HASH"),
+                comment: record.text("Index_comment").unwrap_or_default().to_owned(),
+            });
         }
         let usable = record.text("Index_type") == Some("BTREE")
             && record.text("Visible") != Some("NO")

@@ -61,13 +61,6 @@ impl Schema {
             }
         }
         let mut advice = workload.advise();
-        let adds = advice.indexes.iter_mut().flat_map(|index| [&mut index.ddl, &mut index.undo]);
-        for statement in
-            adds.chain(advice.drops.iter_mut().flat_map(|drop| [&mut drop.ddl, &mut drop.undo]))
-        {
-            // Neither the log nor the dump named the database.
-            *statement = statement.replacen("TABLE ``.", "TABLE ", 1);
-        }
         advice.notes.push("This is estimated from the log and the dump alone. With --dsn, the plans are read and the logged values counted.".into());
         if self.server.is_none() && advice.indexes.iter().any(|index| index.ddl.contains(" DESC")) {
             advice.notes.push("The dump does not name its server. DESC in an index needs MySQL 8.0 or MariaDB 10.8.".into());

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use slowlens_fingerprint::{Lexer, Token};
 
 use crate::cost::fit::Fit;
-use crate::output::ddl::{add_index, drop_index, part_list};
+use crate::output::ddl::part_list;
 use crate::query::Access;
-use crate::{Basis, DropAdvice, Index, KeyPart, QuerySample, Table};
+use crate::{DropAdvice, Index, KeyPart, QuerySample, Table};
 
 /// What a query may need of the indexes, as far as its words tell. Every query has this, even one
 /// that was refused or could not be parsed.
@@ -54,15 +54,10 @@ pub(crate) fn drops(table: &Table, added: &[(&str, &[KeyPart])], uses: &[Use]) -
         };
         let replacement = survivors.iter().filter(replaces).min_by_key(|s| (s.is_new, s.key.len()));
         match replacement.filter(|_| !index.unique) {
-            Some(survivor) => drops.push(DropAdvice {
-                database: table.database.clone(),
-                table: table.name.clone(),
-                index: index.name.clone(),
-                ddl: drop_index(table, &index.name),
-                undo: add_index(table, &index.name, key),
-                reason: reason(table, index, key, survivor),
-                basis: Basis::Estimated,
-            }),
+            Some(survivor) => {
+                let reason = reason(table, index, key, survivor);
+                drops.push(DropAdvice::new(table, index, Some(survivor.name), reason));
+            }
             None => survivors.push(Survivor { name: &index.name, key, is_new: false }),
         }
     }

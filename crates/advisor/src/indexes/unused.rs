@@ -4,8 +4,8 @@
 use crate::indexes::candidates::Key;
 use crate::indexes::charge::MIN_UPTIME_SECONDS;
 use crate::indexes::redundant::{Use, starts_with};
-use crate::output::ddl::{add_index, drop_index, part_list};
-use crate::{Basis, DropAdvice, Index, KeyPart, Table};
+use crate::output::ddl::part_list;
+use crate::{DropAdvice, Index, KeyPart, Table};
 
 /// `routed` are the keys that the queries would use once the advice is applied.
 pub(crate) fn unused(
@@ -32,19 +32,14 @@ pub(crate) fn unused(
     let uptime = format!("{days} {}", if days == 1 { "day" } else { "days" });
     let idle = table.usable_indexes().filter(|(i, _)| activity.idle_indexes.contains(&i.name));
     idle.filter(|(index, key)| !index.unique && !is_needed(index, key))
-        .map(|(index, key)| DropAdvice {
-            database: table.database.clone(),
-            table: table.name.clone(),
-            index: index.name.clone(),
-            ddl: drop_index(table, &index.name),
-            undo: add_index(table, &index.name, key),
-            reason: format!(
+        .map(|(index, key)| {
+            let reason = format!(
                 "{} {} has not been used in the {uptime} since this server started. Replicas keep \
                  their own counters, and a rare job may not have run yet: check both first.",
                 index.name,
                 part_list(table, key, str::to_owned)
-            ),
-            basis: Basis::Estimated,
+            );
+            DropAdvice::new(table, index, None, reason)
         })
         .collect()
 }
@@ -70,6 +65,7 @@ mod tests {
             name: name.into(),
             unique: name == "unique",
             parts: Some(vec![KeyPart::whole(at)]),
+            ..Index::default()
         };
         let idle_indexes = names.into_iter().filter(|&n| n != "busy").map(Into::into).collect();
         let table = Table {

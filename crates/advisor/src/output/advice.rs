@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Rewrite, TableOutline};
+use crate::{Finding, IndexDefinition, Rewrite, TableOutline};
 
 /// One class to advise on.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -143,8 +143,11 @@ pub struct IndexAdvice {
     pub database: String,
     pub table: String,
     pub name: String,
-    /// Bare names in key order. Prefix lengths and directions are in `ddl`.
+    /// Bare names in key order. Prefix lengths and directions are in `definition`.
     pub columns: Vec<String>,
+    /// It has no parts in advice that an earlier release kept.
+    #[serde(default)]
+    pub definition: IndexDefinition,
     /// The ids of the classes that it serves.
     pub classes: Vec<String>,
     /// One statement, without a closing `;`.
@@ -193,6 +196,11 @@ pub struct DropAdvice {
     pub database: String,
     pub table: String,
     pub index: String,
+    #[serde(default)]
+    pub definition: IndexDefinition,
+    /// The name of the index, old or new, that takes over its work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
     /// One statement, without a closing `;`.
     pub ddl: String,
     /// The statement that takes `ddl` back.

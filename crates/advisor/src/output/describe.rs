@@ -5,7 +5,7 @@ use crate::cost::planner::Router;
 use crate::indexes::candidates::NewKey;
 use crate::indexes::charge::Charges;
 use crate::indexes::choose::{Chooser, Set};
-use crate::{Basis, IndexAdvice, ddl, reason};
+use crate::{IndexAdvice, ddl, reason};
 
 /// A query that goes through a new key.
 struct Served<'s> {
@@ -56,22 +56,14 @@ pub(crate) fn describe<'a>(
         let counted = |s: &Served, rows| (!s.router.guessed).then_some(rows);
         let is_sized = served.iter().any(|s| !s.router.guessed || !s.router.plan.is_empty());
         let index = IndexAdvice {
-            database: table.database.clone(),
-            table: table.name.clone(),
-            columns: key.iter().map(|part| table.columns[part.column].name.clone()).collect(),
             classes: served.iter().map(|served| served.router.query.id.clone()).collect(),
-            ddl: ddl::add_index(table, &name, key),
-            undo: ddl::drop_index(table, &name),
-            name,
             reason: reason::for_index(key, main.router, main.leg, served.len() - 1),
             rows_before: mean(&served, |s| {
                 s.router.query.rows_examined.or(counted(s, s.today.rows))
             }),
             rows_after: mean(&served, |s| counted(s, s.route.rows.max(1.0))),
-            seconds_before: None,
-            seconds_after: None,
             size_bytes: is_sized.then(|| charges.size_bytes(table, key)),
-            basis: Basis::Estimated,
+            ..IndexAdvice::new(table, name, key)
         };
         advised.push((new.clone(), index));
     }

@@ -23,6 +23,7 @@ fn table(name: &str) -> Table {
         name: name.into(),
         unique: column == 0,
         parts: Some(vec![KeyPart::whole(column)]),
+        ..Index::default()
     };
     let column = |(name, kind, data_type): (&str, ColumnKind, &str)| Column {
         name: name.into(),

@@ -185,7 +185,12 @@ fn add_column(table: &mut Table, mut item: Cursor<'_>, table_collation: &str) ->
         item.has(&["unique"]).then_some(&*column.name)
     };
     let parts = Some(vec![KeyPart::whole(table.columns.len())]);
-    table.indexes.extend(key.map(|name| Index { name: name.to_owned(), unique: true, parts }));
+    table.indexes.extend(key.map(|name| Index {
+        name: name.to_owned(),
+        unique: true,
+        parts,
+        ..Index::default()
+    }));
     table.columns.push(column);
     Some(())
 }
@@ -231,6 +236,11 @@ pub(super) fn add_key(table: &mut Table, item: Cursor<'_>) -> Option<()> {
     ]
     .contains(&true);
     let unique = head.has(&["primary"]) || head.has(&["unique"]);
-    table.indexes.push(Index { name, unique, parts: parts.filter(|_| is_plain) });
+    table.indexes.push(Index {
+        name,
+        unique,
+        parts: parts.filter(|_| is_plain),
+        ..Index::default()
+    });
     Some(())
 }
