@@ -27,7 +27,7 @@ pub use output::advice::{
     Advice, Basis, DropAdvice, IndexAdvice, PlanStep, Product, Query, QueryAdvice, QuerySample,
     Server, Withdrawn,
 };
-use output::{ddl, reason, words};
+use output::{ddl, reason};
 
 pub use catalog::dump::{NoTables, Schema};
 pub use catalog::{Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
@@ -41,5 +41,8 @@ pub use output::finding::{Finding, FindingKind, Rewrite};
 pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
 pub use rewrite::{Proposal, best_rewrite, proposals, unchecked_rewrites};
 pub use sql::{Explainable, Refusal, SqlMode, TableName, vet};
-pub use verify::{Answer, Measurement};
+pub use verify::measurement::{Measurement, ResultSum, STATEMENT_SECONDS};
+pub use verify::sampling::{ParentLink, SamplingPlan};
+pub use verify::scope::{SourceColumn, SourceRelations, SourceTable, TrialScope, TrialStatement};
+pub use verify::{Trial, TrialStep};
 pub use workload::Workload;

@@ -1,155 +1,272 @@
-//! Judges what was measured on a copy. Rows read are exact and decide most cases. Time is noisy,
-//! so it counts only where the plan changed too.
+//! Decides what to measure on a copy, and what the measurements mean for the advice.
+//!
+//! A [`Trial`] applies all the advice, and takes back one piece at a time until the rest holds.
+//! Its caller only carries out each [`TrialStep`] and reports the result.
 
-use crate::output::words::rows;
-use crate::{DropAdvice, IndexAdvice};
+mod blame;
+pub(crate) mod measurement;
+mod record;
+pub(crate) mod sampling;
+pub(crate) mod scope;
 
-/// A change in cost is clear from this factor on.
-const CLEAR_FACTOR: f64 = 1.5;
-/// A slowdown can come from a busy machine, and would cost good advice, so it must be larger.
-const SLOWER_FACTOR: f64 = 2.0;
-const MIN_ROWS_SAVED: u64 = 10;
-const MIN_ROWS_ADDED: u64 = 50;
-const MIN_SECONDS_SAVED: f64 = 0.001;
-const MIN_SECONDS_ADDED: f64 = 0.01;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
-/// One statement, run on the copy with one set of indexes.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Measurement {
-    pub rows_read: u64,
-    pub seconds: f64,
-    /// The names of the indexes in the plan.
-    pub keys: Vec<String>,
-    /// `None` if the time limit stopped the statement. The figures are then lower bounds.
-    pub answer: Option<Answer>,
+use self::measurement::Measurement;
+use self::scope::{SourceTable, TrialScope, TrialStatement};
+use crate::{Advice, DropAdvice, IndexAdvice, IndexChange, Server};
+
+/// The errors for an index that exists already, and for a column or an index that does not.
+const WRONG_NAME: [u16; 3] = [1061, 1072, 1091];
+/// The errors for too many keys, too many parts, and a key that is too long.
+const OVER_LIMIT: [u16; 5] = [1069, 1070, 1071, 1170, 1709];
+
+pub struct Trial<'a> {
+    advice: &'a Advice,
+    scope: &'a TrialScope,
+    scratch: Server,
+    changes: Vec<TrialChange<'a>>,
+    /// Each change that is in force on the copy, with its table.
+    applied: BTreeSet<(usize, usize)>,
+    /// An error is the server's objection to the statement.
+    results: HashMap<Experiment, Result<Measurement, String>>,
+    queue: VecDeque<Experiment>,
 }
 
-/// The rows that a statement returned, in any order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Answer {
-    pub rows: u64,
-    pub checksum: u64,
+pub enum TrialStep<'a> {
+    /// Answer with [`Trial::altered`] or, unless it takes a change back, [`Trial::refused`].
+    Alter { table: &'a SourceTable, change: IndexChange<'a>, is_undo: bool },
+    /// Answer with [`Trial::ran`].
+    Run(&'a TrialStatement),
+    /// The advice that stands, with its measured figures.
+    Done(Box<Advice>),
 }
 
-impl Measurement {
-    pub fn uses(&self, index: &str) -> bool {
-        self.keys.iter().any(|key| key.eq_ignore_ascii_case(index))
+/// A statement, and the changes to have in force on its tables.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Experiment {
+    statement: usize,
+    changes: Vec<usize>,
+}
+
+/// A decision, or the experiments that it waits for.
+type Pending<T> = Result<T, Vec<Experiment>>;
+
+struct TrialChange<'a> {
+    advised: Advised<'a>,
+    /// Positions in [`TrialScope::tables`].
+    tables: Vec<usize>,
+    size_bytes: Option<u64>,
+    standing: Standing,
+}
+
+#[derive(Clone, Copy)]
+enum Advised<'a> {
+    Index(&'a IndexAdvice),
+    Drop(&'a DropAdvice),
+}
+
+/// All but the first come with the reason.
+#[derive(Clone, PartialEq)]
+enum Standing {
+    Holds,
+    Withdrawn(String),
+    /// The copy cannot take it, which says nothing about the source.
+    Untried(String),
+}
+
+/// A statement that can be run, as it fares under the changes that hold.
+struct TrialRun<'t> {
+    at: usize,
+    statement: &'t TrialStatement,
+    /// That of the logged query, also for a rewrite, with the source's indexes.
+    before: &'t Measurement,
+    after: &'t Measurement,
+    /// Why a rewrite must go.
+    fault: Option<String>,
+}
+
+impl<'a> Trial<'a> {
+    /// The tables of `scope` must have been copied to the `scratch` server.
+    pub fn new(advice: &'a Advice, scope: &'a TrialScope, scratch: Server) -> Self {
+        let change = |advised: Advised<'a>| {
+            let tables = (0..scope.tables.len()).filter(|&at| advised.alters(&scope.tables[at]));
+            let tables = tables.filter(|&at| scope.tables[at].scale.is_some()).collect();
+            TrialChange { advised, tables, size_bytes: None, standing: Standing::Holds }
+        };
+        let changes = Advised::all(advice).map(change).collect();
+        let (applied, results, queue) = Default::default();
+        Self { advice, scope, scratch, changes, applied, results, queue }
     }
 
-    pub fn is_better_than(&self, before: &Self) -> bool {
-        if self.answer.is_none() || before.answer.is_none() {
-            return self.answer.is_some();
+    /// What to do next. Each round withdraws a change, so the rounds end.
+    pub fn step(&mut self) -> TrialStep<'a> {
+        while self.queue.is_empty() {
+            let fault = self.runs().and_then(|runs| match self.find_harmful(&runs)? {
+                None => self.find_useless(&runs),
+                harmful => Ok(harmful),
+            });
+            match fault {
+                Ok(Some((change, reason))) => self.set_aside(change, Standing::Withdrawn(reason)),
+                Ok(None) => return TrialStep::Done(Box::new(self.record())),
+                Err(experiments) => self.queue = experiments.into(),
+            }
         }
-        // A covering index reads as many entries, and shows only in the time.
-        let faster = self.keys != before.keys
-            && before.seconds
-                >= (self.seconds * CLEAR_FACTOR).max(self.seconds + MIN_SECONDS_SAVED);
-        (before.reads_more_than(self, MIN_ROWS_SAVED) || faster) && !self.is_worse_than(before)
+        let Some(due @ (change, table)) = self.due_change() else {
+            return TrialStep::Run(&self.scope.statements[self.queue[0].statement]);
+        };
+        let is_undo = self.applied.contains(&due);
+        let change = self.changes[change].advised.change(is_undo);
+        TrialStep::Alter { table: &self.scope.tables[table], change, is_undo }
     }
 
-    pub fn is_worse_than(&self, before: &Self) -> bool {
-        if self.answer.is_none() || before.answer.is_none() {
-            return before.answer.is_some();
-        }
-        let slower = self.keys != before.keys
-            && self.seconds
-                >= (before.seconds * SLOWER_FACTOR).max(before.seconds + MIN_SECONDS_ADDED);
-        self.reads_more_than(before, MIN_ROWS_ADDED) || slower
-    }
-
-    /// Like `80,000 rows in 21.0 ms before, 12 rows in 0.2 ms after`.
-    pub fn change_from(&self, before: &Self) -> String {
-        format!("{} before, {} after", before.cost(), self.cost())
-    }
-
-    /// Why a rewrite with this measurement must go, if it must.
-    pub fn fault_as_rewrite_of(&self, original: &Self) -> Option<String> {
-        match (self.answer, original.answer) {
-            (Some(own), Some(other)) if own != other => Some(format!(
-                "It returned other rows than the original: {} against {}.",
-                rows(own.rows as f64),
-                rows(other.rows as f64)
-            )),
-            _ if self.is_better_than(original) => None,
-            _ => Some(format!("It did not clearly gain: {}.", self.change_from(original))),
+    /// `grown_bytes` is how much larger the table's indexes have become.
+    pub fn altered(&mut self, grown_bytes: u64) {
+        let Some(due @ (change, table)) = self.due_change() else { return };
+        if !self.applied.remove(&due) {
+            self.applied.insert(due);
+            let scaled = grown_bytes as f64 * self.scope.tables[table].scale.unwrap_or(1.0);
+            let size_bytes = &mut self.changes[change].size_bytes;
+            *size_bytes = size_bytes.or((grown_bytes > 0).then_some(scaled as u64));
         }
     }
 
-    /// Rows read and seconds for one call, over measurements that each come with their calls.
-    pub fn mean<'a>(measured: impl IntoIterator<Item = (&'a Self, u64)>) -> Option<(u64, f64)> {
-        let (mut calls, mut rows_read, mut seconds) = (0.0, 0.0, 0.0);
-        for (measurement, weight) in measured {
-            let weight = weight.max(1) as f64;
-            calls += weight;
-            rows_read += measurement.rows_read as f64 * weight;
-            seconds += measurement.seconds * weight;
+    /// `cause` continues "because".
+    pub fn refused(&mut self, error_number: u16, cause: &str) {
+        let Some((change, _)) = self.due_change() else { return };
+        // Another product's limits say nothing about the source's.
+        let is_at_fault = WRONG_NAME.contains(&error_number)
+            || OVER_LIMIT.contains(&error_number)
+                && self.scratch.product == self.advice.server.product;
+        let standing = match is_at_fault {
+            true => Standing::Withdrawn(format!("It failed on the copy, because {cause}.")),
+            false => Standing::Untried(cause.to_owned()),
+        };
+        self.set_aside(change, standing);
+        self.queue.clear();
+    }
+
+    /// An error continues "because".
+    pub fn ran(&mut self, result: Result<Measurement, String>) {
+        self.results.extend(self.queue.pop_front().map(|experiment| (experiment, result)));
+    }
+
+    /// A change to apply or take back before the next experiment, with its table.
+    fn due_change(&self) -> Option<(usize, usize)> {
+        let experiment = self.queue.front()?;
+        let read = &self.scope.statements[experiment.statement].tables;
+        let all = self.changes.iter().enumerate();
+        let all = all.flat_map(|(at, change)| change.tables.iter().map(move |&table| (at, table)));
+        let due = all.filter(|due @ (change, table)| {
+            read.contains(table)
+                && self.applied.contains(due) != experiment.changes.contains(change)
+        });
+        // Indexes are built before any goes, since an AUTO_INCREMENT column must have one.
+        due.min_by_key(|due| {
+            matches!(self.changes[due.0].advised, Advised::Drop(_)) != self.applied.contains(due)
+        })
+    }
+
+    fn set_aside(&mut self, change: usize, standing: Standing) {
+        for at in 0..self.changes.len() {
+            if self.relies_on(at, change) && self.changes[at].standing == Standing::Holds {
+                self.changes[at].standing = match standing {
+                    Standing::Withdrawn(_) => {
+                        Standing::Withdrawn("It relied on a new index that was withdrawn.".into())
+                    }
+                    _ => standing.clone(),
+                };
+            }
         }
-        (calls > 0.0).then(|| ((rows_read / calls).round() as u64, seconds / calls))
+        self.changes[change].standing = standing;
     }
 
-    fn reads_more_than(&self, other: &Self, margin: u64) -> bool {
-        self.rows_read >= other.rows_read.saturating_add(margin)
-            && self.rows_read as f64 >= other.rows_read as f64 * CLEAR_FACTOR
+    /// Whether one change is a drop that is safe only with the other.
+    fn relies_on(&self, change: usize, other: usize) -> bool {
+        let (change, other) = (&self.changes[change], &self.changes[other]);
+        matches!((change.advised, other.advised), (Advised::Drop(drop), Advised::Index(index))
+            if drop.replaced_by.as_ref() == Some(&index.name) && drop.table == index.table
+                && (drop.database == index.database
+                    || change.tables.iter().any(|table| other.tables.contains(table))))
     }
 
-    fn cost(&self) -> String {
-        let stopped = if self.answer.is_none() { " (stopped)" } else { "" };
-        format!("{} in {:.1} ms{stopped}", rows(self.rows_read as f64), self.seconds * 1e3)
+    /// A statement under the changes that hold, but for `without` and what relies on it.
+    fn experiment(&self, statement: usize, without: Option<usize>) -> Experiment {
+        let read = &self.scope.statements[statement].tables;
+        let is_in_force = |&at: &usize| {
+            self.changes[at].standing == Standing::Holds
+                && self.changes[at].tables.iter().any(|table| read.contains(table))
+                && without.is_none_or(|without| at != without && !self.relies_on(at, without))
+        };
+        Experiment { statement, changes: (0..self.changes.len()).filter(is_in_force).collect() }
+    }
+
+    fn results(&self, wanted: Vec<Experiment>) -> Pending<Vec<&Result<Measurement, String>>> {
+        let known: Option<_> = wanted.iter().map(|wanted| self.results.get(wanted)).collect();
+        known
+            .ok_or_else(|| wanted.into_iter().filter(|it| !self.results.contains_key(it)).collect())
+    }
+
+    /// Why a statement cannot be run with the source's indexes, as far as that is known.
+    fn obstacle(&self, statement: usize) -> Option<String> {
+        let logged = Experiment { statement, changes: Vec::new() };
+        self.scope.obstacle(statement).or_else(|| self.results.get(&logged)?.clone().err())
+    }
+
+    fn runs(&self) -> Pending<Vec<TrialRun<'_>>> {
+        let statements = &self.scope.statements;
+        let runnable = (0..statements.len()).filter(|&at| self.scope.obstacle(at).is_none());
+        let mut runnable: Vec<_> = runnable.collect();
+        let logged = |at: usize| statements[at].original.unwrap_or(at);
+        let as_logged = |at| Experiment { statement: logged(at), changes: Vec::new() };
+        let originals = runnable.iter().filter(|&&at| logged(at) == at);
+        self.results(originals.map(|&at| as_logged(at)).collect())?;
+        runnable.retain(|&at| matches!(self.results.get(&as_logged(at)), Some(Ok(_))));
+
+        let afters =
+            self.results(runnable.iter().map(|&at| self.experiment(at, None)).collect())?;
+        let fault = |at: usize, after: &Result<Measurement, String>| {
+            let original = Measurement::of(&self.results[&self.experiment(logged(at), None)]);
+            statements[at].original.and_then(|_| match after {
+                Ok(after) => after.fault_as_rewrite_of(original),
+                Err(cause) => Some(format!("It failed, because {cause}.")),
+            })
+        };
+        let runs = runnable.into_iter().zip(afters).map(|(at, after)| TrialRun {
+            at,
+            statement: &statements[at],
+            before: Measurement::of(&self.results[&as_logged(at)]),
+            after: Measurement::of(after),
+            fault: fault(at, after),
+        });
+        Ok(runs.collect())
     }
 }
 
-impl DropAdvice {
-    /// Whether the drop is safe only with `index` in place. `columns` are those of the dropped
-    /// index, and `staying` those of each other index that the table will have.
-    pub fn relies_on(
-        &self,
-        index: &IndexAdvice,
-        columns: &[String],
-        staying: &[&[String]],
-    ) -> bool {
-        // Column names do not show prefix lengths or directions, so the stated reason counts too.
-        let named = self.reason.split_whitespace().any(|word| word == index.name);
-        let replaced = index.columns.starts_with(columns)
-            && !staying.iter().any(|other| other.starts_with(columns));
-        (&self.database, &self.table) == (&index.database, &index.table) && (named || replaced)
+impl<'a> Advised<'a> {
+    fn all(advice: &'a Advice) -> impl Iterator<Item = Self> {
+        advice.indexes.iter().map(Self::Index).chain(advice.drops.iter().map(Self::Drop))
+    }
+
+    fn alters(self, table: &SourceTable) -> bool {
+        match self {
+            Self::Index(index) => table.is(&index.database, &index.table),
+            Self::Drop(drop) => table.is(&drop.database, &drop.table),
+        }
+    }
+
+    fn change(self, is_undo: bool) -> IndexChange<'a> {
+        match (self, is_undo) {
+            (Self::Index(index), false) => IndexChange::Add(&index.name, &index.definition),
+            (Self::Index(index), true) => IndexChange::Drop(&index.name),
+            (Self::Drop(drop), false) => IndexChange::Drop(&drop.index),
+            (Self::Drop(drop), true) => IndexChange::Add(&drop.index, &drop.definition),
+        }
+    }
+
+    fn is_used_by(self, measurement: &Measurement) -> bool {
+        matches!(self, Self::Index(index) if measurement.uses(&index.name))
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn run(rows_read: u64, millis: f64, key: &str) -> Measurement {
-        let answer = Some(Answer::default());
-        Measurement { rows_read, seconds: millis / 1e3, keys: vec![key.into()], answer }
-    }
-
-    #[test]
-    fn only_a_clear_change_counts() {
-        let stopped = || Measurement { answer: None, ..run(5, 30_000.0, "a") };
-        for (before, after, expected) in [
-            (run(9000, 5.0, "a"), run(12, 0.1, "b"), "better"),
-            (run(9000, 5.0, "a"), run(8000, 5.0, "b"), "same"),
-            (run(6, 0.1, "a"), run(2, 0.1, "b"), "same"),
-            (run(9000, 20.0, "a"), run(9000, 4.0, "b"), "better"),
-            (run(9000, 20.0, "a"), run(9000, 4.0, "a"), "same"),
-            (run(9000, 20.0, "a"), run(9000, 90.0, "a"), "same"),
-            (run(9000, 20.0, "a"), run(5000, 90.0, "b"), "worse"),
-            (run(10, 0.1, "a"), run(900, 0.1, "b"), "worse"),
-            (stopped(), run(900, 9.0, "b"), "better"),
-            (run(900, 9.0, "b"), stopped(), "worse"),
-            (stopped(), stopped(), "same"),
-        ] {
-            let verdict = (after.is_better_than(&before), after.is_worse_than(&before));
-            let change = after.change_from(&before);
-            assert_eq!(verdict, (expected == "better", expected == "worse"), "{change}");
-        }
-    }
-
-    #[test]
-    fn a_mean_is_weighted_by_calls() {
-        let (rare, common) = (run(1000, 1000.0, "a"), run(0, 0.0, "a"));
-        assert_eq!(Measurement::mean([(&rare, 1), (&common, 3)]), Some((250, 0.25)));
-        assert_eq!(Measurement::mean([]), None);
-    }
-}
+mod tests;

@@ -12,7 +12,7 @@ use sqlx::mysql::{MySqlConnectOptions, MySqlSslMode};
 /// `mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE][?socket=PATH&ssl-mode=MODE&ssl-ca=FILE]`
 #[derive(Clone)]
 pub struct Dsn {
-    pub(crate) user: String,
+    pub user: String,
     password: Option<String>,
     host: String,
     port: u16,
@@ -112,7 +112,7 @@ impl Dsn {
     }
 
     /// The socket's path, or `host:port`.
-    pub(crate) fn address(&self) -> String {
+    pub fn address(&self) -> String {
         self.socket.clone().unwrap_or_else(|| self.host_and_port())
     }
 
@@ -124,7 +124,7 @@ impl Dsn {
         }
     }
 
-    pub(crate) fn options(&self) -> MySqlConnectOptions {
+    pub fn options(&self) -> MySqlConnectOptions {
         // As in the `mysql` client, naming an authority asks for it to be checked.
         let usual_mode =
             if self.ssl_ca.is_some() { MySqlSslMode::VerifyCa } else { MySqlSslMode::Preferred };

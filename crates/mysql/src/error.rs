@@ -68,7 +68,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn connecting(dsn: &Dsn, error: &sqlx::Error) -> Self {
+    pub fn connecting(dsn: &Dsn, error: &sqlx::Error) -> Self {
         let (address, user) = (dsn.address(), dsn.user.clone());
         let database = dsn.database.clone().unwrap_or_default();
         match (error, server_error(error)) {

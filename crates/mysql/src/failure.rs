@@ -8,7 +8,7 @@ use crate::session::{LOCK_SECONDS, STATEMENT_SECONDS};
 
 /// Each message continues "Not explained, because".
 #[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum Failure {
+pub enum Failure {
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("the view {view} was refused: {refusal}")]

@@ -1,6 +1,6 @@
 //! Guarded, read-only questions to a live MySQL or MariaDB server: plans, table definitions and
 //! counts. This crate decides no advice, and sends no text from a log that was not vetted. It writes
-//! only where the user has pointed it: to a copy for proof, and to pt-query-digest's tables.
+//! only where the user has pointed it: to pt-query-digest's tables.
 
 mod adviser;
 mod catalog;
@@ -15,14 +15,14 @@ mod plans;
 mod rewrites;
 mod session;
 mod slow_log_table;
-mod verify;
 
 pub use crate::adviser::{Adviser, ProbeBudget, advise};
 pub use crate::checkup::{Check, Checkup, check_up};
 pub use crate::dsn::{Dsn, DsnError};
 pub use crate::error::Error;
+pub use crate::failure::Failure;
 pub use crate::output_table::OutputTable;
 pub use crate::performance_schema::{Watch, read_performance_schema, without_database};
 pub use crate::plans::{PlanRows, plans};
+pub use crate::session::{Record, Session, literal};
 pub use crate::slow_log_table::read_slow_log_table;
-pub use crate::verify::{Proof, VerifyError, verify};

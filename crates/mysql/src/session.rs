@@ -20,7 +20,7 @@ const ANSWER_SECONDS: u64 = STATEMENT_SECONDS + 5;
 /// For reading a whole log table, which does not hold up logging.
 const STREAM_SECONDS: u64 = 300;
 
-pub(crate) struct Session<'a> {
+pub struct Session<'a> {
     dsn: &'a Dsn,
     /// `None` once it is lost, until the next statement opens another.
     connection: Option<MySqlConnection>,
@@ -33,7 +33,7 @@ pub(crate) struct Session<'a> {
 
 /// The rows of a result, as text.
 #[derive(Default)]
-pub(crate) struct Rows {
+pub struct Rows {
     names: Vec<String>,
     pub rows: Vec<Row>,
 }
@@ -43,7 +43,7 @@ pub type Cells = Vec<(String, Option<String>)>;
 
 /// A row whose cells are read by name, since servers differ in the columns that they send.
 #[derive(Clone, Copy)]
-pub(crate) struct Record<'a> {
+pub struct Record<'a> {
     names: &'a [String],
     row: &'a Row,
 }
@@ -225,7 +225,7 @@ fn time_limit(server: &Server, seconds: u64) -> String {
 }
 
 /// A string literal that means the same in every SQL mode.
-pub(crate) fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     format!("_utf8mb4 X'{}'", text.bytes().map(|byte| format!("{byte:02X}")).collect::<String>())
 }
 

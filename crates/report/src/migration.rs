@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use slowlens_advisor::{Advice, quote};
+use slowlens_advisor::{Advice, IndexChange, alter_table, clause_list, quote_table};
 
 use crate::index_gain;
 use crate::text::escape;
@@ -15,16 +15,16 @@ struct Alteration<'a> {
     database: &'a str,
     table: &'a str,
     comments: Vec<String>,
-    clauses: Vec<&'a str>,
-    undo: Vec<&'a str>,
+    clauses: Vec<IndexChange<'a>>,
+    undo: Vec<IndexChange<'a>>,
 }
 
 struct Change<'a> {
     database: &'a str,
     table: &'a str,
     comment: String,
-    ddl: &'a str,
-    undo: &'a str,
+    ddl: IndexChange<'a>,
+    undo: IndexChange<'a>,
 }
 
 pub fn write_migration(out: &mut impl Write, advice: &Advice) -> io::Result<()> {
@@ -38,15 +38,15 @@ pub fn write_migration(out: &mut impl Write, advice: &Advice) -> io::Result<()> 
             index_gain(index),
             index.reason
         ),
-        ddl: &index.ddl,
-        undo: &index.undo,
+        ddl: IndexChange::Add(&index.name, &index.definition),
+        undo: IndexChange::Drop(&index.name),
     }));
     let drops = by_table(advice.drops.iter().map(|drop| Change {
         database: &drop.database,
         table: &drop.table,
         comment: drop.reason.clone(),
-        ddl: &drop.ddl,
-        undo: &drop.undo,
+        ddl: IndexChange::Drop(&drop.index),
+        undo: IndexChange::Add(&drop.index, &drop.definition),
     }));
 
     comment(out, "Index advice from slowlens.")?;
@@ -106,28 +106,20 @@ fn by_table<'a>(changes: impl Iterator<Item = Change<'a>>) -> Vec<Alteration<'a>
             alterations.len() - 1
         });
         let alteration = &mut alterations[at];
-        let start = alteration.start();
         alteration.comments.push(comment);
-        alteration.clauses.extend(ddl.strip_prefix(&start));
-        alteration.undo.extend(undo.strip_prefix(&start));
+        alteration.clauses.push(ddl);
+        alteration.undo.push(undo);
     }
     alterations
 }
 
 impl Alteration<'_> {
-    fn start(&self) -> String {
-        match self.database {
-            "" => format!("ALTER TABLE {} ", quote(self.table)),
-            database => format!("ALTER TABLE {}.{} ", quote(database), quote(self.table)),
-        }
-    }
-
-    fn statement(&self, clauses: &[&str]) -> String {
-        format!("{}{}, {ONLINE};", self.start(), clauses.join(", "))
+    fn statement(&self, clauses: &[IndexChange]) -> String {
+        format!("{}, {ONLINE};", alter_table(&quote_table(self.database, self.table), clauses))
     }
 
     fn commands(&self) -> [String; 2] {
-        let alter = shell_word(&self.clauses.join(", "));
+        let alter = shell_word(&clause_list(&self.clauses));
         let [database, table] = [self.database, self.table].map(shell_word);
         // In Percona's notation, commas separate the parts.
         let place = shell_word(&format!(

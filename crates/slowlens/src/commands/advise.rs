@@ -3,8 +3,9 @@
 use clap::Args;
 use slowlens_advisor::{Advice, Query};
 use slowlens_core::{Limit, Selection};
-use slowlens_mysql::{Adviser, Dsn, Proof, verify};
+use slowlens_mysql::{Adviser, Dsn};
 use slowlens_report::{Report, write_json, write_migration};
+use slowlens_scratch::{VerifyOptions, verify};
 use slowlens_store::{Address, Store};
 
 use super::{catch_signals, digest, runtime};
@@ -98,10 +99,14 @@ fn prove(
     report: &Report,
     advice: &mut Advice,
 ) -> Result<(), Failure> {
-    let proof =
-        Proof { source, scratch, max_rows, progress: &|step| messages::say("verify", step) };
+    let options = VerifyOptions {
+        source,
+        scratch,
+        max_rows,
+        progress: &|step| messages::say("verify", step),
+    };
     runtime()?.block_on(async {
-        let proved = verify(&proof, &report.queries(), advice, catch_signals()?.wait()).await;
+        let proved = verify(&options, &report.queries(), advice, catch_signals()?.wait()).await;
         proved.map_err(|error| Failure::new(&error).hint(error.hint()))
     })
 }

@@ -45,7 +45,7 @@ async fn a_useless_index_and_a_harmful_drop_are_withdrawn() {
         advice.indexes = [("code", "q0"), ("placed", "q0"), ("customer_id", "q2"), ("gone", "q0")]
             .map(|(column, class)| pair.index("orders", &[column], class))
             .into();
-        advice.drops = vec![pair.drop_by_shelf()];
+        advice.drops = vec![pair.drop_by_shelf(None)];
         pair.verify(&queries, &mut advice).await;
 
         let expected = [
@@ -71,7 +71,7 @@ async fn a_drop_stands_and_falls_with_the_index_that_replaces_it() {
         ] {
             let (queries, mut advice) = pair.explained(&[sql]).await;
             advice.indexes = vec![pair.index("orders", &["shelf", "placed"], "q0")];
-            advice.drops = vec![pair.drop_by_shelf()];
+            advice.drops = vec![pair.drop_by_shelf(Some("new_shelf_placed"))];
             pair.verify(&queries, &mut advice).await;
             if stays {
                 assert_withdrawn(&advice, &[]);

@@ -5,14 +5,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use slowlens_advisor::{Product, Row, Server, quote};
+use slowlens_advisor::{Product, Row, Server, SourceTable, quote, quote_table};
+use slowlens_mysql::{Dsn, Error, Failure};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, Row as _};
 use tokio::time::{sleep, timeout};
 
-use super::VerifyError;
-use crate::failure::Failure;
-use crate::{Dsn, Error};
+use crate::VerifyError;
 
 const CONNECT_SECONDS: u64 = 10;
 /// For a server that has stopped answering. Building an index can rightly take long.
@@ -20,7 +19,7 @@ const ANSWER_SECONDS: u64 = 1800;
 const CLEAN_UP_SECONDS: u64 = 60;
 const CLEAN_UP_TRIES: u32 = 3;
 
-pub(super) struct Scratch<'a> {
+pub(crate) struct ScratchServer<'a> {
     pub dsn: &'a Dsn,
     pub server: Server,
     /// Starts the name of each schema, and names a lock that the connection holds while it lives.
@@ -31,7 +30,7 @@ pub(super) struct Scratch<'a> {
     connection: MySqlConnection,
 }
 
-impl<'a> Scratch<'a> {
+impl<'a> ScratchServer<'a> {
     /// Writes nothing, since the server may yet be refused.
     pub async fn open(dsn: &'a Dsn) -> Result<Self, VerifyError> {
         let random = RandomState::new().hash_one(std::process::id());
@@ -83,15 +82,15 @@ impl<'a> Scratch<'a> {
         }))
     }
 
-    pub async fn create_schema(&mut self, database: &str) -> Result<String, VerifyError> {
-        if let Some(schema) = self.schema(database) {
-            return Ok(schema.to_owned());
+    pub async fn create_schema(&mut self, database: &str) -> Result<(), VerifyError> {
+        if self.schemas.contains_key(database) {
+            return Ok(());
         }
         let schema = format!("{}_{}", self.token, self.schemas.len() + 1);
         // It is listed first, since a cancelled statement may still take effect.
         self.schemas.insert(database.to_owned(), schema.clone());
         match self.ask(&format!("CREATE DATABASE {} CHARACTER SET utf8mb4", quote(&schema))).await {
-            Ok(_) => Ok(schema),
+            Ok(_) => Ok(()),
             Err(failure) if failure.is_server_error(&[1044]) => {
                 self.schemas.remove(database);
                 Err(self.denied("create a schema"))
@@ -100,8 +99,13 @@ impl<'a> Scratch<'a> {
         }
     }
 
-    pub fn schema(&self, database: &str) -> Option<&str> {
-        self.schemas.get(database).map(String::as_str)
+    pub fn schema(&self, database: &str) -> &str {
+        self.schemas.get(database).unwrap_or(&self.token)
+    }
+
+    /// The quoted name of a table's copy.
+    pub fn copy_of(&self, table: &SourceTable) -> String {
+        quote_table(self.schema(&table.database), &table.name)
     }
 
     pub fn denied(&self, action: &str) -> VerifyError {
@@ -134,6 +138,11 @@ impl<'a> Scratch<'a> {
     /// The first cell of the result.
     pub async fn value(&mut self, sql: &str) -> Result<Option<String>, Failure> {
         Ok(self.ask(sql).await?.into_iter().flatten().next().flatten())
+    }
+
+    /// The first cell of the result, or 0 if that is no count.
+    pub async fn number(&mut self, sql: &str) -> Result<u64, Failure> {
+        Ok(self.value(sql).await?.and_then(|number| number.parse().ok()).unwrap_or(0))
     }
 
     pub async fn stream(
@@ -204,10 +213,10 @@ async fn connect(dsn: &Dsn) -> Result<MySqlConnection, Error> {
         .map_err(|error| Error::connecting(dsn, &error))
 }
 
-pub(super) fn bytes(row: &MySqlRow, at: usize) -> Option<&[u8]> {
+pub(crate) fn bytes(row: &MySqlRow, at: usize) -> Option<&[u8]> {
     row.try_get_unchecked(at).ok()?
 }
 
-pub(super) fn text(row: &MySqlRow, at: usize) -> Option<String> {
+pub(crate) fn text(row: &MySqlRow, at: usize) -> Option<String> {
     bytes(row, at).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
 }

@@ -1,7 +1,7 @@
 //! What arrives on the scratch server. An endless query holds the copy while a test looks at it.
 
 use slowlens_advisor::Basis;
-use slowlens_mysql::VerifyError;
+use slowlens_scratch::VerifyError;
 
 use crate::pair::{ENDLESS, SHOP, pairs};
 

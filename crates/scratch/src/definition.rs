@@ -4,10 +4,8 @@
 use slowlens_advisor::{Product, Server};
 use slowlens_fingerprint::{Lexer, Token, TokenKind};
 
-use super::rename::split_at_commas;
-
 /// What follows the name in `CREATE TABLE name`.
-pub(super) fn adapt(create: &str, server: &Server, collations: &[String]) -> Option<String> {
+pub(crate) fn adapt(create: &str, server: &Server, collations: &[String]) -> Option<String> {
     let tokens: Vec<Token> = Lexer::new(create.as_bytes()).filter(|t| !t.is_comment()).collect();
     let body = &tokens[tokens.iter().position(|token| token.is("("))?..];
     let (body, options) = body.split_at(bracket_length(body)?);
@@ -83,7 +81,7 @@ fn item(tokens: &[Token], is_mariadb: bool, collations: &[String]) -> String {
 }
 
 /// The collation itself if the scratch server has it, or else its nearest relative there.
-pub(super) fn known_collation(name: &str, known: &[String]) -> String {
+pub(crate) fn known_collation(name: &str, known: &[String]) -> String {
     let has = |name: &str| known.iter().any(|known| known.eq_ignore_ascii_case(name));
     let charset = name.split('_').next().unwrap_or(name);
     let relatives: &[&str] = if !name.ends_with("_ci") {
@@ -117,6 +115,16 @@ fn value_length(tokens: &[Token]) -> usize {
         length += if token.is("(") { bracket_length(&tokens[length..]).unwrap_or(1) } else { 1 };
     }
     length
+}
+
+/// Splits at the commas outside all brackets.
+fn split_at_commas<'a, 'b>(tokens: &'a [Token<'b>]) -> Vec<&'a [Token<'b>]> {
+    let mut depth = 0;
+    let is_separator = |token: &Token| {
+        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        depth == 0 && token.is(",")
+    };
+    tokens.split(is_separator).collect()
 }
 
 /// The tokens from an opening bracket to its closing one.

@@ -3,8 +3,10 @@
 use std::future::pending;
 use std::time::Duration;
 
-use slowlens_advisor::{Advice, Basis, DropAdvice, IndexAdvice, Query, QuerySample};
-use slowlens_mysql::{Proof, VerifyError};
+use slowlens_advisor::{
+    Advice, Basis, DropAdvice, IndexAdvice, IndexDefinition, IndexPart, Query, QuerySample,
+};
+use slowlens_scratch::{VerifyError, VerifyOptions};
 use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, Row};
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -22,12 +24,12 @@ pub const ENDLESS: &str = "SELECT SUM(a.n + b.n + c.n) FROM numbers a, numbers b
 
 pub struct Pair {
     pub database: String,
-    pub source: Server,
-    pub scratch: Server,
+    pub source: LiveServer,
+    pub scratch: LiveServer,
     pub max_rows: u64,
 }
 
-pub struct Server {
+pub struct LiveServer {
     pub url: String,
     pub is_mariadb: bool,
 }
@@ -38,7 +40,7 @@ pub async fn pairs(test: &str, schema: &str) -> (MutexGuard<'static, ()>, Vec<Pa
     let turn = TURN.lock().await;
     let mut pairs = Vec::new();
     for is_mariadb in [true, false] {
-        let (source, database) = (Server::new(is_mariadb), format!("verify_{test}"));
+        let (source, database) = (LiveServer::new(is_mariadb), format!("verify_{test}"));
         let setup = format!(
             "DROP DATABASE IF EXISTS {database}; CREATE DATABASE {database} CHARACTER SET utf8mb4;
              USE {database}; CREATE TABLE numbers (n INT PRIMARY KEY);
@@ -48,12 +50,17 @@ pub async fn pairs(test: &str, schema: &str) -> (MutexGuard<'static, ()>, Vec<Pa
              {schema}"
         );
         source.rows(&setup).await;
-        pairs.push(Pair { database, source, scratch: Server::new(!is_mariadb), max_rows: 100_000 });
+        pairs.push(Pair {
+            database,
+            source,
+            scratch: LiveServer::new(!is_mariadb),
+            max_rows: 100_000,
+        });
     }
     (turn, pairs)
 }
 
-impl Server {
+impl LiveServer {
     fn new(is_mariadb: bool) -> Self {
         let variable = if is_mariadb { "SLOWLENS_TEST_MARIADB" } else { "SLOWLENS_TEST_MYSQL" };
         let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
@@ -135,7 +142,7 @@ impl Pair {
             ddl: format!("{alter} ADD INDEX {name} ({})", columns.join(", ")),
             undo: format!("{alter} DROP INDEX {name}"),
             name,
-            definition: Default::default(),
+            definition: definition(columns),
             reason: String::new(),
             rows_before: None,
             rows_after: None,
@@ -146,14 +153,14 @@ impl Pair {
         }
     }
 
-    pub fn drop_by_shelf(&self) -> DropAdvice {
+    pub fn drop_by_shelf(&self, replaced_by: Option<&str>) -> DropAdvice {
         let alter = format!("ALTER TABLE `{}`.`orders`", self.database);
         DropAdvice {
             database: self.database.clone(),
             table: "orders".into(),
             index: "by_shelf".into(),
-            definition: Default::default(),
-            replaced_by: None,
+            definition: definition(&["shelf"]),
+            replaced_by: replaced_by.map(Into::into),
             ddl: format!("{alter} DROP INDEX by_shelf"),
             undo: format!("{alter} ADD INDEX by_shelf (shelf)"),
             reason: String::new(),
@@ -174,16 +181,21 @@ impl Pair {
         cancelled: impl Future<Output = ()> + Send,
     ) -> Result<(), VerifyError> {
         let (source, scratch) = (self.source.url.parse().unwrap(), scratch.parse().unwrap());
-        let proof = Proof {
+        let options = VerifyOptions {
             source: &source,
             scratch: &scratch,
             max_rows: self.max_rows,
             progress: &|_| {},
         };
-        let result = sendable(slowlens_mysql::verify(&proof, queries, advice, cancelled)).await;
+        let result = sendable(slowlens_scratch::verify(&options, queries, advice, cancelled)).await;
         assert_eq!([self.source.copies().await, self.scratch.copies().await].concat(), [""; 0]);
         result
     }
+}
+
+fn definition(columns: &[&str]) -> IndexDefinition {
+    let part = |&name: &&str| IndexPart { column: name.into(), prefix: None, descending: false };
+    IndexDefinition { parts: columns.iter().map(part).collect(), ..IndexDefinition::default() }
 }
 
 fn sendable<T: Send>(future: T) -> T {

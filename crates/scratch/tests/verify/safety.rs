@@ -2,7 +2,7 @@
 
 use std::future::pending;
 
-use slowlens_mysql::VerifyError;
+use slowlens_scratch::VerifyError;
 
 use crate::pair::{ENDLESS, Pair, SHOP, pairs};
 
@@ -109,13 +109,14 @@ async fn a_copy_that_cannot_be_dropped_is_named() {
     let (queries, mut advice) = pairs[0].explained(&["SELECT * FROM numbers"]).await;
     advice.indexes = vec![pairs[0].index("numbers", &["n"], "q0")];
     let (source, keeper) = (&source.url, scratch.url.replace("root@", "keeper@"));
-    let proof = slowlens_mysql::Proof {
+    let options = slowlens_scratch::VerifyOptions {
         source: &source.parse().unwrap(),
         scratch: &keeper.parse().unwrap(),
         max_rows: 100,
         progress: &|_| {},
     };
-    let error = slowlens_mysql::verify(&proof, &queries, &mut advice, pending()).await.unwrap_err();
+    let error =
+        slowlens_scratch::verify(&options, &queries, &mut advice, pending()).await.unwrap_err();
     let left = scratch.copies().await;
     scratch.rows(&format!("DROP DATABASE {}", left[0])).await;
     assert!(

@@ -1,11 +1,10 @@
 //! Refuses a scratch server on which a write could reach production.
 
 use slowlens_advisor::Product;
+use slowlens_mysql::{Failure, Session};
 
-use super::VerifyError;
-use super::scratch::Scratch;
-use crate::failure::Failure;
-use crate::session::Session;
+use crate::VerifyError;
+use crate::server::ScratchServer;
 
 /// A server's UUID is left out: a scratch server restored from a snapshot has its source's.
 const IDENTITY: &str = "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id, HEX(@@datadir))";
@@ -20,9 +19,9 @@ const PEERS: [&str; 5] = [
     "SHOW GLOBAL STATUS WHERE variable_name = 'wsrep_cluster_size' AND value > 1",
 ];
 
-pub(super) async fn check(
+pub(crate) async fn check(
     source: &mut Session<'_>,
-    scratch: &mut Scratch<'_>,
+    scratch: &mut ScratchServer<'_>,
 ) -> Result<(), VerifyError> {
     let address = scratch.dsn.address();
     let failed = |failure| VerifyError::failed("check the scratch server", &failure);
@@ -44,7 +43,10 @@ pub(super) async fn check(
     }
 }
 
-async fn is_source(source: &mut Session<'_>, scratch: &mut Scratch<'_>) -> Result<bool, Failure> {
+async fn is_source(
+    source: &mut Session<'_>,
+    scratch: &mut ScratchServer<'_>,
+) -> Result<bool, Failure> {
     // Only one server can see the lock, by whatever route it is reached.
     let sql = format!("{IDENTITY}, IS_USED_LOCK('{}')", scratch.token);
     let rows = source.ask(sql).await?.rows;
@@ -54,7 +56,7 @@ async fn is_source(source: &mut Session<'_>, scratch: &mut Scratch<'_>) -> Resul
     Ok(holder.is_some() || *identity == scratch.value(IDENTITY).await?)
 }
 
-async fn replicates(scratch: &mut Scratch<'_>) -> Result<bool, Failure> {
+async fn replicates(scratch: &mut ScratchServer<'_>) -> Result<bool, Failure> {
     let status = match scratch.server.product {
         Product::MariaDb => "SHOW ALL SLAVES STATUS",
         Product::MySql => "SHOW REPLICA STATUS",

@@ -1,9 +1,7 @@
 //! Why advice could not be measured.
 
 use slowlens_advisor::quote;
-
-use crate::Error;
-use crate::failure::Failure;
+use slowlens_mysql::{Error, Failure};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VerifyError {
@@ -28,7 +26,7 @@ pub enum VerifyError {
 }
 
 impl VerifyError {
-    pub(super) fn failed(action: impl Into<String>, failure: &Failure) -> Self {
+    pub(crate) fn failed(action: impl Into<String>, failure: &Failure) -> Self {
         Self::Failed { action: action.into(), cause: failure.to_string() }
     }
 

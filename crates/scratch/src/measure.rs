@@ -1,29 +1,29 @@
-//! Runs one statement on the copy and takes its cost.
+//! Runs statements and builds indexes on the copy, and takes their cost.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Instant;
 
-use slowlens_advisor::{Answer, Measurement, quote};
+use slowlens_advisor::{
+    IndexChange, Measurement, ResultSum, STATEMENT_SECONDS, SourceTable, alter_table, quote,
+};
 use slowlens_fingerprint::Escapes;
+use slowlens_mysql::{Failure, Session, literal};
 use sqlx::{Column, Row};
 
-use super::scratch::{Scratch, bytes, text};
-use crate::failure::Failure;
-use crate::session::{Session, literal};
+use crate::server::{ScratchServer, bytes, text};
 
-pub(super) const QUERY_SECONDS: u64 = 30;
 const TIMED_RUNS: usize = 3;
 /// Noise matters little to a statement that takes longer, so it is timed once.
 const REPEAT_BELOW_SECONDS: f64 = 0.5;
 
 /// What gives a query its meaning on the source.
-pub(super) struct Setting {
+pub(crate) struct SourceSettings {
     sql_mode: String,
     time_zone: String,
     utc_offset: String,
 }
 
-impl Setting {
+impl SourceSettings {
     pub async fn read(source: &mut Session<'_>) -> Result<Self, Failure> {
         let sql = "SELECT @@sql_mode AS mode, @@time_zone AS zone, \
                    TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()) AS minutes";
@@ -44,7 +44,7 @@ impl Setting {
     }
 
     /// Returns a note if the time zone could only be imitated.
-    pub async fn apply(&self, scratch: &mut Scratch<'_>) -> Result<Option<String>, Failure> {
+    pub async fn apply(&self, scratch: &mut ScratchServer<'_>) -> Result<Option<String>, Failure> {
         // The other flags concern writes, or only refuse queries that the source accepted.
         let reading = [
             "ANSI_QUOTES",
@@ -71,25 +71,49 @@ impl Setting {
     }
 }
 
-pub(super) async fn measure(
-    scratch: &mut Scratch<'_>,
-    schema: &str,
+/// Gives the growth of the table's indexes, in bytes. Reading that needs no further privilege.
+pub(crate) async fn alter(
+    scratch: &mut ScratchServer<'_>,
+    table: &SourceTable,
+    change: IndexChange<'_>,
+) -> Result<u64, Failure> {
+    let size = format!(
+        "SELECT index_length FROM information_schema.tables \
+         WHERE table_schema = {} AND table_name = {}",
+        literal(scratch.schema(&table.database)),
+        literal(&table.name)
+    );
+    let (name, start_bytes) = (scratch.copy_of(table), scratch.number(&size).await?);
+    scratch.ask(&alter_table(&name, &[change])).await?;
+    scratch.ask(&format!("ANALYZE TABLE {name}")).await?;
+    Ok(scratch.number(&size).await?.saturating_sub(start_bytes))
+}
+
+/// The inner error is the server's objection to the statement, which does not end the trial.
+pub(crate) async fn measure(
+    scratch: &mut ScratchServer<'_>,
+    database: &str,
     sql: &str,
-) -> Result<Measurement, Failure> {
-    scratch.ask(&format!("USE {}", quote(schema))).await?;
-    scratch.limit_time(QUERY_SECONDS).await?;
+) -> Result<Result<Measurement, String>, Failure> {
+    scratch.ask(&format!("USE {}", quote(scratch.schema(database)))).await?;
+    scratch.limit_time(STATEMENT_SECONDS).await?;
     scratch.ask("START TRANSACTION READ ONLY").await?;
-    let measured = measure_within_limit(scratch, sql).await;
-    if !matches!(measured, Err(Failure::Lost)) {
-        scratch.ask("ROLLBACK").await?;
-        // MariaDB would hold the building of an index to the limit too.
-        scratch.limit_time(0).await?;
-    }
-    measured
+    let measured = match measure_within_limit(scratch, sql).await {
+        Err(Failure::Slow) => Err("even its plan took too long on the copy".into()),
+        // 1317 means that someone stopped the statement, which says nothing about its cost.
+        Err(failure @ Failure::Server { number, .. }) if number != 1317 => {
+            Err(format!("on the copy {failure}"))
+        }
+        measured => Ok(measured?),
+    };
+    scratch.ask("ROLLBACK").await?;
+    // MariaDB would hold the building of an index to the limit too.
+    scratch.limit_time(0).await?;
+    Ok(measured)
 }
 
 async fn measure_within_limit(
-    scratch: &mut Scratch<'_>,
+    scratch: &mut ScratchServer<'_>,
     sql: &str,
 ) -> Result<Measurement, Failure> {
     // Pushdown rejects index entries below the counters, and would hide a bad column order.
@@ -114,7 +138,7 @@ async fn measure_within_limit(
     Ok(Measurement { rows_read, seconds, keys, answer })
 }
 
-async fn keys(scratch: &mut Scratch<'_>, sql: &str) -> Result<Vec<String>, Failure> {
+async fn keys(scratch: &mut ScratchServer<'_>, sql: &str) -> Result<Vec<String>, Failure> {
     let mut keys = Vec::new();
     let explain = format!("EXPLAIN FORMAT=TRADITIONAL {sql}");
     let explained = scratch.stream(&explain, |row| {
@@ -127,13 +151,16 @@ async fn keys(scratch: &mut Scratch<'_>, sql: &str) -> Result<Vec<String>, Failu
     Ok(keys)
 }
 
-async fn reads(scratch: &mut Scratch<'_>) -> Result<u64, Failure> {
+async fn reads(scratch: &mut ScratchServer<'_>) -> Result<u64, Failure> {
     let rows = scratch.ask("SHOW SESSION STATUS LIKE 'Handler_read%'").await?;
     Ok(rows.iter().filter_map(|row| row.get(1)?.as_ref()?.parse::<u64>().ok()).sum())
 }
 
-async fn run(scratch: &mut Scratch<'_>, sql: &str) -> Result<(Option<Answer>, f64), Failure> {
-    let mut answer = Answer::default();
+async fn run(
+    scratch: &mut ScratchServer<'_>,
+    sql: &str,
+) -> Result<(Option<ResultSum>, f64), Failure> {
+    let mut answer = ResultSum::default();
     let started = Instant::now();
     let ran = scratch.stream(sql, |row| {
         let mut hasher = DefaultHasher::new();

@@ -1,15 +1,12 @@
 //! Moves rows in short batches. Each is one statement on the source, so no snapshot stays open.
 
-use slowlens_advisor::{Row, quote};
+use slowlens_advisor::{Row, SamplingPlan, SourceTable, TrialScope, quote};
+use slowlens_fingerprint::Escapes;
+use slowlens_mysql::{Failure, Session};
 
-use super::original::{Copied, Original};
-use super::sample::Sampler;
-use super::scope::Scope;
-use super::scratch::Scratch;
-use super::values::Wanted;
-use super::{Proof, VerifyError, definition};
-use crate::failure::Failure;
-use crate::session::Session;
+use crate::server::ScratchServer;
+use crate::source::{literal_of, selected};
+use crate::{VerifyError, VerifyOptions, definition, sample};
 
 const FIRST_BATCH_ROWS: u64 = 16;
 const MAX_BATCH_ROWS: u64 = 5000;
@@ -19,51 +16,57 @@ const BATCH_BYTES: usize = 1 << 20;
 const MAX_KEYLESS_ROWS: u64 = 100_000;
 
 /// Copies every table that the scratch server can hold. The rest get a note.
-pub(super) async fn copy_tables(
-    proof: &Proof<'_>,
+pub(crate) async fn copy_tables(
+    options: &VerifyOptions<'_>,
     source: &mut Session<'_>,
-    scratch: &mut Scratch<'_>,
-    scope: &mut Scope,
-    notes: &mut Vec<String>,
-) -> Result<(), VerifyError> {
+    scratch: &mut ScratchServer<'_>,
+    scope: &mut TrialScope,
+    escapes: Escapes,
+) -> Result<Vec<String>, VerifyError> {
     for statement in &scope.statements {
-        scratch.create_schema(&statement.database).await?;
+        scratch.create_schema(statement.database.as_deref().unwrap_or_default()).await?;
     }
-    let wanted = Wanted::of(scope);
-    let mut sampler = Sampler::new(&wanted, proof.max_rows.max(1));
-    let failed = |table: &Original, failure| {
+    let mut plan = SamplingPlan::of(scope, escapes);
+    let (mut notes, mut sampled) = (Vec::new(), Vec::new());
+    let failed = |table: &SourceTable, failure| {
         VerifyError::failed(format!("copy {}", table.label()), &failure)
     };
-    for at in sampler.parents_first(scope.tables.len()) {
+    let order = plan.parents_first(scope.tables.len());
+    for &at in &order {
         let table = &mut scope.tables[at];
-        (proof.progress)(&format!("copying {}", table.label()));
-        let schema = scratch.create_schema(&table.database).await?;
-        let name = format!("{}.{}", quote(&schema), quote(&table.name));
-        let mut copier = Copier::new(source, scratch, table, &name);
-        let copied = match copier.create().await {
-            Ok(()) => sampler.fill(&mut copier, at).await,
-            refused => refused,
-        };
-        match copied {
-            Ok(()) => table.copied = Some(Copied { name, scale: 1.0 }),
+        (options.progress)(&format!("copying {}", table.label()));
+        scratch.create_schema(&table.database).await?;
+        let mut copier = Copier::new(source, scratch, table);
+        match sample::fill(&mut copier, &mut plan, at, options.max_rows.max(1)).await {
+            Ok(is_sampled) => {
+                table.scale = Some(1.0);
+                sampled.extend(is_sampled.then_some(at));
+            }
             Err(failure @ Failure::Server { .. }) => {
                 notes.push(format!("{} was not copied, because {failure}.", table.label()));
             }
             Err(failure) => return Err(failed(table, failure)),
         }
     }
-    let parents = sampler.add_parents(source, scratch, &scope.tables).await;
-    parents.map_err(|failure| VerifyError::failed("copy the parents of sampled rows", &failure))?;
+    for &at in order.iter().rev().filter(|&&at| scope.tables[at].scale.is_some()) {
+        for link in plan.links().filter(|link| link.child.table == at) {
+            if sampled.contains(&link.parent.table) {
+                let parent = &scope.tables[link.parent.table];
+                let mut copier = Copier::new(source, scratch, parent);
+                let added = sample::add_parents(&mut copier, &scope.tables[at], link).await;
+                added.map_err(|failure| failed(parent, failure))?;
+            }
+        }
+    }
 
-    for (at, table) in scope.tables.iter_mut().enumerate() {
-        let Some(name) = table.copied.as_ref().map(|copied| copied.name.clone()) else { continue };
+    for (at, table) in scope.tables.iter_mut().enumerate().filter(|(_, it)| it.scale.is_some()) {
+        let name = scratch.copy_of(table);
         scratch.ask(&format!("ANALYZE TABLE {name}")).await.map_err(|f| failed(table, f))?;
-        if sampler.sampled.contains(&at) {
-            let count = scratch.value(&format!("SELECT COUNT(*) FROM {name}")).await;
-            let count = count.map_err(|failure| failed(table, failure))?;
-            let rows: u64 = count.and_then(|count| count.parse().ok()).unwrap_or(0);
+        if sampled.contains(&at) {
+            let rows = scratch.number(&format!("SELECT COUNT(*) FROM {name}")).await;
+            let rows = rows.map_err(|failure| failed(table, failure))?;
             let total = table.rows.max(rows);
-            table.copied = Some(Copied { name, scale: total as f64 / rows.max(1) as f64 });
+            table.scale = Some(total as f64 / rows.max(1) as f64);
             notes.push(format!(
                 "{} was sampled: the copy held {rows} of about {total} rows. Rows read and times \
                  are those of the sample, and index sizes are scaled to the whole table.",
@@ -71,16 +74,16 @@ pub(super) async fn copy_tables(
             ));
         }
     }
-    Ok(())
+    Ok(notes)
 }
 
 /// Copies rows of one table.
-pub(super) struct Copier<'a, 's, 't> {
+pub(crate) struct Copier<'a, 's, 't> {
     pub source: &'a mut Session<'s>,
-    pub scratch: &'a mut Scratch<'t>,
-    pub table: &'a Original,
+    pub scratch: &'a mut ScratchServer<'t>,
+    pub table: &'a SourceTable,
     /// The name of the copy.
-    pub name: &'a str,
+    pub name: String,
     /// Follows the width of the rows, so that a batch stays near [`BATCH_BYTES`].
     batch_rows: u64,
 }
@@ -88,18 +91,18 @@ pub(super) struct Copier<'a, 's, 't> {
 impl<'a, 's, 't> Copier<'a, 's, 't> {
     pub fn new(
         source: &'a mut Session<'s>,
-        scratch: &'a mut Scratch<'t>,
-        table: &'a Original,
-        name: &'a str,
+        scratch: &'a mut ScratchServer<'t>,
+        table: &'a SourceTable,
     ) -> Self {
+        let name = scratch.copy_of(table);
         Self { source, scratch, table, name, batch_rows: FIRST_BATCH_ROWS }
     }
 
-    async fn create(&mut self) -> Result<(), Failure> {
+    pub async fn create(&mut self) -> Result<(), Failure> {
         let shown =
             self.source.ask(format!("SHOW CREATE TABLE {}", self.table.qualified())).await?;
         let create = shown.records().next().and_then(|record| record.text("Create Table"));
-        let Scratch { server, collations, .. } = &*self.scratch;
+        let ScratchServer { server, collations, .. } = &*self.scratch;
         // The server refuses an empty definition, which then becomes the table's note.
         let body = create.and_then(|create| definition::adapt(create, server, collations));
         let sql = format!("CREATE TABLE {} {}", self.name, body.unwrap_or_default());
@@ -113,8 +116,8 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
 
     /// Copies up to `limit` rows that meet `condition`, in key order, and counts them.
     pub async fn copy(&mut self, condition: &str, limit: u64) -> Result<u64, Failure> {
-        let selected: Vec<_> = self.table.columns.iter().map(|c| c.selected()).collect();
-        let select = format!("SELECT {} FROM {}", selected.join(", "), self.table.qualified());
+        let values: Vec<_> = self.table.columns.iter().map(selected).collect();
+        let select = format!("SELECT {} FROM {}", values.join(", "), self.table.qualified());
         let (mut copied, mut after) = (0, String::from("TRUE"));
         while copied < limit {
             let batch = self.batch_rows.min(limit - copied);
@@ -125,7 +128,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
             let rows = self.source.ask(format!("{select} WHERE ({condition}) {page}")).await?.rows;
             self.insert(&rows).await?;
             copied += rows.len() as u64;
-            let Some(last) = rows.last().filter(|_| rows.len() as u64 == batch) else { break };
+            let Some(last) = rows.get(batch as usize - 1) else { break };
             let key: Row = self.table.key.iter().map(|&at| last.get(at).cloned()?).collect();
             after = self.after(&key)?;
         }
@@ -142,7 +145,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
         let mut condition = String::new();
         for (&at, cell) in self.table.key.iter().zip(key).rev() {
             let column = &self.table.columns[at];
-            let (name, value) = (quote(&column.name), column.literal(cell.as_deref())?);
+            let (name, value) = (quote(&column.name), literal_of(column, cell.as_deref())?);
             condition = match condition.is_empty() {
                 true => format!("{name} > {value}"),
                 false => format!("{name} > {value} OR {name} = {value} AND ({condition})"),
@@ -156,7 +159,8 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
         let Some(first) = names.first() else { return Ok(()) };
         let (mut values, mut total_bytes) = (String::new(), 0);
         for (at, row) in rows.iter().enumerate() {
-            let cells = self.table.columns.iter().zip(row).map(|(c, v)| c.literal(v.as_deref()));
+            let cells =
+                self.table.columns.iter().zip(row).map(|(c, v)| literal_of(c, v.as_deref()));
             let cells = cells.collect::<Result<Vec<_>, _>>()?.join(",");
             values.push_str(if values.is_empty() { "(" } else { ",(" });
             values.push_str(&cells);
