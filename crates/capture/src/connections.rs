@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 use slowlens_core::Recorder;
 
-use crate::mysql::{self, Scratch, Session};
+use crate::mysql::{self, ProtocolSession, SharedBuffers};
 use crate::notices;
-use crate::output::{Output, Stamp};
+use crate::output::{CaptureOutput, PacketStamp};
 use crate::packet::{Endpoint, Segment};
-use crate::tcp::{Side, Stream};
+use crate::tcp::{Peer, TcpStream};
 
 const MAX_CONNECTIONS: usize = 1 << 16;
 const MAX_MEMORY_BYTES: usize = 512 << 20;
@@ -18,42 +18,42 @@ const MAX_SERVERS: usize = 4096;
 const WELL_KNOWN_PORTS: [u16; 5] = [3306, 3307, 6033, 6446, 6447];
 
 /// Both ends, the lesser first.
-type Key = [Endpoint; 2];
+type EndpointPair = [Endpoint; 2];
 
-pub(crate) struct Connections<'a, 'sink> {
-    pub output: Output<'a, 'sink>,
+pub(crate) struct TcpConnections<'a, 'sink> {
+    pub output: CaptureOutput<'a, 'sink>,
     port: Option<u16>,
     /// Whatever walks this table sorts it first, so that results do not depend on the hash.
-    table: HashMap<Key, Box<Connection>>,
+    table: HashMap<EndpointPair, Box<TcpConnection>>,
     /// Ends that have been seen to speak MySQL.
     servers: HashSet<Endpoint>,
-    scratch: Scratch,
+    scratch: SharedBuffers,
     memory_bytes: usize,
 }
 
-struct Connection {
+struct TcpConnection {
     server: Endpoint,
-    stream: Stream,
+    stream: TcpStream,
     /// `None` once closed. The stream stays, so that late copies are known for what they are.
-    session: Option<Box<Session>>,
+    session: Option<Box<ProtocolSession>>,
     server_is_noted: bool,
     last_offset_bytes: u64,
     memory_bytes: usize,
 }
 
-impl<'a, 'sink> Connections<'a, 'sink> {
+impl<'a, 'sink> TcpConnections<'a, 'sink> {
     pub fn new(port: Option<u16>, recorder: &'a mut Recorder<'sink>) -> Self {
         Self {
-            output: Output::new(recorder),
+            output: CaptureOutput::new(recorder),
             port,
             table: HashMap::default(),
             servers: HashSet::default(),
-            scratch: Scratch::default(),
+            scratch: SharedBuffers::default(),
             memory_bytes: 0,
         }
     }
 
-    pub fn segment(&mut self, segment: &Segment<'_>, stamp: Stamp) {
+    pub fn segment(&mut self, segment: &Segment<'_>, stamp: PacketStamp) {
         let [from, to] = segment.ends;
         let has_payload = !segment.payload.is_empty() || segment.cut_bytes > 0;
         let opens = has_payload || segment.syn;
@@ -108,24 +108,24 @@ impl<'a, 'sink> Connections<'a, 'sink> {
     }
 
     /// `None` until a segment shows which end is the server.
-    fn open(&self, segment: &Segment<'_>) -> Option<Box<Connection>> {
+    fn open(&self, segment: &Segment<'_>) -> Option<Box<TcpConnection>> {
         let [from, to] = segment.ends;
         let is_expected = |end: Endpoint| match self.port {
             Some(port) => end.port == port,
             None => self.servers.contains(&end) || WELL_KNOWN_PORTS.contains(&end.port),
         };
         let sender = match (is_expected(from), is_expected(to)) {
-            _ if segment.syn && segment.ack.is_some() => Side::Server,
-            _ if segment.syn => Side::Client,
-            (true, false) => Side::Server,
-            (false, true) => Side::Client,
+            _ if segment.syn && segment.ack.is_some() => Peer::Server,
+            _ if segment.syn => Peer::Client,
+            (true, false) => Peer::Server,
+            (false, true) => Peer::Client,
             _ => mysql::sender(segment.payload)?,
         };
-        let (client, server) = if sender == Side::Client { (from, to) } else { (to, from) };
-        Some(Box::new(Connection {
+        let (client, server) = if sender == Peer::Client { (from, to) } else { (to, from) };
+        Some(Box::new(TcpConnection {
             server,
-            stream: Stream::default(),
-            session: Some(Box::new(Session::new(
+            stream: TcpStream::default(),
+            session: Some(Box::new(ProtocolSession::new(
                 (client.address(), client.port).into(),
                 is_expected(server),
             ))),
@@ -135,7 +135,7 @@ impl<'a, 'sink> Connections<'a, 'sink> {
         }))
     }
 
-    fn remove(&mut self, key: &Key) {
+    fn remove(&mut self, key: &EndpointPair) {
         if let Some(mut connection) = self.table.remove(key) {
             self.memory_bytes -= connection.memory_bytes;
             connection.close(&mut self.scratch, &mut self.output);
@@ -156,30 +156,30 @@ impl<'a, 'sink> Connections<'a, 'sink> {
         }
     }
 
-    fn forget(&mut self, key: &Key) {
+    fn forget(&mut self, key: &EndpointPair) {
         if let Some(connection) = self.table.get(key).filter(|each| each.speaks_mysql()) {
             self.output.remark(&notices::CONNECTION_LIMIT, connection.last_offset_bytes);
         }
         self.remove(key);
     }
 
-    fn keys_by<T: Ord>(&self, rank: impl Fn(&Connection) -> T) -> Vec<Key> {
+    fn keys_by<T: Ord>(&self, rank: impl Fn(&TcpConnection) -> T) -> Vec<EndpointPair> {
         let mut ranked: Vec<_> = self.table.iter().map(|(key, each)| (rank(each), *key)).collect();
         ranked.sort_unstable();
         ranked.into_iter().map(|(_, key)| key).collect()
     }
 }
 
-impl Connection {
-    fn side_of(&self, segment: &Segment<'_>) -> Side {
-        if segment.ends[0] == self.server { Side::Server } else { Side::Client }
+impl TcpConnection {
+    fn side_of(&self, segment: &Segment<'_>) -> Peer {
+        if segment.ends[0] == self.server { Peer::Server } else { Peer::Client }
     }
 
     /// False if the ports have been taken over by a new connection.
     fn owns(&self, segment: &Segment<'_>) -> bool {
         let side = self.side_of(segment);
         // Without its SYN, a new connection can pass for a gap: systems count on from the last one.
-        let greets_anew = side == Side::Server
+        let greets_anew = side == Peer::Server
             && self.stream.is_early(side, segment)
             && mysql::is_greeting(segment.payload);
         !greets_anew
@@ -194,13 +194,13 @@ impl Connection {
     fn segment(
         &mut self,
         segment: &Segment<'_>,
-        stamp: Stamp,
-        scratch: &mut Scratch,
-        output: &mut Output<'_, '_>,
+        stamp: PacketStamp,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
     ) {
         let side = self.side_of(segment);
         self.last_offset_bytes = stamp.offset_bytes;
-        let Some(session) = self.session.as_mut().filter(|_| !segment.reset) else { return };
+        let (Some(session), false) = (&mut self.session, segment.reset) else { return };
         if segment.fragmented && session.speaks_mysql() {
             output.remark(&notices::FRAGMENTS, stamp.offset_bytes);
         }
@@ -209,7 +209,7 @@ impl Connection {
         });
     }
 
-    fn close(&mut self, scratch: &mut Scratch, output: &mut Output<'_, '_>) {
+    fn close(&mut self, scratch: &mut SharedBuffers, output: &mut CaptureOutput<'_, '_>) {
         let Some(mut session) = self.session.take() else { return };
         self.stream.flush(&mut |side, delivery, stamp| {
             session.take(side, delivery, stamp, scratch, output);

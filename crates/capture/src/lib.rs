@@ -18,9 +18,9 @@ use std::io::BufRead;
 
 use slowlens_core::Recorder;
 
-use crate::connections::Connections;
+use crate::connections::TcpConnections;
 
-pub struct Options {
+pub struct CaptureOptions {
     /// The server's port. Without it, the traffic shows which end is the server.
     pub port: Option<u16>,
     /// The zone of the times in tcpdump's text.
@@ -62,10 +62,10 @@ pub fn recognises(head: &[u8]) -> bool {
 /// Records each statement of a capture once its reply has ended.
 pub fn read(
     input: &mut dyn BufRead,
-    options: &Options,
+    options: &CaptureOptions,
     recorder: &mut Recorder<'_>,
 ) -> Result<(), Error> {
-    let mut connections = Connections::new(options.port, recorder);
+    let mut connections = TcpConnections::new(options.port, recorder);
     file::read(input, &options.zone, &mut connections)?;
     connections.finish();
     Ok(())

@@ -4,7 +4,7 @@ use slowlens_core::{Client, Execution, Metric, Recorder, Remark, UnixMicros};
 
 /// When a packet was seen, and where it stands in the input.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Stamp {
+pub(crate) struct PacketStamp {
     pub nanos: i64,
     /// False if `nanos` counts from an unknown midnight, as in tcpdump's text without `-tttt`.
     pub dated: bool,
@@ -13,18 +13,18 @@ pub(crate) struct Stamp {
 
 /// What is known of one execution.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Figures {
+pub(crate) struct ExecutionFigures {
     /// The packet that completed the command.
-    pub sent: Stamp,
+    pub sent: PacketStamp,
     pub bytes_received: u64,
     pub nanos: Option<u64>,
     /// `None` unless the whole reply was read.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<ReplySummary>,
 }
 
 /// What a whole reply says.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Outcome {
+pub(crate) struct ReplySummary {
     pub bytes_sent: u64,
     pub rows_sent: u64,
     pub rows_affected: Option<u64>,
@@ -34,16 +34,16 @@ pub(crate) struct Outcome {
     pub cursor_open: bool,
 }
 
-impl Figures {
+impl ExecutionFigures {
     pub fn errno(&self) -> Option<u16> {
         self.outcome?.errno
     }
 
     /// Adds a fetch to the execution that opened its cursor.
-    pub fn add_fetch(&mut self, fetch: &Figures) {
+    pub fn add_fetch(&mut self, fetch: &ExecutionFigures) {
         self.bytes_received += fetch.bytes_received;
         self.nanos = self.nanos.zip(fetch.nanos).map(|(sum, more)| sum.saturating_add(more));
-        self.outcome = self.outcome.zip(fetch.outcome).map(|(sum, more)| Outcome {
+        self.outcome = self.outcome.zip(fetch.outcome).map(|(sum, more)| ReplySummary {
             bytes_sent: sum.bytes_sent + more.bytes_sent,
             rows_sent: sum.rows_sent + more.rows_sent,
             warnings: sum.warnings.max(more.warnings),
@@ -52,25 +52,25 @@ impl Figures {
     }
 }
 
-pub(crate) struct Output<'a, 'sink> {
+pub(crate) struct CaptureOutput<'a, 'sink> {
     recorder: &'a mut Recorder<'sink>,
     errno: Option<Metric>,
     warnings: Option<Metric>,
     metrics: Vec<(Metric, u64)>,
 }
 
-impl<'a, 'sink> Output<'a, 'sink> {
+impl<'a, 'sink> CaptureOutput<'a, 'sink> {
     pub fn new(recorder: &'a mut Recorder<'sink>) -> Self {
         let (errno, warnings) = (Metric::named("errno"), Metric::named("warnings"));
         Self { recorder, errno, warnings, metrics: Vec::new() }
     }
 
-    pub fn statement(&mut self, sql: &[u8], client: Client<'_>, figures: &Figures) {
+    pub fn statement(&mut self, sql: &[u8], client: Client<'_>, figures: &ExecutionFigures) {
         let metrics = &mut self.metrics;
         metrics.clear();
         metrics.extend(figures.nanos.map(|nanos| (Metric::QUERY_TIME, nanos)));
         metrics.push((Metric::BYTES_RECEIVED, figures.bytes_received));
-        let Stamp { nanos, dated, offset_bytes } = figures.sent;
+        let PacketStamp { nanos, dated, offset_bytes } = figures.sent;
         if let Some(outcome) = &figures.outcome {
             metrics.push((Metric::ROWS_SENT, outcome.rows_sent));
             metrics.extend(outcome.rows_affected.map(|rows| (Metric::ROWS_AFFECTED, rows)));

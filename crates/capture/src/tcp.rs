@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use crate::output::Stamp;
+use crate::output::PacketStamp;
 use crate::packet::Segment;
 
 /// Bytes that the receiver has acknowledged will not be sent again. They can still turn up a little
@@ -20,12 +20,12 @@ const MAX_AHEAD_BYTES: i32 = 1 << 28;
 const MAX_BEHIND_BYTES: i32 = 1 << 25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
+pub(crate) enum Peer {
     Client,
     Server,
 }
 
-impl Side {
+impl Peer {
     pub fn other(self) -> Self {
         match self {
             Self::Client => Self::Server,
@@ -43,33 +43,33 @@ pub(crate) enum Delivery<'a> {
     Missing,
 }
 
-pub(crate) type Receiver<'a> = dyn FnMut(Side, Delivery<'_>, Stamp) + 'a;
+pub(crate) type Receiver<'a> = dyn FnMut(Peer, Delivery<'_>, PacketStamp) + 'a;
 
 #[derive(Default)]
-pub(crate) struct Stream {
-    halves: [Half; 2],
+pub(crate) struct TcpStream {
+    halves: [HalfStream; 2],
     held_bytes: usize,
 }
 
 /// What one side sends.
 #[derive(Default)]
-struct Half {
+struct HalfStream {
     /// The sequence numbers of the first byte and of the next one to deliver.
     first: Option<u32>,
     next: u32,
     acknowledged: u32,
     finished: bool,
     /// In the order of their sequence numbers.
-    held: VecDeque<Chunk<'static>>,
+    held: VecDeque<TcpChunk<'static>>,
 }
 
-struct Chunk<'a> {
+struct TcpChunk<'a> {
     sequence: u32,
     ack: Option<u32>,
     bytes: Cow<'a, [u8]>,
     cut_bytes: u32,
     fin: bool,
-    stamp: Stamp,
+    stamp: PacketStamp,
 }
 
 /// How far `sequence` is past `other`, across a wrap-around too.
@@ -78,7 +78,7 @@ fn past(sequence: u32, other: u32) -> i32 {
     sequence.wrapping_sub(other) as i32
 }
 
-impl Chunk<'_> {
+impl TcpChunk<'_> {
     fn end(&self) -> u32 {
         self.sequence.wrapping_add(self.bytes.len() as u32 + self.cut_bytes + u32::from(self.fin))
     }
@@ -88,7 +88,7 @@ impl Chunk<'_> {
     }
 }
 
-impl Half {
+impl HalfStream {
     #[inline]
     fn begin(&mut self, sequence: u32) {
         if self.first.is_none() {
@@ -102,9 +102,15 @@ impl Half {
     }
 }
 
-impl Stream {
+impl TcpStream {
     #[inline]
-    pub fn push(&mut self, side: Side, segment: &Segment<'_>, stamp: Stamp, to: &mut Receiver<'_>) {
+    pub fn push(
+        &mut self,
+        side: Peer,
+        segment: &Segment<'_>,
+        stamp: PacketStamp,
+        to: &mut Receiver<'_>,
+    ) {
         let sequence = segment.sequence.wrapping_add(segment.syn.into());
         self.halves[side as usize].begin(sequence);
         let other = &mut self.halves[side.other() as usize];
@@ -114,7 +120,7 @@ impl Stream {
         }
 
         let Segment { payload, cut_bytes, fin, .. } = *segment;
-        let chunk = Chunk { sequence, ack, bytes: payload.into(), cut_bytes, fin, stamp };
+        let chunk = TcpChunk { sequence, ack, bytes: payload.into(), cut_bytes, fin, stamp };
         if chunk.end() == sequence || past(chunk.end(), self.halves[side as usize].next) <= 0 {
             return;
         }
@@ -141,7 +147,7 @@ impl Stream {
 
     /// Whether a segment can be of this connection, and not of a later one between the same ports.
     #[inline]
-    pub fn fits(&self, side: Side, segment: &Segment<'_>) -> bool {
+    pub fn fits(&self, side: Peer, segment: &Segment<'_>) -> bool {
         let half = &self.halves[side as usize];
         half.first.is_none_or(|first| match segment.syn {
             true => segment.sequence.wrapping_add(1) == first,
@@ -149,14 +155,14 @@ impl Stream {
         })
     }
 
-    pub fn has_delivered(&self, side: Side, segment: &Segment<'_>) -> bool {
+    pub fn has_delivered(&self, side: Peer, segment: &Segment<'_>) -> bool {
         let half = &self.halves[side as usize];
         half.first.is_some() && past(segment.sequence, half.next) < 0
     }
 
     /// Whether bytes before this segment are still to come.
     #[inline]
-    pub fn is_early(&self, side: Side, segment: &Segment<'_>) -> bool {
+    pub fn is_early(&self, side: Peer, segment: &Segment<'_>) -> bool {
         let half = &self.halves[side as usize];
         half.first.is_some() && past(segment.sequence, half.next) > 0
     }
@@ -170,14 +176,14 @@ impl Stream {
     }
 
     #[inline]
-    fn is_due(&self, side: Side, chunk: &Chunk<'_>) -> bool {
+    fn is_due(&self, side: Peer, chunk: &TcpChunk<'_>) -> bool {
         let other_next = self.halves[side.other() as usize].next;
         past(chunk.sequence, self.halves[side as usize].next) <= 0
             && chunk.ack.is_none_or(|ack| past(ack, other_next) <= 0)
     }
 
     #[inline]
-    fn deliver(&mut self, side: Side, chunk: &Chunk<'_>, to: &mut Receiver<'_>) {
+    fn deliver(&mut self, side: Peer, chunk: &TcpChunk<'_>, to: &mut Receiver<'_>) {
         let half = &mut self.halves[side as usize];
         if past(chunk.end(), half.next) <= 0 {
             return;
@@ -193,27 +199,27 @@ impl Stream {
         }
     }
 
-    fn hold(&mut self, side: Side, chunk: Chunk<'_>) {
+    fn hold(&mut self, side: Peer, chunk: TcpChunk<'_>) {
         let held = &mut self.halves[side as usize].held;
         let at = held.partition_point(|other| past(other.sequence, chunk.sequence) <= 0);
         if at == 0 || past(chunk.end(), held[at - 1].end()) > 0 {
             self.held_bytes += chunk.memory_bytes();
-            held.insert(at, Chunk { bytes: chunk.bytes.into_owned().into(), ..chunk });
+            held.insert(at, TcpChunk { bytes: chunk.bytes.into_owned().into(), ..chunk });
         }
     }
 
-    fn first_held(&self, side: Side) -> Option<&Chunk<'static>> {
+    fn first_held(&self, side: Peer) -> Option<&TcpChunk<'static>> {
         self.halves[side as usize].held.front()
     }
 
-    fn take_held(&mut self, side: Side) -> Option<Chunk<'static>> {
+    fn take_held(&mut self, side: Peer) -> Option<TcpChunk<'static>> {
         let chunk = self.halves[side as usize].held.pop_front()?;
         self.held_bytes -= chunk.memory_bytes();
         Some(chunk)
     }
 
     fn release(&mut self, to: &mut Receiver<'_>) {
-        while let Some(side) = [Side::Client, Side::Server]
+        while let Some(side) = [Peer::Client, Peer::Server]
             .into_iter()
             .find(|&side| self.first_held(side).is_some_and(|chunk| self.is_due(side, chunk)))
             && let Some(chunk) = self.take_held(side)
@@ -231,14 +237,14 @@ impl Stream {
 
     /// Gives up on what the earliest held segment waits for.
     fn skip_gap(&mut self, to: &mut Receiver<'_>) {
-        let side = match (self.first_held(Side::Client), self.first_held(Side::Server)) {
+        let side = match (self.first_held(Peer::Client), self.first_held(Peer::Server)) {
             (Some(client), Some(server))
                 if client.ack.is_some_and(|ack| past(ack, server.sequence) > 0) =>
             {
-                Side::Server
+                Peer::Server
             }
-            (Some(_), _) => Side::Client,
-            (None, _) => Side::Server,
+            (Some(_), _) => Peer::Client,
+            (None, _) => Peer::Server,
         };
         let Some(chunk) = self.take_held(side) else { return };
         if let Some(ack) = chunk.ack {
@@ -251,7 +257,7 @@ impl Stream {
         self.release(to);
     }
 
-    fn skip_to(&mut self, side: Side, sequence: u32, stamp: Stamp, to: &mut Receiver<'_>) {
+    fn skip_to(&mut self, side: Peer, sequence: u32, stamp: PacketStamp, to: &mut Receiver<'_>) {
         let half = &mut self.halves[side as usize];
         if past(sequence, half.next) > 0 {
             half.next = sequence;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-pub(crate) type Input<'a> = Box<dyn Read + Send + 'a>;
+pub type ByteStream<'a> = Box<dyn Read + Send + 'a>;
 
 pub(crate) const BLOCK_BYTES: usize = 128 << 10;
 
@@ -11,8 +11,8 @@ pub(crate) trait Blocks: Send {
     fn next(&mut self, block: &mut Vec<u8>) -> io::Result<bool>;
 }
 
-pub(crate) fn reader<'a>(blocks: impl Blocks + 'a) -> Input<'a> {
-    Box::new(Reader { blocks, block: Vec::new(), at: 0, has_more: true })
+pub(crate) fn reader<'a>(blocks: impl Blocks + 'a) -> ByteStream<'a> {
+    Box::new(BlockReader { blocks, block: Vec::new(), at: 0, has_more: true })
 }
 
 /// Appends `count` bytes, or all that are left, so that nothing depends on the size of a read.
@@ -21,14 +21,14 @@ pub(crate) fn fill(input: &mut impl Read, buffer: &mut Vec<u8>, count: usize) ->
     input.take(count as u64).read_to_end(buffer)
 }
 
-struct Reader<B> {
+struct BlockReader<B> {
     blocks: B,
     block: Vec<u8>,
     at: usize,
     has_more: bool,
 }
 
-impl<B: Blocks> Read for Reader<B> {
+impl<B: Blocks> Read for BlockReader<B> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.at == self.block.len() && self.has_more {
             self.block.clear();

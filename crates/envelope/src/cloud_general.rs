@@ -1,17 +1,21 @@
-//! Cloud SQL's own form of the general log, rewritten as rows so that its accounts are kept.
+//! Cloud SQL's own form of the general log, which names the account on each line.
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::blocks::{BLOCK_BYTES, Blocks, Input};
+use slowlens_core::SqlBuffer;
+use slowlens_input::LogTime;
+use slowlens_input::table::LogRow;
+
+use crate::blocks::{BLOCK_BYTES, ByteStream};
 use crate::landmark::{CloudLine, is_banner, landmark};
-use crate::rows::GENERAL_HEADER;
 
 pub(crate) struct CloudGeneral<'a> {
-    input: BufReader<Input<'a>>,
+    input: BufReader<ByteStream<'a>>,
     line: Vec<u8>,
-    /// Whether a row's argument is open; further lines belong to it.
-    is_in_row: bool,
-    is_inside_line: bool,
+    offset_bytes: u64,
+    /// The latest row, to whose `argument` further lines belong.
+    open: Option<LogRow<Vec<u8>>>,
+    argument: SqlBuffer,
 }
 
 impl<'a> CloudGeneral<'a> {
@@ -20,53 +24,47 @@ impl<'a> CloudGeneral<'a> {
         lines.find(|line| landmark(line).is_some()).and_then(CloudLine::read).is_some()
     }
 
-    pub fn new(input: Input<'a>) -> Self {
+    pub fn new(input: ByteStream<'a>) -> Self {
         let input = BufReader::with_capacity(BLOCK_BYTES, input);
-        Self { input, line: Vec::new(), is_in_row: false, is_inside_line: false }
-    }
-
-    fn add_line(&mut self, block: &mut Vec<u8>) {
-        let continues = std::mem::replace(&mut self.is_inside_line, !self.line.ends_with(b"\n"));
-        let text = self.line.strip_suffix(b"\n").unwrap_or(&self.line);
-        let text = text.strip_suffix(b"\r").unwrap_or(text);
-        if continues {
-            push_escaped(if self.is_in_row { text } else { b"" }, block);
-        } else if let Some(line) = CloudLine::read(text) {
-            let start = if self.is_in_row { "\"\n" } else { GENERAL_HEADER };
-            block.extend_from_slice(start.as_bytes());
-            self.is_in_row = true;
-            for field in [line.time, line.account, line.connection, line.command] {
-                block.push(b'"');
-                push_escaped(field, block);
-                block.extend_from_slice(b"\",");
-            }
-            block.push(b'"');
-            push_escaped(line.argument, block);
-        } else if self.is_in_row && !is_banner(text) {
-            block.push(b'\n');
-            push_escaped(text, block);
+        Self {
+            input,
+            line: vec![b'\n'],
+            offset_bytes: 0,
+            open: None,
+            argument: SqlBuffer::default(),
         }
     }
-}
 
-impl Blocks for CloudGeneral<'_> {
-    fn next(&mut self, block: &mut Vec<u8>) -> io::Result<bool> {
-        while block.len() < BLOCK_BYTES {
+    pub fn next_row(&mut self) -> io::Result<Option<LogRow<Vec<u8>>>> {
+        loop {
+            let (starts_line, offset_bytes) = (self.line.ends_with(b"\n"), self.offset_bytes);
             self.line.clear();
-            if self.input.by_ref().take(BLOCK_BYTES as u64).read_until(b'\n', &mut self.line)? == 0
-            {
-                block.extend_from_slice(b"\"\n");
-                return Ok(false);
+            let length =
+                self.input.by_ref().take(BLOCK_BYTES as u64).read_until(b'\n', &mut self.line)?;
+            self.offset_bytes += length as u64;
+            let line = if starts_line { CloudLine::read(&self.line) } else { None };
+            if line.is_none() && length > 0 {
+                if !is_banner(&self.line) {
+                    self.argument.extend(&self.line);
+                }
+                continue;
             }
-            self.add_line(block);
+            let sql = self.argument.as_bytes().to_vec();
+            let ended = self.open.take().map(|row| LogRow { sql, ..row });
+            let Some(line) = line else { return Ok(ended) };
+            self.argument.clear();
+            self.argument.extend(line.argument);
+            self.open = Some(LogRow {
+                time: LogTime::parse(line.time).map(|(time, _)| time),
+                account: line.account.to_vec(),
+                connection: String::from_utf8_lossy(line.connection).parse().ok(),
+                command: Some(line.command.to_vec()),
+                offset_bytes,
+                ..LogRow::default()
+            });
+            if ended.is_some() {
+                return Ok(ended);
+            }
         }
-        Ok(true)
-    }
-}
-
-fn push_escaped(text: &[u8], block: &mut Vec<u8>) {
-    for part in text.split_inclusive(|&byte| byte == b'"') {
-        block.extend_from_slice(part);
-        block.extend(part.last().filter(|&&byte| byte == b'"'));
     }
 }

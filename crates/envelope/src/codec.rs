@@ -40,14 +40,14 @@ pub(crate) enum Decoder {
     Bzip2(bzip2::Decompress),
 }
 
-pub(crate) struct Step {
+pub(crate) struct DecodeStep {
     pub read_bytes: usize,
     pub written_bytes: usize,
-    pub state: State,
+    pub state: MemberState,
 }
 
 #[derive(PartialEq, Eq)]
-pub(crate) enum State {
+pub(crate) enum MemberState {
     Open,
     Ended,
     Damaged,
@@ -70,7 +70,7 @@ impl Decoder {
     }
 
     /// Unlike the libraries' readers, this keeps what was decoded before damage was met.
-    pub fn step(&mut self, input: &[u8], output: &mut [u8]) -> io::Result<Step> {
+    pub fn step(&mut self, input: &[u8], output: &mut [u8]) -> io::Result<DecodeStep> {
         let (before, ended, after) = match self {
             Self::Gzip(gzip) => {
                 let before = (gzip.total_in(), gzip.total_out());
@@ -103,13 +103,13 @@ impl Decoder {
                 (before, ended, (bzip2.total_in(), bzip2.total_out()))
             }
         };
-        Ok(Step {
+        Ok(DecodeStep {
             read_bytes: (after.0 - before.0) as usize,
             written_bytes: (after.1 - before.1) as usize,
             state: match ended {
-                Some(false) => State::Open,
-                Some(true) => State::Ended,
-                None => State::Damaged,
+                Some(false) => MemberState::Open,
+                Some(true) => MemberState::Ended,
+                None => MemberState::Damaged,
             },
         })
     }

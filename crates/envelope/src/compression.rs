@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use slowlens_core::Remark;
 
 use crate::blocks::{BLOCK_BYTES, Blocks, fill};
-use crate::codec::{Codec, Decoder, State};
-use crate::context::{Context, leading_nuls};
+use crate::codec::{Codec, Decoder, MemberState};
+use crate::context::{Unwrapping, leading_nuls};
 
 const CUT: Remark = Remark {
     kind: "cut",
@@ -34,11 +34,11 @@ pub(crate) struct Decompressor<R> {
     offset_bytes: u64,
     /// `None` between members.
     decoder: Option<Decoder>,
-    context: Context,
+    context: Unwrapping,
 }
 
 impl<R: Read> Decompressor<R> {
-    pub fn new(input: R, context: Context) -> Self {
+    pub fn new(input: R, context: Unwrapping) -> Self {
         Self { input, buffer: Vec::new(), at: 0, offset_bytes: 0, decoder: None, context }
     }
 
@@ -80,10 +80,10 @@ impl<R: Read> Decompressor<R> {
             self.consume(step.read_bytes);
             filled += step.written_bytes;
             match step.state {
-                State::Ended => self.decoder = None,
-                State::Open if step.read_bytes + step.written_bytes > 0 => {}
-                State::Open if is_exhausted => break &CUT,
-                State::Open | State::Damaged => break &DAMAGED,
+                MemberState::Ended => self.decoder = None,
+                MemberState::Open if step.read_bytes + step.written_bytes > 0 => {}
+                MemberState::Open if is_exhausted => break &CUT,
+                MemberState::Open | MemberState::Damaged => break &DAMAGED,
             }
         };
         self.context.remark(remark, self.offset_bytes);

@@ -14,16 +14,17 @@ const MAX_RATIO: u64 = 800;
 /// A hole compresses as well as any bomb, so only its size can tell the two apart.
 const FREE_NUL_BYTES: u64 = 4 << 30;
 
+/// What was met while an input was unwrapped.
 #[derive(Clone, Default)]
-pub(crate) struct Context {
-    shared: Arc<Shared>,
+pub struct Unwrapping {
+    shared: Arc<UnwrapTotals>,
     depth: usize,
     /// Only the outermost compression earns an allowance, or nested layers would multiply theirs.
     inside_compression: bool,
 }
 
 #[derive(Default)]
-struct Shared {
+struct UnwrapTotals {
     remarks: Mutex<Remarks>,
     compressed_bytes: AtomicU64,
     text_bytes: AtomicU64,
@@ -34,9 +35,9 @@ pub(crate) fn refusal(message: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, message.into())
 }
 
-impl Context {
+impl Unwrapping {
     /// The context of what is inside one more layer.
-    pub fn inside(&self, is_compression: bool) -> io::Result<Self> {
+    pub(crate) fn inside(&self, is_compression: bool) -> io::Result<Self> {
         if self.depth == MAX_LAYERS {
             return Err(refusal(format!(
                 "more than {MAX_LAYERS} layers of compression and wrapping are nested; \
@@ -50,15 +51,21 @@ impl Context {
         })
     }
 
-    pub fn remark(&self, remark: &'static Remark, offset_bytes: u64) {
+    pub(crate) fn remark(&self, remark: &'static Remark, offset_bytes: u64) {
         self.remark_with_detail(remark, offset_bytes, 0);
     }
 
-    pub fn remark_with_detail(&self, remark: &'static Remark, offset_bytes: u64, detail: u64) {
+    pub(crate) fn remark_with_detail(
+        &self,
+        remark: &'static Remark,
+        offset_bytes: u64,
+        detail: u64,
+    ) {
         let mut remarks = self.shared.remarks.lock().unwrap_or_else(PoisonError::into_inner);
         remarks.add_with_detail(remark, offset_bytes, detail);
     }
 
+    /// One of each kind. They are complete once everything has been read.
     pub fn notices(&self) -> Vec<Notice> {
         let remarks = self.shared.remarks.lock().unwrap_or_else(PoisonError::into_inner);
         let mut kinds: Vec<Notice> = Vec::new();
@@ -75,7 +82,7 @@ impl Context {
     }
 
     /// Counts one decompressed block, and refuses the input once it has grown like a bomb.
-    pub fn expand(&self, compressed_bytes: u64, block: &[u8]) -> io::Result<()> {
+    pub(crate) fn expand(&self, compressed_bytes: u64, block: &[u8]) -> io::Result<()> {
         let add = |total: &AtomicU64, bytes: u64| total.fetch_add(bytes, Relaxed) + bytes;
         let earned = if self.inside_compression { 0 } else { compressed_bytes };
         let allowed = add(&self.shared.compressed_bytes, earned).saturating_mul(MAX_RATIO);

@@ -5,9 +5,9 @@ use std::io::{self, BufRead, BufReader};
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use serde_json::Value;
 
-use crate::blocks::{BLOCK_BYTES, Input};
+use crate::blocks::{BLOCK_BYTES, ByteStream};
 use crate::landmark::landmark;
-use crate::records::{Found, MAX_RECORD_BYTES, Source, oversize_refusal};
+use crate::records::{ExportItem, MAX_RECORD_BYTES, RecordSource, oversize_refusal};
 
 const MAX_TITLE_LINES: usize = 10;
 const MAX_COLUMNS: usize = 4096;
@@ -39,7 +39,7 @@ fn is_header(line: &[u8], delimiter: u8) -> bool {
 }
 
 pub(crate) struct Csv<'a> {
-    input: BufReader<Input<'a>>,
+    input: BufReader<ByteStream<'a>>,
     parser: Reader,
     /// Spreadsheets part fields with semicolons where the comma is the decimal mark.
     has_decimal_commas: bool,
@@ -48,7 +48,7 @@ pub(crate) struct Csv<'a> {
 }
 
 impl<'a> Csv<'a> {
-    pub fn new(input: Input<'a>, delimiter: u8) -> Self {
+    pub fn new(input: ByteStream<'a>, delimiter: u8) -> Self {
         Self {
             input: BufReader::with_capacity(BLOCK_BYTES, input),
             parser: ReaderBuilder::new().delimiter(delimiter).build(),
@@ -95,28 +95,30 @@ impl<'a> Csv<'a> {
     }
 }
 
-impl Source for Csv<'_> {
-    fn next(&mut self) -> io::Result<Option<(Found, u64)>> {
+impl RecordSource for Csv<'_> {
+    fn next(&mut self) -> io::Result<Option<(ExportItem, u64)>> {
         loop {
             let offset_bytes = self.offset_bytes;
             let Some((fields, is_cut)) = self.row()? else { return Ok(None) };
             let names = || fields.iter().map(|name| name.trim().trim_start_matches('\u{feff}'));
             let found = if self.names.is_empty() || names().eq(&self.names) {
                 self.names = names().map(str::to_owned).collect();
-                Found::Surroundings(Value::Null)
+                ExportItem::Surroundings(Value::Null)
             } else if fields.iter().all(|field| field.trim().is_empty()) {
                 continue;
             } else if fields.len() == 1 && fields[0].starts_with("```") {
-                Found::Foreign
+                ExportItem::Foreign
             } else if is_cut {
-                Found::Cut
+                ExportItem::Cut
             } else if fields.len() < self.names.len()
                 || fields[self.names.len()..].iter().any(|extra| !extra.is_empty())
             {
-                Found::Damaged
+                ExportItem::Damaged
             } else {
                 let pairs = self.names.iter().zip(fields);
-                Found::Record(pairs.map(|(name, field)| (name, self.plain(name, field))).collect())
+                ExportItem::Record(
+                    pairs.map(|(name, field)| (name, self.plain(name, field))).collect(),
+                )
             };
             return Ok(Some((found, offset_bytes)));
         }

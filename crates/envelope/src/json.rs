@@ -1,27 +1,25 @@
-//! Cuts JSON into records, so that memory is bounded and damage costs one record.
+//! Reads JSON a record at a time, so that memory is bounded and a cut export gives its whole records.
 //!
-//! Only the extent of a record is found here; `serde_json` parses it. Lists of records, at the top
-//! or under a key such as `events`, are entered rather than parsed whole.
+//! `serde_json` reads every key and value. Its reader cannot be paused inside a list, so the commas
+//! and brackets of lists of records, at the top or under a key such as `events`, are passed here.
 
 use std::io;
 
-use memchr::{memchr3, memmem};
-use serde_json::Value;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memmem, memrchr};
+use serde_json::{Deserializer, Map, Value};
 
-use crate::blocks::{BLOCK_BYTES, Input, fill};
-use crate::context::{leading_nuls, refusal};
+use crate::blocks::{BLOCK_BYTES, ByteStream, fill};
+use crate::context::leading_nuls;
 use crate::landmark::{first_landmark, is_other_source};
-use crate::records::{Found, MAX_RECORD_BYTES, Source, oversize_refusal};
+use crate::records::{ExportItem, MAX_RECORD_BYTES, RecordSource, oversize_refusal};
 
-const MAX_DEPTH: usize = 64;
-/// A parsed value takes far more memory than its text.
-const MAX_RECORD_VALUES: usize = 1 << 20;
-const LIST_KEYS: [&[u8]; 9] = [
-    b"events", b"records", b"Records", b"results", b"entries", b"tables", b"rows", b"value",
-    b"data",
-];
+/// Parsed arrays and objects take far more memory than their text.
+const MAX_NESTED_BYTES: usize = 8 << 20;
+const LIST_KEYS: [&str; 9] =
+    ["events", "records", "Records", "results", "entries", "tables", "rows", "value", "data"];
 /// These need the fields beside them, and the services keep them short.
-const WHOLE_KEYS: [&[u8]; 2] = [b"logEvents", b"columns"];
+const WHOLE_KEYS: [&str; 2] = ["logEvents", "columns"];
 
 /// Where the JSON starts: at the top, or below a title or the remains of a cut line.
 pub(crate) fn detect(head: &[u8]) -> Option<usize> {
@@ -36,257 +34,202 @@ pub(crate) fn detect(head: &[u8]) -> Option<usize> {
     (first_landmark(head).is_none() && (start == 0 || !is_other_source(head))).then_some(start)
 }
 
-#[derive(PartialEq, Eq)]
-enum List {
-    Top,
-    /// More fields may follow its end.
-    InObject,
-}
-
-enum Extent {
-    Whole(usize),
-    /// The start of an object, up to the `[` of a list of records.
-    UpToList(usize),
-    Broken,
-    Cut,
-}
-
 pub(crate) struct Json<'a> {
-    input: Input<'a>,
+    input: ByteStream<'a>,
     buffer: Vec<u8>,
-    at: usize,
+    /// Where the current record starts in the buffer, with the spaces before it.
+    start: usize,
+    /// How much of it has been read, and how much of that was other than strings.
+    length: usize,
+    nested_bytes: usize,
     /// The place of the buffer in the input.
     base_bytes: u64,
-    lists: Vec<List>,
-    /// The first key of the latest whole object, by which the next is found after damage.
-    first_key: Vec<u8>,
-    /// What follows is the rest of an object whose list has just ended.
-    is_resuming: bool,
+    is_in_top_list: bool,
+    /// How many objects wait for the end of their list.
+    open_objects: usize,
 }
 
 impl<'a> Json<'a> {
-    pub fn new(input: Input<'a>) -> Self {
+    pub fn new(input: ByteStream<'a>) -> Self {
+        // Tools that copy a log into JSON often leave its bytes as they are.
+        let input = DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).build(input);
         Self {
-            input,
+            input: Box::new(input),
             buffer: Vec::new(),
-            at: 0,
+            start: 0,
+            length: 0,
+            nested_bytes: 0,
             base_bytes: 0,
-            lists: Vec::new(),
-            first_key: Vec::new(),
-            is_resuming: false,
+            is_in_top_list: false,
+            open_objects: 0,
         }
     }
 
-    /// The bytes from `ahead` past the cursor on: at least `count`, unless the input ends.
-    fn look(&mut self, ahead: usize, count: usize) -> io::Result<&[u8]> {
-        while self.at + ahead + count > self.buffer.len() {
-            if ahead > MAX_RECORD_BYTES {
-                return Err(oversize_refusal());
-            }
-            self.buffer.drain(..self.at);
-            self.base_bytes += std::mem::take(&mut self.at) as u64;
-            if fill(&mut self.input, &mut self.buffer, BLOCK_BYTES)? == 0 {
-                break;
-            }
-        }
-        Ok(self.buffer.get(self.at + ahead..).unwrap_or_default())
+    fn rest(&self) -> &[u8] {
+        &self.buffer[self.start + self.length..]
     }
 
-    fn byte(&mut self, ahead: usize) -> io::Result<Option<u8>> {
-        match self.buffer.get(self.at + ahead) {
-            Some(&byte) => Ok(Some(byte)),
-            None => Ok(self.look(ahead, 1)?.first().copied()),
-        }
+    fn start_record(&mut self) {
+        (self.start, self.length, self.nested_bytes) = (self.start + self.length, 0, 0);
     }
 
-    /// Finds the end of the string whose text starts at `ahead`.
-    fn string(&mut self, mut ahead: usize) -> io::Result<Extent> {
+    /// Doubles what there is of the record, so that reading it again stays linear.
+    fn read_more(&mut self) -> io::Result<bool> {
+        self.base_bytes += self.buffer.drain(..std::mem::take(&mut self.start)).len() as u64;
+        let held = self.buffer.len();
+        if held >= MAX_RECORD_BYTES {
+            return Err(oversize_refusal());
+        }
+        let count = held.max(BLOCK_BYTES).min(MAX_RECORD_BYTES - held);
+        Ok(fill(&mut self.input, &mut self.buffer, count)? > 0)
+    }
+
+    /// The next byte that is no space.
+    fn peek(&mut self) -> io::Result<Option<u8>> {
         loop {
-            let rest = self.look(ahead, 1)?;
-            match memchr3(b'"', b'\\', b'\n', rest) {
-                Some(at) if rest[at] == b'"' => return Ok(Extent::Whole(ahead + at + 1)),
-                Some(at) if rest[at] == b'\\' => ahead += at + 2,
-                Some(_) => return Ok(Extent::Broken),
-                None if rest.is_empty() => return Ok(Extent::Cut),
-                None => ahead += rest.len(),
+            self.length += self.rest().len() - self.rest().trim_ascii_start().len();
+            if !self.rest().is_empty() || !self.read_more()? {
+                return Ok(self.rest().first().copied());
             }
         }
     }
 
-    /// Finds the end of the value at the cursor. It checks just enough to notice where one record
-    /// breaks off and another begins.
-    fn extent(&mut self) -> io::Result<Extent> {
-        let mut open = if self.is_resuming { vec![b'{'] } else { Vec::new() };
-        let (mut ahead, mut commas, mut keys) = (0, 0, usize::from(self.is_resuming));
-        let (mut previous, mut key, mut starts_line) = (b'[', 0..0, false);
-        while let Some(byte) = self.byte(ahead)? {
-            ahead += 1;
-            match byte {
-                b' ' | b'\t' | b'\r' | b'\n' => {
-                    starts_line = byte == b'\n';
-                    continue;
+    fn take(&mut self, byte: u8) -> io::Result<bool> {
+        let is_next = self.peek()? == Some(byte);
+        self.length += usize::from(is_next);
+        Ok(is_next)
+    }
+
+    /// `None` if it is damaged, or cut; then nothing is left.
+    fn value(&mut self) -> io::Result<Option<Value>> {
+        let is_string = self.peek()? == Some(b'"');
+        loop {
+            let room =
+                MAX_NESTED_BYTES.checked_sub(self.nested_bytes).ok_or_else(oversize_refusal)?;
+            let rest = self.rest();
+            let text = if is_string { rest } else { &rest[..rest.len().min(room)] };
+            let mut values = Deserializer::from_slice(text).into_iter::<Value>();
+            let (value, length) = (values.next(), values.byte_offset());
+            match value {
+                // A number may go on in the next block.
+                Some(Ok(value)) if length < text.len() || !value.is_number() => {
+                    self.length += length;
+                    self.nested_bytes += if is_string { 8 } else { length };
+                    return Ok(Some(value));
                 }
-                b',' => commas += 1,
-                b':' => keys += 1,
-                b'}' | b']' if open.pop() != Some(byte - 2) => return Ok(Extent::Broken),
-                b'}' | b']' => {}
-                _ if matches!(previous, b'"' | b'}' | b']') => return Ok(Extent::Broken),
-                b'"' => match self.string(ahead)? {
-                    Extent::Whole(end) => (key, ahead) = (ahead..end - 1, end),
-                    other => return Ok(other),
-                },
-                b'{' | b'[' => {
-                    let is_expected = match open.last() {
-                        Some(b'{') => previous == b':' && !starts_line,
-                        _ => matches!(previous, b'[' | b','),
-                    };
-                    if !is_expected {
-                        return Ok(Extent::Broken);
-                    }
-                    if open.len() + self.lists.len() >= MAX_DEPTH {
-                        return Err(refusal(format!(
-                            "the JSON is nested more than {MAX_DEPTH} deep, which no log export \
-                             is; check that this is the right file"
-                        )));
-                    }
-                    if byte == b'[' && open == b"{" {
-                        let key = &self.buffer[self.at + key.start..self.at + key.end];
-                        // Database clients put their rows under the name of the table or query.
-                        if LIST_KEYS.contains(&key)
-                            || (keys == 1
-                                && !WHOLE_KEYS.contains(&key)
-                                && self.has_objects(ahead)?)
-                        {
-                            return Ok(Extent::UpToList(ahead));
-                        }
-                    }
-                    open.push(byte);
+                Some(Err(error)) if !error.is_eof() => return Ok(None),
+                _ if text.len() < rest.len() => return Err(oversize_refusal()),
+                _ if self.read_more()? => {}
+                _ => {
+                    self.length += self.rest().len();
+                    return Ok(None);
                 }
-                _ => {}
             }
-            if open.is_empty() {
-                return Ok(Extent::Whole(ahead));
-            }
-            if commas > MAX_RECORD_VALUES {
-                return Err(oversize_refusal());
-            }
-            (previous, starts_line) = (byte, false);
         }
-        Ok(Extent::Cut)
     }
 
-    fn has_objects(&mut self, ahead: usize) -> io::Result<bool> {
-        Ok(self.look(ahead, 256)?.trim_ascii_start().starts_with(b"{"))
+    /// The members of an object, up to its end or the start of a list of records.
+    fn members(&mut self, follows_list: bool) -> io::Result<Option<ExportItem>> {
+        let mut fields = Map::new();
+        while !self.take(b'}')? {
+            self.take(b',')?;
+            let Some(Value::String(key)) = self.value()? else { return Ok(None) };
+            if !self.take(b':')? {
+                return Ok(None);
+            }
+            let before = self.length;
+            if self.take(b'[')? {
+                // Database clients put their rows under the name of the table or query.
+                let may_be_table =
+                    fields.is_empty() && !follows_list && !WHOLE_KEYS.contains(&&*key);
+                if LIST_KEYS.contains(&&*key) || (may_be_table && self.peek()? == Some(b'{')) {
+                    self.length = before;
+                    self.take(b'[')?;
+                    self.open_objects += 1;
+                    fields.insert(key, Value::Array(Vec::new()));
+                    return Ok(Some(ExportItem::Surroundings(fields.into())));
+                }
+                self.length = before;
+            }
+            let Some(value) = self.value()? else { return Ok(None) };
+            fields.insert(key, value);
+        }
+        Ok(Some(if follows_list { ExportItem::Surroundings } else { ExportItem::Record }(
+            fields.into(),
+        )))
     }
 
-    /// Moves on to what looks like the start of the next record after a damaged one.
-    fn recover(&mut self) -> io::Result<()> {
-        let opener = self.byte(0)?;
-        if self.first_key.is_empty() {
-            self.first_key = first_key(self.look(0, 256)?).to_vec();
-        }
-        let key = self.first_key.clone();
-        let (mut recent, mut previous) = ([0, 0], 0);
-        while let Some(byte) = self.byte(0)? {
-            let is_first = previous == 0 && recent == [0, 0];
-            let is_start = match byte {
-                b'{' if !key.is_empty() && first_key(self.look(0, 256)?) == key => true,
-                b'{' => previous == b'\n',
-                b'[' => opener == Some(b'[') && recent == *b"],",
-                b'"' => opener == Some(b'"') && recent == *b"\",",
-                _ => false,
-            };
-            if is_start && !is_first {
-                break;
+    /// Goes on at the next line that starts as the damaged record's did.
+    fn skip_damage(&mut self, at: usize) -> io::Result<ExportItem> {
+        let (spaces, text) = self.buffer[self.start..].split_at(at);
+        let (is_fence, is_cut) = (text.starts_with(b"```"), self.rest().is_empty());
+        let line_start = match (memrchr(b'\n', spaces), text.first()) {
+            (Some(line), Some(&opener @ (b'{' | b'[' | b'"'))) if self.is_listed() => {
+                [&spaces[line..], &[opener]].concat()
             }
-            if !byte.is_ascii_whitespace() {
-                recent = [recent[1], byte];
+            _ => b"\n{".to_vec(),
+        };
+        self.length = at;
+        let is_last = loop {
+            if let Some(line) = memmem::find(self.rest(), &line_start) {
+                self.length += line;
+                break false;
             }
-            previous = byte;
-            self.at += 1;
-        }
-        Ok(())
-    }
-
-    fn record(&mut self) -> io::Result<Found> {
-        let extent = self.extent()?;
-        let is_resuming = std::mem::take(&mut self.is_resuming);
-        let (end, closing) = match extent {
-            Extent::Whole(end) => (end, ""),
-            Extent::UpToList(end) => {
-                self.lists.push(List::InObject);
-                (end, "]}")
-            }
-            Extent::Broken => return self.recover().map(|()| Found::Damaged),
-            Extent::Cut => {
-                self.at = self.buffer.len();
-                self.lists.clear();
-                return Ok(Found::Cut);
+            self.length += self.rest().len().saturating_sub(line_start.len());
+            self.start_record();
+            if !self.read_more()? {
+                (self.length, self.is_in_top_list, self.open_objects) =
+                    (self.buffer.len(), false, 0);
+                break true;
             }
         };
-        let text = &self.buffer[self.at..self.at + end];
-        self.at += end;
-        // Tools that copy a log into JSON often leave its bytes as they are.
-        let lossy = String::from_utf8_lossy(text);
-        if is_resuming || !closing.is_empty() {
-            let opening = if is_resuming { "{\"\":0" } else { "" };
-            let fields = serde_json::from_str(&format!("{opening}{lossy}{closing}"));
-            return Ok(fields.map_or(Found::Damaged, Found::Surroundings));
-        }
-        let Ok(value) = serde_json::from_str::<Value>(&lossy) else { return Ok(Found::Damaged) };
-        self.first_key.clear();
-        self.first_key.extend_from_slice(first_key(text));
-        Ok(Found::Record(value))
+        Ok(match (is_fence, is_cut && is_last) {
+            (true, _) => ExportItem::Foreign,
+            (_, true) => ExportItem::Cut,
+            _ => ExportItem::Damaged,
+        })
+    }
+
+    fn is_listed(&self) -> bool {
+        self.is_in_top_list || self.open_objects > 0
     }
 }
 
-impl Source for Json<'_> {
-    fn next(&mut self) -> io::Result<Option<(Found, u64)>> {
+impl RecordSource for Json<'_> {
+    fn next(&mut self) -> io::Result<Option<(ExportItem, u64)>> {
         loop {
-            let byte = self.byte(0)?;
-            let offset_bytes = self.base_bytes + self.at as u64;
-            let is_listed = !self.lists.is_empty();
+            self.start_record();
+            let byte = self.peek()?;
+            let (at, offset_bytes) =
+                (self.length, self.base_bytes + (self.start + self.length) as u64);
             let found = match byte {
-                _ if self.is_resuming => self.record()?,
-                None if is_listed => {
-                    self.lists.clear();
-                    Found::Unclosed
+                None if self.is_listed() => {
+                    (self.is_in_top_list, self.open_objects) = (false, 0);
+                    Some(ExportItem::Unclosed)
                 }
                 None => return Ok(None),
-                Some(b'{') => self.record()?,
-                Some(b'[' | b'"') if is_listed => self.record()?,
-                Some(0) => {
-                    self.at += leading_nuls(&self.buffer[self.at..]);
+                Some(b'[' | b'"') if self.is_listed() => self.value()?.map(ExportItem::Record),
+                Some(b'{') => {
+                    self.length += 1;
+                    self.members(false)?
+                }
+                Some(b']') if self.open_objects > 0 => {
+                    (self.length, self.open_objects) = (at + 1, self.open_objects - 1);
+                    self.members(true)?
+                }
+                Some(bracket @ (b'[' | b']')) => {
+                    (self.length, self.is_in_top_list) = (at + 1, bracket == b'[');
                     continue;
                 }
-                // The last four are a byte order mark where files were joined, and the record
-                // separator of `application/json-seq`.
-                Some(
-                    byte @ (b'[' | b']' | b',' | b' ' | b'\t' | b'\r' | b'\n' | 0xef | 0xbb | 0xbf
-                    | 0x1e),
-                ) => {
-                    self.at += 1;
-                    match byte {
-                        b'[' => self.lists.push(List::Top),
-                        b']' => self.is_resuming = self.lists.pop() == Some(List::InObject),
-                        _ => {}
-                    }
+                // A hole, a byte order mark where files were joined, and the record separator of
+                // `application/json-seq`.
+                Some(b',' | 0 | 0xef | 0xbb | 0xbf | 0x1e) => {
+                    self.length += leading_nuls(self.rest()).max(1);
                     continue;
                 }
-                Some(b'`') if self.look(0, 3)?.starts_with(b"```") => {
-                    self.recover().map(|()| Found::Foreign)?
-                }
-                Some(_) => self.recover().map(|()| Found::Damaged)?,
+                Some(_) => None,
             };
-            return Ok(Some((found, offset_bytes)));
+            return Ok(Some((found.map_or_else(|| self.skip_damage(at), Ok)?, offset_bytes)));
         }
     }
-}
-
-/// The first key of the object that `text` starts with, with its quotes.
-fn first_key(text: &[u8]) -> &[u8] {
-    let fields = text[..text.len().min(256)].strip_prefix(b"{").unwrap_or_default();
-    let fields = fields.trim_ascii_start();
-    let end = memmem::find(fields, b"\":").filter(|_| fields.starts_with(b"\""));
-    end.map_or(&[], |end| &fields[..=end])
 }

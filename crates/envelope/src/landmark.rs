@@ -5,9 +5,7 @@ use memchr::memchr_iter;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Log {
     Slow,
-    SlowRows,
     General,
-    GeneralRows,
 }
 
 /// How an entry of a slow log begins, in the order of its lines.

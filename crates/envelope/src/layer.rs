@@ -4,48 +4,32 @@ use std::io::{self, Read};
 
 use slowlens_core::Remark;
 
-use crate::blocks::{self, Input};
+use crate::Unwrapped;
+use crate::base64::Base64;
+use crate::blocks::{self, ByteStream};
 use crate::cloud_general::CloudGeneral;
 use crate::codec::Codec;
-use crate::context::{Context, refusal};
+use crate::context::{Unwrapping, refusal};
 use crate::csv::{self, Csv};
-use crate::encoding::{Base64, ByteOrder, UTF8_MARK, Utf16};
 use crate::json::{self, Json};
 use crate::landmark::is_other_source;
-use crate::lines::{Lines, Tabbed};
-use crate::prefix::Layout;
+use crate::lines::{PrefixedLines, Tabbed};
+use crate::prefix::PrefixStack;
 use crate::records::Records;
-use crate::worker::Worker;
 
-pub(crate) enum Layer {
-    Compression,
-    Mark,
-    Utf16(ByteOrder),
+pub(crate) enum Envelope {
     Base64,
     Json { title_bytes: usize },
     Csv { title_bytes: usize, delimiter: u8 },
-    Prefixes(Layout),
+    Prefixes(PrefixStack),
     Tabbed,
     CloudGeneral,
 }
 
-impl Layer {
-    pub fn detect(head: &[u8]) -> io::Result<Option<Self>> {
+impl Envelope {
+    pub fn detect(head: &[u8]) -> Option<Self> {
         if is_capture(head) {
-            return Ok(None);
-        }
-        if let Some((format, command)) = unread_format(head) {
-            return Err(refusal(format!(
-                "this is {format}, which slowlens does not read; unpack it with `{command}` and \
-                 give the files or their folder"
-            )));
-        }
-        Ok(if Codec::detect(head).is_some() {
-            Some(Self::Compression)
-        } else if head.starts_with(UTF8_MARK) {
-            Some(Self::Mark)
-        } else if let Some(order) = ByteOrder::detect(head) {
-            Some(Self::Utf16(order))
+            None
         } else if Base64::detect(head) {
             Some(Self::Base64)
         } else if let Some(title_bytes) = json::detect(head) {
@@ -57,15 +41,12 @@ impl Layer {
         } else if Tabbed::detect(head) {
             Some(Self::Tabbed)
         } else {
-            let prefixes = Layout::detect(head).map(Self::Prefixes);
+            let prefixes = PrefixStack::detect(head).map(Self::Prefixes);
             prefixes.or_else(|| CloudGeneral::detect(head).then_some(Self::CloudGeneral))
-        })
+        }
     }
 
-    /// Returns what is inside, and moves `context` in with it.
-    pub fn peel<'a>(self, mut input: Input<'a>, context: &mut Context) -> io::Result<Input<'a>> {
-        let inside = context.inside(matches!(self, Self::Compression))?;
-        let outside = std::mem::replace(context, inside.clone());
+    pub fn peel(self, mut input: ByteStream<'_>, context: Unwrapping) -> io::Result<Unwrapped<'_>> {
         if let Self::Json { title_bytes } | Self::Csv { title_bytes, .. } = self {
             let mut title = vec![0; title_bytes];
             input.read_exact(&mut title)?;
@@ -73,22 +54,30 @@ impl Layer {
                 context.remark(&Remark::FOREIGN_TEXT, 0);
             }
         }
-        Ok(match self {
-            Self::Compression => blocks::reader(Worker::start(input, outside)?),
-            Self::Mark => {
-                input.read_exact(&mut [0; UTF8_MARK.len()])?;
-                input
-            }
-            Self::Utf16(order) => blocks::reader(Utf16::new(input, order)),
-            Self::Base64 => blocks::reader(Base64::new(input)),
-            Self::Json { .. } => blocks::reader(Records::new(Json::new(input), inside)),
+        Ok(Unwrapped::Bytes(match self {
+            Self::Json { .. } => return Records::open(Json::new(input), context),
             Self::Csv { delimiter, .. } => {
-                blocks::reader(Records::new(Csv::new(input, delimiter), inside))
+                return Records::open(Csv::new(input, delimiter), context);
             }
-            Self::Prefixes(layout) => blocks::reader(Lines::new(input, layout, inside)),
-            Self::CloudGeneral => blocks::reader(CloudGeneral::new(input)),
+            Self::CloudGeneral => {
+                let mut log = CloudGeneral::new(input);
+                return Ok(Unwrapped::rows(move || log.next_row()));
+            }
+            Self::Base64 => blocks::reader(Base64::new(input)),
+            Self::Prefixes(layout) => blocks::reader(PrefixedLines::new(input, layout, context)),
             Self::Tabbed => blocks::reader(Tabbed::new(input)),
-        })
+        }))
+    }
+}
+
+/// Archives, and compression that is not read, are refused.
+pub(crate) fn is_compressed(head: &[u8]) -> io::Result<bool> {
+    match unread_format(head) {
+        Some((format, command)) if !is_capture(head) => Err(refusal(format!(
+            "this is {format}, which slowlens does not read; unpack it with `{command}` and give \
+             the files or their folder"
+        ))),
+        _ => Ok(Codec::detect(head).is_some()),
     }
 }
 

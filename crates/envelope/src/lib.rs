@@ -3,13 +3,13 @@
 //! Each layer is a reader around the one outside it, chosen from the first bytes alone. This crate
 //! never parses an entry, and leaves the bytes of a plain log or a capture as they are.
 
+mod base64;
 mod blocks;
 mod cloud_general;
 mod codec;
 mod compression;
 mod context;
 mod csv;
-mod encoding;
 mod json;
 mod landmark;
 mod layer;
@@ -22,94 +22,85 @@ mod rows;
 mod streams;
 mod worker;
 
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 
-use slowlens_core::{Notice, Remark};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use slowlens_core::Remark;
+use slowlens_input::table::LogRow;
 
-use crate::blocks::{Input, fill};
-use crate::context::{Context, leading_nuls};
-use crate::layer::Layer;
+use crate::blocks::{ByteStream, fill};
+pub use crate::context::Unwrapping;
+use crate::context::leading_nuls;
+use crate::layer::Envelope;
 
 const HEAD_BYTES: usize = 256 << 10;
-/// Fewer NULs may be the start of UTF-16.
-const MIN_HOLE_BYTES: usize = 4;
 
 /// What is inside all the layers of an input.
-pub struct Contents<'a> {
-    head: Vec<u8>,
-    at: usize,
-    rest: Input<'a>,
-    context: Context,
+pub enum Unwrapped<'a> {
+    Bytes(ByteStream<'a>),
+    /// The service has already split each entry into fields.
+    Rows(Box<dyn Iterator<Item = io::Result<LogRow<Vec<u8>>>> + 'a>),
+}
+
+impl<'a> Unwrapped<'a> {
+    fn rows(mut next: impl FnMut() -> io::Result<Option<LogRow<Vec<u8>>>> + 'a) -> Self {
+        Self::Rows(Box::new(std::iter::from_fn(move || next().transpose())))
+    }
 }
 
 /// Peels off every layer that the bytes show.
 ///
 /// Input that is refused, here or while reading, gives an error of kind `InvalidData`.
-pub fn open<'a>(mut input: Box<dyn Read + Send + 'a>) -> io::Result<Contents<'a>> {
-    let mut context = Context::default();
+pub fn open(mut input: ByteStream<'_>) -> io::Result<(Unwrapped<'_>, Unwrapping)> {
+    let mut context = Unwrapping::default();
     loop {
-        let (hole_bytes, contents) = Contents::new(input, &context)?.after_hole()?;
-        let layer = Layer::detect(&contents.head)?;
-        input = match (layer, hole_bytes) {
-            (None, 0) => return Ok(contents),
+        let (hole_bytes, head, whole) = decompressed(input, &mut context)?;
+        let Some(envelope) = Envelope::detect(&head) else {
             // The readers deal with a hole in a plain log, and count offsets from its start.
-            (None, _) => {
-                return Contents::new(
-                    Box::new(io::repeat(0).take(hole_bytes).chain(contents)),
-                    &context,
-                );
-            }
-            (Some(layer), _) => {
-                if hole_bytes > 0 {
-                    context.remark(&Remark::HOLE, 0);
-                }
-                layer.peel(Box::new(contents), &mut context)?
-            }
+            let bytes = Box::new(io::repeat(0).take(hole_bytes).chain(whole));
+            return Ok((Unwrapped::Bytes(bytes), context));
         };
+        if hole_bytes > 0 {
+            context.remark(&Remark::HOLE, 0);
+        }
+        context = context.inside(false)?;
+        match envelope.peel(whole, context.clone())? {
+            Unwrapped::Bytes(inside) => input = inside,
+            rows => return Ok((rows, context)),
+        }
     }
 }
 
-impl<'a> Contents<'a> {
-    /// The first 256 kB, or all if there is less. Reading does not change it.
-    pub fn head(&self) -> &[u8] {
-        &self.head
-    }
-
-    /// One notice of each kind. They are complete once everything has been read.
-    pub fn notices(&self) -> Vec<Notice> {
-        self.context.notices()
-    }
-
-    fn new(mut rest: Input<'a>, context: &Context) -> io::Result<Self> {
-        let mut head = Vec::new();
-        fill(&mut rest, &mut head, HEAD_BYTES)?;
-        Ok(Self { head, at: 0, rest, context: context.clone() })
-    }
-
-    /// Skips a leading run of NULs, as copytruncate leaves one, and tells its length.
-    fn after_hole(mut self) -> io::Result<(u64, Self)> {
-        let mut hole_bytes = 0;
-        let mut nuls = leading_nuls(&self.head);
-        if nuls < MIN_HOLE_BYTES {
-            return Ok((0, self));
-        }
-        while nuls > 0 {
-            hole_bytes += nuls as u64;
-            self.head.drain(..nuls);
-            fill(&mut self.rest, &mut self.head, nuls)?;
-            nuls = leading_nuls(&self.head);
-        }
-        Ok((hole_bytes, self))
-    }
+/// Takes off only compression and the encoding, for a file that is no log.
+pub fn open_text(input: ByteStream<'_>) -> io::Result<(ByteStream<'_>, Unwrapping)> {
+    let mut context = Unwrapping::default();
+    let (_, _, text) = decompressed(input, &mut context)?;
+    Ok((text, context))
 }
 
-impl Read for Contents<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.at == self.head.len() {
-            return self.rest.read(buffer);
+/// Gives the length of a leading run of NULs, as copytruncate leaves one, then the first bytes after
+/// it, and then all bytes after it.
+fn decompressed<'a>(
+    mut input: ByteStream<'a>,
+    context: &mut Unwrapping,
+) -> io::Result<(u64, Vec<u8>, ByteStream<'a>)> {
+    loop {
+        let mut text =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let (mut head, mut hole_bytes, mut wanted) = (Vec::new(), 0, HEAD_BYTES);
+        while wanted > 0 {
+            fill(&mut text, &mut head, wanted)?;
+            wanted = leading_nuls(&head);
+            hole_bytes += head.drain(..wanted).len() as u64;
         }
-        let count = (&self.head[self.at..]).read(buffer)?;
-        self.at += count;
-        Ok(count)
+        let whole = Box::new(Cursor::new(head.clone()).chain(text));
+        if !layer::is_compressed(&head)? {
+            return Ok((hole_bytes, head, whole));
+        }
+        if hole_bytes > 0 {
+            context.remark(&Remark::HOLE, 0);
+        }
+        let inside = context.inside(true)?;
+        input = blocks::reader(worker::Worker::start(whole, std::mem::replace(context, inside))?);
     }
 }

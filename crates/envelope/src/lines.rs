@@ -4,10 +4,10 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use memchr::memmem;
 
-use crate::blocks::{BLOCK_BYTES, Blocks, Input, fill};
-use crate::context::Context;
+use crate::blocks::{BLOCK_BYTES, Blocks, ByteStream, fill};
+use crate::context::Unwrapping;
 use crate::landmark::{after_shape, skip};
-use crate::prefix::{Layout, Prefix, starts_message, unescape_syslog};
+use crate::prefix::{LinePrefix, PrefixStack, starts_message, unescape_syslog};
 use crate::streams::Streams;
 
 /// A longer line is passed on in pieces.
@@ -18,9 +18,9 @@ const DOCKER_TIME: &[u8] = b"0000-00-00T00:00:00.000000000Z ";
 /// The stream of what the tool itself prints, such as `db-1 exited with code 0`.
 const TOOL: &[u8] = b"\0";
 
-pub(crate) struct Lines<'a> {
-    input: BufReader<Input<'a>>,
-    layout: Layout,
+pub(crate) struct PrefixedLines<'a> {
+    input: BufReader<ByteStream<'a>>,
+    layout: PrefixStack,
     streams: Streams,
     line: Vec<u8>,
     offset_bytes: u64,
@@ -33,8 +33,8 @@ pub(crate) struct Lines<'a> {
     follows_statement: bool,
 }
 
-impl<'a> Lines<'a> {
-    pub fn new(input: Input<'a>, layout: Layout, context: Context) -> Self {
+impl<'a> PrefixedLines<'a> {
+    pub fn new(input: ByteStream<'a>, layout: PrefixStack, context: Unwrapping) -> Self {
         Self {
             input: BufReader::with_capacity(BLOCK_BYTES, input),
             layout,
@@ -55,7 +55,7 @@ impl<'a> Lines<'a> {
         let parts = outer.strip(line)?;
         // A line of SQL can start with a time, too.
         let is_doubtful = self.layout.has_continuations
-            && matches!(outer, Prefix::Time | Prefix::Tail)
+            && matches!(outer, LinePrefix::Time | LinePrefix::Tail)
             && inner.is_empty()
             && !self.follows_statement;
         if is_doubtful && !starts_message(parts.text) {
@@ -78,12 +78,12 @@ impl<'a> Lines<'a> {
     /// The text of a line without a prefix, unless the tool wrote it.
     fn continuation<'t>(&self, line: &'t [u8]) -> Option<&'t [u8]> {
         match self.layout.prefixes.first()? {
-            Prefix::Syslog if line.starts_with(b"-- ") => None,
-            Prefix::Syslog => match line.split_at_checked(self.prefix_bytes) {
+            LinePrefix::Syslog if line.starts_with(b"-- ") => None,
+            LinePrefix::Syslog => match line.split_at_checked(self.prefix_bytes) {
                 Some((indent, text)) if skip(indent, |byte| byte == b' ').is_empty() => Some(text),
                 _ => Some(line),
             },
-            Prefix::Events => {
+            LinePrefix::Events => {
                 let rows = [&b"SEARCHEDLOGSTREAMS\t"[..], b"NEXTTOKEN\t", b"b/"];
                 (!rows.iter().any(|row| line.starts_with(row))).then_some(line)
             }
@@ -99,24 +99,24 @@ impl<'a> Lines<'a> {
         self.is_inside_line = !line.ends_with(b"\n");
         let Some(mut text) = text else {
             let is_blank = line.trim_ascii().is_empty();
-            return if is_blank { Ok(()) } else { self.streams.write(TOOL, None, line, 0) };
+            return if is_blank { Ok(()) } else { self.streams.write(TOOL, line, 0) };
         };
         if self.is_partial {
             text = without_line_end(text);
         }
         let mended = match self.layout.prefixes.last() {
-            Some(Prefix::Syslog) => unescape_syslog(text),
-            Some(Prefix::Time) => without_docker_times(text),
-            Some(Prefix::Events) => without_event_time(text),
+            Some(LinePrefix::Syslog) => unescape_syslog(text),
+            Some(LinePrefix::Time) => without_docker_times(text),
+            Some(LinePrefix::Events) => without_event_time(text),
             _ => None,
         };
         let text = mended.as_deref().unwrap_or(text);
         self.follows_statement = text.trim_ascii_end().ends_with(b";") || text.starts_with(b"# ");
-        self.streams.write(&self.stream, None, text, self.offset_bytes)
+        self.streams.write(&self.stream, text, self.offset_bytes)
     }
 }
 
-impl Blocks for Lines<'_> {
+impl Blocks for PrefixedLines<'_> {
     fn next(&mut self, block: &mut Vec<u8>) -> io::Result<bool> {
         while self.streams.wants_input() {
             let mut line = std::mem::take(&mut self.line);
@@ -157,7 +157,7 @@ fn without_event_time(line: &[u8]) -> Option<Vec<u8>> {
 
 /// Entries joined by TABs, from `aws logs ... --query 'events[].message' --output text`.
 pub(crate) struct Tabbed<'a> {
-    input: Input<'a>,
+    input: ByteStream<'a>,
     pending: Vec<u8>,
 }
 
@@ -173,7 +173,7 @@ impl<'a> Tabbed<'a> {
             && head.starts_with(b"# ")
     }
 
-    pub fn new(input: Input<'a>) -> Self {
+    pub fn new(input: ByteStream<'a>) -> Self {
         Self { input, pending: Vec::new() }
     }
 }

@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 use serde_json::Value;
 
 use crate::lines::DOCKER_PART_BYTES;
-use crate::order::Place;
+use crate::order::SortKey;
 
 /// The fields that tell one server's log from another's, each as a path of keys.
 const STREAM_FIELDS: [&[&str]; 17] = [
@@ -36,7 +36,7 @@ pub(crate) struct Message {
     /// Ends in a newline, unless the next message goes on with the line.
     pub text: Vec<u8>,
     /// `None` where the source is always in order.
-    pub place: Option<Place>,
+    pub place: Option<SortKey>,
 }
 
 impl Message {
@@ -70,7 +70,7 @@ impl Message {
             (text, is_partial, &Value::Null)
         } else {
             let is_event = has("timestamp") || has("id") || record.as_object()?.len() == 1;
-            (bytes_of(&record["message"]).filter(|_| is_event)?, false, &record["timestamp"])
+            (bytes_of(is_event.then_some(&record["message"])?)?, false, &record["timestamp"])
         };
         let mut message = Self { stream: String::new(), text, place: None };
         if !is_partial && !message.text.ends_with(b"\n") {
@@ -81,7 +81,7 @@ impl Message {
                 message.stream.extend([name, "\0"]);
             }
         }
-        message.place = nanos(time).map(|nanos| Place::new(nanos, &text_of(&record["insertId"])));
+        message.place = nanos(time).map(|nanos| SortKey::new(nanos, &text_of(&record["insertId"])));
         Some(message)
     }
 }

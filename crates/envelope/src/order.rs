@@ -20,14 +20,14 @@ const IN_MEMORY_BYTES: usize = 32 << 20;
 
 /// What a record says about its place in the log.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct SortKey {
     time: i64,
     /// Counters can be compared where their series is the same. Zero is no series.
     series: u32,
     counter: u64,
 }
 
-impl Place {
+impl SortKey {
     pub fn new(time: i64, insert_id: &str) -> Self {
         let (series, counter) = counter(insert_id).map_or((0, 0), |(series, counter)| {
             let mut hasher = DefaultHasher::new();
@@ -52,8 +52,8 @@ fn counter(id: &str) -> Option<(&str, u64)> {
     Some((series, id[series.len()..].parse().ok()?))
 }
 
-struct Entry {
-    place: Place,
+struct SpooledMessage {
+    place: SortKey,
     start_bytes: u64,
     bytes: u32,
     stream: u32,
@@ -63,7 +63,7 @@ struct Entry {
 pub(crate) struct Sorter {
     text: BufWriter<SpooledTempFile>,
     text_bytes: u64,
-    entries: Vec<Entry>,
+    entries: Vec<SpooledMessage>,
     /// The name of each stream, and the offset of its first record.
     streams: Vec<(String, u64)>,
     numbers: HashMap<String, u32>,
@@ -83,7 +83,7 @@ impl Sorter {
         }
     }
 
-    pub fn add(&mut self, message: &Message, place: &Place, offset_bytes: u64) -> io::Result<()> {
+    pub fn add(&mut self, message: &Message, place: &SortKey, offset_bytes: u64) -> io::Result<()> {
         if self.entries.len() == MAX_MESSAGES || self.streams.len() > MAX_STREAMS {
             return Err(refusal(format!(
                 "more than {MAX_MESSAGES} records or {MAX_STREAMS} streams are too many to put \
@@ -95,7 +95,7 @@ impl Sorter {
             self.streams.len() as u32 - 1
         });
         self.text.write_all(&message.text).map_err(spill_error)?;
-        self.entries.push(Entry {
+        self.entries.push(SpooledMessage {
             place: *place,
             start_bytes: self.text_bytes,
             bytes: message.text.len() as u32,
@@ -110,7 +110,7 @@ impl Sorter {
         self.text.flush().map_err(spill_error)?;
         // Slow logs go first, so that they are the ones chosen over general logs.
         let is_late: Vec<_> = self.streams.iter().map(|(name, _)| !name.contains("slow")).collect();
-        let stream = |entry: &Entry| (is_late[entry.stream as usize], entry.stream);
+        let stream = |entry: &SpooledMessage| (is_late[entry.stream as usize], entry.stream);
         self.entries.sort_unstable_by_key(|entry| (stream(entry), entry.start_bytes));
         for entries in self.entries.chunk_by_mut(|a, b| a.stream == b.stream) {
             sort_stream(entries);
@@ -127,15 +127,15 @@ impl Sorter {
         self.text.get_mut().seek(SeekFrom::Start(entry.start_bytes))?;
         self.text.get_mut().read_exact(&mut text)?;
         let (name, offset_bytes) = &self.streams[entry.stream as usize];
-        streams.write(name.as_bytes(), None, &text, *offset_bytes)?;
+        streams.write(name.as_bytes(), &text, *offset_bytes)?;
         Ok(true)
     }
 }
 
-fn sort_stream(entries: &mut [Entry]) {
+fn sort_stream(entries: &mut [SpooledMessage]) {
     // An export that is newest first may or may not reverse the lines that share a time. The
     // header lines show which, and without them such lines follow the times.
-    let step = |pair: &[Entry]| pair[1].place.time.cmp(&pair[0].place.time) as i64;
+    let step = |pair: &[SpooledMessage]| pair[1].place.time.cmp(&pair[0].place.time) as i64;
     let times: i64 = entries.windows(2).map(step).sum();
     let groups = entries.chunk_by(|a, b| a.place.time == b.place.time);
     let headers: i64 = groups.map(header_agreement).sum();
@@ -155,7 +155,7 @@ fn sort_stream(entries: &mut [Entry]) {
 }
 
 /// How many more neighbouring header lines are in their right order than in the reverse.
-fn header_agreement(group: &[Entry]) -> i64 {
+fn header_agreement(group: &[SpooledMessage]) -> i64 {
     let ranks = || group.iter().filter_map(|entry| entry.header_rank).map(i64::from);
     let steps = ranks().zip(ranks().skip(1)).map(|(first, second)| second - first);
     steps.filter(|step| step.abs() == 1).sum()

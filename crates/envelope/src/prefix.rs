@@ -10,7 +10,7 @@ use crate::landmark::{
 const MAX_STACKED: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Prefix {
+pub(crate) enum LinePrefix {
     /// `db-1  | `
     Compose,
     /// `[pod/db-0/mysql] `
@@ -28,14 +28,14 @@ pub(crate) enum Prefix {
 }
 
 /// A line taken apart.
-pub(crate) struct Parts<'t> {
+pub(crate) struct PrefixedLine<'t> {
     pub stream: &'t [u8],
     pub text: &'t [u8],
     /// The line goes on in the next one of its stream.
     pub is_partial: bool,
 }
 
-impl Prefix {
+impl LinePrefix {
     /// The more a prefix could match by chance, the later it is tried.
     const ALL: [Self; 7] = [
         Self::Compose,
@@ -52,7 +52,7 @@ impl Prefix {
         !matches!(self, Self::Compose | Self::Kubectl | Self::Cri)
     }
 
-    pub fn strip(self, line: &[u8]) -> Option<Parts<'_>> {
+    pub fn strip(self, line: &[u8]) -> Option<PrefixedLine<'_>> {
         let mut is_partial = false;
         let (stream, text) = match self {
             Self::Compose => {
@@ -105,18 +105,18 @@ impl Prefix {
                 }
             }
         };
-        Some(Parts { stream, text, is_partial })
+        Some(PrefixedLine { stream, text, is_partial })
     }
 }
 
 /// The prefixes of an input, outermost first.
-pub(crate) struct Layout {
-    pub prefixes: Vec<Prefix>,
+pub(crate) struct PrefixStack {
+    pub prefixes: Vec<LinePrefix>,
     /// Whether the head shows messages that span lines.
     pub has_continuations: bool,
 }
 
-impl Layout {
+impl PrefixStack {
     /// The first landmark decides. In a plain log it has no prefix, whatever the SQL holds later.
     pub fn detect(head: &[u8]) -> Option<Self> {
         let lines = || {
@@ -125,7 +125,7 @@ impl Layout {
         let found = lines().enumerate().find_map(|(at, line)| Some((at, stack(line, 0)?)));
         let (first, prefixes) = found.or_else(|| {
             // Other services can fill the whole head before the server logs anything.
-            let mut sure = Prefix::ALL[..4].iter();
+            let mut sure = LinePrefix::ALL[..4].iter();
             let prefix = sure.find(|it| lines().take(5).any(|line| it.strip(line).is_some()))?;
             Some((0, vec![*prefix]))
         })?;
@@ -147,14 +147,17 @@ impl Layout {
 }
 
 /// The prefixes that stand between the start of the line and a landmark.
-fn stack(line: &[u8], depth: usize) -> Option<Vec<Prefix>> {
+fn stack(line: &[u8], depth: usize) -> Option<Vec<LinePrefix>> {
     if landmark(line).is_some() || (line.starts_with(b"Tcp port: ") && depth > 0) {
         return Some(Vec::new());
     }
-    Prefix::ALL.into_iter().filter(|_| depth < MAX_STACKED).find_map(|prefix| {
+    if depth == MAX_STACKED {
+        return None;
+    }
+    LinePrefix::ALL.into_iter().find_map(|prefix| {
         let text = prefix.strip(line)?.text;
         let inner = match prefix {
-            Prefix::Syslog if unescape_syslog(text).is_some() => Vec::new(),
+            LinePrefix::Syslog if unescape_syslog(text).is_some() => Vec::new(),
             _ => stack(text, depth + 1)?,
         };
         Some([vec![prefix], inner].concat())

@@ -1,31 +1,34 @@
 //! Takes the log out of records, whether they came as JSON or as CSV.
 
+use std::collections::VecDeque;
 use std::io::{self, Cursor, Read};
 
 use serde_json::{Map, Value};
 use slowlens_core::Remark;
+use slowlens_input::table::LogRow;
 
-use crate::blocks::{self, Blocks, Input};
+use crate::Unwrapped;
+use crate::base64::decode_base64;
+use crate::blocks::{self, Blocks, ByteStream};
 use crate::codec::Codec;
 use crate::compression::Decompressor;
-use crate::context::{Context, refusal};
-use crate::encoding::decode_base64;
+use crate::context::{Unwrapping, refusal};
 use crate::json::{self, Json};
-use crate::landmark::Log;
 use crate::message::{Message, text_of};
 use crate::order::Sorter;
-use crate::rows::Row;
-use crate::streams::Streams;
+use crate::rows::FieldRecord;
+use crate::streams::{GENERAL_WAIT_BYTES, OTHER_LOGS, Streams};
 
 pub(crate) const MAX_RECORD_BYTES: usize = 128 << 20;
 /// An input is refused when this many records have passed and none was known.
 const MAX_UNKNOWN_RECORDS: u64 = 10_000;
+const UNFINISHED_STATUSES: [&str; 5] = ["Scheduled", "Running", "Failed", "Cancelled", "Timeout"];
 
 const DAMAGED: Remark = Remark {
     kind: "damaged",
     skips: true,
     nouns: ["damaged record", "damaged records"],
-    message: "skipped {count} of the export {places}",
+    message: "skipped {count} of the export {places}, up to the next line that starts a record",
 };
 const CUT: Remark = Remark {
     kind: "cut",
@@ -38,6 +41,12 @@ const UNCLOSED: Remark = Remark {
     skips: false,
     nouns: ["list", "lists"],
     message: "the export ends inside {count} of records {places}, so more may be missing",
+};
+const UNFINISHED: Remark = Remark {
+    kind: "unfinished",
+    skips: false,
+    nouns: ["result", "results"],
+    message: "found {count} of a Logs Insights query that had not completed, so entries may be missing; ask again until its status is Complete",
 };
 const OTHER_RECORDS: Remark = Remark {
     kind: "other_records",
@@ -54,13 +63,13 @@ const UNREAD_TIME: Remark = Remark {
 
 pub(crate) fn oversize_refusal() -> io::Error {
     refusal(format!(
-        "one record of the export is larger than {} MiB or a million values; export fewer \
+        "one record of the export is larger than {} MiB or has 8 MiB of lists; export fewer \
          events at a time, or one to a line",
         MAX_RECORD_BYTES >> 20
     ))
 }
 
-pub(crate) enum Found {
+pub(crate) enum ExportItem {
     Record(Value),
     /// The fields around a list of records, or a header.
     Surroundings(Value),
@@ -72,15 +81,15 @@ pub(crate) enum Found {
     Unclosed,
 }
 
-pub(crate) trait Source: Send {
+pub(crate) trait RecordSource: Send {
     /// What comes next, and its offset.
-    fn next(&mut self) -> io::Result<Option<(Found, u64)>>;
+    fn next(&mut self) -> io::Result<Option<(ExportItem, u64)>>;
 }
 
 pub(crate) struct Records<'a> {
     /// The input, and above it what its current record holds in base64.
-    sources: Vec<(Box<dyn Source + 'a>, Context)>,
-    context: Context,
+    sources: Vec<(Box<dyn RecordSource + 'a>, Unwrapping)>,
+    context: Unwrapping,
     /// The place of the current record in the input.
     offset_bytes: u64,
     /// The names for rows that are arrays.
@@ -88,7 +97,9 @@ pub(crate) struct Records<'a> {
     /// Inside `events`, CloudWatch gives the messages in order.
     is_in_order: bool,
     keeps_newlines: bool,
-    headers_written: Vec<Log>,
+    /// Rows that wait to go out, and whether one of a slow log has been among them.
+    rows: VecDeque<LogRow<Vec<u8>>>,
+    has_slow_rows: bool,
     known: u64,
     unknown: u64,
     sorter: Sorter,
@@ -96,20 +107,49 @@ pub(crate) struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub fn new(source: impl Source + 'a, context: Context) -> Self {
-        Self {
+    /// Reads on until it shows whether the records hold a log's text or its rows.
+    pub fn open(source: impl RecordSource + 'a, context: Unwrapping) -> io::Result<Unwrapped<'a>> {
+        let mut records = Self {
             sources: vec![(Box::new(source), context.clone())],
             offset_bytes: 0,
             columns: Vec::new(),
             is_in_order: false,
             keeps_newlines: false,
-            headers_written: Vec::new(),
+            rows: VecDeque::new(),
+            has_slow_rows: false,
             known: 0,
             unknown: 0,
             sorter: Sorter::new(),
             streams: Streams::new(context.clone()),
             context,
+        };
+        while records.streams.wants_input()
+            && !records.has_slow_rows
+            && records
+                .rows
+                .front()
+                .is_none_or(|row| records.offset_bytes - row.offset_bytes < GENERAL_WAIT_BYTES)
+        {
+            records.advance()?;
         }
+        if records.rows.is_empty() || (records.streams.has_log() && !records.has_slow_rows) {
+            return Ok(Unwrapped::Bytes(blocks::reader(records)));
+        }
+        let (is_general_log, mut has_other_log) = (!records.has_slow_rows, false);
+        Ok(Unwrapped::rows(move || {
+            while !records.rows.is_empty() || !records.sources.is_empty() {
+                match records.rows.pop_front() {
+                    Some(row) if row.command.is_some() == is_general_log => return Ok(Some(row)),
+                    Some(_) => has_other_log = true,
+                    None if records.streams.wants_input() => records.advance()?,
+                    None => drop(records.streams.next(&mut Vec::new())?),
+                }
+            }
+            if has_other_log || records.streams.has_log() {
+                records.context.remark(&OTHER_LOGS, 0);
+            }
+            Ok(None)
+        }))
     }
 
     fn advance(&mut self) -> io::Result<()> {
@@ -145,14 +185,14 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    fn add(&mut self, found: Found) -> io::Result<()> {
+    fn add(&mut self, found: ExportItem) -> io::Result<()> {
         match found {
-            Found::Record(value) => {
+            ExportItem::Record(value) => {
                 if !self.record(value)? {
                     self.pass_over(&OTHER_RECORDS);
                 }
             }
-            Found::Surroundings(fields) => {
+            ExportItem::Surroundings(fields) => {
                 if let Some(columns) = fields["columns"].as_array() {
                     let name = |column: &Value| {
                         let names = [column, &column["name"], &column["ColumnName"]];
@@ -160,12 +200,18 @@ impl<'a> Records<'a> {
                     };
                     self.columns = columns.iter().map(name).collect();
                 }
+                if fields["status"]
+                    .as_str()
+                    .is_some_and(|status| UNFINISHED_STATUSES.contains(&status))
+                {
+                    self.context.remark(&UNFINISHED, self.offset_bytes);
+                }
                 self.is_in_order = fields["events"].is_array();
             }
-            Found::Foreign => self.context.remark(&Remark::FOREIGN_TEXT, self.offset_bytes),
-            Found::Damaged => self.pass_over(&DAMAGED),
-            Found::Cut => self.pass_over(&CUT),
-            Found::Unclosed => self.context.remark(&UNCLOSED, self.offset_bytes),
+            ExportItem::Foreign => self.context.remark(&Remark::FOREIGN_TEXT, self.offset_bytes),
+            ExportItem::Damaged => self.pass_over(&DAMAGED),
+            ExportItem::Cut => self.pass_over(&CUT),
+            ExportItem::Unclosed => self.context.remark(&UNCLOSED, self.offset_bytes),
         }
         Ok(())
     }
@@ -185,21 +231,21 @@ impl<'a> Records<'a> {
                 let stream = stream.join("\0");
                 for event in events {
                     match Message::of(event, &mut self.keeps_newlines) {
-                        Some(message) => self.write(stream.as_bytes(), None, &message.text)?,
-                        None => self.pass_over(&DAMAGED),
+                        Some(message) => self.write(stream.as_bytes(), &message.text)?,
+                        None => self.pass_over(&Remark::DAMAGED),
                     }
                 }
             }
-        } else if let Some(row) = Row::of(&record) {
+        } else if let Some(row) = FieldRecord::of(&record) {
             self.known += 1;
-            self.row(&row)?;
+            self.row(&row);
         } else if let Some(message) = Message::of(&record, &mut self.keeps_newlines) {
             self.known += 1;
             match &message.place {
                 Some(place) if !self.is_in_order => {
                     self.sorter.add(&message, place, self.offset_bytes)?;
                 }
-                _ => self.write(message.stream.as_bytes(), None, &message.text)?,
+                _ => self.write(message.stream.as_bytes(), &message.text)?,
             }
         } else {
             let holders = [&record["awslogs"], &record["kinesis"], &record["message"], &record];
@@ -225,31 +271,25 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn row(&mut self, row: &Row<'_>) -> io::Result<()> {
-        let Some(line) = row.line() else {
-            self.pass_over(&DAMAGED);
-            return Ok(());
+    fn row(&mut self, fields: &FieldRecord<'_>) {
+        let Some(row) = fields.log_row(self.offset_bytes) else {
+            return self.pass_over(&Remark::DAMAGED);
         };
-        if row.has_unread_time() {
+        if fields.has_unread_time() {
             self.context.remark(&UNREAD_TIME, self.offset_bytes);
         }
-        // Rows carry no context, so all servers can share the stream that their header names.
-        let header = row.header().as_bytes();
-        if !self.headers_written.contains(&row.log) {
-            self.headers_written.push(row.log);
-            return self.write(header, Some(row.log), &[header, &line].concat());
-        }
-        self.write(header, Some(row.log), &line)
+        self.has_slow_rows |= row.command.is_none();
+        self.rows.push_back(row);
     }
 
-    fn write(&mut self, stream: &[u8], log: Option<Log>, text: &[u8]) -> io::Result<()> {
-        self.streams.write(stream, log, text, self.offset_bytes)
+    fn write(&mut self, stream: &[u8], text: &[u8]) -> io::Result<()> {
+        self.streams.write(stream, text, self.offset_bytes)
     }
 
     /// Goes on with the records inside base64 `data`. Returns whether there are any.
     fn enter(&mut self, data: &str) -> io::Result<bool> {
         let Some(mut bytes) = decode_base64(data.as_bytes()) else {
-            self.pass_over(&DAMAGED);
+            self.pass_over(&Remark::DAMAGED);
             return Ok(true);
         };
         let mut context = self.sources.last().map_or(&self.context, |it| &it.1).inside(false)?;
@@ -263,7 +303,7 @@ impl<'a> Records<'a> {
         }
         let is_json = json::detect(&bytes) == Some(0);
         if is_json {
-            let input: Input<'a> = Box::new(Cursor::new(bytes));
+            let input: ByteStream<'a> = Box::new(Cursor::new(bytes));
             self.sources.push((Box::new(Json::new(input)), context));
         }
         Ok(is_json)
@@ -274,6 +314,9 @@ impl Blocks for Records<'_> {
     fn next(&mut self, block: &mut Vec<u8>) -> io::Result<bool> {
         while self.streams.wants_input() {
             self.advance()?;
+            for row in self.rows.drain(..) {
+                self.context.remark(&OTHER_RECORDS, row.offset_bytes);
+            }
         }
         self.streams.next(block)
     }

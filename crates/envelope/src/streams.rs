@@ -11,7 +11,7 @@ use slowlens_core::Remark;
 use tempfile::SpooledTempFile;
 
 use crate::blocks::{BLOCK_BYTES, fill};
-use crate::context::{Context, refusal};
+use crate::context::{Unwrapping, refusal};
 use crate::landmark::{Log, first_landmark};
 
 /// Each may need an open file.
@@ -21,7 +21,7 @@ const MAX_OTHER_STREAMS: usize = 200;
 const MAX_NAME_BYTES: usize = 1024;
 const IN_MEMORY_BYTES: usize = 256 << 10;
 /// A general log waits this long for a slow log, which tells more, to show up beside it.
-const GENERAL_WAIT_BYTES: u64 = 16 << 20;
+pub(crate) const GENERAL_WAIT_BYTES: u64 = 16 << 20;
 
 const SEVERAL_SOURCES: Remark = Remark {
     kind: "several_sources",
@@ -35,7 +35,7 @@ const OTHER_STREAMS: Remark = Remark {
     nouns: ["stream that holds", "streams that hold"],
     message: "left out {count} no query log, such as an error log or another service",
 };
-const OTHER_LOGS: Remark = Remark {
+pub(crate) const OTHER_LOGS: Remark = Remark {
     kind: "other_logs",
     skips: false,
     nouns: ["stream", "streams"],
@@ -44,7 +44,7 @@ const OTHER_LOGS: Remark = Remark {
 
 pub(crate) struct Streams {
     ready: Vec<u8>,
-    streams: Vec<Stream>,
+    streams: Vec<LogStream>,
     names: HashMap<Vec<u8>, usize>,
     latest: usize,
     /// The stream that goes straight out.
@@ -54,10 +54,10 @@ pub(crate) struct Streams {
     /// Once the input has ended, the streams still to go out, last first.
     queue: Option<Vec<usize>>,
     ends_line: bool,
-    context: Context,
+    context: Unwrapping,
 }
 
-struct Stream {
+struct LogStream {
     name: Vec<u8>,
     log: Option<Log>,
     waiting: Option<BufWriter<SpooledTempFile>>,
@@ -66,7 +66,7 @@ struct Stream {
 }
 
 impl Streams {
-    pub fn new(context: Context) -> Self {
+    pub fn new(context: Unwrapping) -> Self {
         Self {
             ready: Vec::new(),
             streams: Vec::new(),
@@ -80,15 +80,8 @@ impl Streams {
         }
     }
 
-    /// Adds text to a stream, whose landmarks tell what it holds unless `log` does.
-    pub fn write(
-        &mut self,
-        name: &[u8],
-        log: Option<Log>,
-        text: &[u8],
-        offset_bytes: u64,
-    ) -> io::Result<()> {
-        let log = || log.or_else(|| first_landmark(text));
+    pub fn write(&mut self, name: &[u8], text: &[u8], offset_bytes: u64) -> io::Result<()> {
+        let log = || first_landmark(text);
         let name = &name[..name.len().min(MAX_NAME_BYTES)];
         let Some(index) = self.find(name, log, offset_bytes)? else { return Ok(()) };
         self.latest = index;
@@ -101,7 +94,7 @@ impl Streams {
         };
         waiting.write_all(text).map_err(spill_error)?;
         let is_chosen =
-            stream.log.is_some_and(|log| log < Log::General || stream.bytes > GENERAL_WAIT_BYTES);
+            stream.log.is_some_and(|log| log == Log::Slow || stream.bytes > GENERAL_WAIT_BYTES);
         if is_chosen && self.live.is_none() {
             self.live = Some(index);
             self.start_draining(index)?;
@@ -131,7 +124,7 @@ impl Streams {
         }
         self.names.insert(name.to_vec(), self.streams.len());
         let waiting = Some(BufWriter::new(SpooledTempFile::new(IN_MEMORY_BYTES)));
-        self.streams.push(Stream {
+        self.streams.push(LogStream {
             name: name.to_vec(),
             log: None,
             waiting,
@@ -148,6 +141,10 @@ impl Streams {
             self.draining = Some(file);
         }
         Ok(())
+    }
+
+    pub fn has_log(&self) -> bool {
+        self.streams.iter().any(|stream| stream.log.is_some())
     }
 
     pub fn wants_input(&self) -> bool {

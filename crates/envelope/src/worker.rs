@@ -7,32 +7,32 @@ use std::io;
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread;
 
-use crate::blocks::{self, BLOCK_BYTES, Blocks, Input, fill};
+use crate::blocks::{self, BLOCK_BYTES, Blocks, ByteStream, fill};
 use crate::compression::Decompressor;
-use crate::context::Context;
+use crate::context::Unwrapping;
 
 const BLOCKS_IN: usize = 8;
 const BLOCKS_OUT: usize = 32;
 
-enum Message {
+enum WorkerMessage {
     Taken,
     Block(Vec<u8>),
     End(io::Result<()>),
 }
 
 pub(crate) struct Worker<'a> {
-    input: Input<'a>,
+    input: ByteStream<'a>,
     /// `None` once the input has ended.
     compressed: Option<Sender<Vec<u8>>>,
-    messages: Receiver<Message>,
+    messages: Receiver<WorkerMessage>,
 }
 
 impl<'a> Worker<'a> {
     /// The thread ends with the data, or when the `Worker` is dropped.
-    pub fn start(input: Input<'a>, context: Context) -> io::Result<Self> {
+    pub fn start(input: ByteStream<'a>, context: Unwrapping) -> io::Result<Self> {
         let (compressed, blocks) = mpsc::channel();
         let (sender, messages) = mpsc::sync_channel(BLOCKS_OUT);
-        let feed = blocks::reader(Feed { blocks, sender: sender.clone() });
+        let feed = blocks::reader(WorkerInput { blocks, sender: sender.clone() });
         thread::Builder::new()
             .name("decompress".to_owned())
             .spawn(move || run(Decompressor::new(feed, context), &sender))?;
@@ -57,20 +57,20 @@ impl<'a> Worker<'a> {
 impl Blocks for Worker<'_> {
     fn next(&mut self, block: &mut Vec<u8>) -> io::Result<bool> {
         match self.messages.recv().map_err(|_| io::Error::other("decompression stopped"))? {
-            Message::Taken => self.send_block()?,
-            Message::Block(next) => *block = next,
-            Message::End(result) => return result.map(|()| false),
+            WorkerMessage::Taken => self.send_block()?,
+            WorkerMessage::Block(next) => *block = next,
+            WorkerMessage::End(result) => return result.map(|()| false),
         }
         Ok(true)
     }
 }
 
-fn run(mut decompressor: impl Blocks, sender: &SyncSender<Message>) {
+fn run(mut decompressor: impl Blocks, sender: &SyncSender<WorkerMessage>) {
     let result = loop {
         let mut block = Vec::new();
         match decompressor.next(&mut block) {
             Ok(has_more) => {
-                if sender.send(Message::Block(block)).is_err() || !has_more {
+                if sender.send(WorkerMessage::Block(block)).is_err() || !has_more {
                     break Ok(());
                 }
             }
@@ -78,18 +78,18 @@ fn run(mut decompressor: impl Blocks, sender: &SyncSender<Message>) {
         }
     };
     // A reader that has gone needs no word.
-    let _ = sender.send(Message::End(result));
+    let _ = sender.send(WorkerMessage::End(result));
 }
 
-struct Feed {
+struct WorkerInput {
     blocks: Receiver<Vec<u8>>,
-    sender: SyncSender<Message>,
+    sender: SyncSender<WorkerMessage>,
 }
 
-impl Blocks for Feed {
+impl Blocks for WorkerInput {
     fn next(&mut self, block: &mut Vec<u8>) -> io::Result<bool> {
         let Ok(next) = self.blocks.recv() else { return Ok(false) };
         *block = next;
-        Ok(self.sender.send(Message::Taken).is_ok())
+        Ok(self.sender.send(WorkerMessage::Taken).is_ok())
     }
 }

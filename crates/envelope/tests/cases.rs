@@ -5,9 +5,6 @@ mod common;
 use common::*;
 use serde_json::json;
 
-const SLOW_HEADER: &str =
-    "start_time,user_host,query_time,lock_time,rows_sent,rows_examined,db,sql_text,truncated\n";
-
 #[test]
 fn every_envelope_gives_back_a_slow_or_general_log() {
     for entries in [slow_entries(), general_entries()] {
@@ -70,15 +67,18 @@ fn input_of_many_blocks_arrives_whole() {
     let numbers = (0..60_000_u64).map(|it| it.wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let log = entry("", &numbers.map(|it| format!("{it:x}😀")).collect::<String>());
     check(gzip(&CODECS[1](docker(&log).as_bytes())), &log, &[]);
-    check(log.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &log, &[]);
+    let utf16 =
+        format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    check(utf16, &log, &[]);
 }
 
 #[test]
 fn refusals_name_their_cause() {
     check_refused(CODECS[1](&vec![b'x'; 1 << 20]).repeat(300), "bomb");
     check_refused((0..9).fold(b"log".to_vec(), |bytes, _| gzip(&bytes)), "layers");
-    check_refused("[".repeat(100_000), "nested");
-    check_refused("{\"a\":".repeat(100_000), "nested");
+    check_refused("[".repeat(100_000), "no log export");
+    check_refused("{\"a\":".repeat(100_000), "no log export");
+    check_refused(format!("{{\"a\":[{}0]}}", "0,".repeat(5 << 20)), "8 MiB");
     check_refused(r#"{"name": "shop", "version": 1}"#, "no log export");
     check_refused(b"PK\x03\x04", "unzip");
     check_refused(gzip(&[&[0x61; 8][..], &[0; 249], b"ustar\0"].concat()), "tar -xf");
@@ -97,7 +97,18 @@ fn damage_to_a_record_costs_that_record() {
         check(format!("[{first},{third},{part}"), &kept, &["cut"]);
     }
     let unquoted = second.replacen("\":", ":", 1);
-    check(format!("{{\"events\":[{first},{unquoted},{third}]}}"), &kept, &["damaged"]);
+    check(
+        format!("{{\"events\":[\n  {first},\n  {unquoted},\n  {third}\n]}}"),
+        &kept,
+        &["damaged"],
+    );
+    check(format!("[{first},{unquoted},{third}]"), &entries[0], &["damaged"]);
+    check(
+        format!("{{\"results\":[{first},{third}],\"status\":\"Running\"}}"),
+        &kept,
+        &["unfinished"],
+    );
+    check(b"{\"log\":\"# Time: \xff\\n\"}", "# Time: \u{fffd}\n", &[]);
     check(format!("{first}\nnoise\n{third}"), &kept, &["damaged"]);
     check(format!("[{first},{third},"), &kept, &["cut"]);
     check(format!("of a line\"}}\n{first}\n{third}"), &kept, &["foreign_text"]);
@@ -154,74 +165,4 @@ fn tools_that_join_or_escape_lines_are_undone() {
     check(escaped, general, &[]);
     let dated = entry("", "SELECT '\n2026-03-09T07:15:20.900Z started'");
     check(format!("2026-03-09T07:15:20.900Z {dated}"), dated, &[]);
-}
-
-#[test]
-fn rows_become_csv() {
-    let expected = format!(
-        "{SLOW_HEADER}2026-03-09T19:15:20.1Z,a[a] @  [h],1.500000000,,,7,shop,\"DO \"\"x\"\"\",0\n"
-    );
-    let (time, sql, host) = ("2026-03-09T19:15:20.100Z", "DO \"x\"", "a[a] @  [h]");
-    let properties = json!({"start_time": time, "host": host, "query_time": 1.5,
-                            "rows_examined": 7, "db": "shop", "sql_text": sql});
-    let columns = ["StartTime", "Host", "QueryDurationMs", "RowsExamined", "Db", "SqlText"];
-    for input in [
-        json!([{"start_time_t": time, "user_host_s": host, "query_time_s": "", "query_time_d": 1.5,
-                "rows_examined_d": 7.0, "db_s": "shop", "sql_text_s": sql}])
-        .to_string(),
-        json!({"records": [{"category": "MySqlSlowLogs", "properties": properties}]}).to_string(),
-        json!({"slow_log": [properties]}).to_string(),
-        json!({"tables": [{"columns": columns.map(|name| json!({"name": name})),
-                           "rows": [[time, host, 1500, 7, "shop", sql]]}]})
-        .to_string(),
-        format!(
-            "\"start_time_t [UTC]\",host_s,query_time_d,rows_examined_d,db_s,sql_text_s\r\n\
-             \"3/9/2026, 7:15:20.100 PM\",{host},1.5,7,shop,\"DO \"\"x\"\"\"\r\n"
-        ),
-    ] {
-        check(input, &expected, &[]);
-    }
-    let long = "é".repeat(2048);
-    check(
-        json!({"start_time_t": "09/03/2026 07:15", "query_time_s": "00:00:01.5", "sql_text_s": long}).to_string(),
-        format!("{SLOW_HEADER},,00:00:01.5,,,,,\"{long}\",1\n"),
-        &["unread_time"],
-    );
-    check(
-        json!({"event_time": "2026-03-09 07:15:20", "user_host": host, "thread_id": 4,
-               "command_type": "Query", "argument": "base64:type251:RE8gMQ=="})
-        .to_string(),
-        "event_time,user_host,thread_id,command_type,argument\n2026-03-09T07:15:20,a[a] @  [h],4,Query,\"DO 1\"\n",
-        &[],
-    );
-}
-
-#[test]
-fn cloud_sql_general_logs_become_csv() {
-    let line = |rest| format!("2026-03-09T07:15:20Z\tapp[app] @  [10.0.0.7]{rest}");
-    let lines = [line(" 1437 17 Query\tSELECT \"a\"\nFROM b"), line("14380 17 Quit")];
-    check(
-        json_lines(cloud_sql(&lines, |_| String::new())),
-        r#"event_time,user_host,thread_id,command_type,argument
-"2026-03-09T07:15:20Z","app[app] @  [10.0.0.7]","1437","Query","SELECT ""a""
-FROM b"
-"2026-03-09T07:15:20Z","app[app] @  [10.0.0.7]","14380","Quit",""
-"#,
-        &[],
-    );
-}
-
-#[test]
-fn rows_survive_spreadsheets_and_gaps() {
-    let row = format!("{SLOW_HEADER},,1.500000000,,,7000,,\"DO 1\",0\n");
-    let names = "query_time_d,rows_examined_d,sql_text_s";
-    check(format!("{}\n1,5;7000;DO 1\n", names.replace(',', ";")), &row, &[]);
-    check(format!("```\n{names}\n1.5,\"7,000\",DO 1\n```\n"), &row, &["foreign_text"]);
-    check(format!("{names}\n1.5,7000,DO 1\n2,1,\n"), &row, &["damaged"]);
-    check(format!("{names}\n1.5,7000,DO 1\n2,1,\"DO"), &row, &["cut"]);
-    check(
-        "```json\n[{\"query_time_d\": null, \"sql_text_s\": \"DO 1\"}]\n```\n",
-        format!("{SLOW_HEADER},,,,,,,\"DO 1\",0\n"),
-        &["foreign_text"],
-    );
 }

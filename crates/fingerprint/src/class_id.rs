@@ -25,7 +25,9 @@ impl FromStr for ClassId {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_id = text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let id = u64::from_str_radix(text, 16).ok().filter(|_| is_id);
-        id.map(Self).ok_or("a class id is 16 hex digits")
+        match u64::from_str_radix(text, 16) {
+            Ok(id) if is_id => Ok(Self(id)),
+            _ => Err("a class id is 16 hex digits"),
+        }
     }
 }

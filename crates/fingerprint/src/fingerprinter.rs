@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::known::{Known, Lookup};
-use crate::writer::Writer;
+use crate::known::{Lookup, SkeletonCache};
+use crate::writer::FingerprintWriter;
 use crate::{ClassId, Escapes, Lexer, NameDigits, fold_digits, mask_passwords};
 
 /// How a slow log writes a protocol command that has no SQL, such as `Quit`.
@@ -11,10 +11,10 @@ pub const ADMIN_COMMAND: &[u8] = b"# administrator command: ";
 
 /// Keeps its buffers between statements, and the fingerprints of those that repeat.
 pub struct Fingerprinter {
-    writer: Writer,
+    writer: FingerprintWriter,
     digits: NameDigits,
     folded: Vec<u8>,
-    known: Known,
+    known: SkeletonCache,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +27,12 @@ pub struct Fingerprint<'a> {
 
 impl Fingerprinter {
     pub fn new(digits: NameDigits) -> Self {
-        Self { writer: Writer::default(), digits, folded: Vec::new(), known: Known::default() }
+        Self {
+            writer: FingerprintWriter::default(),
+            digits,
+            folded: Vec::new(),
+            known: SkeletonCache::default(),
+        }
     }
 
     pub fn fingerprint(&mut self, sql: &[u8]) -> Fingerprint<'_> {
@@ -79,7 +84,7 @@ impl Fingerprinter {
 
 #[inline]
 fn finish<'a>(
-    writer: &'a Writer,
+    writer: &'a FingerprintWriter,
     digits: NameDigits,
     folded: &'a mut Vec<u8>,
     unclosed: Option<usize>,

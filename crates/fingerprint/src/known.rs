@@ -15,10 +15,10 @@ const MAX_TEXT_BYTES: usize = 2 << 20;
 const RECENT_SLOTS: usize = 4096;
 
 #[derive(Default)]
-pub(crate) struct Known {
+pub(crate) struct SkeletonCache {
     skeleton: Vec<u8>,
     /// `None` for a skeleton that does not settle the fingerprint.
-    by_key: HashMap<Key, Option<Place>>,
+    by_key: HashMap<SkeletonHash, Option<CachedFingerprint>>,
     texts: Vec<u8>,
     /// A skeleton is learnt when it is met again, so statements that never repeat cost little.
     recent: Vec<u32>,
@@ -26,54 +26,61 @@ pub(crate) struct Known {
 
 /// The hash of a skeleton, as wide as a class id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Key(u64);
+pub(crate) struct SkeletonHash(u64);
 
 #[derive(Clone)]
-pub(crate) struct Place {
+pub(crate) struct CachedFingerprint {
     id: ClassId,
     text: Range<usize>,
 }
 
 pub(crate) enum Lookup {
-    Found(Place),
-    WorthLearning(Key),
+    Found(CachedFingerprint),
+    WorthLearning(SkeletonHash),
     Unknown,
 }
 
-impl Known {
+impl SkeletonCache {
     #[inline]
     pub(crate) fn look_up(&mut self, sql: &[u8]) -> Lookup {
         if sql.len() > MAX_SQL_BYTES || skeleton::write(sql, &mut self.skeleton).is_none() {
             return Lookup::Unknown;
         }
         let hash = xxh3_64(&self.skeleton);
-        if let Some(place) = self.by_key.get(&Key(hash)) {
+        if let Some(place) = self.by_key.get(&SkeletonHash(hash)) {
             return place.clone().map_or(Lookup::Unknown, Lookup::Found);
         }
         self.recent.resize(RECENT_SLOTS, 0);
         let mark = (hash >> 32) as u32;
         if std::mem::replace(&mut self.recent[hash as usize % RECENT_SLOTS], mark) == mark {
-            Lookup::WorthLearning(Key(hash))
+            Lookup::WorthLearning(SkeletonHash(hash))
         } else {
             Lookup::Unknown
         }
     }
 
     #[inline]
-    pub(crate) fn at(&self, place: Place) -> Fingerprint<'_> {
+    pub(crate) fn at(&self, place: CachedFingerprint) -> Fingerprint<'_> {
         Fingerprint { id: place.id, text: &self.texts[place.text], unclosed: None }
     }
 
     /// `fingerprint` is that of `sql`, unless the values in `sql` have a say in it.
-    pub(crate) fn learn(&mut self, key: Key, sql: &[u8], fingerprint: Option<&Fingerprint<'_>>) {
+    pub(crate) fn learn(
+        &mut self,
+        key: SkeletonHash,
+        sql: &[u8],
+        fingerprint: Option<&Fingerprint<'_>>,
+    ) {
         if self.by_key.len() >= MAX_SKELETONS || self.texts.len() >= MAX_TEXT_BYTES {
             self.by_key.clear();
             self.texts.clear();
         }
-        let place = fingerprint.filter(|_| skeleton::is_sound(sql)).map(|fingerprint| {
+        let trusted =
+            if fingerprint.is_some() && skeleton::is_sound(sql) { fingerprint } else { None };
+        let place = trusted.map(|fingerprint| {
             let start = self.texts.len();
             self.texts.extend_from_slice(fingerprint.text);
-            Place { id: fingerprint.id, text: start..self.texts.len() }
+            CachedFingerprint { id: fingerprint.id, text: start..self.texts.len() }
         });
         self.by_key.insert(key, place);
     }

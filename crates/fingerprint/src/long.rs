@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::writer::Writer;
+use crate::writer::FingerprintWriter;
 use crate::{Lexer, Token, TokenKind};
 
 /// A statement is shortened whenever it reaches this length.
@@ -65,7 +65,7 @@ pub fn shorten(text: &mut Vec<u8>, start: usize) {
 fn repeats(sql: &[u8], middle: Range<usize>) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
     let mut last = None;
-    Writer::default().write_with(Lexer::new(sql), |at, written| {
+    FingerprintWriter::default().write_with(Lexer::new(sql), |at, written| {
         if !middle.contains(&at) {
             return;
         }

@@ -78,7 +78,7 @@ pub fn may_hold_password(fingerprint: &[u8]) -> bool {
 fn find_secrets(sql: &[u8], escapes: Escapes) -> (Vec<Range<usize>>, bool) {
     let mut lexer = Lexer::with_escapes(sql, escapes);
     let (comments, tokens): (Vec<_>, Vec<_>) = lexer.by_ref().partition(Token::is_comment);
-    let mut search = Search { tokens: &tokens, secrets: Vec::new() };
+    let mut search = PasswordSearch { tokens: &tokens, secrets: Vec::new() };
     search.accounts();
     search.named_values();
     search.inserted_values();
@@ -96,12 +96,12 @@ fn find_secrets(sql: &[u8], escapes: Escapes) -> (Vec<Range<usize>>, bool) {
     (secrets, lexer.unclosed().is_none())
 }
 
-struct Search<'a> {
+struct PasswordSearch<'a> {
     tokens: &'a [Token<'a>],
     secrets: Vec<Range<usize>>,
 }
 
-impl Search<'_> {
+impl PasswordSearch<'_> {
     fn is(&self, at: usize, texts: &[&str]) -> bool {
         self.tokens.get(at).is_some_and(|token| token.is_any(texts))
     }

@@ -19,8 +19,9 @@ pub fn redact(sql: &str) -> String {
         return String::from_utf8_lossy(&sql).into_owned();
     }
     tokens.retain(|token| token.kind != TokenKind::Comment);
-    let first_quote = || tokens.iter().position(is_quoted_value).filter(|_| !quotes_add_up(&sql));
-    let end = account_start(&tokens).into_iter().chain(first_quote()).min().unwrap_or(tokens.len());
+    let first_quote =
+        if quotes_add_up(&sql) { None } else { tokens.iter().position(is_quoted_value) };
+    let end = account_start(&tokens).into_iter().chain(first_quote).min().unwrap_or(tokens.len());
 
     let (mut text, mut last_end, mut in_definer) = (Vec::new(), 0, false);
     for (at, token) in tokens[..end].iter().enumerate() {

@@ -11,7 +11,7 @@ pub struct TableName {
 
 /// What is known inside one pair of brackets.
 #[derive(Clone, Copy, Default)]
-struct Scope {
+struct Brackets {
     /// A FROM here names tables, unlike that of `EXTRACT(DAY FROM d)`.
     is_query: bool,
     /// A comma here is followed by another table.
@@ -63,7 +63,7 @@ pub fn tables(sql: &[u8]) -> Vec<TableName> {
     let is = |at: usize, words: &[&str]| tokens.get(at).is_some_and(|token| token.is_any(words));
     let mut found = Vec::new();
     let mut common_tables = Vec::new();
-    let (mut scope, mut outer_scopes) = (Scope::default(), Vec::new());
+    let (mut scope, mut outer_scopes) = (Brackets::default(), Vec::new());
     let mut expects_table = false;
     // The verb of the statement, which follows any WITH clause.
     let mut verb = 0;
@@ -79,14 +79,16 @@ pub fn tables(sql: &[u8]) -> Vec<TableName> {
         }
         if token.is("(") {
             outer_scopes.push(scope);
-            scope = Scope { is_query: false, in_table_list: expects_table };
+            scope = Brackets { is_query: false, in_table_list: expects_table };
         } else if token.is(")") {
             scope = outer_scopes.pop().unwrap_or_default();
             expects_table = false;
         } else if expects_table && !token.is_any(&["select", "with", "values"]) {
             if !token.is_any(&MODIFIERS) {
                 let is_function = scope.is_query && is(at + 1, &["("]);
-                found.extend(table_at(&tokens[at..]).filter(|_| !is_function && !token.is("dual")));
+                if !is_function && !token.is("dual") {
+                    found.extend(table_at(&tokens[at..]));
+                }
                 expects_table = false;
             }
         } else if is(before, &[".", "for"]) {
@@ -94,7 +96,7 @@ pub fn tables(sql: &[u8]) -> Vec<TableName> {
         } else if token.is(",") {
             expects_table = scope.in_table_list;
         } else if token.is_any(&["select", "with"]) || at == verb && token.is("delete") {
-            scope = Scope { is_query: true, in_table_list: false };
+            scope = Brackets { is_query: true, in_table_list: false };
             expects_table = false;
         } else if token.is("from") && scope.is_query || at == verb && token.is("update") {
             (scope.in_table_list, expects_table) = (true, true);

@@ -9,16 +9,16 @@ use crate::{Lexer, Token, TokenKind, blocks, is_word_byte};
 const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
-pub(crate) struct Writer {
+pub(crate) struct FingerprintWriter {
     text: Vec<u8>,
     depth: usize,
     /// The IN lists and the VALUES row that are open, innermost last.
-    lists: Vec<List>,
+    lists: Vec<OpenList>,
     /// The length of the text after the rows of an INSERT.
     rows_end: usize,
 }
 
-struct List {
+struct OpenList {
     kind: ListKind,
     depth: usize,
     /// Offsets in the text: of the first item, of the item before this one, and of this one.
@@ -33,7 +33,7 @@ enum ListKind {
     Row,
 }
 
-impl Writer {
+impl FingerprintWriter {
     pub(crate) fn text(&self) -> &[u8] {
         &self.text
     }
@@ -239,7 +239,7 @@ impl Writer {
         self.depth += 1;
         if let Some(kind) = kind {
             let start = self.text.len();
-            self.lists.push(List {
+            self.lists.push(OpenList {
                 kind,
                 depth: self.depth,
                 start,

@@ -6,13 +6,13 @@ use crate::decimal::integer;
 
 /// Which end of a statement the log's times give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stamp {
+pub(crate) enum TimeMeaning {
     Start,
     End,
 }
 
 /// Reads the first line, `mysqld, Version: 8.4.2 (…). started with:`, for what `SET timestamp` means.
-pub(crate) fn version_line(line: &[u8]) -> Option<Stamp> {
+pub(crate) fn version_line(line: &[u8]) -> Option<TimeMeaning> {
     const MARK: &[u8] = b", Version: ";
     let start = line.strip_suffix(b"started with:")?;
     let version = &start[memmem::find(start, MARK)? + MARK.len()..];
@@ -20,7 +20,7 @@ pub(crate) fn version_line(line: &[u8]) -> Option<Stamp> {
         version.split(|byte| !byte.is_ascii_digit()).map(|number| integer(number).unwrap_or(0));
     let release = [(); 3].map(|()| numbers.next().unwrap_or(0));
     let is_start = release >= [8, 0, 14] || memmem::find(version, b"MariaDB").is_some();
-    Some(if is_start { Stamp::Start } else { Stamp::End })
+    Some(if is_start { TimeMeaning::Start } else { TimeMeaning::End })
 }
 
 /// The line with the port, or the one with the column titles of a general log.

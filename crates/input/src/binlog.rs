@@ -10,7 +10,7 @@ use slowlens_fingerprint::{Lexer, unclosed_in};
 use crate::account::{named, unquote_into};
 use crate::clock::LogTime;
 use crate::decimal::{Decimal, scaled};
-use crate::lines::{Lines, Piece};
+use crate::lines::{LinePiece, LineReader};
 
 const DELIMITER: &[u8] = b"/*!*/;";
 
@@ -33,10 +33,10 @@ pub fn read(
     zone: &TimeZone,
     recorder: &mut Recorder<'_>,
 ) -> io::Result<bool> {
-    let mut reader = Reader {
+    let mut reader = BinlogReader {
         zone,
         recorder,
-        state: State::Outside,
+        state: BinlogState::Outside,
         database: Vec::new(),
         sql: SqlBuffer::default(),
         start: None,
@@ -45,18 +45,20 @@ pub fn read(
         rows_have_sql: false,
         has_event: false,
     };
-    let mut lines = Lines::new(input);
-    while let Some(piece) = lines.next()?.filter(|_| reader.recorder.wants_more()) {
+    let mut lines = LineReader::new(input);
+    while reader.recorder.wants_more()
+        && let Some(piece) = lines.next()?
+    {
         reader.take(&piece);
     }
     reader.abandon();
     Ok(reader.has_event)
 }
 
-struct Reader<'a, 'r> {
+struct BinlogReader<'a, 'r> {
     zone: &'a TimeZone,
     recorder: &'a mut Recorder<'r>,
-    state: State,
+    state: BinlogState,
     /// As in a slow log, `use` is printed only when it changes.
     database: Vec<u8>,
     sql: SqlBuffer,
@@ -69,7 +71,7 @@ struct Reader<'a, 'r> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum BinlogState {
     Outside,
     /// In the lines that restore a statement's session.
     QueryContext,
@@ -80,19 +82,21 @@ enum State {
     AwaitingTable,
 }
 
-impl Reader<'_, '_> {
-    fn take(&mut self, piece: &Piece<'_>) {
+impl BinlogReader<'_, '_> {
+    fn take(&mut self, piece: &LinePiece<'_>) {
         let line = piece.bytes.trim_ascii_end();
         let is_position =
             line.strip_prefix(b"# at ").is_some_and(|at| at.iter().all(u8::is_ascii_digit));
         match (self.state, piece.starts_line, heading(line)) {
-            (State::Query, ..) | (State::Annotation, false, _) => self.add_sql(piece.bytes),
+            (BinlogState::Query, ..) | (BinlogState::Annotation, false, _) => {
+                self.add_sql(piece.bytes)
+            }
             (_, false, _) => {}
             (_, _, Some((time, description))) => {
                 self.start_event(time, description, piece.offset_bytes)
             }
-            (State::Annotation, ..) if is_position => self.state = State::AwaitingTable,
-            (State::Annotation, ..) => {
+            (BinlogState::Annotation, ..) if is_position => self.state = BinlogState::AwaitingTable,
+            (BinlogState::Annotation, ..) => {
                 let prefixes: [&[u8]; 3] = [b"#Q> ", b"# ", b""];
                 self.sql.extend(
                     prefixes
@@ -101,13 +105,13 @@ impl Reader<'_, '_> {
                         .unwrap_or_default(),
                 );
             }
-            (State::QueryContext, ..) => {
+            (BinlogState::QueryContext, ..) => {
                 if !self.take_context(line) {
-                    self.state = State::Query;
+                    self.state = BinlogState::Query;
                     self.add_sql(piece.bytes);
                 }
             }
-            (State::Outside | State::AwaitingTable, ..) => {}
+            (BinlogState::Outside | BinlogState::AwaitingTable, ..) => {}
         }
     }
 
@@ -115,7 +119,7 @@ impl Reader<'_, '_> {
         self.has_event = true;
         let starts =
             |names: &[&str]| names.iter().any(|name| description.starts_with(name.as_bytes()));
-        if self.state == State::AwaitingTable && starts(&["Table_map"]) {
+        if self.state == BinlogState::AwaitingTable && starts(&["Table_map"]) {
             let mut database = Vec::new();
             let name = Lexer::new(description).nth(2).map(|name| name.text);
             unquote_into(name.unwrap_or_default(), &mut database);
@@ -123,7 +127,7 @@ impl Reader<'_, '_> {
         }
         self.abandon();
         if starts(&["Query", "Execute_load_query"]) {
-            self.start_statement(State::QueryContext, time, offset_bytes);
+            self.start_statement(BinlogState::QueryContext, time, offset_bytes);
             self.rows_have_sql = false;
             let field = |name: &[u8], places| match scaled(
                 &description[memmem::find(description, name)? + name.len()..],
@@ -143,7 +147,7 @@ impl Reader<'_, '_> {
             );
             self.metrics.extend(field(b"error_code=", 0).map(|code| (Metric::ERRORS, code.min(1))));
         } else if starts(&["Rows_query", "Annotate_rows"]) {
-            self.start_statement(State::Annotation, time, offset_bytes);
+            self.start_statement(BinlogState::Annotation, time, offset_bytes);
             self.rows_have_sql = true;
         } else if memmem::find(description, b"STMT_END_F").is_some()
             && !std::mem::take(&mut self.rows_have_sql)
@@ -152,7 +156,7 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn start_statement(&mut self, state: State, time: LogTime, offset_bytes: u64) {
+    fn start_statement(&mut self, state: BinlogState, time: LogTime, offset_bytes: u64) {
         (self.state, self.start, self.offset_bytes) =
             (state, time.in_zone(self.zone), offset_bytes);
         self.sql.clear();
@@ -179,16 +183,12 @@ impl Reader<'_, '_> {
 
     fn add_sql(&mut self, bytes: &[u8]) {
         self.sql.extend(bytes);
-        let Some(sql) = self
-            .sql
-            .as_bytes()
-            .trim_ascii_end()
-            .strip_suffix(DELIMITER)
-            .filter(|_| self.state == State::Query)
+        let (BinlogState::Query, Some(sql)) =
+            (&self.state, self.sql.as_bytes().trim_ascii_end().strip_suffix(DELIMITER))
         else {
             return;
         };
-        self.state = State::Outside;
+        self.state = BinlogState::Outside;
         // The server writes these itself, around every change.
         if !matches!(sql.trim_ascii(), b"BEGIN" | b"COMMIT") {
             let client = Client { database: named(&self.database), ..Client::default() };
@@ -204,7 +204,7 @@ impl Reader<'_, '_> {
     }
 
     fn record_annotation(&mut self, database: &[u8]) {
-        self.state = State::Outside;
+        self.state = BinlogState::Outside;
         let sql = self.sql.as_bytes().trim_ascii();
         // mysqlbinlog prints this SQL only up to its first NUL byte.
         let truncated = unclosed_in(sql).is_some();
@@ -215,9 +215,9 @@ impl Reader<'_, '_> {
 
     /// Ends whatever is open, where it should have ended by itself.
     fn abandon(&mut self) {
-        match std::mem::replace(&mut self.state, State::Outside) {
-            State::Outside => {}
-            State::AwaitingTable => self.record_annotation(b""),
+        match std::mem::replace(&mut self.state, BinlogState::Outside) {
+            BinlogState::Outside => {}
+            BinlogState::AwaitingTable => self.record_annotation(b""),
             _ => self.recorder.remarks.add(&Remark::CUT, self.offset_bytes),
         }
     }

@@ -4,8 +4,8 @@ use slowlens_core::{NameDigits, Remarks, Sink};
 
 /// The costly step, of which each thread has its own. What it finds at an offset depends only on
 /// the bytes from there on, so any thread can parse any chunk.
-pub trait Parser {
-    type Context: Context;
+pub trait ChunkParser {
+    type Context: LogContext;
 
     fn new(digits: NameDigits) -> Self;
 
@@ -36,7 +36,7 @@ pub trait Parser {
 }
 
 /// What entries inherit from earlier ones, such as the current database.
-pub trait Context: Send {
+pub trait LogContext: Send {
     /// Whether there has been text, and no trace of this kind of log in it.
     fn seems_foreign(&self) -> bool;
 

@@ -7,7 +7,7 @@ use slowlens_core::UnixMicros;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum LogTime {
+pub enum LogTime {
     Exact(UnixMicros),
     /// What a clock showed, in a zone that the log does not name.
     Local(DateTime),
@@ -17,8 +17,8 @@ impl LogTime {
     /// Reads the time that `text` starts with: `2026-01-15T09:00:00.25+05:30`, with or without the
     /// fraction and the zone and with a space allowed for the `T`, or `260115  9:00:00`.
     #[inline]
-    pub(crate) fn parse(text: &[u8]) -> Option<(Self, usize)> {
-        let mut cursor = Cursor { text, at: 0 };
+    pub fn parse(text: &[u8]) -> Option<(Self, usize)> {
+        let mut cursor = TimeCursor { text, at: 0 };
         let (year, month, day) = if text.get(4) == Some(&b'-') {
             let date =
                 (cursor.number(4)?, cursor.after(b'-')?.number(2)?, cursor.after(b'-')?.number(2)?);
@@ -32,7 +32,7 @@ impl LogTime {
         cursor.after(b' ');
         let hour = cursor.number(2).or_else(|| cursor.number(1))?;
         let (minute, second) = (cursor.after(b':')?.number(2)?, cursor.after(b':')?.number(2)?);
-        let micros = cursor.after(b'.').map_or(0, Cursor::micros);
+        let micros = cursor.after(b'.').map_or(0, TimeCursor::micros);
         // Later years are no log's, and lie outside what a time can hold.
         (year < 9000).then_some(())?;
         let clock = DateTime::new(
@@ -64,12 +64,12 @@ impl LogTime {
     }
 }
 
-struct Cursor<'a> {
+struct TimeCursor<'a> {
     text: &'a [u8],
     at: usize,
 }
 
-impl Cursor<'_> {
+impl TimeCursor<'_> {
     #[inline(always)]
     fn after(&mut self, byte: u8) -> Option<&mut Self> {
         (self.text.get(self.at) == Some(&byte)).then(|| {

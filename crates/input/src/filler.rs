@@ -3,7 +3,7 @@
 use memchr::memchr2;
 use slowlens_core::{Remark, Remarks};
 
-use crate::banner::{self, Stamp};
+use crate::banner::{self, TimeMeaning};
 use crate::text::{NeedMore, Text};
 
 /// RDS puts this line where it cut a download at 1 MB.
@@ -29,7 +29,7 @@ const UNFINISHED: Remark = Remark {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Filler {
-    Banner(Stamp),
+    Banner(TimeMeaning),
     /// A line of an entry whose start is lost.
     Remnant,
     ForeignLine,
@@ -114,7 +114,9 @@ impl Gaps {
         if let Some(offset) = gap.doubtful_cut {
             self.remarks.add(&Remark::CUT, offset);
         }
-        if let Some(offset) = gap.text_start.filter(|_| !gap.follows_cut) {
+        if let Some(offset) = gap.text_start
+            && !gap.follows_cut
+        {
             self.remarks.add(
                 if gap.has_remnant { &Remark::DAMAGED } else { &Remark::FOREIGN_TEXT },
                 offset,
@@ -139,7 +141,7 @@ impl Gaps {
 
     pub(crate) fn finish(&mut self) -> Remarks {
         let Gap { text_start, has_remnant, doubtful_cut, .. } = self.current;
-        match doubtful_cut.or(text_start.filter(|_| has_remnant && self.may_grow)) {
+        match doubtful_cut.or(if has_remnant && self.may_grow { text_start } else { None }) {
             Some(offset) => self.remarks.add(&UNFINISHED, offset),
             None => self.end(),
         }

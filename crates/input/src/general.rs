@@ -6,14 +6,14 @@ mod context;
 mod parser;
 mod prefix;
 
-pub(crate) use command::Command;
-pub(crate) use connections::Connections;
-pub use context::Context;
-pub use parser::Parser;
+pub(crate) use command::LoggedCommand;
+pub(crate) use connections::Logins;
+pub use context::GeneralLogContext;
+pub use parser::GeneralLogParser;
 
 /// Whether a line starts a record.
 pub(crate) fn recognises(line: &[u8]) -> bool {
-    prefix::Prefix::read(line).is_some()
+    prefix::RecordPrefix::read(line).is_some()
 }
 
 /// The SQL statement `EXECUTE` is followed by a record of what it ran, which is the one that counts.

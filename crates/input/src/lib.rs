@@ -1,6 +1,6 @@
 //! Readers that turn the bytes of a log into events. They never aggregate.
 //!
-//! Slow and general logs can be huge, and are read in chunks through [`Parser`]. Table exports and
+//! Slow and general logs can be huge, and are read in chunks through [`ChunkParser`]. Table exports and
 //! binary log text are read from start to end by one thread.
 
 mod account;
@@ -18,5 +18,6 @@ pub mod slow;
 pub mod table;
 mod text;
 
-pub use chunked::{Context, Parser};
+pub use chunked::{ChunkParser, LogContext};
+pub use clock::LogTime;
 pub use format::Format;

@@ -8,8 +8,8 @@ mod header;
 mod parser;
 mod statement;
 
-pub use context::Context;
-pub use parser::Parser;
+pub use context::SlowLogContext;
+pub use parser::SlowLogParser;
 
 use self::header::{QUERY_TIME, TIME, USER_HOST};
 use crate::clock::LogTime;

@@ -2,7 +2,8 @@
 
 mod columns;
 mod dialect;
-mod rows;
+mod log_row;
+mod reader;
 mod splitter;
 
 use std::io::{self, BufRead};
@@ -10,10 +11,11 @@ use std::io::{self, BufRead};
 use jiff::tz::TimeZone;
 use slowlens_core::{Recorder, Remark};
 
-pub use self::columns::Columns;
+pub use self::columns::LogColumns;
 use self::dialect::Dialect;
-pub use self::rows::Rows;
-use self::splitter::{Ending, Splitter};
+pub use self::log_row::{LogRow, METRICS, RowRecorder};
+pub use self::reader::{TableReader, figures};
+use self::splitter::{FieldEnd, Splitter};
 
 /// Whether a line is the header of an export, or a row of one that has none.
 pub(crate) fn recognises(line: &[u8]) -> bool {
@@ -33,9 +35,11 @@ pub fn read(
     }
     let mut splitter = Splitter::new(input, dialect);
     splitter.skip(start)?;
-    let mut rows = Rows::new(columns, zone.clone());
-    while let Some(row) = splitter.next()?.filter(|_| recorder.wants_more()) {
-        let fits = row.ending != Ending::Malformed && row.fields.len() == rows.width();
+    let mut rows = TableReader::new(&columns, zone.clone());
+    while recorder.wants_more()
+        && let Some(row) = splitter.next()?
+    {
+        let fits = row.ending != FieldEnd::Malformed && row.fields.len() == columns.width();
         if row.is_blank() {
             continue;
         } else if !fits {
@@ -43,7 +47,7 @@ pub fn read(
                 .remarks
                 .add(if row.is_last { &Remark::CUT } else { &Remark::DAMAGED }, row.offset_bytes);
         } else {
-            rows.take(&|at| row.fields[at].as_bytes(), row.offset_bytes, recorder);
+            rows.take(|at| row.fields[at].as_bytes(), row.offset_bytes, recorder);
         }
     }
     Ok(true)

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use percent_encoding::percent_decode_str;
 use sqlx::ConnectOptions;
 use sqlx::mysql::{MySqlConnectOptions, MySqlSslMode};
+use url::{Host, ParseError, Url};
 
 /// `mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE][?socket=PATH&ssl-mode=MODE&ssl-ca=FILE]`
 #[derive(Clone)]
@@ -51,8 +52,8 @@ impl FromStr for Dsn {
             .iter()
             .find_map(|scheme| url.strip_prefix(scheme))
             .ok_or(DsnError::Scheme)?;
-        // Splitting at the last `@` keeps a password with a bare `@`, `/` or `?` out of the
-        // parts that get displayed.
+        // People paste passwords with a bare `@`, `/`, `?` or `#`, which `Url` would take for the
+        // parts that get displayed. So the account is cut off first, at the last `@`.
         let (account, rest) = rest.rsplit_once('@').ok_or(DsnError::User)?;
         let (user, password) = match account.split_once(':') {
             Some((user, password)) => (user, Some(decode(password)?)),
@@ -61,20 +62,32 @@ impl FromStr for Dsn {
         if user.is_empty() || user.contains(['/', '?']) {
             return Err(DsnError::User);
         }
-        let (rest, parameters) = rest.split_once('?').unwrap_or((rest, ""));
-        let (address, database) = rest.split_once('/').unwrap_or((rest, ""));
-        let (host, port) = host_and_port(address)?;
-        let mut dsn = Self {
-            user: decode(user)?,
-            password: password.filter(|password| !password.is_empty()),
-            host: host.to_owned(),
-            port,
-            database: Some(decode(database)?).filter(|database| !database.is_empty()),
-            ..Self::on_localhost()
-        };
-        for parameter in parameters.split('&').filter(|parameter| !parameter.is_empty()) {
-            let (name, value) = parameter.split_once('=').ok_or(DsnError::Parameter)?;
-            dsn.set_parameter(name, decode(value)?)?;
+        // A path has its `+` and `#` as they are. The host may be left out.
+        let rest = rest.replace('+', "%2B").replace('#', "%23");
+        let usual_host = if rest.starts_with(':') { "localhost" } else { "" };
+        let url =
+            Url::parse(&format!("mysql://{usual_host}{rest}")).map_err(|error| match error {
+                ParseError::InvalidPort => DsnError::Port,
+                _ => DsnError::Host,
+            })?;
+        let mut dsn = Self { user: decode(user)?, ..Self::on_localhost() };
+        dsn.password = password.filter(|password| !password.is_empty());
+        dsn.database =
+            Some(decode(url.path().trim_start_matches('/'))?).filter(|name| !name.is_empty());
+        dsn.port = url.port().unwrap_or(dsn.port);
+        match url.host() {
+            Some(Host::Ipv6(address)) => dsn.host = address.to_string(),
+            Some(host) => dsn.host = host.to_string(),
+            None => {}
+        }
+        if !dsn.host.chars().all(|c| c.is_alphanumeric() || ".-_:".contains(c)) {
+            return Err(DsnError::Host);
+        }
+        if dsn.port == 0 {
+            return Err(DsnError::Port);
+        }
+        for (name, value) in url.query_pairs() {
+            dsn.set_parameter(&name, value.into())?;
         }
         Ok(dsn)
     }
@@ -177,22 +190,6 @@ fn decode(text: &str) -> Result<String, DsnError> {
     percent_decode_str(text).decode_utf8().map(Into::into).map_err(|_| DsnError::Encoding)
 }
 
-fn host_and_port(address: &str) -> Result<(&str, u16), DsnError> {
-    let (host, port) = match address.strip_prefix('[') {
-        Some(bracketed) => bracketed.split_once(']').ok_or(DsnError::Host)?,
-        None => address.split_at(address.find(':').unwrap_or(address.len())),
-    };
-    if !host.chars().all(|c| c.is_alphanumeric() || ".-_:".contains(c)) {
-        return Err(DsnError::Host);
-    }
-    let port = match port.strip_prefix(':') {
-        Some(digits) => digits.parse().ok().filter(|&port| port > 0).ok_or(DsnError::Port)?,
-        None if port.is_empty() => 3306,
-        None => return Err(DsnError::Host),
-    };
-    Ok((if host.is_empty() { "localhost" } else { host }, port))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -209,6 +206,11 @@ mod tests {
         check("mysql://ro@db/shop", "mysql://ro@db:3306/shop", None);
         check("mariadb://r%6f:p%40ss@db:3307", "mysql://ro@db:3307", Some("p@ss"));
         check("mysql://ro:a@b/c?d#e@[::1]:1/x", "mysql://ro@[::1]:1/x", Some("a@b/c?d#e"));
+        check(
+            "mysql://ro:a+b %@:1/x#y?socket=/a+b",
+            "mysql://ro@localhost:1/x#y?socket=/a+b",
+            Some("a+b %"),
+        );
         check(
             "mysql://ro:@/shop?socket=%2Frun/s&ssl-mode=VERIFY-CA",
             "mysql://ro@localhost:3306/shop?socket=/run/s",

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use slowlens_core::{NameDigits, Notice, Recorder, Sink};
-use slowlens_input::table::{Columns, Rows};
+use slowlens_input::table::{LogColumns, TableReader};
 
 use crate::session::Session;
 use crate::{Dsn, Error};
@@ -30,12 +30,12 @@ pub async fn read_slow_log_table(
     let (mut rows, mut number) = (None, 0);
     let take = |names: &[String], cells: &[&[u8]]| {
         if number == 0 {
-            rows = Columns::named(names.iter().map(String::as_bytes))
-                .map(|columns| Rows::new(columns, TimeZone::UTC));
+            rows = LogColumns::named(names.iter().map(String::as_bytes))
+                .map(|columns| TableReader::new(&columns, TimeZone::UTC));
         }
         number += 1;
         rows.as_mut().is_some_and(|rows| {
-            rows.take(&|at| cells[at], number, &mut recorder);
+            rows.take(|at| cells[at], number, &mut recorder);
             recorder.wants_more()
         })
     };

@@ -7,7 +7,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use slowlens_core::{Bookmark, Notice, Sink, UnixMicros};
 use xxhash_rust::xxh3::xxh3_64;
@@ -236,8 +235,7 @@ fn with_lag(time: UnixMicros) -> UnixMicros {
 }
 
 fn changed(file: &Metadata) -> Option<UnixMicros> {
-    let since = file.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
-    since.as_micros().try_into().ok().map(UnixMicros)
+    jiff::Timestamp::try_from(file.modified().ok()?).ok().map(UnixMicros::from)
 }
 
 fn check_at(file: &File, offset_bytes: u64) -> io::Result<u32> {

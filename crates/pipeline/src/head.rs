@@ -6,13 +6,13 @@ use crate::{Error, Format};
 
 const HEAD_BYTES: usize = 256 << 10;
 
-pub(crate) struct Head {
+pub(crate) struct InputHead {
     /// After rotation by copytruncate, a log can start with gigabytes of NUL.
     hole_bytes: u64,
     bytes: Vec<u8>,
 }
 
-impl Head {
+impl InputHead {
     pub(crate) fn read(input: &mut impl Read) -> io::Result<Self> {
         let mut head = Self { hole_bytes: 0, bytes: Vec::with_capacity(HEAD_BYTES) };
         loop {

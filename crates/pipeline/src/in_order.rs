@@ -2,7 +2,7 @@
 
 use slowlens_core::Sink;
 use slowlens_fingerprint::{LONG_SQL_BYTES, shorten};
-use slowlens_input::Parser;
+use slowlens_input::ChunkParser;
 
 use crate::chunks::Chunk;
 
@@ -36,7 +36,7 @@ impl InOrder {
     }
 
     /// `parser` took the chunk's first byte for the start of an entry, and came as far as `length`.
-    pub(crate) fn take<P: Parser>(
+    pub(crate) fn take<P: ChunkParser>(
         &mut self,
         chunk: &Chunk,
         length: usize,
@@ -64,7 +64,7 @@ impl InOrder {
     }
 
     /// Parses what is pending together with `bytes`. Those past `cut` will come again.
-    pub(crate) fn append<P: Parser>(
+    pub(crate) fn append<P: ChunkParser>(
         &mut self,
         bytes: &[u8],
         cut: usize,

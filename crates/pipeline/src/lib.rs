@@ -17,12 +17,15 @@ use jiff::tz::TimeZone;
 use slowlens_core::{
     ClassId, Event, Metric, NameDigits, Notice, Recorder, Remarks, Sink, UnixMicros,
 };
+use slowlens_envelope::Unwrapped;
 pub use slowlens_input::Format;
-use slowlens_input::{binlog, general, slow, table};
+use slowlens_input::general::{GeneralLogContext, GeneralLogParser};
+use slowlens_input::slow::{SlowLogContext, SlowLogParser};
+use slowlens_input::{binlog, table};
 
 pub use crate::error::Error;
 pub use crate::follow::{Follower, Step};
-use crate::head::Head;
+use crate::head::InputHead;
 pub use crate::tail::Tail;
 
 #[derive(Clone, Debug)]
@@ -62,12 +65,12 @@ impl Default for Options {
 pub struct Pipeline {
     options: Options,
     /// A general log names a connection's user once, perhaps several rotations ago.
-    general_logs: general::Context,
+    general_logs: GeneralLogContext,
 }
 
 /// What the user should know about an input.
 #[derive(Debug)]
-pub struct Outcome {
+pub struct ReadOutcome {
     /// `None` if nothing showed it, as in an empty log.
     pub format: Option<Format>,
     pub notices: Vec<Notice>,
@@ -90,7 +93,7 @@ impl FirstEvent {
 impl Pipeline {
     pub fn new(options: Options) -> Self {
         Self {
-            general_logs: general::Context::new(options.zone.clone()).growing(options.may_grow),
+            general_logs: GeneralLogContext::new(options.zone.clone()).growing(options.may_grow),
             options,
         }
     }
@@ -100,22 +103,40 @@ impl Pipeline {
         &mut self,
         input: impl Read + Send,
         sink: &mut (dyn Sink + Send),
-    ) -> Result<Outcome, Error> {
-        let mut contents = slowlens_envelope::open(Box::new(input))?;
-        let head = Head::read(&mut contents)?;
+    ) -> Result<ReadOutcome, Error> {
+        let (contents, unwrapping) = slowlens_envelope::open(Box::new(input))?;
+        let (format, remarks) = match contents {
+            Unwrapped::Bytes(bytes) => self.read_bytes(bytes, sink)?,
+            Unwrapped::Rows(mut rows) => {
+                let mut recorder = Recorder::new(self.options.digits, sink);
+                let mut table = table::RowRecorder::new(self.options.zone.clone());
+                while recorder.wants_more()
+                    && let Some(row) = rows.next()
+                {
+                    table.record(&row?, &mut recorder);
+                }
+                (Some(Format::Table), recorder.remarks)
+            }
+        };
+        Ok(ReadOutcome { format, notices: [unwrapping.notices(), remarks.notices()].concat() })
+    }
+
+    fn read_bytes(
+        &mut self,
+        mut contents: impl Read + Send,
+        sink: &mut (dyn Sink + Send),
+    ) -> Result<(Option<Format>, Remarks), Error> {
+        let head = InputHead::read(&mut contents)?;
         let format =
             self.options.format.map_or_else(|| head.format(), |format| Ok(Some(format)))?;
         // A slow log may start in the middle of a statement that is longer than the head.
         let remarks = self.read_as(format.unwrap_or(Format::Slow), &head, &mut contents, sink)?;
-        let mut notices = contents.notices();
-        let remarks = remarks.ok_or(Error::NotALog(self.options.format))?;
-        notices.extend(remarks.notices());
-        Ok(Outcome { format, notices })
+        Ok((format, remarks.ok_or(Error::NotALog(self.options.format))?))
     }
 
     /// An input's first event that has a time. Only its start is read.
     pub fn first_event(&self, input: impl Read + Send) -> Result<Option<FirstEvent>, Error> {
-        let mut first = First::default();
+        let mut first = FirstEventSink::default();
         Self::new(Options { threads: NonZero::<usize>::MIN, ..self.options.clone() })
             .read(input, &mut first)?;
         Ok(first.event)
@@ -125,22 +146,22 @@ impl Pipeline {
     fn read_as(
         &mut self,
         format: Format,
-        head: &Head,
+        head: &InputHead,
         rest: impl Read + Send,
         sink: &mut (dyn Sink + Send),
     ) -> Result<Option<Remarks>, Error> {
         let Options { digits, port, ref zone, chunk_bytes, .. } = self.options;
         let input = match format {
             Format::Slow => {
-                return Ok(threads::read::<slow::Parser>(
+                return Ok(threads::read::<SlowLogParser>(
                     head.with_hole().chain(rest),
                     &self.options,
-                    &mut slow::Context::new(zone.clone()).growing(self.options.may_grow),
+                    &mut SlowLogContext::new(zone.clone()).growing(self.options.may_grow),
                     sink,
                 )?);
             }
             Format::General => {
-                return Ok(threads::read::<general::Parser>(
+                return Ok(threads::read::<GeneralLogParser>(
                     head.with_hole().chain(rest),
                     &self.options,
                     &mut self.general_logs,
@@ -155,7 +176,7 @@ impl Pipeline {
             Format::Binlog => binlog::read(input, zone, &mut recorder)?,
             _ => slowlens_capture::read(
                 input,
-                &slowlens_capture::Options { port, zone: zone.clone() },
+                &slowlens_capture::CaptureOptions { port, zone: zone.clone() },
                 &mut recorder,
             )
             .map(|()| true)?,
@@ -165,12 +186,12 @@ impl Pipeline {
 }
 
 #[derive(Default)]
-struct First {
+struct FirstEventSink {
     event: Option<FirstEvent>,
     events: u64,
 }
 
-impl Sink for First {
+impl Sink for FirstEventSink {
     fn event(&mut self, event: &Event<'_>) {
         let query_nanos = event.metric(Metric::QUERY_TIME);
         self.event = self.event.or(event.start.map(|start| FirstEvent {

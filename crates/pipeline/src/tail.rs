@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use slowlens_core::{Notice, Sink};
 use slowlens_fingerprint::unclosed_in;
-use slowlens_input::{Context, Parser, general, slow};
+use slowlens_input::general::{GeneralLogContext, GeneralLogParser};
+use slowlens_input::slow::{SlowLogContext, SlowLogParser};
+use slowlens_input::{ChunkParser, LogContext};
 
 use crate::in_order::InOrder;
 use crate::{Error, Format, Options, Pipeline};
@@ -19,20 +21,20 @@ pub struct Tail {
     /// What came before the kind of log showed.
     head: Vec<u8>,
     head_offset_bytes: u64,
-    reader: Option<Box<dyn Reader + Send>>,
+    reader: Option<Box<dyn TailReader + Send>>,
     /// When an entry was last handed on, or none was waiting.
     moved: Instant,
 }
 
 /// Hides the type of the parser.
-trait Reader {
+trait TailReader {
     fn push(&mut self, bytes: &[u8], is_complete: bool, sink: &mut dyn Sink);
     fn ends_whole(&self) -> bool;
     fn in_order(&mut self) -> &mut InOrder;
-    fn context(&mut self) -> &mut dyn Context;
+    fn context(&mut self) -> &mut dyn LogContext;
 }
 
-struct Typed<P: Parser> {
+struct TypedReader<P: ChunkParser> {
     parser: P,
     context: P::Context,
     in_order: InOrder,
@@ -51,8 +53,8 @@ impl Tail {
 
     /// Goes on with a slow log at the start of an entry.
     pub fn resume(&mut self, offset_bytes: u64, database: &[u8]) {
-        let context = slow::Context::new(self.options.zone.clone()).in_database(database);
-        self.reader = Some(self.typed::<slow::Parser>(context, offset_bytes));
+        let context = SlowLogContext::new(self.options.zone.clone()).in_database(database);
+        self.reader = Some(self.typed::<SlowLogParser>(context, offset_bytes));
     }
 
     /// Hands on each entry that the next one has shown to be whole.
@@ -123,10 +125,10 @@ impl Tail {
         self.reader = Some(match self.options.format.or_else(|| Format::of_text(lines)) {
             _ if is_capture => return Err(Error::NotFollowable),
             Some(Format::Slow) => {
-                self.typed::<slow::Parser>(slow::Context::new(zone), offset_bytes)
+                self.typed::<SlowLogParser>(SlowLogContext::new(zone), offset_bytes)
             }
             Some(Format::General) => {
-                self.typed::<general::Parser>(general::Context::new(zone), offset_bytes)
+                self.typed::<GeneralLogParser>(GeneralLogContext::new(zone), offset_bytes)
             }
             None if self.head.len() < MAX_HEAD_BYTES => return Ok(()),
             _ => return Err(Error::NotFollowable),
@@ -135,12 +137,12 @@ impl Tail {
         self.push(&head, sink)
     }
 
-    fn typed<P: Parser + Send + 'static>(
+    fn typed<P: ChunkParser + Send + 'static>(
         &self,
         context: P::Context,
         offset_bytes: u64,
-    ) -> Box<dyn Reader + Send> {
-        Box::new(Typed {
+    ) -> Box<dyn TailReader + Send> {
+        Box::new(TypedReader {
             parser: P::new(self.options.digits),
             context,
             in_order: InOrder::at(offset_bytes),
@@ -148,7 +150,7 @@ impl Tail {
     }
 }
 
-impl<P: Parser> Reader for Typed<P> {
+impl<P: ChunkParser> TailReader for TypedReader<P> {
     fn push(&mut self, bytes: &[u8], is_complete: bool, sink: &mut dyn Sink) {
         self.in_order.hurry();
         self.in_order.append(
@@ -168,7 +170,7 @@ impl<P: Parser> Reader for Typed<P> {
         &mut self.in_order
     }
 
-    fn context(&mut self) -> &mut dyn Context {
+    fn context(&mut self) -> &mut dyn LogContext {
         &mut self.context
     }
 }

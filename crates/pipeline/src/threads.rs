@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use slowlens_core::{Remarks, Sink};
-use slowlens_input::{Context, Parser};
+use slowlens_input::{ChunkParser, LogContext};
 
 use crate::Options;
 use crate::chunks::{Chunk, Chunks};
@@ -15,13 +15,13 @@ use crate::in_order::InOrder;
 /// A log can start in the middle of a long statement, but hardly of one longer than this.
 const MAX_FOREIGN_BYTES: u64 = 64 << 20;
 
-struct Shared<'a, R, P: Parser> {
+struct SharedInput<'a, R, P: ChunkParser> {
     chunks: Mutex<Chunks<R>>,
-    turn: Mutex<Turn<'a, P>>,
+    turn: Mutex<SinkTurn<'a, P>>,
     turn_changed: Condvar,
 }
 
-struct Turn<'a, P: Parser> {
+struct SinkTurn<'a, P: ChunkParser> {
     /// The number of the chunk that is next, or `None` once reading has stopped early.
     next: Option<u64>,
     in_order: InOrder,
@@ -32,15 +32,15 @@ struct Turn<'a, P: Parser> {
 }
 
 /// `None` if the input has text, and no trace of the parser's kind of log.
-pub(crate) fn read<P: Parser>(
+pub(crate) fn read<P: ChunkParser>(
     input: impl Read + Send,
     options: &Options,
     context: &mut P::Context,
     sink: &mut (dyn Sink + Send),
 ) -> io::Result<Option<Remarks>> {
-    let shared = Shared {
+    let shared = SharedInput {
         chunks: Mutex::new(Chunks::new(input, options.chunk_bytes, P::last_entry_start)),
-        turn: Mutex::new(Turn::<P> {
+        turn: Mutex::new(SinkTurn::<P> {
             next: Some(0),
             in_order: InOrder::at(0),
             context,
@@ -60,17 +60,17 @@ pub(crate) fn read<P: Parser>(
         own.and(results.try_for_each(|result| result))
     })?;
     let is_foreign = context.seems_foreign();
-    Ok(Some(context.finish()).filter(|_| !is_foreign))
+    Ok((!is_foreign).then_some(context.finish()))
 }
 
-impl<R: Read, P: Parser> Shared<'_, R, P> {
+impl<R: Read, P: ChunkParser> SharedInput<'_, R, P> {
     fn work(&self, options: &Options) -> io::Result<()> {
         let _guard = StopOnPanic(self);
         let (mut chunk, mut parser) = (Chunk::default(), P::new(options.digits));
         while lock(&self.chunks).next(&mut chunk)? {
             let length = parser.parse(chunk.bytes(), chunk.cut, chunk.is_last);
             let is_waiting =
-                |turn: &mut Turn<'_, P>| turn.next.is_some_and(|next| next != chunk.number);
+                |turn: &mut SinkTurn<'_, P>| turn.next.is_some_and(|next| next != chunk.number);
             let mut turn = self
                 .turn_changed
                 .wait_while(lock(&self.turn), is_waiting)
@@ -87,7 +87,7 @@ impl<R: Read, P: Parser> Shared<'_, R, P> {
     }
 }
 
-impl<P: Parser> Turn<'_, P> {
+impl<P: ChunkParser> SinkTurn<'_, P> {
     /// Returns whether reading should go on.
     fn take(&mut self, chunk: &Chunk, parser: &mut P, length: usize) -> bool {
         self.in_order.take(chunk, length, (parser, self.context), self.sink);
@@ -97,9 +97,9 @@ impl<P: Parser> Turn<'_, P> {
 }
 
 /// Without it, the other threads would wait for ever for the turn of one that has panicked.
-struct StopOnPanic<'a, 'b, R, P: Parser>(&'a Shared<'b, R, P>);
+struct StopOnPanic<'a, 'b, R, P: ChunkParser>(&'a SharedInput<'b, R, P>);
 
-impl<R, P: Parser> Drop for StopOnPanic<'_, '_, R, P> {
+impl<R, P: ChunkParser> Drop for StopOnPanic<'_, '_, R, P> {
     fn drop(&mut self) {
         if thread::panicking() {
             lock(&self.0.turn).next = None;

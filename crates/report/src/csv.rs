@@ -26,11 +26,10 @@ const FIGURES: [(&str, &str, Statistic); 11] = [
 ];
 
 pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let figures = FIGURES.map(|(title, ..)| title).join(",");
-    writeln!(
-        out,
-        "rank,id,fingerprint,count,load,{figures},first_seen,last_seen,tables,databases,users,findings,sample"
-    )?;
+    let mut out = csv::Writer::from_writer(out);
+    let first = ["rank", "id", "fingerprint", "count", "load"];
+    let last = ["first_seen", "last_seen", "tables", "databases", "users", "findings", "sample"];
+    row(&mut out, [&first[..], &FIGURES.map(|(title, ..)| title), &last].concat())?;
     for class in &report.classes {
         let names = |Counts(counts): &Counts| {
             text(&counts.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" "))
@@ -39,7 +38,7 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
             (&class.figures, class.sample.as_ref().map(|sample| one_line(&sample.sql)));
         let mut cells = vec![
             class.rank.to_string(),
-            text(&class.id),
+            class.id.clone(),
             text(&class.fingerprint),
             class.count.to_string(),
             class.load.to_string(),
@@ -52,9 +51,9 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
             names(&figures.users),
         ]);
         cells.extend([text(&report.badges(class).join(", ")), text(&sample.unwrap_or_default())]);
-        writeln!(out, "{}", cells.join(","))?;
+        row(&mut out, cells)?;
     }
-    Ok(())
+    out.flush()
 }
 
 pub fn write_diff(out: &mut impl Write, diff: &DiffReport) -> io::Result<()> {
@@ -62,25 +61,33 @@ pub fn write_diff(out: &mut impl Write, diff: &DiffReport) -> io::Result<()> {
         ["count", "per_second", "query_time_mean", "query_time_p95"]
             .map(|name| format!("{side}_{name}"))
     });
-    writeln!(out, "id,fingerprint,change,added_load,{}", sides.concat().join(","))?;
+    let mut out = csv::Writer::from_writer(out);
+    let first = ["id", "fingerprint", "change", "added_load"].map(String::from);
+    row(&mut out, [first].iter().chain(&sides).flatten())?;
     for class in &diff.classes {
         let side = |rates: &Rates| {
             let [mean, p95] =
                 [MEAN, P95].map(|statistic| figure(&rates.metrics, "query_time", statistic));
-            format!("{},{},{mean},{p95}", rates.count, rates.per_second)
+            [rates.count.to_string(), rates.per_second.to_string(), mean, p95]
         };
         let [before, after] = [&class.before, &class.after]
-            .map(|rates| rates.as_ref().map_or_else(|| "0,0,,".to_owned(), side));
-        writeln!(
-            out,
-            "{},{},{},{},{before},{after}",
-            text(&class.id),
-            text(&class.fingerprint),
-            class.change.name(),
-            class.added_load
-        )?;
+            .map(|rates| rates.as_ref().map_or(["0", "0", "", ""].map(String::from), side));
+        let (change, load) = (class.change.name().to_owned(), class.added_load.to_string());
+        let first = [class.id.clone(), text(&class.fingerprint), change, load];
+        row(&mut out, [first, before, after].concat())?;
     }
-    Ok(())
+    out.flush()
+}
+
+/// The writer's own conversion would hide that a pipe was closed.
+fn row(
+    out: &mut csv::Writer<impl Write>,
+    cells: impl IntoIterator<Item: AsRef<[u8]>>,
+) -> io::Result<()> {
+    out.write_record(cells).map_err(|error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    })
 }
 
 fn figure(metrics: &Metrics, name: &str, statistic: Statistic) -> String {
@@ -100,10 +107,7 @@ fn text(text: &str) -> String {
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
         format!("{}{part}", if is_formula { "'" } else { "" })
     };
-    format!(
-        "\"{}\"",
-        escape(text).split(';').map(guard).collect::<Vec<_>>().join(";").replace('"', "\"\"")
-    )
+    escape(text).split(';').map(guard).collect::<Vec<_>>().join(";")
 }
 
 #[cfg(test)]
@@ -113,16 +117,6 @@ mod tests {
     #[test]
     fn no_cell_is_a_formula() {
         let cells = ["=1+1", " @SUM(A1)", "-2", "a;=\"b\"", "\t=1", "a = -1"].map(text);
-        assert_eq!(
-            cells,
-            [
-                r#""'=1+1""#,
-                r#""' @SUM(A1)""#,
-                r#""'-2""#,
-                r#""a;'=""b""""#,
-                r#""\t=1""#,
-                r#""a = -1""#
-            ]
-        );
+        assert_eq!(cells, ["'=1+1", "' @SUM(A1)", "'-2", "a;'=\"b\"", "\\t=1", "a = -1"]);
     }
 }

@@ -14,7 +14,7 @@ use slowlens_pipeline::{Format, Options, Pipeline};
 
 use self::interrupt::Interruptible;
 pub use self::interrupt::leave_ctrl_c_to_caller;
-use self::progress::Shown;
+use self::progress::WithProgress;
 pub use self::server::{Live, LiveSource};
 use crate::arguments::Reading;
 use crate::failure::Failure;
@@ -131,7 +131,7 @@ impl Inputs {
         let metadata = file.metadata().map_err(failed)?;
         let mut read = |bytes: &mut (dyn Read + Send), length| {
             self.pipeline
-                .read(Shown::new(bytes, length, name), sink)
+                .read(WithProgress::new(bytes, length, name), sink)
                 .map_err(|error| unreadable(name, &error))
         };
         let outcome = if metadata.is_file() {

@@ -2,10 +2,12 @@
 
 use std::env;
 use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use anstream::{AutoStream, ColorChoice};
 use slowlens_report::text;
+use terminal_size::terminal_size_of;
 
 use crate::arguments::{Selecting, Writing};
 use crate::failure::Failure;
@@ -60,23 +62,13 @@ impl Output {
     }
 
     pub fn text_options<'a>(&self, title: &'a str, details: usize) -> text::Options<'a> {
-        let is_terminal = self.path.is_none() && io::stdout().is_terminal();
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let of_terminal = || {
-            terminal_size::terminal_size_of(io::stdout())
-                .filter(|_| is_terminal)
-                .map(|(width, _)| width.0)
+        let (choice, width) = match self.path {
+            Some(_) => (AutoStream::choice(&Vec::new()), None),
+            None => (AutoStream::choice(&io::stdout()), terminal_size_of(io::stdout())),
         };
-        let columns = variable("COLUMNS")
-            .and_then(|columns| columns.parse::<u16>().ok())
-            .or_else(of_terminal);
-        let shows_colour = is_terminal && variable("TERM").is_none_or(|term| term != "dumb");
-        let is_forced = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0");
-        text::Options {
-            title,
-            columns: columns.map_or(DEFAULT_COLUMNS, usize::from),
-            colour: variable("NO_COLOR").is_none() && (shows_colour || is_forced),
-            details,
-        }
+        let asked = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let columns =
+            asked.or(width.map(|(width, _)| width.0)).map_or(DEFAULT_COLUMNS, usize::from);
+        text::Options { title, columns, colour: choice != ColorChoice::Never, details }
     }
 }

@@ -9,10 +9,10 @@ use crate::clickhouse::Url;
 /// A path or a URL. It shows no credentials, and a faulty URL is reported when the store is opened,
 /// since a parser of arguments would repeat it.
 #[derive(Clone)]
-pub struct Address(pub(crate) Place);
+pub struct Address(pub(crate) StoreLocation);
 
 #[derive(Clone)]
-pub(crate) enum Place {
+pub(crate) enum StoreLocation {
     File(PathBuf),
     ClickHouse(Result<Url, &'static str>),
 }
@@ -21,8 +21,8 @@ impl Address {
     /// `None` for a server.
     pub fn path(&self) -> Option<&Path> {
         match &self.0 {
-            Place::File(path) => Some(path),
-            Place::ClickHouse(_) => None,
+            StoreLocation::File(path) => Some(path),
+            StoreLocation::ClickHouse(_) => None,
         }
     }
 }
@@ -32,9 +32,9 @@ impl From<OsString> for Address {
         Self(match text.to_string_lossy() {
             // Taken for a path, a mistyped URL would be shown with its password.
             url if ["://", "clickhouse:", "clickhouses:"].iter().any(|sign| url.contains(sign)) => {
-                Place::ClickHouse(Url::parse(&url))
+                StoreLocation::ClickHouse(Url::parse(&url))
             }
-            _ => Place::File(text.into()),
+            _ => StoreLocation::File(text.into()),
         })
     }
 }
@@ -47,16 +47,16 @@ impl From<&str> for Address {
 
 impl From<&Path> for Address {
     fn from(path: &Path) -> Self {
-        Self(Place::File(path.to_owned()))
+        Self(StoreLocation::File(path.to_owned()))
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Place::File(path) => path.display().fmt(f),
-            Place::ClickHouse(Ok(url)) => url.fmt(f),
-            Place::ClickHouse(Err(_)) => f.write_str("at that URL"),
+            StoreLocation::File(path) => path.display().fmt(f),
+            StoreLocation::ClickHouse(Ok(url)) => url.fmt(f),
+            StoreLocation::ClickHouse(Err(_)) => f.write_str("at that URL"),
         }
     }
 }

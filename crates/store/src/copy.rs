@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::address::Place;
+use crate::address::StoreLocation;
 use crate::advice::MAX_KEPT;
 use crate::backend::Backend;
 use crate::clickhouse::ClickHouse;
@@ -29,7 +29,7 @@ pub fn copy(
     new_name: Option<&str>,
     mut report: impl FnMut(Copied),
 ) -> Result<(), Error> {
-    let (Place::File(path), Place::ClickHouse(url)) = (&from.0, &to.0) else {
+    let (StoreLocation::File(path), StoreLocation::ClickHouse(url)) = (&from.0, &to.0) else {
         return Err(Error::CopyDirection);
     };
     let file = Sqlite::open(path)?;

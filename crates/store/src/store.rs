@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use slowlens_core::{Digest, GroupBy, ReviewState, Selection};
 
-use crate::address::Place;
+use crate::address::StoreLocation;
 use crate::backend::Backend;
 use crate::clickhouse::ClickHouse;
 use crate::patience::{Opening, patiently};
@@ -23,8 +23,8 @@ impl Store {
     /// Opens a store that exists.
     pub fn open(address: &Address) -> Result<Self, Error> {
         match &address.0 {
-            Place::File(path) => Sqlite::open(path).map(Self::of),
-            Place::ClickHouse(url) => {
+            StoreLocation::File(path) => Sqlite::open(path).map(Self::of),
+            StoreLocation::ClickHouse(url) => {
                 ClickHouse::open(url, false, Arc::new(USUAL_PATIENCE)).map(Self::of)
             }
         }
@@ -38,8 +38,8 @@ impl Store {
     /// Likewise, and waits out the failures of a server at each write.
     pub fn open_patiently(address: &Address, patience: Arc<dyn Patience>) -> Result<Self, Error> {
         match &address.0 {
-            Place::File(path) => Sqlite::open_or_create(path).map(Self::of),
-            Place::ClickHouse(url) => {
+            StoreLocation::File(path) => Sqlite::open_or_create(path).map(Self::of),
+            StoreLocation::ClickHouse(url) => {
                 let opening = if patience.is_endless() { &*patience } else { &Opening };
                 patiently(opening, || ClickHouse::open(url, true, patience.clone())).map(Self::of)
             }

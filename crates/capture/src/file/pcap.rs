@@ -2,10 +2,10 @@
 
 use slowlens_core::Remark;
 
-use super::{MAX_RECORD_BYTES, Order, Source};
-use crate::connections::Connections;
-use crate::output::Stamp;
-use crate::packet::{Link, Segment};
+use super::{ByteOrder, CaptureFile, MAX_RECORD_BYTES};
+use crate::connections::TcpConnections;
+use crate::output::PacketStamp;
+use crate::packet::{LinkType, Segment};
 use crate::{Error, notices};
 
 const FILE_HEADER_BYTES: usize = 24;
@@ -15,12 +15,12 @@ const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const MAX_LEAP_SECONDS: u32 = 3600;
 
 #[derive(Clone, Copy)]
-struct Layout {
-    order: Order,
+struct PcapLayout {
+    order: ByteOrder,
     nanos_per_tick: i64,
 }
 
-impl Layout {
+impl PcapLayout {
     #[inline]
     fn of(head: &[u8]) -> Option<Self> {
         let (big_endian, nanos_per_tick) = match head.first_chunk()? {
@@ -30,27 +30,27 @@ impl Layout {
             [0xa1, 0xb2, 0x3c, 0x4d] => (true, 1),
             _ => return None,
         };
-        Some(Self { order: Order { big_endian }, nanos_per_tick })
+        Some(Self { order: ByteOrder { big_endian }, nanos_per_tick })
     }
 }
 
 pub(super) fn recognises(head: &[u8]) -> bool {
-    Layout::of(head).is_some()
+    PcapLayout::of(head).is_some()
 }
 
 /// Reads files that follow one another too, as `cat` joins those that tcpdump has rotated.
 pub(super) fn read(
-    source: &mut Source<'_>,
-    connections: &mut Connections<'_, '_>,
+    source: &mut CaptureFile<'_>,
+    connections: &mut TcpConnections<'_, '_>,
 ) -> Result<(), Error> {
-    while let Some(layout) = Layout::of(source.peek(FILE_HEADER_BYTES)?) {
+    while let Some(layout) = PcapLayout::of(source.peek(FILE_HEADER_BYTES)?) {
         let Some(header) = source.peek(FILE_HEADER_BYTES)?.get(..FILE_HEADER_BYTES) else {
             connections.output.remark(&Remark::CUT, source.offset_bytes);
             break;
         };
         // The upper half of the field describes checksums.
         let link_type = layout.order.u32(header, 20) as u16;
-        let link = Link::of(link_type).ok_or(Error::LinkType(link_type))?;
+        let link = LinkType::of(link_type).ok_or(Error::LinkType(link_type))?;
         source.advance(FILE_HEADER_BYTES);
         if !read_records(source, layout, link, connections)? {
             break;
@@ -61,10 +61,10 @@ pub(super) fn read(
 
 /// True if another file follows.
 fn read_records(
-    source: &mut Source<'_>,
-    layout: Layout,
-    link: Link,
-    connections: &mut Connections<'_, '_>,
+    source: &mut CaptureFile<'_>,
+    layout: PcapLayout,
+    link: LinkType,
+    connections: &mut TcpConnections<'_, '_>,
 ) -> Result<bool, Error> {
     let (mut last_seconds, mut damaged) = (None, false);
     while connections.output.wants_more() {
@@ -100,7 +100,7 @@ fn read_records(
         };
         let nanos = i64::from(seconds) * NANOS_PER_SECOND + fraction;
         if let Some(segment) = Segment::parse(link, frame, whole - kept) {
-            connections.segment(&segment, Stamp { nanos, dated: true, offset_bytes });
+            connections.segment(&segment, PacketStamp { nanos, dated: true, offset_bytes });
         }
         source.advance(length);
     }

@@ -2,10 +2,10 @@
 
 use slowlens_core::Remark;
 
-use super::{MAX_RECORD_BYTES, Order, Source};
-use crate::connections::Connections;
-use crate::output::Stamp;
-use crate::packet::{Link, Segment};
+use super::{ByteOrder, CaptureFile, MAX_RECORD_BYTES};
+use crate::connections::TcpConnections;
+use crate::output::PacketStamp;
+use crate::packet::{LinkType, Segment};
 use crate::{Error, notices};
 
 const SECTION: u32 = 0x0a0d_0d0a;
@@ -21,16 +21,16 @@ pub(super) fn recognises(head: &[u8]) -> bool {
     section_order(head).is_some()
 }
 
-fn section_order(block: &[u8]) -> Option<Order> {
-    let mut orders = [false, true].into_iter().map(|big_endian| Order { big_endian });
+fn section_order(block: &[u8]) -> Option<ByteOrder> {
+    let mut orders = [false, true].into_iter().map(|big_endian| ByteOrder { big_endian });
     orders.find(|order| order.u32(block, 0) == SECTION && order.u32(block, 8) == 0x1a2b_3c4d)
 }
 
 pub(super) fn read(
-    source: &mut Source<'_>,
-    connections: &mut Connections<'_, '_>,
+    source: &mut CaptureFile<'_>,
+    connections: &mut TcpConnections<'_, '_>,
 ) -> Result<(), Error> {
-    let mut order = Order { big_endian: false };
+    let mut order = ByteOrder { big_endian: false };
     let mut interfaces: Vec<Interface> = Vec::new();
     let (mut unsupported, mut any_supported) = (None, false);
     while connections.output.wants_more() {
@@ -100,11 +100,11 @@ const TIMELESS: Remark = Remark {
 
 /// `None` if the block is too short for its frame.
 fn packet(
-    order: Order,
+    order: ByteOrder,
     body: &[u8],
     interface: &Interface,
     offset_bytes: u64,
-    connections: &mut Connections<'_, '_>,
+    connections: &mut TcpConnections<'_, '_>,
 ) -> Option<()> {
     let [high, low, kept, whole] = [4, 8, 12, 16].map(|at| order.u32(body, at));
     let frame = body.get(20..)?.get(..kept as usize)?;
@@ -116,24 +116,24 @@ fn packet(
     let nanos = interface.nanos(u64::from(high) << 32 | u64::from(low))?;
     let cut_bytes = (whole.saturating_sub(kept) as usize).min(MAX_RECORD_BYTES);
     if let Some(segment) = Segment::parse(link, frame, cut_bytes) {
-        connections.segment(&segment, Stamp { nanos, dated: true, offset_bytes });
+        connections.segment(&segment, PacketStamp { nanos, dated: true, offset_bytes });
     }
     Some(())
 }
 
 struct Interface {
     link_type: u16,
-    link: Option<Link>,
+    link: Option<LinkType>,
     ticks_per_second: u64,
     offset_seconds: i64,
 }
 
 impl Interface {
-    fn parse(order: Order, body: &[u8]) -> Self {
+    fn parse(order: ByteOrder, body: &[u8]) -> Self {
         const RESOLUTION: u16 = 9;
         const OFFSET: u16 = 14;
         let link_type = order.u16(body, 0);
-        let link = Link::of(link_type);
+        let link = LinkType::of(link_type);
         let mut interface =
             Self { link_type, link, ticks_per_second: 1_000_000, offset_seconds: 0 };
         let mut at = 8;

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, ErrorKind};
 
-pub(super) struct Source<'a> {
+pub(super) struct CaptureFile<'a> {
     input: &'a mut dyn BufRead,
     /// From `copied_start` on, bytes that have left `input` and are still to be read.
     copied: Vec<u8>,
@@ -10,7 +10,7 @@ pub(super) struct Source<'a> {
     pub offset_bytes: u64,
 }
 
-impl<'a> Source<'a> {
+impl<'a> CaptureFile<'a> {
     pub fn new(input: &'a mut dyn BufRead) -> Self {
         Self { input, copied: Vec::new(), copied_start: 0, offset_bytes: 0 }
     }

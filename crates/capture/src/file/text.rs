@@ -6,10 +6,10 @@ use jiff::civil;
 use jiff::tz::TimeZone;
 use slowlens_core::Remark;
 
-use super::{MAX_RECORD_BYTES, Source};
-use crate::connections::Connections;
-use crate::output::Stamp;
-use crate::packet::{Endpoint, Link, Segment};
+use super::{CaptureFile, MAX_RECORD_BYTES};
+use crate::connections::TcpConnections;
+use crate::output::PacketStamp;
+use crate::packet::{Endpoint, LinkType, Segment};
 use crate::{Error, notices};
 
 const MAX_LINE_BYTES: usize = 1024;
@@ -23,7 +23,7 @@ const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
 pub(super) fn recognises(head: &[u8]) -> bool {
     let mut lines = head.split(|&byte| byte == b'\n').take(MAX_LINES_ABOVE + 1);
     let zone = TimeZone::UTC;
-    let mut clock = Clock::new(&zone);
+    let mut clock = HeadingClock::new(&zone);
     // A slow log may quote tcpdump in a statement, but then its own header comes first.
     lines.by_ref().take_while(|line| !line.starts_with(b"# ")).any(|line| {
         line.starts_with(b"listening on ") && memchr::memmem::find(line, b"link-type").is_some()
@@ -32,11 +32,11 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 }
 
 pub(super) fn read(
-    source: &mut Source<'_>,
+    source: &mut CaptureFile<'_>,
     zone: &TimeZone,
-    connections: &mut Connections<'_, '_>,
+    connections: &mut TcpConnections<'_, '_>,
 ) -> Result<(), Error> {
-    let mut clock = Clock::new(zone);
+    let mut clock = HeadingClock::new(zone);
     let (mut line, mut frame) = (Vec::new(), Vec::new());
     let mut heading: Option<Heading> = None;
     let (mut headings, mut any_rows, mut recognised) = (0, false, false);
@@ -74,18 +74,18 @@ pub(super) fn read(
 }
 
 struct Heading {
-    stamp: Stamp,
+    stamp: PacketStamp,
     is_ip: bool,
     /// The sender and the receiver, as far as they are given in numbers.
     ends: [(Option<IpAddr>, Option<u16>); 2],
 }
 
 impl Heading {
-    fn parse(line: &[u8], clock: &mut Clock<'_>, offset_bytes: u64) -> Option<Self> {
+    fn parse(line: &[u8], clock: &mut HeadingClock<'_>, offset_bytes: u64) -> Option<Self> {
         line.first().filter(|first| first.is_ascii_digit())?;
         let mut words = line.utf8_chunks().next()?.valid().split_ascii_whitespace();
         let (nanos, dated) = clock.read(&mut words)?;
-        let stamp = Stamp { nanos, dated, offset_bytes };
+        let stamp = PacketStamp { nanos, dated, offset_bytes };
         let mut heading = Self { stamp, is_ip: false, ends: [(None, None); 2] };
         // `-i any` puts the interface and the direction first, and `-e` the link's addresses.
         if words
@@ -108,9 +108,15 @@ impl Heading {
         Some(heading)
     }
 
-    fn deliver(&self, frame: &[u8], is_last: bool, connections: &mut Connections<'_, '_>) {
+    fn deliver(&self, frame: &[u8], is_last: bool, connections: &mut TcpConnections<'_, '_>) {
         // `-xx` prints the link's header too, and does not name its type.
-        let links = [Link::Raw, Link::Ethernet, Link::Cooked2, Link::Cooked, Link::Loopback];
+        let links = [
+            LinkType::Raw,
+            LinkType::Ethernet,
+            LinkType::Cooked2,
+            LinkType::Cooked,
+            LinkType::Loopback,
+        ];
         let segment = links.into_iter().find_map(|link| Segment::parse(link, frame, 0));
         let offset_bytes = self.stamp.offset_bytes;
         match segment {
@@ -135,12 +141,12 @@ impl Heading {
 }
 
 /// Reads the times of `-tttt` and `-tt`, and the time of day that tcpdump prints by default.
-struct Clock<'a> {
+struct HeadingClock<'a> {
     zone: &'a TimeZone,
     last_undated_nanos: i64,
 }
 
-impl<'a> Clock<'a> {
+impl<'a> HeadingClock<'a> {
     fn new(zone: &'a TimeZone) -> Self {
         Self { zone, last_undated_nanos: 0 }
     }

@@ -36,14 +36,14 @@ const MAX_BODY_BYTES: usize = 32 << 20;
 const SPARE_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
-pub(super) struct Command {
+pub(super) struct ClientCommand {
     payload: Vec<u8>,
     long_sql: Option<SqlBuffer>,
     /// The end of the payload was dropped.
     pub overflowed: bool,
 }
 
-impl Command {
+impl ClientCommand {
     #[inline]
     pub fn extend(&mut self, bytes: &[u8]) {
         if let Some(sql) = &mut self.long_sql {

@@ -16,22 +16,26 @@ pub(super) fn looks_compressed(body: &[u8]) -> bool {
 
 /// Collects the frames of one side.
 #[derive(Default)]
-pub(super) struct Frames(Vec<u8>);
+pub(super) struct CompressedFrames(Vec<u8>);
 
-pub(super) enum Frame<'a> {
+pub(super) enum CompressedFrame<'a> {
     Plain(&'a [u8]),
     Damaged,
 }
 
-impl Frames {
+impl CompressedFrames {
     /// Takes bytes off `input` until a frame is whole.
-    pub fn next<'a>(&mut self, input: &mut &[u8], inflater: &'a mut Inflater) -> Option<Frame<'a>> {
+    pub fn next<'a>(
+        &mut self,
+        input: &mut &[u8],
+        inflater: &'a mut Inflater,
+    ) -> Option<CompressedFrame<'a>> {
         self.fill(input, HEADER_BYTES)?;
         let &[a, b, c, _, plain @ ..] = self.0.first_chunk::<HEADER_BYTES>()?;
         self.fill(input, HEADER_BYTES + wire::length([a, b, c]))?;
         let plain = inflater.inflate(&self.0[HEADER_BYTES..], wire::length(plain));
         self.clear();
-        Some(plain.map_or(Frame::Damaged, Frame::Plain))
+        Some(plain.map_or(CompressedFrame::Damaged, CompressedFrame::Plain))
     }
 
     pub fn clear(&mut self) {

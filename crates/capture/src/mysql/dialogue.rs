@@ -5,13 +5,13 @@ use std::net::SocketAddr;
 
 use slowlens_core::SqlBuffer;
 
-use super::command::{Command, code};
-use super::framing::{Extent, Framer};
+use super::command::{ClientCommand, code};
+use super::framing::{Framer, PacketExtent};
 use super::login;
 use super::reply::{Expect, HEAD_BYTES, Reply};
-use super::state::State;
+use super::state::SessionState;
 use crate::notices;
-use crate::output::{Figures, Output, Stamp};
+use crate::output::{CaptureOutput, ExecutionFigures, PacketStamp};
 
 /// For the commands of one connection that await their replies.
 const MAX_PENDING_BYTES: usize = 64 << 20;
@@ -25,20 +25,20 @@ pub(super) enum Stop {
 }
 
 /// Where finished statements go.
-pub(super) struct Context<'c, 'a, 'sink> {
+pub(super) struct StatementSink<'c, 'a, 'sink> {
     pub sql: &'c mut SqlBuffer,
-    pub output: &'c mut Output<'a, 'sink>,
+    pub output: &'c mut CaptureOutput<'a, 'sink>,
 }
 
 pub(super) struct Dialogue {
-    pub state: State,
+    pub state: SessionState,
     /// The client's next packet is its login.
     pub awaits_login: bool,
     pub compressed: bool,
     client: Framer,
-    command: Command,
+    command: ClientCommand,
     /// The buffer of a finished command, for the next.
-    spare: Command,
+    spare: ClientCommand,
     server: Framer,
     /// The start of a server's packet that comes in pieces.
     head: Vec<u8>,
@@ -49,9 +49,9 @@ pub(super) struct Dialogue {
 }
 
 struct Exchange {
-    command: Command,
+    command: ClientCommand,
     is_login: bool,
-    figures: Figures,
+    figures: ExecutionFigures,
     reply: Reply,
     /// The number that the reply's next packet must have, where that is known.
     sequence: Option<u8>,
@@ -62,12 +62,12 @@ struct Exchange {
 impl Dialogue {
     pub fn new(client: SocketAddr) -> Self {
         Self {
-            state: State::new(client),
+            state: SessionState::new(client),
             awaits_login: false,
             compressed: false,
             client: Framer::default(),
-            command: Command::default(),
-            spare: Command::default(),
+            command: ClientCommand::default(),
+            spare: ClientCommand::default(),
             server: Framer::default(),
             head: Vec::new(),
             pending: VecDeque::new(),
@@ -79,8 +79,8 @@ impl Dialogue {
     pub fn client_bytes(
         &mut self,
         mut bytes: &[u8],
-        stamp: Stamp,
-        context: &mut Context<'_, '_, '_>,
+        stamp: PacketStamp,
+        context: &mut StatementSink<'_, '_, '_>,
     ) -> Result<(), Stop> {
         while let Some(piece) = self.client.next(&mut bytes) {
             // The packets of a file are numbered on and on, so one in 256 looks like a command.
@@ -111,7 +111,7 @@ impl Dialogue {
         !self.adrift && !self.pending.is_empty()
     }
 
-    pub fn note_answer(&mut self, stamp: Stamp) {
+    pub fn note_answer(&mut self, stamp: PacketStamp) {
         if let Some(exchange) = self.pending.front_mut() {
             exchange.answered_nanos = exchange.answered_nanos.max(Some(stamp.nanos));
         }
@@ -120,8 +120,8 @@ impl Dialogue {
     pub fn server_bytes(
         &mut self,
         mut bytes: &[u8],
-        stamp: Stamp,
-        context: &mut Context<'_, '_, '_>,
+        stamp: PacketStamp,
+        context: &mut StatementSink<'_, '_, '_>,
     ) {
         while !self.adrift
             && let Some(exchange) = self.pending.front_mut()
@@ -139,8 +139,8 @@ impl Dialogue {
             exchange.answered_nanos = exchange.answered_nanos.max(Some(stamp.nanos));
             let in_turn = exchange.sequence.is_none_or(|next| next == piece.extent.sequence);
             self.adrift = !in_turn || exchange.reply.packet(head, &piece.extent).is_err();
-            exchange.sequence = (exchange.sequence.filter(|_| !exchange.reply.awaits_file))
-                .map(|_| piece.extent.next_sequence());
+            exchange.sequence = (exchange.sequence.is_some() && !exchange.reply.awaits_file)
+                .then(|| piece.extent.next_sequence());
             if exchange.reply.expect == Expect::Nothing {
                 self.settle(context);
             }
@@ -152,7 +152,9 @@ impl Dialogue {
         if let Some(exchange) = self.pending.front_mut() {
             self.adrift = true;
             exchange.reply.awaits_file &= was_seen;
-            exchange.answered_nanos = exchange.answered_nanos.filter(|_| was_seen);
+            if !was_seen {
+                exchange.answered_nanos = None;
+            }
         }
     }
 
@@ -162,7 +164,7 @@ impl Dialogue {
     }
 
     /// Ends every exchange, and drops the command that was being read.
-    pub fn interrupt(&mut self, context: &mut Context<'_, '_, '_>) {
+    pub fn interrupt(&mut self, context: &mut StatementSink<'_, '_, '_>) {
         self.abandon(false, context);
         self.client = Framer::default();
         self.command.clear();
@@ -182,9 +184,9 @@ impl Dialogue {
 
     fn begin(
         &mut self,
-        extent: &Extent,
-        sent: Stamp,
-        context: &mut Context<'_, '_, '_>,
+        extent: &PacketExtent,
+        sent: PacketStamp,
+        context: &mut StatementSink<'_, '_, '_>,
     ) -> Result<(), Stop> {
         let is_login = std::mem::take(&mut self.awaits_login);
         let expect = match self.command.code() {
@@ -207,7 +209,11 @@ impl Dialogue {
         let exchange = Exchange {
             command: std::mem::replace(&mut self.command, std::mem::take(&mut self.spare)),
             is_login,
-            figures: Figures { sent, bytes_received: extent.total_bytes(), ..Figures::default() },
+            figures: ExecutionFigures {
+                sent,
+                bytes_received: extent.total_bytes(),
+                ..ExecutionFigures::default()
+            },
             reply: Reply::new(expect),
             sequence: is_numbered.then(|| extent.next_sequence()),
             answered_nanos: None,
@@ -219,7 +225,7 @@ impl Dialogue {
     }
 
     /// Ends the exchanges at the front that await nothing.
-    fn settle(&mut self, context: &mut Context<'_, '_, '_>) {
+    fn settle(&mut self, context: &mut StatementSink<'_, '_, '_>) {
         while let Some(exchange) = self.pending.front_mut()
             && exchange.reply.expect == Expect::Nothing
         {
@@ -228,18 +234,18 @@ impl Dialogue {
         }
     }
 
-    fn abandon(&mut self, replies_have_ended: bool, context: &mut Context<'_, '_, '_>) {
+    fn abandon(&mut self, replies_have_ended: bool, context: &mut StatementSink<'_, '_, '_>) {
         while !self.pending.is_empty() {
             self.end_first(replies_have_ended, context);
         }
         self.adrift = false;
     }
 
-    fn end_first(&mut self, reply_has_ended: bool, context: &mut Context<'_, '_, '_>) {
+    fn end_first(&mut self, reply_has_ended: bool, context: &mut StatementSink<'_, '_, '_>) {
         let Some(mut exchange) = self.pending.pop_front() else { return };
         self.pending_bytes -= exchange.memory_bytes();
         let Exchange { command, is_login, figures, reply, answered_nanos, .. } = &mut exchange;
-        let answered_nanos = answered_nanos.filter(|_| reply_has_ended);
+        let answered_nanos = if reply_has_ended { *answered_nanos } else { None };
         figures.nanos = answered_nanos
             .and_then(|answered| answered.checked_sub(figures.sent.nanos)?.try_into().ok());
         if *is_login {

@@ -12,19 +12,19 @@ pub(super) struct Framer {
     header_bytes: usize,
     /// What the current part still lacks.
     remaining_bytes: usize,
-    extent: Extent,
+    extent: PacketExtent,
 }
 
 /// A packet, as far as it has been read.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Extent {
+pub(super) struct PacketExtent {
     /// The number of the first part.
     pub sequence: u8,
     pub parts: u64,
     pub payload_bytes: u64,
 }
 
-impl Extent {
+impl PacketExtent {
     pub fn total_bytes(&self) -> u64 {
         self.payload_bytes + self.parts * HEADER_BYTES as u64
     }
@@ -35,14 +35,14 @@ impl Extent {
 }
 
 /// Some of a packet's payload.
-pub(super) struct Piece<'a> {
+pub(super) struct PacketPiece<'a> {
     pub bytes: &'a [u8],
     /// Includes `bytes`.
-    pub extent: Extent,
+    pub extent: PacketExtent,
     pub is_last: bool,
 }
 
-impl Piece<'_> {
+impl PacketPiece<'_> {
     pub fn is_first(&self) -> bool {
         self.extent.payload_bytes == self.bytes.len() as u64
     }
@@ -51,7 +51,7 @@ impl Piece<'_> {
 impl Framer {
     /// Takes the next piece off `input`. Only a last piece can be empty.
     #[inline]
-    pub fn next<'a>(&mut self, input: &mut &'a [u8]) -> Option<Piece<'a>> {
+    pub fn next<'a>(&mut self, input: &mut &'a [u8]) -> Option<PacketPiece<'a>> {
         if self.header_bytes < HEADER_BYTES {
             if let (0, Some((header, rest))) = (self.header_bytes, input.split_first_chunk()) {
                 (self.header, self.header_bytes, *input) = (*header, HEADER_BYTES, rest);
@@ -72,11 +72,11 @@ impl Framer {
         let bytes = input.split_off(..self.remaining_bytes.min(input.len()))?;
         self.remaining_bytes -= bytes.len();
         self.extent.payload_bytes += bytes.len() as u64;
-        let mut piece = Piece { bytes, extent: self.extent, is_last: false };
+        let mut piece = PacketPiece { bytes, extent: self.extent, is_last: false };
         if self.remaining_bytes == 0 {
             self.header_bytes = 0;
             if self.part_bytes() < MAX_PART_BYTES {
-                (piece.is_last, self.extent) = (true, Extent::default());
+                (piece.is_last, self.extent) = (true, PacketExtent::default());
             }
         }
         Some(piece)

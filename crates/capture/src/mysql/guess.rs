@@ -3,9 +3,9 @@
 use slowlens_fingerprint::Lexer;
 
 use super::command::{self, code};
-use super::compression::{self, Frame, Frames, Inflater};
+use super::compression::{self, CompressedFrame, CompressedFrames, Inflater};
 use super::{framing, login, wire};
-use crate::tcp::Side;
+use crate::tcp::Peer;
 
 /// Enough for the fixed part of a login, and for the first word of a statement.
 const TELLING_BYTES: usize = 40;
@@ -33,12 +33,12 @@ pub(super) enum Trust {
 }
 
 /// Which side sent this payload, if it is unmistakably MySQL.
-pub(crate) fn sender(payload: &[u8]) -> Option<Side> {
+pub(crate) fn sender(payload: &[u8]) -> Option<Peer> {
     if login::is_greeting(payload) {
-        return Some(Side::Server);
+        return Some(Peer::Server);
     }
     let start = start(payload, Trust::None, &mut Inflater::default());
-    matches!(start, Start::Login | Start::Command { .. }).then_some(Side::Client)
+    matches!(start, Start::Login | Start::Command { .. }).then_some(Peer::Client)
 }
 
 pub(super) fn start(bytes: &[u8], trust: Trust, inflater: &mut Inflater) -> Start {
@@ -63,9 +63,9 @@ pub(super) fn start(bytes: &[u8], trust: Trust, inflater: &mut Inflater) -> Star
     let is_compressed = match payload {
         [0, 0, 0, plain @ ..] => is_command(plain, trust),
         [_, _, _, body @ ..] if compression::looks_compressed(body) => {
-            match Frames::default().next(&mut { bytes }, inflater) {
-                Some(Frame::Plain(plain)) => is_command(plain, trust),
-                Some(Frame::Damaged) => false,
+            match CompressedFrames::default().next(&mut { bytes }, inflater) {
+                Some(CompressedFrame::Plain(plain)) => is_command(plain, trust),
+                Some(CompressedFrame::Damaged) => false,
                 None if length <= MAX_FRAME_BYTES => return Start::TooShort,
                 None => trust > Trust::None,
             }

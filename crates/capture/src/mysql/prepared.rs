@@ -8,13 +8,13 @@ use nom::number::complete::{le_u8, le_u16, le_u32};
 use slowlens_core::SqlBuffer;
 use slowlens_fingerprint::{Escapes, Lexer, TokenKind};
 
-use super::command::{Command, code};
+use super::command::{ClientCommand, code};
 use super::reply::Handle;
-use super::state::Names;
-use super::values::{self, Type, Value};
+use super::state::SessionNames;
+use super::values::{self, BoundValue, ParameterType};
 use super::wire::{self, MALFORMED, Parsed};
 use crate::notices;
-use crate::output::{Figures, Output};
+use crate::output::{CaptureOutput, ExecutionFigures};
 
 /// Just above the default of `max_prepared_stmt_count`, which is for a whole server.
 const MAX_STATEMENTS: usize = 16_384;
@@ -24,8 +24,8 @@ const MAX_LONG_DATA_BYTES: usize = 16 << 20;
 const LAST: u32 = u32::MAX;
 
 #[derive(Default)]
-pub(super) struct Statements {
-    by_id: BTreeMap<u32, Statement>,
+pub(super) struct PreparedStatements {
+    by_id: BTreeMap<u32, PreparedStatement>,
     last_id: Option<u32>,
     /// Every prepare of the connection is here, so an unknown id is that of the one that lacks its id.
     is_complete: bool,
@@ -33,7 +33,7 @@ pub(super) struct Statements {
 }
 
 #[derive(Default)]
-pub(super) struct Statement {
+pub(super) struct PreparedStatement {
     sql: Vec<u8>,
     /// The server refused to prepare it, which a client that pipelines learns after it has executed it.
     failed: bool,
@@ -41,27 +41,27 @@ pub(super) struct Statement {
     placeholders: Vec<usize>,
     parameters: usize,
     /// A client sends them again only when they change.
-    types: Vec<Type>,
+    types: Vec<ParameterType>,
     /// Values that were sent ahead of the next execution, by parameter.
     long_data: BTreeMap<usize, Vec<u8>>,
     long_data_bytes: usize,
-    pub cursor: Option<Box<Cursor>>,
+    pub cursor: Option<Box<OpenCursor>>,
 }
 
 /// An execution whose rows are still being fetched. It is one event, fetches included.
-pub(super) struct Cursor {
+pub(super) struct OpenCursor {
     pub sql: Vec<u8>,
-    pub names: Names,
-    pub figures: Figures,
+    pub names: SessionNames,
+    pub figures: ExecutionFigures,
 }
 
-impl Statements {
+impl PreparedStatements {
     pub fn prepare(
         &mut self,
         sql: &[u8],
         handle: Option<Handle>,
-        figures: &Figures,
-        output: &mut Output<'_, '_>,
+        figures: &ExecutionFigures,
+        output: &mut CaptureOutput<'_, '_>,
     ) {
         let id = handle.map_or(LAST, |handle| handle.id);
         let failed = figures.errno().is_some();
@@ -78,14 +78,14 @@ impl Statements {
             self.remove(oldest, output);
         }
         let parameters = handle.map(|handle| handle.parameters.into());
-        let statement = Statement { failed, ..Statement::new(sql, parameters) };
+        let statement = PreparedStatement { failed, ..PreparedStatement::new(sql, parameters) };
         self.memory_bytes += statement.memory_bytes();
         self.by_id.insert(id, statement);
         self.last_id = Some(id);
     }
 
     /// Changes the statement whose id opens `body`. False if there is none.
-    pub fn with(&mut self, body: &[u8], change: impl FnOnce(&mut Statement)) -> bool {
+    pub fn with(&mut self, body: &[u8], change: impl FnOnce(&mut PreparedStatement)) -> bool {
         let Some(id) = self.id(body) else { return false };
         self.adopt(id);
         let Some(statement) = self.by_id.get_mut(&id) else { return false };
@@ -95,7 +95,7 @@ impl Statements {
         true
     }
 
-    pub fn long_data(&mut self, command: &Command) {
+    pub fn long_data(&mut self, command: &ClientCommand) {
         let [_, _, _, _, low, high, data @ ..] = command.body() else { return };
         let parameter = usize::from(u16::from_le_bytes([*low, *high]));
         self.with(command.body(), |statement| {
@@ -108,7 +108,12 @@ impl Statements {
         });
     }
 
-    pub fn fetch(&mut self, body: &[u8], figures: &Figures, output: &mut Output<'_, '_>) {
+    pub fn fetch(
+        &mut self,
+        body: &[u8],
+        figures: &ExecutionFigures,
+        output: &mut CaptureOutput<'_, '_>,
+    ) {
         self.with(body, |statement| {
             if let Some(cursor) = &mut statement.cursor {
                 cursor.figures.add_fetch(figures);
@@ -119,21 +124,21 @@ impl Statements {
         });
     }
 
-    pub fn reset(&mut self, body: &[u8], output: &mut Output<'_, '_>) {
+    pub fn reset(&mut self, body: &[u8], output: &mut CaptureOutput<'_, '_>) {
         self.with(body, |statement| {
             statement.close_cursor(output);
             statement.drop_long_data();
         });
     }
 
-    pub fn close(&mut self, body: &[u8], output: &mut Output<'_, '_>) {
+    pub fn close(&mut self, body: &[u8], output: &mut CaptureOutput<'_, '_>) {
         if let Some(id) = self.id(body) {
             self.remove(id, output);
         }
     }
 
     /// For the start or the end of a session, when the server holds no statement.
-    pub fn close_all(&mut self, output: &mut Output<'_, '_>) {
+    pub fn close_all(&mut self, output: &mut CaptureOutput<'_, '_>) {
         std::mem::take(self).by_id.values_mut().for_each(|each| each.close_cursor(output));
         self.is_complete = true;
     }
@@ -166,7 +171,7 @@ impl Statements {
         }
     }
 
-    fn remove(&mut self, id: u32, output: &mut Output<'_, '_>) {
+    fn remove(&mut self, id: u32, output: &mut CaptureOutput<'_, '_>) {
         if let Some(mut statement) = self.by_id.remove(&id) {
             self.memory_bytes -= statement.memory_bytes();
             statement.close_cursor(output);
@@ -174,7 +179,7 @@ impl Statements {
     }
 }
 
-impl Statement {
+impl PreparedStatement {
     /// `parameters` is the server's count, which tells whether backslashes escape.
     fn new(sql: &[u8], parameters: Option<usize>) -> Self {
         let find = |lexer: Lexer<'_>| -> Vec<usize> {
@@ -189,7 +194,7 @@ impl Statement {
         Self { sql: sql.to_vec(), placeholders, parameters, ..Self::default() }
     }
 
-    pub fn close_cursor(&mut self, output: &mut Output<'_, '_>) {
+    pub fn close_cursor(&mut self, output: &mut CaptureOutput<'_, '_>) {
         if let Some(cursor) = self.cursor.take() {
             output.statement(&cursor.sql, cursor.names.client(), &cursor.figures);
         }
@@ -201,7 +206,7 @@ impl Statement {
     /// `attributes` is whether the connection has query attributes, if that is known.
     pub fn fill(
         &mut self,
-        command: &Command,
+        command: &ClientCommand,
         attributes: Option<bool>,
         sql: &mut SqlBuffer,
     ) -> bool {
@@ -253,8 +258,8 @@ impl Statement {
         for (index, &kind) in self.types[..count].iter().enumerate() {
             let value;
             (rest, value) = match self.long_data.get(&index) {
-                Some(data) => (rest, Value::Bytes(data)),
-                None if values::is_null(nulls, index) => (rest, Value::NULL),
+                Some(data) => (rest, BoundValue::Bytes(data)),
+                None if values::is_null(nulls, index) => (rest, BoundValue::NULL),
                 None => values::value(rest, kind)?,
             };
             self.write(index, &value, sql);
@@ -275,9 +280,9 @@ impl Statement {
             let value;
             (rest, value) = match le_u8(rest)? {
                 (rest, 0) => values::value(rest, kind)?,
-                (rest, 1) => (rest, Value::NULL),
-                (rest, 2) => (rest, Value::Bare(b"DEFAULT")),
-                (rest, 3) => (rest, Value::Bare(b"IGNORE")),
+                (rest, 1) => (rest, BoundValue::NULL),
+                (rest, 2) => (rest, BoundValue::Bare(b"DEFAULT")),
+                (rest, 3) => (rest, BoundValue::Bare(b"IGNORE")),
                 _ => return Err(MALFORMED),
             };
             self.write(index, &value, sql);
@@ -286,7 +291,7 @@ impl Statement {
     }
 
     /// Writes a value and the text up to the next placeholder, and for the first the text before it.
-    fn write(&self, index: usize, value: &Value<'_>, sql: &mut SqlBuffer) {
+    fn write(&self, index: usize, value: &BoundValue<'_>, sql: &mut SqlBuffer) {
         let Some(&at) = self.placeholders.get(index) else { return };
         let end = self.placeholders.get(index + 1).copied().unwrap_or(self.sql.len());
         let (before, after) = (&self.sql[..at], &self.sql[at + 1..end]);
@@ -319,6 +324,6 @@ impl Statement {
             + size_of_val(&self.types[..])
             + self.long_data.len() * ENTRY_BYTES
             + self.long_data_bytes.min(MAX_LONG_DATA_BYTES)
-            + self.cursor.as_ref().map_or(0, |cursor| size_of::<Cursor>() + cursor.sql.len())
+            + self.cursor.as_ref().map_or(0, |cursor| size_of::<OpenCursor>() + cursor.sql.len())
     }
 }

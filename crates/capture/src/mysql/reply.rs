@@ -4,9 +4,9 @@ use nom::Parser;
 use nom::combinator::opt;
 use nom::number::complete::{le_u16, le_u32};
 
-use super::framing::{Extent, MAX_PART_BYTES};
+use super::framing::{MAX_PART_BYTES, PacketExtent};
 use super::wire::{self, MALFORMED};
-use crate::output::Outcome;
+use crate::output::ReplySummary;
 
 /// Enough of a packet for every field that is read.
 pub(super) const HEAD_BYTES: usize = 24;
@@ -47,7 +47,7 @@ pub(super) struct Handle {
 
 pub(super) struct Reply {
     pub expect: Expect,
-    pub outcome: Outcome,
+    pub outcome: ReplySummary,
     /// What a Prepare was given.
     pub handle: Option<Handle>,
     /// The server has asked for a file, and the client has not finished sending it.
@@ -56,16 +56,16 @@ pub(super) struct Reply {
 
 impl Reply {
     pub fn new(expect: Expect) -> Self {
-        Self { expect, outcome: Outcome::default(), handle: None, awaits_file: false }
+        Self { expect, outcome: ReplySummary::default(), handle: None, awaits_file: false }
     }
 
     /// Whether this is the EOF packet that may trail the reply to a Prepare before this one.
-    pub fn is_leftover(&self, head: &[u8], extent: &Extent) -> bool {
+    pub fn is_leftover(&self, head: &[u8], extent: &PacketExtent) -> bool {
         self.outcome.bytes_sent == 0 && extent.sequence != 1 && is_eof(head, extent)
     }
 
     #[inline]
-    pub fn packet(&mut self, head: &[u8], extent: &Extent) -> Result<(), nom::Err<()>> {
+    pub fn packet(&mut self, head: &[u8], extent: &PacketExtent) -> Result<(), nom::Err<()>> {
         self.outcome.bytes_sent += extent.total_bytes();
         let (&first, fields) = head.split_first().ok_or(MALFORMED)?;
         // A row whose first value has 16 MB starts with the same byte.
@@ -146,6 +146,6 @@ impl Reply {
     }
 }
 
-fn is_eof(head: &[u8], extent: &Extent) -> bool {
+fn is_eof(head: &[u8], extent: &PacketExtent) -> bool {
     head.first() == Some(&EOF) && extent.payload_bytes <= MAX_EOF_BYTES
 }

@@ -4,23 +4,23 @@ use std::net::SocketAddr;
 
 use slowlens_core::Remark;
 
-use super::compression::{Frame, Frames};
-use super::dialogue::{Context, Dialogue, Stop};
+use super::compression::{CompressedFrame, CompressedFrames};
+use super::dialogue::{Dialogue, StatementSink, Stop};
 use super::guess::{self, Start, Trust};
-use super::{Scratch, login};
+use super::{SharedBuffers, login};
 use crate::notices;
-use crate::output::{Output, Stamp};
-use crate::tcp::{Delivery, Side};
+use crate::output::{CaptureOutput, PacketStamp};
+use crate::tcp::{Delivery, Peer};
 
-pub(crate) struct Session {
+pub(crate) struct ProtocolSession {
     phase: Phase,
     trust: Trust,
     speaks_mysql: bool,
     was_followed: bool,
     /// While seeking, the client's latest bytes, if they are too few to judge.
     undecided: Vec<u8>,
-    client_frames: Frames,
-    server_frames: Frames,
+    client_frames: CompressedFrames,
+    server_frames: CompressedFrames,
     dialogue: Dialogue,
 }
 
@@ -33,7 +33,7 @@ enum Phase {
     Ignoring,
 }
 
-impl Session {
+impl ProtocolSession {
     /// `is_expected` says that the connection goes to a MySQL port.
     pub fn new(client: SocketAddr, is_expected: bool) -> Self {
         Self {
@@ -42,19 +42,19 @@ impl Session {
             speaks_mysql: false,
             was_followed: false,
             undecided: Vec::new(),
-            client_frames: Frames::default(),
-            server_frames: Frames::default(),
+            client_frames: CompressedFrames::default(),
+            server_frames: CompressedFrames::default(),
             dialogue: Dialogue::new(client),
         }
     }
 
     pub fn take(
         &mut self,
-        side: Side,
+        side: Peer,
         delivery: Delivery<'_>,
-        stamp: Stamp,
-        scratch: &mut Scratch,
-        output: &mut Output<'_, '_>,
+        stamp: PacketStamp,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
     ) {
         if self.phase == Phase::Ignoring {
             return;
@@ -64,20 +64,20 @@ impl Session {
             scratch.saw_mysql = true;
         }
         match (side, delivery) {
-            (Side::Client, Delivery::Bytes(bytes)) => match self.phase {
+            (Peer::Client, Delivery::Bytes(bytes)) => match self.phase {
                 Phase::Following => self.client_bytes(bytes, stamp, scratch, output),
                 _ => self.seek(bytes, stamp, scratch, output),
             },
-            (Side::Client, _) => {
+            (Peer::Client, _) => {
                 if matches!(delivery, Delivery::Missing) && self.speaks_mysql {
                     output.remark(&notices::LOST, stamp.offset_bytes);
                 }
                 self.interrupt(Phase::Seeking, scratch, output);
             }
-            (Side::Server, Delivery::Bytes(bytes)) => {
+            (Peer::Server, Delivery::Bytes(bytes)) => {
                 self.server_bytes(bytes, stamp, scratch, output)
             }
-            (Side::Server, _) => {
+            (Peer::Server, _) => {
                 self.dialogue.note_answer(stamp);
                 self.dialogue.lose_reply(matches!(delivery, Delivery::Cut));
                 if self.dialogue.has_lost_verdict() {
@@ -88,7 +88,12 @@ impl Session {
         scratch.saw_mysql |= self.speaks_mysql;
     }
 
-    pub fn close(&mut self, offset_bytes: u64, scratch: &mut Scratch, output: &mut Output<'_, '_>) {
+    pub fn close(
+        &mut self,
+        offset_bytes: u64,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
+    ) {
         if self.dialogue.is_inside_command() || self.client_frames.is_inside_frame() {
             output.remark(&Remark::CUT, offset_bytes);
         }
@@ -110,9 +115,9 @@ impl Session {
     fn seek(
         &mut self,
         bytes: &[u8],
-        stamp: Stamp,
-        scratch: &mut Scratch,
-        output: &mut Output<'_, '_>,
+        stamp: PacketStamp,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
     ) {
         let mut joined = std::mem::take(&mut self.undecided);
         let mut start = Start::Unknown;
@@ -146,22 +151,24 @@ impl Session {
     fn client_bytes(
         &mut self,
         mut bytes: &[u8],
-        stamp: Stamp,
-        scratch: &mut Scratch,
-        output: &mut Output<'_, '_>,
+        stamp: PacketStamp,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
     ) {
         if !self.dialogue.follows_reply() {
             self.server_frames.clear();
         }
-        let context = &mut Context { sql: &mut scratch.sql, output };
+        let context = &mut StatementSink { sql: &mut scratch.sql, output };
         let mut result = Ok(());
         if self.dialogue.compressed {
             while result.is_ok()
                 && let Some(frame) = self.client_frames.next(&mut bytes, &mut scratch.inflater)
             {
                 result = match frame {
-                    Frame::Plain(plain) => self.dialogue.client_bytes(plain, stamp, context),
-                    Frame::Damaged => Err(Stop::Malformed),
+                    CompressedFrame::Plain(plain) => {
+                        self.dialogue.client_bytes(plain, stamp, context)
+                    }
+                    CompressedFrame::Damaged => Err(Stop::Malformed),
                 };
             }
         } else {
@@ -175,9 +182,9 @@ impl Session {
     fn server_bytes(
         &mut self,
         mut bytes: &[u8],
-        stamp: Stamp,
-        scratch: &mut Scratch,
-        output: &mut Output<'_, '_>,
+        stamp: PacketStamp,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
     ) {
         if self.phase == Phase::Seeking {
             // The server answers whole commands only, so what it has answered starts none.
@@ -189,7 +196,7 @@ impl Session {
             return;
         }
         self.dialogue.note_answer(stamp);
-        let context = &mut Context { sql: &mut scratch.sql, output };
+        let context = &mut StatementSink { sql: &mut scratch.sql, output };
         if !self.dialogue.compressed {
             return self.dialogue.server_bytes(bytes, stamp, context);
         }
@@ -197,8 +204,8 @@ impl Session {
             && let Some(frame) = self.server_frames.next(&mut bytes, &mut scratch.inflater)
         {
             match frame {
-                Frame::Plain(plain) => self.dialogue.server_bytes(plain, stamp, context),
-                Frame::Damaged => self.dialogue.lose_reply(true),
+                CompressedFrame::Plain(plain) => self.dialogue.server_bytes(plain, stamp, context),
+                CompressedFrame::Damaged => self.dialogue.lose_reply(true),
             }
         }
     }
@@ -206,9 +213,9 @@ impl Session {
     fn stop(
         &mut self,
         stop: Stop,
-        stamp: Stamp,
-        scratch: &mut Scratch,
-        output: &mut Output<'_, '_>,
+        stamp: PacketStamp,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
     ) {
         let (remark, phase) = match stop {
             Stop::Malformed => (Some(&notices::LOST), Phase::Seeking),
@@ -221,8 +228,13 @@ impl Session {
         self.interrupt(phase, scratch, output);
     }
 
-    fn interrupt(&mut self, phase: Phase, scratch: &mut Scratch, output: &mut Output<'_, '_>) {
-        self.dialogue.interrupt(&mut Context { sql: &mut scratch.sql, output });
+    fn interrupt(
+        &mut self,
+        phase: Phase,
+        scratch: &mut SharedBuffers,
+        output: &mut CaptureOutput<'_, '_>,
+    ) {
+        self.dialogue.interrupt(&mut StatementSink { sql: &mut scratch.sql, output });
         self.dialogue.state.miss_commands();
         self.undecided.clear();
         self.client_frames.clear();

@@ -8,27 +8,27 @@ use std::net::SocketAddr;
 use slowlens_core::{ClassId, Client};
 use slowlens_fingerprint::Lexer;
 
-use super::command::{Command, code};
-use super::dialogue::Context;
+use super::command::{ClientCommand, code};
+use super::dialogue::StatementSink;
 use super::login::{self, Capabilities, Login};
-use super::prepared::{Cursor, Statements};
+use super::prepared::{OpenCursor, PreparedStatements};
 use super::reply::Handle;
 use crate::notices;
-use crate::output::{Figures, Output};
+use crate::output::{CaptureOutput, ExecutionFigures};
 
 /// Servers allow 128 characters in a user's name, and 64 in a database's.
 const MAX_NAME_BYTES: usize = 512;
 
-pub(super) struct State {
-    names: Names,
+pub(super) struct SessionState {
+    names: SessionNames,
     offered: Capabilities,
     agreed: Option<Capabilities>,
-    statements: Statements,
+    statements: PreparedStatements,
 }
 
 /// A name that is not known is empty.
 #[derive(Clone, Default)]
-pub(super) struct Names {
+pub(super) struct SessionNames {
     host: String,
     /// Made of the client's address and port, since a capture may have missed the server's greeting.
     connection: u64,
@@ -36,7 +36,7 @@ pub(super) struct Names {
     database: Vec<u8>,
 }
 
-impl Names {
+impl SessionNames {
     pub fn client(&self) -> Client<'_> {
         let [database, user, host] = [&self.database[..], &self.user, self.host.as_bytes()]
             .map(|name| Some(name).filter(|name| !name.is_empty()));
@@ -56,15 +56,15 @@ fn set(name: &mut Vec<u8>, value: &[u8]) {
     }
 }
 
-impl State {
+impl SessionState {
     pub fn new(client: SocketAddr) -> Self {
         let host = client.ip().to_string();
         let connection = ClassId::of(client.to_string().as_bytes()).0;
         Self {
-            names: Names { host, connection, ..Names::default() },
+            names: SessionNames { host, connection, ..SessionNames::default() },
             offered: Capabilities::ALL,
             agreed: None,
-            statements: Statements::default(),
+            statements: PreparedStatements::default(),
         }
     }
 
@@ -76,8 +76,8 @@ impl State {
     pub fn login(
         &mut self,
         payload: &[u8],
-        figures: &Figures,
-        output: &mut Output<'_, '_>,
+        figures: &ExecutionFigures,
+        output: &mut CaptureOutput<'_, '_>,
     ) -> bool {
         if let Some(errno) = figures.errno() {
             output.remark_with_detail(&notices::LOGIN_FAILED, figures.sent.offset_bytes, errno);
@@ -93,10 +93,10 @@ impl State {
     /// A command whose reply is missing is taken to have succeeded.
     pub fn command(
         &mut self,
-        command: &Command,
+        command: &ClientCommand,
         handle: Option<Handle>,
-        figures: &Figures,
-        context: &mut Context<'_, '_, '_>,
+        figures: &ExecutionFigures,
+        context: &mut StatementSink<'_, '_, '_>,
     ) {
         let (body, output) = (command.body(), &mut *context.output);
         let offset_bytes = figures.sent.offset_bytes;
@@ -137,7 +137,7 @@ impl State {
         self.statements.miss_commands();
     }
 
-    pub fn close_statements(&mut self, output: &mut Output<'_, '_>) {
+    pub fn close_statements(&mut self, output: &mut CaptureOutput<'_, '_>) {
         self.statements.close_all(output);
     }
 
@@ -145,8 +145,13 @@ impl State {
         self.statements.memory_bytes()
     }
 
-    fn execute(&mut self, command: &Command, figures: &Figures, context: &mut Context<'_, '_, '_>) {
-        let Context { sql, output } = context;
+    fn execute(
+        &mut self,
+        command: &ClientCommand,
+        figures: &ExecutionFigures,
+        context: &mut StatementSink<'_, '_, '_>,
+    ) {
+        let StatementSink { sql, output } = context;
         let attributes = self.agreed.map(Capabilities::query_attributes);
         let known = self.statements.with(command.body(), |statement| {
             statement.close_cursor(output);
@@ -155,7 +160,7 @@ impl State {
             }
             if figures.outcome.is_some_and(|outcome| outcome.cursor_open) {
                 let (sql, names) = (sql.as_bytes().to_vec(), self.names.clone());
-                statement.cursor = Some(Box::new(Cursor { sql, names, figures: *figures }));
+                statement.cursor = Some(Box::new(OpenCursor { sql, names, figures: *figures }));
             } else {
                 output.statement(sql.as_bytes(), self.names.client(), figures);
             }

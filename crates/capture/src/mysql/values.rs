@@ -13,13 +13,13 @@ use super::wire::{self, MALFORMED, Parsed};
 const MAX_PARAMETERS: usize = 1 << 17;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Type {
+pub(super) struct ParameterType {
     code: u8,
     unsigned: bool,
 }
 
 #[derive(Debug)]
-pub(super) enum Value<'a> {
+pub(super) enum BoundValue<'a> {
     /// Written as it is.
     Bare(&'a [u8]),
     Signed(i64),
@@ -38,12 +38,12 @@ pub(super) fn types<'a>(
     input: &'a [u8],
     count: usize,
     named: bool,
-    types: &mut Vec<Type>,
+    types: &mut Vec<ParameterType>,
 ) -> Parsed<'a, ()> {
-    let one = |input: &'a [u8]| -> Parsed<'a, Type> {
+    let one = |input: &'a [u8]| -> Parsed<'a, ParameterType> {
         let (rest, (code, flags)) = (le_u8, le_u8).parse(input)?;
         let rest = if named { wire::string(rest)?.0 } else { rest };
-        Ok((rest, Type { code, unsigned: flags & 0x80 != 0 }))
+        Ok((rest, ParameterType { code, unsigned: flags & 0x80 != 0 }))
     };
     if count > MAX_PARAMETERS {
         return Err(MALFORMED);
@@ -76,12 +76,12 @@ pub(super) fn skip_attributes(body: &[u8]) -> Parsed<'_, ()> {
     Ok((rest, ()))
 }
 
-pub(super) fn value(input: &[u8], kind: Type) -> Parsed<'_, Value<'_>> {
+pub(super) fn value(input: &[u8], kind: ParameterType) -> Parsed<'_, BoundValue<'_>> {
     let integer = |width: usize| {
         let (rest, bytes) = take(width)(input)?;
         let (bits, spare) = (u64::from_le_bytes(padded(bytes)), 64 - 8 * width);
-        let signed = Value::Signed((bits << spare) as i64 >> spare);
-        Ok((rest, if kind.unsigned { Value::Unsigned(bits) } else { signed }))
+        let signed = BoundValue::Signed((bits << spare) as i64 >> spare);
+        Ok((rest, if kind.unsigned { BoundValue::Unsigned(bits) } else { signed }))
     };
     // The codes are those of the server's `enum_field_types`.
     match kind.code {
@@ -89,25 +89,25 @@ pub(super) fn value(input: &[u8], kind: Type) -> Parsed<'_, Value<'_>> {
         2 | 13 => integer(2),
         3 | 9 => integer(4),
         8 => integer(8),
-        4 => le_f32.map(Value::Float).parse(input),
-        5 => le_f64.map(Value::Double).parse(input),
-        6 => Ok((input, Value::NULL)),
-        10 => wire::short_string.map(Value::Date).parse(input),
-        7 | 12 => wire::short_string.map(Value::DateTime).parse(input),
-        11 => wire::short_string.map(Value::Time).parse(input),
+        4 => le_f32.map(BoundValue::Float).parse(input),
+        5 => le_f64.map(BoundValue::Double).parse(input),
+        6 => Ok((input, BoundValue::NULL)),
+        10 => wire::short_string.map(BoundValue::Date).parse(input),
+        7 | 12 => wire::short_string.map(BoundValue::DateTime).parse(input),
+        11 => wire::short_string.map(BoundValue::Time).parse(input),
         0 | 246 => wire::string.map(decimal).parse(input),
-        15..=20 | 242..=255 => wire::string.map(Value::Bytes).parse(input),
+        15..=20 | 242..=255 => wire::string.map(BoundValue::Bytes).parse(input),
         _ => Err(MALFORMED),
     }
 }
 
 /// A client may send any text as a decimal, and only a number is safe without quotes.
-fn decimal(text: &[u8]) -> Value<'_> {
+fn decimal(text: &[u8]) -> BoundValue<'_> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
     let is_digits = |part: &[u8]| !part.is_empty() && part.iter().all(u8::is_ascii_digit);
     match digits.splitn(2, |&byte| byte == b'.').all(is_digits) {
-        true => Value::Bare(text),
-        false => Value::Bytes(text),
+        true => BoundValue::Bare(text),
+        false => BoundValue::Bytes(text),
     }
 }
 
@@ -115,15 +115,15 @@ fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
     std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
 }
 
-impl Value<'_> {
+impl BoundValue<'_> {
     pub const NULL: Self = Self::Bare(b"NULL");
 
     pub fn write(&self, sql: &mut SqlBuffer) {
         // Writing to the buffer cannot fail.
-        let _ = self.format(&mut Literal(sql));
+        let _ = self.format(&mut LiteralWriter(sql));
     }
 
-    fn format(&self, out: &mut Literal<'_>) -> fmt::Result {
+    fn format(&self, out: &mut LiteralWriter<'_>) -> fmt::Result {
         match *self {
             Self::Bare(text) => out.0.extend(text),
             Self::Signed(number) => write!(out, "{number}")?,
@@ -158,16 +158,16 @@ impl Value<'_> {
     }
 }
 
-struct Literal<'a>(&'a mut SqlBuffer);
+struct LiteralWriter<'a>(&'a mut SqlBuffer);
 
-impl Write for Literal<'_> {
+impl Write for LiteralWriter<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.extend(text.as_bytes());
         Ok(())
     }
 }
 
-impl Literal<'_> {
+impl LiteralWriter<'_> {
     fn clock(&mut self, hours: u64, minute: u8, second: u8, micros: [u8; 4]) -> fmt::Result {
         write!(self, "{hours:02}:{minute:02}:{second:02}")?;
         match u32::from_le_bytes(micros) {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::io::BufReader;
 
 use proptest::test_runner::{Config, RngSeed};
-use slowlens_capture::{Error, Options};
+use slowlens_capture::{CaptureOptions, Error};
 use slowlens_core::{ClassId, Event, NameDigits, Recorder, Sink};
 
 /// Every kind of connection whose statements can be read, but for the one of 17 MB.
@@ -85,7 +85,7 @@ impl Found {
 fn try_read(bytes: &[u8], port: Option<u16>, read_bytes: usize) -> Result<Found, Error> {
     let mut found = Found::default();
     let mut recorder = Recorder::new(NameDigits::Keep, &mut found);
-    let options = Options { port, zone: jiff::tz::TimeZone::UTC };
+    let options = CaptureOptions { port, zone: jiff::tz::TimeZone::UTC };
     let mut input = BufReader::with_capacity(read_bytes, bytes);
     slowlens_capture::read(&mut input, &options, &mut recorder)?;
     let notices = recorder.remarks.notices();

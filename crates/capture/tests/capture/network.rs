@@ -128,6 +128,20 @@ fn a_short_snap_length_makes_no_class_of_a_cut_statement() {
 }
 
 #[test]
+fn a_snap_length_that_cuts_the_tcp_options_is_reported() {
+    let with_options = |packet: &Packet| {
+        let payload = [&[1; 12][..], &packet.payload].concat();
+        let mut frame = Packet { payload, ..packet.clone() }.ethernet();
+        frame[14 + 20 + 12] = 0x80;
+        frame
+    };
+    let all = packets(&fixture("mariadb-cli.pcap"));
+    let capture = Format { snap_bytes: 60, ..Format::default() }.write(&all, with_options);
+    let found = try_read(&capture, Some(all[0].ports[1]), 4096).unwrap();
+    assert!(found.notices.contains(&"snap_length".into()), "{:?}", found.notices);
+}
+
+#[test]
 fn fragments_are_reported() {
     let mut talk = Talk::logged_in();
     talk.query("SELECT 'split'").reply(&[OK]).query("DO 1").reply(&[OK]);

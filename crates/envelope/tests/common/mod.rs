@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 
 use base64::Engine;
 use serde_json::{Value, json};
+use slowlens_envelope::Unwrapped;
 
 pub const TIME: &str = "2026-03-09T07:15:20.900000000Z";
 
@@ -43,11 +44,15 @@ impl Read for Trickle<'_> {
 
 /// The contents and the kinds of the notices.
 pub fn open_in_reads(input: &[u8], read_bytes: usize) -> io::Result<(Vec<u8>, Vec<String>)> {
-    let mut contents = slowlens_envelope::open(Box::new(Trickle(input, read_bytes)))?;
+    let (contents, unwrapping) = slowlens_envelope::open(Box::new(Trickle(input, read_bytes)))?;
     let mut bytes = Vec::new();
-    contents.read_to_end(&mut bytes)?;
-    assert_eq!(contents.head(), &bytes[..bytes.len().min(256 << 10)]);
-    Ok((bytes, contents.notices().into_iter().map(|notice| notice.kind).collect()))
+    match contents {
+        Unwrapped::Bytes(mut text) => drop(text.read_to_end(&mut bytes)?),
+        Unwrapped::Rows(rows) => {
+            rows.into_iter().try_for_each(|row| write!(bytes, "{:?}", row?))?
+        }
+    }
+    Ok((bytes, unwrapping.notices().into_iter().map(|notice| notice.kind).collect()))
 }
 
 #[track_caller]
@@ -64,7 +69,10 @@ pub fn check(input: impl AsRef<[u8]>, expected: impl AsRef<[u8]>, kinds: &[&str]
 #[track_caller]
 pub fn check_refused(input: impl AsRef<[u8]>, cause: &str) {
     let error = slowlens_envelope::open(Box::new(input.as_ref()))
-        .and_then(|mut contents| io::copy(&mut contents, &mut io::sink()))
+        .and_then(|(contents, _)| match contents {
+            Unwrapped::Bytes(mut text) => io::copy(&mut text, &mut io::sink()).map(drop),
+            Unwrapped::Rows(mut rows) => rows.try_for_each(|row| row.map(drop)),
+        })
         .unwrap_err();
     assert_eq!(error.kind(), io::ErrorKind::InvalidData);
     assert!(error.to_string().contains(cause), "{error}");
@@ -179,7 +187,7 @@ pub fn envelopes(entries: &[String]) -> Vec<Vec<u8>> {
     ];
     let texts = texts.into_iter().chain(prefixes.map(|prefix| prefixed(&prefix, &log)));
     let mut all: Vec<_> = texts.map(String::into_bytes).collect();
-    for text in [format!("\u{feff}{log}"), log.clone(), docker(&log)] {
+    for text in [&log, &docker(&log)].map(|text| format!("\u{feff}{text}")) {
         all.push(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
         all.push(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
     }

@@ -16,7 +16,10 @@ pub(super) fn call(sql: &[u8]) -> Option<&[u8]> {
 pub(super) fn up_to_second_row(sql: &[u8]) -> &[u8] {
     let first_row_end = || {
         let verb = words_at(sql, 0, "insert").or_else(|| words_at(sql, 0, "replace"))?;
-        let verb = words_at(sql, verb + 1, "ignore").filter(|_| sql[verb] == b' ').unwrap_or(verb);
+        let verb = match words_at(sql, verb + 1, "ignore") {
+            Some(end) if sql[verb] == b' ' => end,
+            _ => verb,
+        };
         let into = words_at(sql, spaces_end(sql, verb), "into")?;
         let row = (into + 1..sql.len()).find_map(|at| {
             sql[at..].get(..6).filter(|word| word.eq_ignore_ascii_case(b"values"))?;

@@ -1,7 +1,7 @@
 //! The names that servers log protocol commands under.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Command {
+pub(crate) enum LoggedCommand {
     /// `Query`, and `Execute` of a prepared statement, which is logged with its values.
     Statement,
     /// `Connect` and `Change user`.
@@ -20,7 +20,7 @@ const OTHERS: [&str; 31] = [
     "Binlog Dump", "Table Dump", "Connect Out", "Register Slave", "Register Replica", "Daemon", "clone", "Error",
 ];
 
-impl Command {
+impl LoggedCommand {
     /// The command whose name `text` starts with, and the length of that name.
     #[inline]
     pub(crate) fn read(text: &[u8]) -> Option<(Self, usize)> {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use memchr::{memmem, memrchr};
 use slowlens_core::Client;
 
-use super::Command;
+use super::LoggedCommand;
 use crate::account::{named, unquote_into};
 
 /// Connections that break off leave no `Quit`, so past this many the idler half is forgotten.
@@ -13,32 +13,32 @@ const MAX_CONNECTIONS: usize = 100_000;
 const MAX_NAMES_BYTES: usize = 1024;
 
 #[derive(Default)]
-pub(crate) struct Connections {
-    open: HashMap<u64, Connection>,
+pub(crate) struct Logins {
+    open: HashMap<u64, LoggedIn>,
     /// Counts statements and logins, to tell which connections were active last.
     clock: u64,
 }
 
 #[derive(Default)]
-struct Connection {
+struct LoggedIn {
     user: Vec<u8>,
     host: Vec<u8>,
     database: Vec<u8>,
     last_active: u64,
 }
 
-impl Connections {
+impl Logins {
     /// Takes a record that is no statement.
-    pub(crate) fn follow(&mut self, id: u64, command: Command, argument: &[u8]) {
+    pub(crate) fn follow(&mut self, id: u64, command: LoggedCommand, argument: &[u8]) {
         let argument = argument[..argument.len().min(MAX_NAMES_BYTES)].trim_ascii();
         let is_refused = argument.starts_with(b"Access denied");
         match command {
-            Command::Login if !is_refused => self.connection(id).log_in(argument),
-            Command::InitDb if !is_refused => {
+            LoggedCommand::Login if !is_refused => self.connection(id).log_in(argument),
+            LoggedCommand::InitDb if !is_refused => {
                 argument.clone_into(&mut self.connection(id).database)
             }
-            Command::Login | Command::Quit => drop(self.open.remove(&id)),
-            Command::InitDb | Command::Statement | Command::Other => {}
+            LoggedCommand::Login | LoggedCommand::Quit => drop(self.open.remove(&id)),
+            LoggedCommand::InitDb | LoggedCommand::Statement | LoggedCommand::Other => {}
         }
     }
 
@@ -58,7 +58,7 @@ impl Connections {
     }
 
     #[inline]
-    fn connection(&mut self, id: u64) -> &mut Connection {
+    fn connection(&mut self, id: u64) -> &mut LoggedIn {
         if self.open.len() >= MAX_CONNECTIONS {
             let mut times: Vec<_> =
                 self.open.values().map(|connection| connection.last_active).collect();
@@ -72,7 +72,7 @@ impl Connections {
     }
 }
 
-impl Connection {
+impl LoggedIn {
     /// `user@host on database using TCP/IP`. Old servers leave out the last part, and may put
     /// `as anonymous` before `on`.
     fn log_in(&mut self, argument: &[u8]) {

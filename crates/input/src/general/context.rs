@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use jiff::tz::TimeZone;
 use slowlens_core::{ClassId, Event, Origin, Remark, Remarks, Sink, UnixMicros};
 
-use super::Connections;
-use super::parser::Item;
+use super::Logins;
+use super::parser::GeneralLogItem;
 use crate::clock::LogTime;
 use crate::filler::Gaps;
 
@@ -13,9 +13,9 @@ use crate::filler::Gaps;
 const MAX_KNOWN_BYTES: usize = 4 << 20;
 
 /// It can serve for several files in turn, since connections outlast a rotation of the log.
-pub struct Context {
+pub struct GeneralLogContext {
     zone: TimeZone,
-    connections: Connections,
+    connections: Logins,
     /// The last time that was written, as it stands and as an instant.
     time: Option<(LogTime, UnixMicros)>,
     /// The last time of the file before this one.
@@ -25,7 +25,7 @@ pub struct Context {
     gaps: Gaps,
 }
 
-impl crate::Context for Context {
+impl crate::LogContext for GeneralLogContext {
     fn seems_foreign(&self) -> bool {
         self.gaps.seems_foreign()
     }
@@ -44,11 +44,11 @@ impl crate::Context for Context {
     }
 }
 
-impl Context {
+impl GeneralLogContext {
     pub fn new(zone: TimeZone) -> Self {
         Self {
             zone,
-            connections: Connections::default(),
+            connections: Logins::default(),
             time: None,
             previous_end: None,
             known: HashMap::default(),
@@ -66,16 +66,16 @@ impl Context {
     #[inline]
     pub(super) fn take(
         &mut self,
-        item: &Item,
+        item: &GeneralLogItem,
         bytes: &[u8],
         fingerprints: &[u8],
         offset: u64,
         sink: &mut dyn Sink,
     ) {
         match item {
-            Item::Filler(filler) => self.gaps.add(*filler, offset),
-            Item::Cut => self.gaps.skip(&Remark::CUT, offset),
-            Item::Command(prefix, argument) => {
+            GeneralLogItem::Filler(filler) => self.gaps.add(*filler, offset),
+            GeneralLogItem::Cut => self.gaps.skip(&Remark::CUT, offset),
+            GeneralLogItem::LoggedCommand(prefix, argument) => {
                 self.start_record(prefix.time);
                 self.connections.follow(
                     prefix.connection,
@@ -83,7 +83,7 @@ impl Context {
                     &bytes[argument.clone()],
                 );
             }
-            Item::Statement(statement) => {
+            GeneralLogItem::Statement(statement) => {
                 let (class, fingerprint) =
                     (statement.class, &fingerprints[statement.fingerprint.clone()]);
                 if statement.may_be_cut
@@ -133,7 +133,7 @@ impl Context {
             .zip(self.time)
             .is_some_and(|(end, (_, start))| start.seconds() < end.seconds())
         {
-            self.connections = Connections::default();
+            self.connections = Logins::default();
         }
     }
 

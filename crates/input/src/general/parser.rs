@@ -6,8 +6,8 @@ use memchr::{memchr, memchr_iter, memrchr_iter};
 use slowlens_core::{ClassId, NameDigits, Sink};
 use slowlens_fingerprint::{Fingerprint, Fingerprinter, split_statements, unclosed_in};
 
-use super::prefix::Prefix;
-use super::{Command, Context};
+use super::prefix::RecordPrefix;
+use super::{GeneralLogContext, LoggedCommand};
 use crate::banner;
 use crate::clock::LogTime;
 use crate::filler::{Filler, RDS_NOTICE};
@@ -18,22 +18,22 @@ use crate::text::{NeedMore, Text};
 const MAX_PREFIX_BYTES: usize = 96;
 const HOLE: [u8; 16] = [0; 16];
 
-pub struct Parser {
+pub struct GeneralLogParser {
     fingerprinter: Fingerprinter,
-    items: Vec<(usize, Item)>,
+    items: Vec<(usize, GeneralLogItem)>,
     fingerprints: Vec<u8>,
 }
 
-pub(super) enum Item {
-    Statement(Statement),
+pub(super) enum GeneralLogItem {
+    Statement(GeneralStatement),
     /// Any other command, with its argument.
-    Command(Prefix, Range<usize>),
+    LoggedCommand(RecordPrefix, Range<usize>),
     Cut,
     Filler(Filler),
 }
 
-pub(super) struct Statement {
-    pub(super) prefix: Prefix,
+pub(super) struct GeneralStatement {
+    pub(super) prefix: RecordPrefix,
     pub(super) sql: Range<usize>,
     pub(super) class: ClassId,
     pub(super) fingerprint: Range<usize>,
@@ -41,8 +41,8 @@ pub(super) struct Statement {
     pub(super) may_be_cut: bool,
 }
 
-impl crate::Parser for Parser {
-    type Context = Context;
+impl crate::ChunkParser for GeneralLogParser {
+    type Context = GeneralLogContext;
 
     fn new(digits: NameDigits) -> Self {
         Self {
@@ -57,7 +57,7 @@ impl crate::Parser for Parser {
         let mut end = line_ends.next()?;
         line_ends.map(|before| before + 1).find(|&start| {
             let line = &bytes[start..std::mem::replace(&mut end, start - 1)];
-            start + MAX_PREFIX_BYTES <= bytes.len() && Prefix::read(line).is_some()
+            start + MAX_PREFIX_BYTES <= bytes.len() && RecordPrefix::read(line).is_some()
         })
     }
 
@@ -73,7 +73,13 @@ impl crate::Parser for Parser {
         at
     }
 
-    fn emit(&self, context: &mut Context, bytes: &[u8], offset_bytes: u64, sink: &mut dyn Sink) {
+    fn emit(
+        &self,
+        context: &mut GeneralLogContext,
+        bytes: &[u8],
+        offset_bytes: u64,
+        sink: &mut dyn Sink,
+    ) {
         for (at, item) in &self.items {
             context.take(item, bytes, &self.fingerprints, offset_bytes + *at as u64, sink);
         }
@@ -88,7 +94,7 @@ impl crate::Parser for Parser {
     }
 }
 
-impl Parser {
+impl GeneralLogParser {
     #[inline]
     fn item(&mut self, text: Text<'_>, at: usize) -> Result<usize, NeedMore> {
         let Some(prefix) = prefix_at(text, at)? else {
@@ -96,7 +102,7 @@ impl Parser {
             let filler = timed_line(line_start(text, at)?).or(filler);
             let is_cut = end == text.bytes.len() && is_start_of_prefix(&text.bytes[at..]);
             self.items.extend(
-                if is_cut { Some(Item::Cut) } else { filler.map(Item::Filler) }
+                if is_cut { Some(GeneralLogItem::Cut) } else { filler.map(GeneralLogItem::Filler) }
                     .map(|item| (at, item)),
             );
             return Ok(end);
@@ -104,12 +110,12 @@ impl Parser {
         let start = at + prefix.length;
         let mut next = next_boundary(text, start, &prefix)?;
         let trimmed = |next: usize| start..start + text.bytes[start..next].trim_ascii_end().len();
-        if prefix.command != Command::Statement {
+        if prefix.command != LoggedCommand::Statement {
             // A prepared statement's text can quote a record too.
             if memchr(b'\'', &text.bytes[start..next]).is_some() {
                 next = past_quoted_records(text, start, next, &prefix)?;
             }
-            self.items.push((at, Item::Command(prefix, trimmed(next))));
+            self.items.push((at, GeneralLogItem::LoggedCommand(prefix, trimmed(next))));
             return Ok(next);
         }
         let mut fingerprint = self.fingerprinter.fingerprint(&text.bytes[trimmed(next)]);
@@ -121,21 +127,21 @@ impl Parser {
         if (fingerprint.unclosed.is_some() || memchr(b':', fingerprint.text).is_some())
             && let Some(resume) = interruption(&text.bytes[start..next])
         {
-            self.items.push((at, Item::Cut));
+            self.items.push((at, GeneralLogItem::Cut));
             return Ok(start + resume);
         }
         let (sql, may_be_cut) = (trimmed(next), text.bytes[next - 1] != b'\n');
         let is_cut = may_be_cut && (sql.is_empty() || fingerprint.unclosed.is_some());
         if is_cut || is_interrupted(text, next, fingerprint.text)? {
-            self.items.push((at, Item::Cut));
+            self.items.push((at, GeneralLogItem::Cut));
             return Ok(next);
         }
         let mut add = |sql, fingerprint: Fingerprint<'_>| {
             let (class, first) = (fingerprint.id, self.fingerprints.len());
             self.fingerprints.extend_from_slice(fingerprint.text);
             let fingerprint = first..self.fingerprints.len();
-            let statement = Statement { prefix, sql, class, fingerprint, may_be_cut };
-            self.items.push((at, Item::Statement(statement)));
+            let statement = GeneralStatement { prefix, sql, class, fingerprint, may_be_cut };
+            self.items.push((at, GeneralLogItem::Statement(statement)));
         };
         if memchr(b';', fingerprint.text).is_none() {
             add(sql, fingerprint);
@@ -162,17 +168,18 @@ fn line_start(text: Text<'_>, at: usize) -> Result<&[u8], NeedMore> {
 }
 
 #[inline]
-fn prefix_at(text: Text<'_>, at: usize) -> Result<Option<Prefix>, NeedMore> {
-    line_start(text, at).map(Prefix::read)
+fn prefix_at(text: Text<'_>, at: usize) -> Result<Option<RecordPrefix>, NeedMore> {
+    line_start(text, at).map(RecordPrefix::read)
 }
 
 /// The start of the first line after `from` that does not continue the record, quotes aside.
 #[inline]
-fn next_boundary(text: Text<'_>, from: usize, own: &Prefix) -> Result<usize, NeedMore> {
+fn next_boundary(text: Text<'_>, from: usize, own: &RecordPrefix) -> Result<usize, NeedMore> {
     let mut at = text.line(from)?.end;
     while text.byte(at)?.is_some() {
         let start = line_start(text, at)?;
-        if Prefix::read(start).is_some_and(|prefix| prefix.time.is_some() || !own.is_always_timed())
+        if RecordPrefix::read(start)
+            .is_some_and(|prefix| prefix.time.is_some() || !own.is_always_timed())
             || start.starts_with(&HOLE)
         {
             break;
@@ -206,7 +213,7 @@ fn past_quoted_records(
     text: Text<'_>,
     start: usize,
     guess: usize,
-    own: &Prefix,
+    own: &RecordPrefix,
 ) -> Result<usize, NeedMore> {
     let (mut from, mut next) = (start, guess);
     loop {
@@ -226,8 +233,8 @@ fn interruption(sql: &[u8]) -> Option<usize> {
     let line = sql.split_inclusive(|&byte| byte == b'\n').next()?;
     let mut starts = memchr_iter(b'\t', line)
         .flat_map(|tab| TIME_BYTES.into_iter().filter_map(move |length| tab.checked_sub(length)));
-    let record =
-        starts.find(|&at| Prefix::read(&line[at..]).is_some_and(|prefix| prefix.is_always_timed()));
+    let record = starts
+        .find(|&at| RecordPrefix::read(&line[at..]).is_some_and(|prefix| prefix.is_always_timed()));
     record.or_else(|| banner::version_line(line.trim_ascii_end()).map(|_| sql.len()))
 }
 

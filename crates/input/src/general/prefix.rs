@@ -1,20 +1,20 @@
 //! The start of a record's first line: a time or blanks, the connection, and the command.
 
-use super::Command;
+use super::LoggedCommand;
 use crate::clock::LogTime;
 use crate::decimal::integer;
 
 #[derive(Clone, Copy)]
-pub(super) struct Prefix {
+pub(super) struct RecordPrefix {
     /// MariaDB and old MySQL write it only when the second changes.
     pub(super) time: Option<LogTime>,
     pub(super) connection: u64,
-    pub(super) command: Command,
+    pub(super) command: LoggedCommand,
     /// Where the command's argument starts.
     pub(super) length: usize,
 }
 
-impl Prefix {
+impl RecordPrefix {
     #[inline]
     pub(super) fn read(line: &[u8]) -> Option<Self> {
         let (time, time_length) = match line {
@@ -26,7 +26,7 @@ impl Prefix {
         let rest = line[time_length..].trim_ascii_start();
         let (digits, rest) = rest.split_at(rest.iter().position(|byte| !byte.is_ascii_digit())?);
         let rest = rest.strip_prefix(b" ")?;
-        let (command, name_length) = Command::read(rest)?;
+        let (command, name_length) = LoggedCommand::read(rest)?;
         let rest = &rest[name_length..];
         let argument = match rest {
             [b'\t', argument @ ..] => argument,

@@ -9,14 +9,14 @@ use crate::filler::Filler;
 
 /// Reused from chunk to chunk, so that an entry costs no allocation.
 #[derive(Default)]
-pub(super) struct Batch {
-    pub(super) items: Vec<(usize, Item)>,
+pub(super) struct ParsedChunk {
+    pub(super) items: Vec<(usize, SlowLogItem)>,
     pub(super) metrics: Vec<(Metric, u64)>,
     pub(super) fingerprints: Vec<u8>,
 }
 
-pub(super) enum Item {
-    Entry(Entry),
+pub(super) enum SlowLogItem {
+    Entry(SlowLogEntry),
     /// Later entries rely on the `use` line of one that is skipped.
     Skipped {
         remark: &'static Remark,
@@ -25,10 +25,10 @@ pub(super) enum Item {
     Filler(Filler),
 }
 
-pub(super) struct Entry {
+pub(super) struct SlowLogEntry {
     pub(super) header: Header,
     pub(super) sql: Range<usize>,
-    pub(super) ending: Ending,
+    pub(super) ending: StatementEnd,
     pub(super) class: ClassId,
     pub(super) fingerprint: Range<usize>,
     pub(super) metrics: Range<usize>,
@@ -36,7 +36,7 @@ pub(super) struct Entry {
 
 /// How a statement ends. Whether that is a sign of damage depends on the entries before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum StatementEnd {
     Semicolon,
     /// With no semicolon, at the next entry.
     NextEntry,
@@ -48,7 +48,7 @@ pub(super) enum Ending {
     UseLine,
 }
 
-impl Batch {
+impl ParsedChunk {
     pub(super) fn clear(&mut self) {
         self.items.clear();
         self.metrics.clear();

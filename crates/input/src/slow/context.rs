@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use jiff::tz::TimeZone;
 use slowlens_core::{Client, Event, Metric, Origin, Remark, Remarks, Sink, UnixMicros};
 
-use super::batch::{Batch, Ending, Entry, Item};
+use super::batch::{ParsedChunk, SlowLogEntry, SlowLogItem, StatementEnd};
 use super::header::Header;
 use crate::account::{named, unquote_into};
-use crate::banner::Stamp;
+use crate::banner::TimeMeaning;
 use crate::clock::LogTime;
 use crate::filler::{Filler, Gaps};
 
@@ -50,14 +50,14 @@ const NO_CALLER: Remark = Remark {
 const ENTRIES_FOR_A_HABIT: u64 = 10;
 
 /// One for each log.
-pub struct Context {
+pub struct SlowLogContext {
     zone: TimeZone,
     /// The server writes `use` when the database differs from that of the entry before, whichever
     /// connection that came from.
     database: Vec<u8>,
     /// The last `# Time` in the old form, which is written only when the second changes.
     last_time: Option<LogTime>,
-    banner_stamp: Option<Stamp>,
+    banner_stamp: Option<TimeMeaning>,
     habits: Option<Habits>,
     /// The time that a routine had taken at its last statement, and that statement's offset, by connection.
     routine_nanos: HashMap<u64, (u64, u64)>,
@@ -76,7 +76,7 @@ struct Habits {
     query_time: bool,
 }
 
-impl crate::Context for Context {
+impl crate::LogContext for SlowLogContext {
     fn seems_foreign(&self) -> bool {
         self.gaps.seems_foreign()
     }
@@ -95,7 +95,7 @@ impl crate::Context for Context {
     }
 }
 
-impl Context {
+impl SlowLogContext {
     pub fn new(zone: TimeZone) -> Self {
         Self {
             zone,
@@ -123,7 +123,7 @@ impl Context {
 
     pub(super) fn emit(
         &mut self,
-        batch: &Batch,
+        batch: &ParsedChunk,
         bytes: &[u8],
         offset_bytes: u64,
         sink: &mut dyn Sink,
@@ -131,13 +131,13 @@ impl Context {
         for (at, item) in &batch.items {
             let offset = offset_bytes + *at as u64;
             match item {
-                Item::Entry(entry) => self.entry(entry, batch, bytes, (*at, offset), sink),
-                Item::Skipped { remark, used } => {
+                SlowLogItem::Entry(entry) => self.entry(entry, batch, bytes, (*at, offset), sink),
+                SlowLogItem::Skipped { remark, used } => {
                     self.change_database(&bytes[used.clone()]);
                     self.gaps.skip(remark, offset);
                 }
-                Item::Filler(Filler::Banner(stamp)) => self.banner_stamp = Some(*stamp),
-                Item::Filler(filler) => self.gaps.add(*filler, offset),
+                SlowLogItem::Filler(Filler::Banner(stamp)) => self.banner_stamp = Some(*stamp),
+                SlowLogItem::Filler(filler) => self.gaps.add(*filler, offset),
             }
         }
     }
@@ -153,8 +153,8 @@ impl Context {
     #[inline]
     fn entry(
         &mut self,
-        entry: &Entry,
-        batch: &Batch,
+        entry: &SlowLogEntry,
+        batch: &ParsedChunk,
         bytes: &[u8],
         (at, offset): (usize, u64),
         sink: &mut dyn Sink,
@@ -174,7 +174,8 @@ impl Context {
         }
         if let Some(remark) = self.judge(entry, query_nanos.is_some()) {
             self.gaps.skip(remark, offset);
-            self.follows_half_header = query_nanos.is_none() && entry.ending == Ending::NextEntry;
+            self.follows_half_header =
+                query_nanos.is_none() && entry.ending == StatementEnd::NextEntry;
             return;
         }
         self.gaps.end();
@@ -218,23 +219,23 @@ impl Context {
 
     /// Why the entry must be skipped, if it breaks a habit that only damage would break.
     #[inline]
-    fn judge(&mut self, entry: &Entry, query_time: bool) -> Option<&'static Remark> {
+    fn judge(&mut self, entry: &SlowLogEntry, query_time: bool) -> Option<&'static Remark> {
         let timestamp = entry.header.timestamp.is_some();
         let is_cut = match (entry.ending, self.habits) {
-            (Ending::Semicolon, _) => false,
-            (Ending::MidLine | Ending::UseLine, None) if self.gaps.may_grow => true,
-            (Ending::LastLine, None) if self.gaps.may_grow => timestamp,
-            (Ending::NextEntry, habits) => habits.is_some_and(|habits| {
+            (StatementEnd::Semicolon, _) => false,
+            (StatementEnd::MidLine | StatementEnd::UseLine, None) if self.gaps.may_grow => true,
+            (StatementEnd::LastLine, None) if self.gaps.may_grow => timestamp,
+            (StatementEnd::NextEntry, habits) => habits.is_some_and(|habits| {
                 habits.entries >= ENTRIES_FOR_A_HABIT
                     && habits.semicolon
                     && habits.timestamp
                     && timestamp
             }),
-            (Ending::MidLine, habits) => habits.map_or(timestamp, |habits| habits.semicolon),
-            (Ending::LastLine, habits) => {
+            (StatementEnd::MidLine, habits) => habits.map_or(timestamp, |habits| habits.semicolon),
+            (StatementEnd::LastLine, habits) => {
                 habits.is_some_and(|habits| habits.semicolon && habits.timestamp && timestamp)
             }
-            (Ending::UseLine, habits) => habits.is_some_and(|habits| habits.timestamp),
+            (StatementEnd::UseLine, habits) => habits.is_some_and(|habits| habits.timestamp),
         };
         if is_cut {
             return Some(&Remark::CUT);
@@ -248,7 +249,7 @@ impl Context {
             timestamp: true,
             query_time,
         });
-        habits.semicolon &= matches!(entry.ending, Ending::Semicolon | Ending::UseLine);
+        habits.semicolon &= matches!(entry.ending, StatementEnd::Semicolon | StatementEnd::UseLine);
         habits.timestamp &= timestamp;
         habits.entries += 1;
         None
@@ -264,19 +265,19 @@ impl Context {
         self.last_time = header.time.or(self.last_time);
         let time = header.timestamp.or_else(|| self.last_time?.in_zone(&self.zone))?;
         let stamp = match self.banner_stamp {
-            _ if header.is_mariadb => Stamp::Start,
+            _ if header.is_mariadb => TimeMeaning::Start,
             Some(stamp) if header.timestamp.is_some() => stamp,
             // Apart from MariaDB, only MySQL before 5.7 has the old form of `# Time`.
-            _ if self.last_time.is_some() => Stamp::End,
-            _ => Stamp::Start,
+            _ if self.last_time.is_some() => TimeMeaning::End,
+            _ => TimeMeaning::Start,
         };
         Some(match stamp {
-            Stamp::Start => time,
+            TimeMeaning::Start => time,
             // An end that is cut to the second may well lie in the same second as the start.
-            Stamp::End if time.0 % 1_000_000 == 0 => {
+            TimeMeaning::End if time.0 % 1_000_000 == 0 => {
                 UnixMicros(time.0 - micros / 1_000_000 * 1_000_000)
             }
-            Stamp::End => UnixMicros(time.0 - micros),
+            TimeMeaning::End => UnixMicros(time.0 - micros),
         })
     }
 

@@ -14,15 +14,15 @@ const MAX_NAME_BYTES: usize = 64;
 /// Remembers each name and the one that came after it. A server writes the same names in the same
 /// order in nearly every entry, so one comparison usually settles what a field is.
 #[derive(Default)]
-pub(super) struct Fields {
-    known: Vec<Field>,
+pub(super) struct HeaderFields {
+    known: Vec<HeaderField>,
     by_name: HashMap<Box<[u8]>, usize>,
     last: usize,
     /// Counts headers, to tell when one names a field twice.
     headers: u64,
 }
 
-struct Field {
+struct HeaderField {
     /// With its colon.
     name: Box<[u8]>,
     /// The first sixteen bytes of the name, and the bits that they take.
@@ -54,7 +54,7 @@ enum Meaning {
     Ignored,
 }
 
-impl Fields {
+impl HeaderFields {
     pub(super) fn start_header(&mut self) {
         self.headers += 1;
     }
@@ -95,7 +95,7 @@ impl Fields {
         }
         let index = self.by_name.get(name).copied().unwrap_or_else(|| {
             let meaning = Meaning::of(&String::from_utf8_lossy(&name[..name.len() - 1]));
-            self.known.push(Field::new(name, meaning));
+            self.known.push(HeaderField::new(name, meaning));
             self.by_name.insert(name.into(), self.known.len() - 1);
             self.known.len() - 1
         });
@@ -104,7 +104,7 @@ impl Fields {
     }
 }
 
-impl Field {
+impl HeaderField {
     fn new(name: &[u8], meaning: Meaning) -> Self {
         let (mut head, length) = ([0; 16], name.len().min(16));
         head[..length].copy_from_slice(&name[..length]);

@@ -6,7 +6,7 @@ use memchr::{memchr, memmem};
 use slowlens_core::{Metric, UnixMicros};
 use slowlens_fingerprint::ADMIN_COMMAND;
 
-use super::fields::Fields;
+use super::fields::HeaderFields;
 use crate::account::user_and_host;
 use crate::clock::LogTime;
 use crate::decimal::{Decimal, scaled};
@@ -56,7 +56,7 @@ impl Header {
         &mut self,
         text: Text<'_>,
         start: usize,
-        fields: &mut Fields,
+        fields: &mut HeaderFields,
         metrics: &mut Vec<(Metric, u64)>,
     ) -> Result<Rest, NeedMore> {
         fields.start_header();
@@ -170,9 +170,8 @@ fn end_of_warnings(text: Text<'_>, first: Line<'_>) -> Result<usize, NeedMore> {
 /// Where the name stands in `use name;`. MySQL writes it bare, whatever it holds.
 #[inline]
 pub(super) fn used_database(line: &[u8]) -> Option<Range<usize>> {
-    let name =
-        line.get(4..)?.strip_suffix(b";").filter(|_| line[..4].eq_ignore_ascii_case(b"use "))?;
-    (!name.is_empty()).then_some(4..4 + name.len())
+    let name = line.get(4..)?.strip_suffix(b";")?;
+    (line[..4].eq_ignore_ascii_case(b"use ") && !name.is_empty()).then_some(4..4 + name.len())
 }
 
 /// Reads `SET last_insert_id=1,insert_id=2,timestamp=3;`, any part of which may be missing.

@@ -4,30 +4,30 @@ use memchr::memmem;
 use slowlens_core::{Metric, NameDigits, Remark, Sink};
 use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprinter};
 
-use super::Context;
-use super::batch::{Batch, Ending, Entry, Item};
+use super::SlowLogContext;
+use super::batch::{ParsedChunk, SlowLogEntry, SlowLogItem, StatementEnd};
 use super::boundary::{is_first_line, last_entry_start};
-use super::fields::Fields;
+use super::fields::HeaderFields;
 use super::header::{Header, Rest, set_timestamp, used_database};
-use super::statement::{Finder, Statement};
+use super::statement::{Finder, FoundStatement};
 use crate::filler::Filler;
 use crate::text::{NeedMore, Text};
 
 /// What it keeps between chunks changes its speed and never its result.
-pub struct Parser {
+pub struct SlowLogParser {
     fingerprinter: Fingerprinter,
-    fields: Fields,
-    batch: Batch,
+    fields: HeaderFields,
+    batch: ParsedChunk,
 }
 
-impl crate::Parser for Parser {
-    type Context = Context;
+impl crate::ChunkParser for SlowLogParser {
+    type Context = SlowLogContext;
 
     fn new(digits: NameDigits) -> Self {
         Self {
             fingerprinter: Fingerprinter::new(digits),
-            fields: Fields::default(),
-            batch: Batch::default(),
+            fields: HeaderFields::default(),
+            batch: ParsedChunk::default(),
         }
     }
 
@@ -51,7 +51,13 @@ impl crate::Parser for Parser {
         at
     }
 
-    fn emit(&self, context: &mut Context, bytes: &[u8], offset_bytes: u64, sink: &mut dyn Sink) {
+    fn emit(
+        &self,
+        context: &mut SlowLogContext,
+        bytes: &[u8],
+        offset_bytes: u64,
+        sink: &mut dyn Sink,
+    ) {
         context.emit(&self.batch, bytes, offset_bytes, sink);
     }
 
@@ -75,17 +81,17 @@ impl crate::Parser for Parser {
     }
 }
 
-impl Parser {
+impl SlowLogParser {
     fn filler(&mut self, text: Text<'_>, at: usize) -> Result<usize, NeedMore> {
         let (filler, end) = Filler::read(text, at)?;
         // A run of foreign lines counts once, so it is kept once.
         let repeats = matches!(
             (filler, self.batch.items.last()),
-            (Some(Filler::ForeignLine), Some((_, Item::Filler(Filler::ForeignLine))))
+            (Some(Filler::ForeignLine), Some((_, SlowLogItem::Filler(Filler::ForeignLine))))
         );
-        self.batch
-            .items
-            .extend(filler.filter(|_| !repeats).map(|filler| (at, Item::Filler(filler))));
+        if !repeats {
+            self.batch.items.extend(filler.map(|filler| (at, SlowLogItem::Filler(filler))));
+        }
         Ok(end)
     }
 
@@ -97,9 +103,10 @@ impl Parser {
             match header.read(text, offset, &mut self.fields, &mut batch.metrics)? {
                 Rest::Statement { start, use_line } => (start, use_line),
                 Rest::Header(next) => {
-                    batch
-                        .items
-                        .push((offset, Item::Skipped { remark: &Remark::CUT, used: header.used }));
+                    batch.items.push((
+                        offset,
+                        SlowLogItem::Skipped { remark: &Remark::CUT, used: header.used },
+                    ));
                     return Ok(next);
                 }
             };
@@ -107,24 +114,30 @@ impl Parser {
             text,
             start,
             has_timestamp: header.timestamp.is_some(),
-            may_be_malformed_at: header.timestamp.filter(|_| header.is_mariadb),
+            may_be_malformed_at: if header.is_mariadb { header.timestamp } else { None },
         };
         let mut statement = finder.first_guess()?;
         let mut fingerprint = self.fingerprinter.fingerprint(&text.bytes[statement.sql.clone()]);
         if !Finder::is_plain(&statement, &fingerprint) {
             let guessed = statement.sql.clone();
             statement = finder.second_look(statement)?;
-            if let Some(sql) = use_line.filter(|_| statement.sql.is_empty()) {
-                let ending = if finder.has_timestamp { Ending::Semicolon } else { Ending::UseLine };
+            if let Some(sql) = use_line
+                && statement.sql.is_empty()
+            {
+                let ending = if finder.has_timestamp {
+                    StatementEnd::Semicolon
+                } else {
+                    StatementEnd::UseLine
+                };
                 if finder.has_timestamp {
                     // The client's USE may have failed. If not, the server writes its own.
                     header.used = 0..0;
                 }
-                statement = Statement { sql, ending: Some(ending), ..statement };
+                statement = FoundStatement { sql, ending: Some(ending), ..statement };
             }
             // TiDB adds the values of a prepared statement, unquoted, after its text.
-            if let Some(at) = memmem::find(&text.bytes[statement.sql.clone()], b" [arguments: ")
-                .filter(|_| header.is_tidb)
+            if header.is_tidb
+                && let Some(at) = memmem::find(&text.bytes[statement.sql.clone()], b" [arguments: ")
             {
                 statement.sql.end = statement.sql.start + at;
             }
@@ -133,28 +146,29 @@ impl Parser {
             }
         }
 
-        let Statement { sql, ending, next } = statement;
-        let item = match ending.filter(|&ending| !sql.is_empty() || ending == Ending::Semicolon) {
-            None => Item::Skipped { remark: &Remark::CUT, used: header.used },
-            Some(_) if header.is_damaged => {
-                Item::Skipped { remark: &Remark::DAMAGED, used: header.used }
-            }
-            Some(ending) => {
-                if text.bytes[sql.clone()].starts_with(ADMIN_COMMAND) {
-                    drop_stale_counters(&mut batch.metrics, first_metric);
+        let FoundStatement { sql, ending, next } = statement;
+        let item =
+            match ending.filter(|&ending| !sql.is_empty() || ending == StatementEnd::Semicolon) {
+                None => SlowLogItem::Skipped { remark: &Remark::CUT, used: header.used },
+                Some(_) if header.is_damaged => {
+                    SlowLogItem::Skipped { remark: &Remark::DAMAGED, used: header.used }
                 }
-                let first_byte = batch.fingerprints.len();
-                batch.fingerprints.extend_from_slice(fingerprint.text);
-                Item::Entry(Entry {
-                    header,
-                    sql,
-                    ending,
-                    class: fingerprint.id,
-                    fingerprint: first_byte..batch.fingerprints.len(),
-                    metrics: first_metric..batch.metrics.len(),
-                })
-            }
-        };
+                Some(ending) => {
+                    if text.bytes[sql.clone()].starts_with(ADMIN_COMMAND) {
+                        drop_stale_counters(&mut batch.metrics, first_metric);
+                    }
+                    let first_byte = batch.fingerprints.len();
+                    batch.fingerprints.extend_from_slice(fingerprint.text);
+                    SlowLogItem::Entry(SlowLogEntry {
+                        header,
+                        sql,
+                        ending,
+                        class: fingerprint.id,
+                        fingerprint: first_byte..batch.fingerprints.len(),
+                        metrics: first_metric..batch.metrics.len(),
+                    })
+                }
+            };
         batch.items.push((offset, item));
         Ok(next)
     }

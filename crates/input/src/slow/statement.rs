@@ -10,7 +10,7 @@ use memchr::{memchr3, memmem};
 use slowlens_core::UnixMicros;
 use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprint, Lexer};
 
-use super::batch::Ending;
+use super::batch::StatementEnd;
 use super::boundary::next_entry_start;
 use super::header::{TIME, USER_HOST, set_timestamp};
 use crate::banner;
@@ -18,11 +18,11 @@ use crate::filler::RDS_NOTICE;
 use crate::quotes::believable_close;
 use crate::text::{NeedMore, Text};
 
-pub(super) struct Statement {
+pub(super) struct FoundStatement {
     /// Without the `;` that the server adds.
     pub(super) sql: Range<usize>,
     /// `None` if the statement is cut short for certain.
-    pub(super) ending: Option<Ending>,
+    pub(super) ending: Option<StatementEnd>,
     /// Where reading goes on.
     pub(super) next: usize,
 }
@@ -39,7 +39,7 @@ pub(super) struct Finder<'a> {
 impl Finder<'_> {
     /// Takes everything up to the next header for the statement.
     #[inline]
-    pub(super) fn first_guess(&self) -> Result<Statement, NeedMore> {
+    pub(super) fn first_guess(&self) -> Result<FoundStatement, NeedMore> {
         if self.text.byte(self.start)? == Some(b'#') {
             let line = self.text.line(self.start)?;
             if line.text.starts_with(ADMIN_COMMAND) {
@@ -51,22 +51,25 @@ impl Finder<'_> {
 
     /// Whether a guess, with this fingerprint, needs no second look.
     #[inline]
-    pub(super) fn is_plain(guess: &Statement, fingerprint: &Fingerprint<'_>) -> bool {
-        guess.ending == Some(Ending::Semicolon)
+    pub(super) fn is_plain(guess: &FoundStatement, fingerprint: &Fingerprint<'_>) -> bool {
+        guess.ending == Some(StatementEnd::Semicolon)
             && fingerprint.unclosed.is_none()
             && memchr3(b';', 0, b'[', fingerprint.text).is_none()
     }
 
-    pub(super) fn second_look(&self, guess: Statement) -> Result<Statement, NeedMore> {
+    pub(super) fn second_look(&self, guess: FoundStatement) -> Result<FoundStatement, NeedMore> {
         if let Some(at) = memmem::find(&self.text.bytes[self.start..guess.next], RDS_NOTICE) {
             let before = self.up_to(self.start + at);
             // Inside a string, the notice is on a line of its own only if RDS put it there.
             if self.text.bytes[before.sql.end..before.next].contains(&b'\n')
                 || before.sql.is_empty()
             {
-                let is_whole = before.ending == Some(Ending::Semicolon)
+                let is_whole = before.ending == Some(StatementEnd::Semicolon)
                     && matches!(self.scan(before.sql.clone()), Scan::Closed);
-                return Ok(Statement { ending: before.ending.filter(|_| is_whole), ..before });
+                return Ok(FoundStatement {
+                    ending: is_whole.then_some(StatementEnd::Semicolon),
+                    ..before
+                });
             }
         }
         let mut next = guess.next;
@@ -74,9 +77,10 @@ impl Finder<'_> {
         loop {
             match self.scan(from..next) {
                 Scan::EndsAt(end) => return Ok(self.up_to(end)),
-                Scan::Hole(at) => return Ok(Statement { ending: None, ..self.up_to(at) }),
+                Scan::Hole(at) => return Ok(FoundStatement { ending: None, ..self.up_to(at) }),
                 Scan::Closed
-                    if from == self.start || self.up_to(next).ending == Some(Ending::Semicolon) =>
+                    if from == self.start
+                        || self.up_to(next).ending == Some(StatementEnd::Semicolon) =>
                 {
                     return Ok(self.without_trailer(self.up_to(next)));
                 }
@@ -101,25 +105,26 @@ impl Finder<'_> {
     }
 
     #[inline]
-    fn up_to(&self, next: usize) -> Statement {
+    fn up_to(&self, next: usize) -> FoundStatement {
         let bytes = self.text.bytes;
         let whole = bytes[self.start..next].trim_ascii_end();
         let start = self.start + whole.len() - whole.trim_ascii_start().len();
         let ending = match whole.last() {
-            Some(b';') => Ending::Semicolon,
-            _ if next < bytes.len() || !self.text.is_complete => Ending::NextEntry,
-            _ if bytes.ends_with(b"\n") => Ending::LastLine,
-            _ => Ending::MidLine,
+            Some(b';') => StatementEnd::Semicolon,
+            _ if next < bytes.len() || !self.text.is_complete => StatementEnd::NextEntry,
+            _ if bytes.ends_with(b"\n") => StatementEnd::LastLine,
+            _ => StatementEnd::MidLine,
         };
-        let end = self.start + whole.len() - usize::from(ending == Ending::Semicolon);
-        Statement { sql: start..end, ending: Some(ending), next }
+        let end = self.start + whole.len() - usize::from(ending == StatementEnd::Semicolon);
+        FoundStatement { sql: start..end, ending: Some(ending), next }
     }
 
     /// Lexes part of the statement, looking for a `;` after which the lines are not its own.
     fn scan(&self, range: Range<usize>) -> Scan {
         let part = &self.text.bytes[range.clone()];
         // A remnant of another entry ends with `;` too, and gives itself away by its context line.
-        let last_remnant = memmem::rfind(part, b"SET timestamp=").filter(|_| self.has_timestamp);
+        let last_remnant =
+            if self.has_timestamp { memmem::rfind(part, b"SET timestamp=") } else { None };
         let mut lexer = Lexer::new(part);
         for token in lexer.by_ref() {
             if token.text == b"\0" {
@@ -143,8 +148,8 @@ impl Finder<'_> {
     }
 
     /// Gives back what follows a statement that seemed to lack its `;`: a banner, or foreign lines.
-    fn without_trailer(&self, guess: Statement) -> Statement {
-        if guess.ending == Some(Ending::Semicolon) {
+    fn without_trailer(&self, guess: FoundStatement) -> FoundStatement {
+        if guess.ending == Some(StatementEnd::Semicolon) {
             return guess;
         }
         let (mut end, mut closed_at, mut broken_at) = (self.start, None, None);
@@ -172,7 +177,7 @@ impl Finder<'_> {
         });
         match (closed, broken_at) {
             (Some(closed), _) => closed,
-            (None, Some(end)) => Statement { ending: None, ..self.up_to(end) },
+            (None, Some(end)) => FoundStatement { ending: None, ..self.up_to(end) },
             (None, None) => guess,
         }
     }

@@ -12,9 +12,9 @@ const GENERAL_LOG: [&str; 6] =
 
 /// The names of the columns, in lower case. Any may be missing but the one with the SQL.
 #[derive(Clone, Debug)]
-pub struct Columns(Vec<String>);
+pub struct LogColumns(Vec<String>);
 
-impl Columns {
+impl LogColumns {
     /// `None` unless these are the names of a log table's columns.
     pub fn named<'a>(names: impl IntoIterator<Item = &'a [u8]>) -> Option<Self> {
         let columns = Self(names.into_iter().map(canonical).collect());

@@ -1,7 +1,7 @@
 //! How an export separates and quotes its fields.
 
-use super::Columns;
-use super::splitter::{Ending, Splitter};
+use super::LogColumns;
+use super::splitter::{FieldEnd, Splitter};
 
 /// A header is never longer, and the first fields of a row tell enough.
 const MAX_FIRST_LINE_BYTES: usize = 1 << 18;
@@ -25,7 +25,7 @@ pub(super) enum Quoting {
 impl Dialect {
     /// Finds the first line of the table in `head`, and the dialect that splits most of the rows
     /// after it properly. Returns where the table starts.
-    pub(super) fn choose(head: &[u8]) -> Option<(usize, Self, Columns)> {
+    pub(super) fn choose(head: &[u8]) -> Option<(usize, Self, LogColumns)> {
         let mut start = 0;
         let (usual, columns) =
             head.split_inclusive(|&byte| matches!(byte, b'\n' | 0)).find_map(|line| {
@@ -44,21 +44,21 @@ impl Dialect {
     }
 
     /// The columns that a first line shows, and the dialect that such a line usually goes with.
-    pub(super) fn of_line(line: &[u8]) -> Option<(Self, Columns)> {
+    pub(super) fn of_line(line: &[u8]) -> Option<(Self, LogColumns)> {
         let line = &line[..line.len().min(MAX_FIRST_LINE_BYTES)];
         b",\t;|".iter().filter(|separator| line.contains(separator)).find_map(|&separator| {
             let for_tabs = |otherwise| Self {
                 separator,
                 quoting: if separator == b'\t' { Quoting::Bare } else { otherwise },
             };
-            let split = |quoting, columns: fn(&[&[u8]]) -> Option<Columns>| {
+            let split = |quoting, columns: fn(&[&[u8]]) -> Option<LogColumns>| {
                 let mut line = line;
                 let mut splitter = Splitter::new(&mut line, Self { separator, quoting });
                 let row = splitter.next().ok()??;
                 columns(&row.fields.iter().map(|field| field.as_bytes()).collect::<Vec<_>>())
             };
-            let header = split(Quoting::Doubled, |names| Columns::named(names.iter().copied()));
-            let first_row = || split(for_tabs(Quoting::Backslash).quoting, Columns::of_row);
+            let header = split(Quoting::Doubled, |names| LogColumns::named(names.iter().copied()));
+            let first_row = || split(for_tabs(Quoting::Backslash).quoting, LogColumns::of_row);
             (header.map(|columns| (for_tabs(Quoting::Doubled), columns)))
                 .or_else(|| first_row().map(|columns| (for_tabs(Quoting::Backslash), columns)))
         })
@@ -73,7 +73,9 @@ impl Dialect {
                 && row.fields.iter().any(|field| field.as_bytes().starts_with(b"\""));
             faults += usize::from(
                 !row.is_blank()
-                    && (row.ending == Ending::Malformed || row.fields.len() != width || is_quoted),
+                    && (row.ending == FieldEnd::Malformed
+                        || row.fields.len() != width
+                        || is_quoted),
             );
         }
         faults

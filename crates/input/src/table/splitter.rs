@@ -16,9 +16,9 @@ pub(super) struct Splitter<'a> {
     offset_bytes: u64,
 }
 
-pub(super) struct Row<'a> {
+pub(super) struct SplitRow<'a> {
     pub(super) fields: &'a [SqlBuffer],
-    pub(super) ending: Ending,
+    pub(super) ending: FieldEnd,
     /// The input ends inside this row.
     pub(super) is_last: bool,
     pub(super) offset_bytes: u64,
@@ -26,13 +26,13 @@ pub(super) struct Row<'a> {
 
 /// What ends a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum FieldEnd {
     Separator,
     Line,
     Malformed,
 }
 
-impl Row<'_> {
+impl SplitRow<'_> {
     /// Spreadsheets write an empty row as separators alone, and the `mysql` client draws borders.
     pub(super) fn is_blank(&self) -> bool {
         matches!(self.fields, [only] if only.as_bytes().starts_with(b"+--"))
@@ -52,30 +52,30 @@ impl<'a> Splitter<'a> {
         Ok(())
     }
 
-    pub(super) fn next(&mut self) -> io::Result<Option<Row<'_>>> {
+    pub(super) fn next(&mut self) -> io::Result<Option<SplitRow<'_>>> {
         while self.take_if(0)? {}
         if self.peek()?.is_none() {
             return Ok(None);
         }
-        let (offset_bytes, mut width, mut ending) = (self.offset_bytes, 0, Ending::Separator);
-        while ending == Ending::Separator {
+        let (offset_bytes, mut width, mut ending) = (self.offset_bytes, 0, FieldEnd::Separator);
+        while ending == FieldEnd::Separator {
             if self.fields.len() == width {
                 self.fields.push(SqlBuffer::default());
             }
             self.fields[width].clear();
             ending = self.field(width)?;
             width += 1;
-            if width == MAX_FIELDS && ending == Ending::Separator {
-                ending = Ending::Malformed;
+            if width == MAX_FIELDS && ending == FieldEnd::Separator {
+                ending = FieldEnd::Malformed;
             }
         }
         let is_last = self.peek()?.is_none();
         self.offset_bytes += self.input.skip_until(b'\n')? as u64;
-        Ok(Some(Row { fields: &self.fields[..width], ending, is_last, offset_bytes }))
+        Ok(Some(SplitRow { fields: &self.fields[..width], ending, is_last, offset_bytes }))
     }
 
     /// Reads one field, and leaves the line break that ends a row unread.
-    fn field(&mut self, index: usize) -> io::Result<Ending> {
+    fn field(&mut self, index: usize) -> io::Result<FieldEnd> {
         let Dialect { separator, quoting } = self.dialect;
         let is_quoted = quoting != Quoting::Bare && self.take_if(b'"')?;
         let end = if is_quoted { b'"' } else { separator };
@@ -91,18 +91,18 @@ impl<'a> Splitter<'a> {
             match stop {
                 None if !is_end_of_input => {}
                 None | Some(b'\n') => {
-                    return Ok(if is_quoted { Ending::Malformed } else { Ending::Line });
+                    return Ok(if is_quoted { FieldEnd::Malformed } else { FieldEnd::Line });
                 }
                 Some(b'\\') => {
                     self.advance(1);
-                    let Some(escaped) = self.peek()? else { return Ok(Ending::Malformed) };
+                    let Some(escaped) = self.peek()? else { return Ok(FieldEnd::Malformed) };
                     self.advance(1);
                     self.fields[index].extend(&[unescaped(escaped)]);
                 }
                 Some(_) => {
                     self.advance(1);
                     if !is_quoted {
-                        return Ok(Ending::Separator);
+                        return Ok(FieldEnd::Separator);
                     } else if self.take_if(b'"')? {
                         self.fields[index].extend(b"\"");
                     } else {
@@ -113,15 +113,15 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    fn after_quote(&mut self) -> io::Result<Ending> {
+    fn after_quote(&mut self) -> io::Result<FieldEnd> {
         while self.take_if(b' ')? || self.take_if(b'\r')? {}
         if self.take_if(self.dialect.separator)? {
-            return Ok(Ending::Separator);
+            return Ok(FieldEnd::Separator);
         }
         Ok(if matches!(self.peek()?, None | Some(b'\n')) {
-            Ending::Line
+            FieldEnd::Line
         } else {
-            Ending::Malformed
+            FieldEnd::Malformed
         })
     }
 

@@ -15,7 +15,7 @@ impl Dsn {
                 is_ours = group
                     .split_once(']')
                     .is_some_and(|(name, _)| GROUPS.contains(&&*name.trim().to_lowercase()));
-            } else if let Some((name, text)) = line.split_once('=').filter(|_| is_ours) {
+            } else if is_ours && let Some((name, text)) = line.split_once('=') {
                 match dsn.set_option(&name.trim().replace('_', "-"), value(text.trim())) {
                     Ok(()) | Err(DsnError::Parameter) => {}
                     Err(error) => return Err(error),
@@ -40,16 +40,19 @@ impl Dsn {
 
     /// The client uses a socket only for the host `localhost`. The usual one is that of the usual port.
     pub fn as_the_client_connects(mut self, usual_socket: Option<&str>) -> Self {
-        let usual = usual_socket.filter(|_| self.port == 3306).map(str::to_owned);
-        self.socket = self.socket.or(usual).filter(|_| self.host == "localhost");
+        if self.host != "localhost" {
+            self.socket = None;
+        } else if self.port == 3306 {
+            self.socket = self.socket.or(usual_socket.map(str::to_owned));
+        }
         self
     }
 
     /// Takes the password and the certificates of an option file, where the URL gives none.
     pub fn or(mut self, file: Self) -> Self {
-        self.password = self
-            .password
-            .or(file.password.filter(|_| file.user.is_empty() || file.user == self.user));
+        if file.user.is_empty() || file.user == self.user {
+            self.password = self.password.or(file.password);
+        }
         self.ssl_mode = self.ssl_mode.or(file.ssl_mode);
         self.ssl_ca = self.ssl_ca.or(file.ssl_ca);
         self.ssl_cert = self.ssl_cert.or(file.ssl_cert);

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use slowlens_core::Notice;
 use slowlens_pipeline::{Error, FirstEvent, Pipeline};
+use walkdir::WalkDir;
 
 use super::{Input, unreadable};
 use crate::failure::Failure;
@@ -34,8 +35,7 @@ pub(super) fn in_time_order(
             dated.push((None, Input::at(path)));
             continue;
         }
-        let mut files = Vec::new();
-        collect(path, &mut files).map_err(|error| failed(path, error.into()))?;
+        let files = files_in(path).map_err(|error| failed(path, error.into()))?;
         for file in files
             .into_iter()
             .filter(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())))
@@ -88,19 +88,10 @@ pub(super) fn in_time_order(
 
 /// The file itself, or the files in and below a folder, by name. Hidden ones are left out, and
 /// links to folders are not followed.
-fn collect(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    if path.is_file() {
-        files.push(path.to_owned());
-        return Ok(());
-    }
-    let mut entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    for entry in
-        entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-    {
-        if entry.file_type()?.is_dir() || entry.path().is_file() {
-            collect(&entry.path(), files)?;
-        }
-    }
-    Ok(())
+fn files_in(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    });
+    let paths = entries.map(|entry| Ok(entry?.into_path())).collect::<io::Result<Vec<_>>>()?;
+    Ok(paths.into_iter().filter(|path| path.is_file()).collect())
 }

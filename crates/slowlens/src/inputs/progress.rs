@@ -10,13 +10,13 @@ use slowlens_report::text::escape;
 const QUIET_TIME: Duration = Duration::from_millis(400);
 
 /// Moves a progress bar on standard error, if that is a terminal.
-pub(super) struct Shown<R> {
+pub(super) struct WithProgress<R> {
     bytes: R,
     bar: ProgressBar,
     hidden_until: Option<Instant>,
 }
 
-impl<R> Shown<R> {
+impl<R> WithProgress<R> {
     pub(super) fn new(bytes: R, length: Option<u64>, name: &str) -> Self {
         let template = match length {
             Some(_) => "{msg}  {wide_bar}  {decimal_bytes} of {decimal_total_bytes}, {eta} left",
@@ -30,7 +30,7 @@ impl<R> Shown<R> {
     }
 }
 
-impl<R: Read> Read for Shown<R> {
+impl<R: Read> Read for WithProgress<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.bytes.read(buffer)?;
         if self.hidden_until.take_if(|until| Instant::now() >= *until).is_some() {

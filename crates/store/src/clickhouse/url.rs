@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
+use url::{ParseError, form_urlencoded};
 
 const OPTIONS: [&str; 8] =
     ["cluster", "replicated", "secure", "ca", "timeout", "user", "password", "password_file"];
@@ -39,6 +40,7 @@ impl Url {
         };
         let (user, password) =
             account.split_once(':').map_or((account, None), |(a, b)| (a, Some(b)));
+        // ClickHouse's URLs list several hosts, so `url` is given them one by one.
         let (rest, options) = rest.split_once('?').unwrap_or((rest, ""));
         let (hosts, database) = rest.split_once('/').unwrap_or((rest, ""));
         let database = Some(database.trim_end_matches('/')).filter(|name| !name.is_empty());
@@ -54,9 +56,8 @@ impl Url {
             password: password.map(decoded),
             password_file: None,
         };
-        for option in options.split('&').filter(|option| !option.is_empty()) {
-            let (name, value) = option.split_once('=').unwrap_or((option, "true"));
-            url.set(name, decoded(value))?;
+        for (name, value) in form_urlencoded::parse(options.replace('+', "%2B").as_bytes()) {
+            url.set(&name, value.into())?;
         }
         let port = if url.is_secure { 8443 } else { 8123 };
         url.hosts = hosts.split(',').map(|host| with_port(host, port)).collect::<Result<_, _>>()?;
@@ -74,7 +75,7 @@ impl Url {
 
     fn set(&mut self, name: &str, value: String) -> Result<(), &'static str> {
         let switch = match value.as_str() {
-            "1" | "true" => Ok(true),
+            "" | "1" | "true" => Ok(true),
             "0" | "false" => Ok(false),
             _ => Err("`secure` and `replicated` are `true` or `false`"),
         };
@@ -120,14 +121,13 @@ pub(super) fn is_word(text: &str, signs: &str) -> bool {
 }
 
 fn with_port(host: &str, usual_port: u16) -> Result<String, &'static str> {
-    let (name, port) = match host.rsplit_once(':').filter(|_| !host.ends_with(']')) {
-        Some((name, port)) => (name, port.parse().map_err(|_| "the port in its URL is no number")?),
-        None => (host, usual_port),
-    };
-    let address = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
-    match address.map_or(is_word(name, "_-."), |address| is_word(address, ":.")) {
-        true => Ok(format!("{name}:{port}")),
-        false => Err("its URL names no host"),
+    let url = url::Url::parse(&format!("clickhouse://{host}"));
+    match url.as_ref().map(|url| (url.host_str(), url.port())) {
+        Ok((Some(name), port)) if is_word(host, "_-.:[]") => {
+            Ok(format!("{name}:{}", port.unwrap_or(usual_port)))
+        }
+        Err(ParseError::InvalidPort) => Err("the port in its URL is no number"),
+        _ => Err("its URL names no host"),
     }
 }
 
@@ -149,13 +149,16 @@ mod tests {
     #[test]
     fn a_password_is_read_however_it_is_written_and_never_shown() {
         for given in [
-            "clickhouse://me:p%40%2F%3Fw@h/d",
-            "clickhouse://me:p@/?w@h/d",
-            "clickhouse://me:p@/?w@h/d?cluster=c",
-            "clickhouse://h/d?user=me&password=p@/?w",
+            "clickhouse://me:p%40%2F%3F%2B%23@h/d",
+            "clickhouse://me:p@/?+#@h/d",
+            "clickhouse://me:p@/?+#@h/d?cluster=c",
+            "clickhouse://h/d?user=me&password=p@/?+#",
         ] {
             let url = Url::parse(given).unwrap();
-            assert_eq!((url.user.as_deref(), url.password.as_deref()), (Some("me"), Some("p@/?w")));
+            assert_eq!(
+                (url.user.as_deref(), url.password.as_deref()),
+                (Some("me"), Some("p@/?+#"))
+            );
             assert_eq!(url.to_string(), "clickhouse://h:8123/d");
         }
     }

@@ -20,11 +20,11 @@ use slowlens_core::SqlBuffer;
 
 pub(crate) use self::guess::sender;
 pub(crate) use self::login::is_greeting;
-pub(crate) use self::session::Session;
+pub(crate) use self::session::ProtocolSession;
 
 /// What all connections share.
 #[derive(Default)]
-pub(crate) struct Scratch {
+pub(crate) struct SharedBuffers {
     pub saw_mysql: bool,
     inflater: compression::Inflater,
     /// An executed statement, with its values filled in.

@@ -9,9 +9,9 @@ use std::io::BufRead;
 
 use jiff::tz::TimeZone;
 
-use self::source::Source;
+use self::source::CaptureFile;
 use crate::Error;
-use crate::connections::Connections;
+use crate::connections::TcpConnections;
 
 /// A record that claims more is damaged. Offload makes packets of up to 512 kB.
 const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -23,9 +23,9 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
 pub(crate) fn read(
     input: &mut dyn BufRead,
     zone: &TimeZone,
-    connections: &mut Connections<'_, '_>,
+    connections: &mut TcpConnections<'_, '_>,
 ) -> Result<(), Error> {
-    let mut source = Source::new(input);
+    let mut source = CaptureFile::new(input);
     let head = source.peek(12)?;
     if pcap::recognises(head) {
         pcap::read(&mut source, connections)
@@ -38,11 +38,11 @@ pub(crate) fn read(
 
 /// The byte order of the machine that wrote a file. A field past the end reads as zero.
 #[derive(Clone, Copy)]
-struct Order {
+struct ByteOrder {
     big_endian: bool,
 }
 
-impl Order {
+impl ByteOrder {
     #[inline]
     fn field<const N: usize>(self, bytes: &[u8], at: usize) -> [u8; N] {
         let mut field = *bytes.get(at..).and_then(<[u8]>::first_chunk).unwrap_or(&[0; N]);
