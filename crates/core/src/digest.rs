@@ -76,6 +76,15 @@ impl ReviewState {
     }
 }
 
+/// A mark in time, such as a release.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Annotation {
+    pub id: i64,
+    /// A whole second, like the times of the stored events.
+    pub time: UnixMicros,
+    pub text: String,
+}
+
 /// The rows that are not listed, together.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Other {

@@ -49,6 +49,15 @@ pub struct Filter {
     pub pattern: Option<Regex>,
 }
 
+/// The names that a store's events can be filtered by, each list in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Choices {
+    pub sources: Vec<String>,
+    pub databases: Vec<String>,
+    pub users: Vec<String>,
+    pub tags: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum GroupBy {
     #[default]
@@ -220,15 +229,6 @@ impl Selection {
     /// Whether the id or the name of a row has this word of the search.
     pub fn finds(word: &str, id: ClassId, name: &str) -> bool {
         id.to_string().contains(word) || name.replace('`', "").to_lowercase().contains(word)
-    }
-
-    /// Whether the result would tell of users, hosts or comments.
-    pub fn asks_of_clients(&self) -> bool {
-        let is_grouped = matches!(self.group_by, GroupBy::User | GroupBy::Host);
-        is_grouped
-            || self.needs_tags()
-            || !self.filter.users.is_empty()
-            || !self.filter.hosts.is_empty()
     }
 
     pub fn needs_tags(&self) -> bool {

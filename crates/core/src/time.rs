@@ -3,6 +3,8 @@
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil};
 
+use crate::SelectionError;
+
 const MICROS_PER_SECOND: i64 = 1_000_000;
 
 /// Microseconds since 1970 began in UTC.
@@ -74,6 +76,14 @@ impl Moment {
             .or_else(|| (text == "now").then_some(Self::Ago(SignedDuration::ZERO)))
             .or_else(|| clock().map(Self::Clock))
             .or_else(|| parse_duration(text).map(Self::Ago))
+    }
+
+    /// The time that the option `name` gives, as of now.
+    pub fn time(name: &str, value: &str, zone: &TimeZone) -> Result<UnixMicros, SelectionError> {
+        let [name, value, expected] = [name, value, Self::FORMS].map(str::to_owned);
+        let moment =
+            Self::parse(&value).ok_or(SelectionError::BadValue { name, value, expected })?;
+        Ok(moment.resolve(zone, Timestamp::now()))
     }
 
     pub fn resolve(self, zone: &TimeZone, now: Timestamp) -> UnixMicros {

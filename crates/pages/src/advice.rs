@@ -9,8 +9,9 @@ use crate::sql::Code;
 use crate::{Error, Frame, Share};
 
 /// Where a report's advice came from, or why it has none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum AdviceStatus {
+    #[default]
     NoConnection,
     /// The server is being asked. Any advice that the report has is older.
     Pending,

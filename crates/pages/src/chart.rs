@@ -1,9 +1,9 @@
 //! The geometry of a chart over time. It is drawn one unit wide for each step, and stretched to fit.
 
 use serde_json::json;
+use slowlens_core::Annotation;
 use slowlens_report::{Class, Percentiles, Timeline, units};
 
-use crate::Mark;
 use crate::series::{Series, Tick, round_seconds_up, round_up, step_in_words};
 
 /// More colours could not be told apart.
@@ -54,7 +54,7 @@ pub(crate) fn colour(place: Option<usize>) -> String {
 
 impl Chart {
     /// Load, in a layer for each of `classes` and one for the rest. `None` if there is only one step.
-    pub fn of_load(total: &Timeline, classes: &[&Class], marks: &[Mark]) -> Option<Self> {
+    pub fn of_load(total: &Timeline, classes: &[&Class], marks: &[Annotation]) -> Option<Self> {
         let all = Series::of(total, total.load()).merged(MAX_STEPS)?;
         let (mut layers, mut rest) = (Vec::new(), all.values.clone());
         for (place, class) in classes.iter().enumerate() {
@@ -82,7 +82,7 @@ impl Chart {
         ))
     }
 
-    pub fn of_calls(timeline: &Timeline, marks: &[Mark]) -> Option<Self> {
+    pub fn of_calls(timeline: &Timeline, marks: &[Annotation]) -> Option<Self> {
         let calls = Series::of_calls(timeline).merged(MAX_STEPS)?;
         let layer =
             Layer { name: "Calls".to_owned(), look: colour(Some(0)), values: calls.values.clone() };
@@ -90,7 +90,7 @@ impl Chart {
     }
 
     /// On a scale of powers of ten, since one stall would flatten all else.
-    pub fn of_percentiles(percentiles: &Percentiles, marks: &[Mark]) -> Option<Self> {
+    pub fn of_percentiles(percentiles: &Percentiles, marks: &[Annotation]) -> Option<Self> {
         let lines = [
             ("p99", &percentiles.p99, 2),
             ("p95", &percentiles.p95, 1),
@@ -142,7 +142,7 @@ impl Chart {
         is_timed: bool,
         axis: &Series,
         layers: Vec<Layer>,
-        marks: &[Mark],
+        marks: &[Annotation],
     ) -> Self {
         let mut sums = vec![0.0; axis.values.len()];
         let tops = layers.iter().map(|layer| {
@@ -189,9 +189,9 @@ impl Chart {
         is_timed: bool,
         axis: &Series,
         layers: &[Layer],
-        marks: &[Mark],
+        marks: &[Annotation],
     ) -> Self {
-        let mark = |mark: &Mark| {
+        let mark = |mark: &Annotation| {
             Some(Tick { left: axis.left_of(mark.time.seconds())?, label: mark.text.clone() })
         };
         let layers: Vec<_> = layers.iter().map(|layer| json!({"name": layer.name, "look": layer.look, "values": short(&layer.values)})).collect();

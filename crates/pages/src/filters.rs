@@ -5,15 +5,6 @@ use slowlens_core::{GroupBy, Selection};
 
 use crate::{Error, Frame};
 
-/// The names that a store has.
-#[derive(Clone, Default)]
-pub struct Choices {
-    pub sources: Vec<String>,
-    pub databases: Vec<String>,
-    pub users: Vec<String>,
-    pub tags: Vec<String>,
-}
-
 #[derive(Template)]
 #[template(path = "filters.html")]
 struct Form<'a> {
@@ -40,11 +31,11 @@ pub(crate) fn form(frame: &Frame, selection: &Selection) -> Result<String, Error
     let Some(served) = &frame.served else { return Ok(String::new()) };
     let (filter, choices, parameters) =
         (&selection.filter, &served.choices, served.parameters.without(&["offset"]));
-    let users: &[String] = if frame.is_redacted { &[] } else { &choices.users };
+    let users = if frame.is_redacted { &[] } else { &filter.users[..] };
     let menus = [
-        ("Source", "source", &choices.sources[..], &filter.sources),
+        ("Source", "source", &choices.sources[..], &filter.sources[..]),
         ("Database", "database", &choices.databases, &filter.databases),
-        ("User", "user", users, &filter.users),
+        ("User", "user", &choices.users, users),
     ];
     let menus: Vec<_> = menus
         .into_iter()

@@ -1,27 +1,22 @@
 //! What surrounds every page, and where its links lead.
 
 use askama::Template;
-use slowlens_core::UnixMicros;
+use slowlens_core::{Annotation, Choices};
 
-use crate::{AdviceStatus, Choices, Error, Parameters};
+use crate::{AdviceStatus, Error, Parameters};
 
 /// These lay out the ranking, and mean nothing to the other pages.
 const OF_RANKING: [&str; 5] = ["group-by", "order-by", "limit", "offset", "search"];
 
+#[derive(Default)]
 pub struct Frame {
     /// Names the input.
     pub title: String,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<Annotation>,
     pub advice: AdviceStatus,
     pub is_redacted: bool,
     /// `None` in the offline file.
     pub served: Option<Served>,
-}
-
-/// An annotation.
-pub struct Mark {
-    pub time: UnixMicros,
-    pub text: String,
 }
 
 pub struct Served {

@@ -1,7 +1,5 @@
 //! A request's query parameters. They are a page's whole state, so its links carry them on.
 
-use slowlens_core::{Selection, SelectionError};
-
 /// These are on if they are named at all. Any other is unset while it is empty, as a form leaves it.
 const SWITCHES: [&str; 2] = ["fold-numbers", "unreviewed"];
 /// These may come several times, and then add up as they do on the command line.
@@ -28,12 +26,6 @@ impl Parameters {
         parameters
     }
 
-    pub fn over(&self, defaults: &Selection) -> Result<Selection, SelectionError> {
-        let mut selection = defaults.clone();
-        self.0.iter().try_for_each(|(name, value)| selection.set(name, value))?;
-        Ok(selection)
-    }
-
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().rfind(|(known, _)| known == name).map(|(_, value)| &**value)
     }
@@ -53,7 +45,7 @@ impl Parameters {
         changed
     }
 
-    pub(crate) fn pairs(&self) -> &[(String, String)] {
+    pub fn pairs(&self) -> &[(String, String)] {
         &self.0
     }
 

@@ -19,7 +19,7 @@ use self::page::{BOLD, DIM, PLAIN, Page};
 pub(crate) use self::sql::one_line;
 use crate::Report;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
     /// Names the input.
     pub title: &'a str,

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use slowlens_advisor::{Advice, Query};
+use slowlens_app::advise;
 use slowlens_mysql::{Adviser, Error};
 use tokio::sync::watch;
 
@@ -16,7 +17,7 @@ const ADVICE_LIFETIME: Duration = Duration::from_secs(15 * 60);
 const FAILURE_LIFETIME: Duration = Duration::from_secs(5);
 const CAPACITY: usize = 64;
 
-pub(crate) struct Advising {
+pub struct Advising {
     adviser: Adviser,
     state: Mutex<State>,
     /// Counts the answers.
@@ -62,7 +63,7 @@ impl Advising {
         let (advising, runtime) = (Arc::clone(self), tokio::runtime::Handle::current());
         // Choosing indexes is work for the processor, which must not hold up the other requests.
         tokio::task::spawn_blocking(move || {
-            let answer = runtime.block_on(advising.adviser.advise(&queries));
+            let answer = runtime.block_on(advise::ask(&advising.adviser, &queries));
             let mut state = lock(&advising.state);
             match answer {
                 Ok(mut advice) => {
@@ -90,7 +91,9 @@ impl Advising {
 }
 
 /// The error's own text names the server and the user, which no page may reveal.
-fn cause(error: &Error) -> &'static str {
+fn cause(error: &slowlens_app::Error) -> &'static str {
+    const OTHER: &str = "The database server could not be used.";
+    let slowlens_app::Error::Server(error) = error else { return OTHER };
     match error {
         Error::Unreachable { .. } => "The database server cannot be reached.",
         Error::Timeout { .. } => "The database server did not answer in time.",
@@ -99,6 +102,6 @@ fn cause(error: &Error) -> &'static str {
         Error::DatabaseDenied { .. } | Error::UnknownDatabase { .. } => {
             "The database that the connection names does not exist, or is closed to its user."
         }
-        _ => "The database server could not be used.",
+        _ => OTHER,
     }
 }

@@ -5,14 +5,14 @@ use axum::extract::rejection::JsonRejection;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use serde_json::json;
+use slowlens_app::{Error, Fault};
 use slowlens_core::SelectionError;
-use slowlens_store::Error as StoreError;
 
 #[derive(Clone)]
 pub(crate) struct Failure {
     pub status: StatusCode,
     pub cause: String,
-    hint: Option<&'static str>,
+    hint: Option<String>,
 }
 
 impl Failure {
@@ -33,8 +33,8 @@ impl Failure {
             .hint("ask for a shorter time, or try again in a moment")
     }
 
-    pub fn hint(self, hint: &'static str) -> Self {
-        Self { hint: Some(hint), ..self }
+    pub fn hint(self, hint: &str) -> Self {
+        Self { hint: Some(hint.to_owned()), ..self }
     }
 
     /// Gives any failed response its body, also those that axum makes itself.
@@ -54,7 +54,8 @@ impl Failure {
             (
                 status,
                 Html(
-                    slowlens_pages::failure(&status.to_string(), &cause, hint).unwrap_or_default(),
+                    slowlens_pages::failure(&status.to_string(), &cause, hint.as_deref())
+                        .unwrap_or_default(),
                 ),
             )
                 .into_response()
@@ -75,33 +76,24 @@ impl IntoResponse for Failure {
     }
 }
 
-impl From<SelectionError> for Failure {
-    fn from(error: SelectionError) -> Self {
-        let hint = matches!(error, SelectionError::UnknownOption(_))
-            .then_some("parameters are named after the flags in `slowlens digest --help`");
-        Self { hint, ..Self::bad(error) }
-    }
-}
-
-impl From<StoreError> for Failure {
-    fn from(error: StoreError) -> Self {
-        let status = match error {
-            StoreError::UnknownMetric(_) => return Self::bad(error),
-            StoreError::UnknownClass(_) => StatusCode::NOT_FOUND,
-            _ if error.is_about_contents() => StatusCode::BAD_REQUEST,
-            _ if error.may_pass() => {
-                let cause = format!("cannot use the store: {error}");
-                return Self::new(StatusCode::BAD_GATEWAY, cause)
-                    .hint("check the ClickHouse server, and load the page again");
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let of_store = |status| Self::new(status, format!("cannot use the store: {error}"));
+        match error.fault() {
+            _ if matches!(error, Error::Selection(SelectionError::UnknownOption(_))) => {
+                Self::bad(error)
+                    .hint("parameters are named after the flags in `slowlens digest --help`")
             }
-            _ => {
-                return Self {
-                    hint: error.hint(),
-                    ..Self::internal(format!("cannot use the store: {error}"))
-                };
+            Fault::Usage | Fault::NoEvents => Self::bad(error),
+            Fault::NotFound => {
+                Self { hint: error.hint(), ..Self::new(StatusCode::NOT_FOUND, error) }
             }
-        };
-        Self::new(status, error.to_string().replacen("it has", "the store has", 1))
+            Fault::Transient => of_store(StatusCode::BAD_GATEWAY)
+                .hint("check the ClickHouse server, and load the page again"),
+            Fault::Failed => {
+                Self { hint: error.hint(), ..of_store(StatusCode::INTERNAL_SERVER_ERROR) }
+            }
+        }
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use slowlens_store::{Error, Interrupter, Store};
+use slowlens_app::Error;
+use slowlens_store::{Interrupter, Store};
 use tokio::sync::Semaphore;
 
 use crate::failure::Failure;
 
-pub(crate) struct Pool {
+/// So many requests read the store at a time as there are connections.
+pub struct Pool {
     idle: Arc<Mutex<Vec<Store>>>,
     turns: Arc<Semaphore>,
 }
@@ -20,7 +22,7 @@ impl Pool {
         Self { turns: Arc::new(Semaphore::new(stores.len())), idle: Arc::new(Mutex::new(stores)) }
     }
 
-    pub async fn run<T: Send + 'static>(
+    pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Store) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {

@@ -10,7 +10,6 @@ use axum::routing::{delete, get, post, put};
 use axum::{Router, middleware};
 use slowlens_pages::{DIGEST_PATH, Parameters, assets};
 
-use crate::app::App;
 use crate::failure::Failure;
 use crate::guard::{Guard, guard};
 use crate::{Site, api, pages};
@@ -50,7 +49,7 @@ pub(crate) fn router(site: Site, port: u16) -> Router {
             Arc::new(Guard { token: site.token.clone(), port }),
             guard,
         ))
-        .with_state(Arc::new(App::new(site)))
+        .with_state(Arc::new(site))
 }
 
 impl<S: Sync> FromRequestParts<S> for Asked {

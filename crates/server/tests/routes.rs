@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 use slowlens_core::Selection;
 use slowlens_report::{Report, write_json};
-use slowlens_server::Site;
+use slowlens_server::{Advising, Site};
 use support::{ANY_PORT, BUSY, Calls, Running, SLOW, shop, site};
 
 #[test]
@@ -90,8 +90,9 @@ fn the_api_gives_the_report_with_parameters_over_the_defaults() {
         selection
     };
     let site = site(&[SLOW, BUSY]);
-    let digest =
-        site.stores[0].digest(&selection(&[("limit", "1"), ("order-by", "count")])).unwrap();
+    let digest = support::stores(&[SLOW, BUSY])[0]
+        .digest(&selection(&[("limit", "1"), ("order-by", "count")]))
+        .unwrap();
     let mut expected = Vec::new();
     write_json(&mut expected, &Report::new(digest)).unwrap();
 
@@ -142,8 +143,8 @@ fn a_failed_connection_leaves_the_page_whole_and_the_dsn_hidden() {
     let database = TcpListener::bind(ANY_PORT).unwrap();
     let address = database.local_addr().unwrap().to_string();
     std::thread::spawn(move || database.incoming().for_each(drop));
-    let adviser = adviser(&format!("mysql://auditor:hunter2@{address}/shop"));
-    let page = Running::new(Site { adviser, ..site(&[SLOW]) }).get(&SLOW.path());
+    let advising = adviser(&format!("mysql://auditor:hunter2@{address}/shop"));
+    let page = Running::new(Site { advising, ..site(&[SLOW]) }).get(&SLOW.path());
     page.text().shows(200, &[SLOW.sql, "The database server", "slowlens advise", "Metrics"]);
     page.lacks(&["auditor", "hunter2", &address]);
 }
@@ -169,7 +170,7 @@ fn a_class_page_shows_advice_and_remembers_it() {
         sql("ANALYZE TABLE web_advice.clients");
 
         let calls = Calls { database: "web_advice", ..SLOW };
-        let server = Running::new(Site { adviser: adviser(&dsn), ..site(&[calls]) });
+        let server = Running::new(Site { advising: adviser(&dsn), ..site(&[calls]) });
         // The API waits for the advice, where a page would be sent without it.
         assert_eq!(server.get("/api/v1/advice").json()["queries"][0]["costly_step"], 0);
         let page = server.get(&calls.path());
@@ -243,7 +244,7 @@ fn the_api_is_as_its_description_says() {
         slowlens_advisor::Schema::parse(b"CREATE TABLE clients (id int PRIMARY KEY, status int)")
             .unwrap();
     let server = Running::new(Site {
-        adviser: Some(slowlens_mysql::Adviser::Dump(schema.into())),
+        advising: Some(Advising::new(slowlens_mysql::Adviser::Dump(schema.into()))),
         ..site(&[SLOW, BUSY])
     });
     let document = server.get("/api/v1/openapi.json").json();
@@ -264,6 +265,7 @@ fn the_api_is_as_its_description_says() {
     }
 }
 
-fn adviser(url: &str) -> Option<slowlens_mysql::Adviser> {
-    Some(slowlens_mysql::Adviser::Server(Box::new(url.parse().unwrap()), Default::default()))
+fn adviser(url: &str) -> Option<std::sync::Arc<Advising>> {
+    let dsn = Box::new(url.parse().unwrap());
+    Some(Advising::new(slowlens_mysql::Adviser::Server(dsn, Default::default())))
 }

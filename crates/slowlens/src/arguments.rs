@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use slowlens_core::{GroupBy, Limit, Moment, Selection, UnixMicros, parse_duration};
+use slowlens_app::Error;
+pub use slowlens_app::export::Format;
+use slowlens_core::{GroupBy, Limit, Selection, parse_duration};
 use slowlens_pipeline::Options;
 use slowlens_store::{Address, Store};
 
@@ -231,33 +233,11 @@ pub struct Writing {
     pub output: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    /// For a ticket or a pull request
-    #[value(alias = "md")]
-    Markdown,
-    Csv,
-    /// One file that works offline
-    Html,
-    /// A migration with the advised changes
-    Sql,
-}
-
 impl Zoned {
-    fn selection(&self) -> Result<Selection, Failure> {
+    pub fn selection(&self) -> Result<Selection, Failure> {
         let mut selection = Selection::default();
         set(&mut selection, "timezone", self.timezone.as_deref())?;
         Ok(selection)
-    }
-
-    /// Reads the value of a flag that is a time.
-    pub fn time(&self, flag: &str, text: &str) -> Result<UnixMicros, Failure> {
-        let moment = Moment::parse(text).ok_or_else(|| {
-            Failure::usage(format!("{flag} cannot be `{text}`: expected {}", Moment::FORMS))
-        })?;
-        Ok(moment.resolve(&self.selection()?.zone, jiff::Timestamp::now()))
     }
 }
 
@@ -265,27 +245,10 @@ impl Storing {
     pub fn with<T>(
         &self,
         open: fn(&Address) -> Result<Store, slowlens_store::Error>,
-        work: impl FnOnce(&mut Store) -> Result<T, slowlens_store::Error>,
+        work: impl FnOnce(&mut Store) -> Result<T, Error>,
     ) -> Result<T, Failure> {
-        open(&self.address)
-            .and_then(|mut store| work(&mut store))
-            .map_err(|error| Failure::of_store(&self.address, &error))
-    }
-}
-
-impl Writing {
-    pub fn require(&self, command: &str, formats: &[Format]) -> Result<(), Failure> {
-        let name = |format: &Format| {
-            format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-        };
-        if formats.contains(&self.format) {
-            return Ok(());
-        }
-        let known = formats.iter().map(name).collect::<Vec<_>>().join(", ");
-        Err(Failure::usage(format!(
-            "--format {} goes with another command; `slowlens {command}` has {known}",
-            name(&self.format)
-        )))
+        let done = open(&self.address).map_err(Error::from).and_then(|mut store| work(&mut store));
+        done.map_err(|error| Failure::of_store(&self.address, error))
     }
 }
 
@@ -344,7 +307,15 @@ impl Selecting {
         }
     }
 
-    pub fn selection(&self, default_limit: Option<Limit>) -> Result<Selection, Failure> {
+    pub fn storing(&self) -> Option<Storing> {
+        self.store.clone().map(|address| Storing { address })
+    }
+
+    pub fn selection(
+        &self,
+        grouping: Option<&Grouping>,
+        default_limit: Option<Limit>,
+    ) -> Result<Selection, Failure> {
         if self.store.is_some() && !self.reading.inputs.is_empty() {
             return Err(Failure::usage("--store cannot be used with an INPUT")
                 .hint(Some("`slowlens ingest` adds logs to a store")));
@@ -373,41 +344,12 @@ impl Selecting {
         }
         self.tag.iter().try_for_each(|tag| set(&mut selection, "tag", Some(tag)))?;
         selection.filter.unreviewed = self.unreviewed;
-        if self.unreviewed && self.store.is_none() {
-            return Err(Failure::usage("--unreviewed goes with --store, which holds the reviews"));
-        }
-        if !self.source.is_empty() && self.store.is_none() {
-            return Err(Failure::usage(
-                "--source goes with --store, since only a store knows sources",
-            ));
-        }
-        if selection.window().is_some_and(|window| window.is_empty()) {
-            return Err(Failure::usage("--since must be earlier than --until"));
-        }
-        Ok(selection)
-    }
-}
-
-impl Grouping {
-    pub fn selection(
-        &self,
-        selecting: &Selecting,
-        default_limit: Option<Limit>,
-    ) -> Result<Selection, Failure> {
-        let mut selection = selecting.selection(default_limit)?;
-        set(&mut selection, "group-by", self.group_by.as_deref())?;
-        if selection.group_by == GroupBy::Source && selecting.store.is_none() {
-            return Err(Failure::usage(
-                "--group-by source goes with --store, since only a store knows sources",
-            ));
-        }
-        if selecting.reading.redact
-            && matches!(selection.group_by, GroupBy::User | GroupBy::Host | GroupBy::Tag(_))
-        {
-            return Err(Failure::usage(
-                "--redact leaves out users, hosts and comments, so they cannot be grouped by",
-            ));
-        }
+        set(
+            &mut selection,
+            "group-by",
+            grouping.and_then(|grouping| grouping.group_by.as_deref()),
+        )?;
+        slowlens_app::digest::check(&selection, self.store.is_some(), self.reading.redact)?;
         Ok(selection)
     }
 }
@@ -426,7 +368,5 @@ pub fn length_of_time(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn set(selection: &mut Selection, name: &str, value: Option<&str>) -> Result<(), Failure> {
-    value
-        .map_or(Ok(()), |value| selection.set(name, value))
-        .map_err(|error| Failure::usage(format!("--{error}")))
+    value.map_or(Ok(()), |value| Ok(selection.set(name, value).map_err(Error::from)?))
 }

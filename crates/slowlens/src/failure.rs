@@ -4,9 +4,11 @@ use std::fmt::Display;
 use std::io;
 use std::process::ExitCode;
 
+use slowlens_app::{Error, Fault};
 use slowlens_store::Address;
 
 use crate::arguments::EXAMPLES;
+use crate::inputs::unreadable;
 use crate::messages;
 
 const FAILED: u8 = 1;
@@ -30,6 +32,17 @@ pub enum Failure {
 impl From<slowlens_mysql::Error> for Failure {
     fn from(error: slowlens_mysql::Error) -> Self {
         Self::new(&error).hint(error.hint())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match &error {
+            Error::Unreadable(name, cause) => unreadable(name, cause),
+            Error::Selection(error) => Self::usage(format!("--{error}")),
+            _ if error.fault() == Fault::Usage => Self::usage(&error).hint(error.hint()),
+            _ => Self::new(&error).hint(error.hint()),
+        }
     }
 }
 
@@ -58,19 +71,16 @@ impl Failure {
             .hint(Some("add --dsn mysql://USER@HOST/DATABASE, or set SLOWLENS_DSN; an account with SELECT is enough"))
     }
 
-    pub fn of_store(address: &Address, error: &slowlens_store::Error) -> Self {
-        let cause = match error.to_string() {
-            text if error.is_about_contents() => {
-                text.replacen("it has", &format!("{address} has"), 1)
-            }
-            text => format!("cannot use the store {address}: {text}"),
-        };
-        match error {
-            slowlens_store::Error::UnknownMetric(error) => Self::usage(error),
-            slowlens_store::Error::BadUrl(_) => Self::usage(cause).hint(error.hint()),
-            _ if error.is_bad_selection() => Self::usage(cause).hint(error.hint()),
-            _ => Self::new(cause).hint(error.hint()),
+    /// Names the store, if that is at fault.
+    pub fn of_store(address: &Address, error: impl Into<Error>) -> Self {
+        let error = error.into();
+        let cause = format!("cannot use the store {address}: {error}");
+        match (&error, error.fault()) {
+            (Error::Store(slowlens_store::Error::BadUrl(_)), _) => Self::usage(cause),
+            (Error::Store(_), Fault::Transient | Fault::Failed) => Self::new(cause),
+            _ => return error.into(),
         }
+        .hint(error.hint())
     }
 
     pub fn of_output(place: impl Display, error: &io::Error) -> Self {

@@ -1,15 +1,13 @@
-//! The `slowlens` command: wiring and messages. It holds no logic that the web report lacks.
+//! The `slowlens` command: flags, inputs and messages. The use cases are in `slowlens-app`.
 
 mod arguments;
 mod commands;
 mod connecting;
 mod failure;
-mod following;
 mod inputs;
 mod messages;
 mod output;
 mod signals;
-mod waiting;
 
 use std::process::ExitCode;
 

@@ -10,6 +10,10 @@ pub fn say(label: &str, message: &str) {
     say_line(&format!("{label}: {message}"));
 }
 
+pub fn notice(message: &str) {
+    say("notice", message);
+}
+
 pub fn say_lines(text: &str) {
     text.lines().for_each(say_line);
 }

@@ -1,17 +1,8 @@
 //! Marks in time, such as releases.
 
-use jiff::tz::TimeZone;
-use slowlens_core::{Moment, UnixMicros};
+use slowlens_core::{Annotation, Moment, Selection, UnixMicros};
 
 use crate::{Error, Store};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Annotation {
-    pub id: i64,
-    /// A whole second, like the times of the stored events.
-    pub time: UnixMicros,
-    pub text: String,
-}
 
 impl Store {
     /// The same text at the same second is one annotation.
@@ -26,17 +17,26 @@ impl Store {
 
     /// The time that `at` stands for, with a name for it. `at` is an annotation's text, a time, or
     /// a part of one annotation's text. Of several annotations with one text, the latest counts.
-    pub fn moment(&self, at: Option<&str>, zone: &TimeZone) -> Result<(UnixMicros, String), Error> {
+    /// With no `at`, it is the latest annotation within the times of the selection.
+    pub fn moment(
+        &self,
+        at: Option<&str>,
+        selection: &Selection,
+    ) -> Result<(UnixMicros, String), Error> {
         let all = self.annotations()?;
         let named = |annotation: &Annotation| (annotation.time, annotation.text.clone());
-        let Some(at) = at else { return all.last().map(named).ok_or(Error::NoAnnotation) };
+        let Some(at) = at else {
+            let window = selection.window();
+            let latest = all.iter().rfind(|mark| {
+                window.iter().all(|window| window.start < mark.time && mark.time < window.end)
+            });
+            return latest.map(named).ok_or(Error::NoAnnotation);
+        };
         if let Some(annotation) = all.iter().rfind(|annotation| annotation.text == at) {
             return Ok(named(annotation));
         }
-        if let Some(moment) = Moment::parse(at) {
-            let time = UnixMicros::from_seconds(
-                moment.resolve(zone, UnixMicros::now().timestamp()).seconds(),
-            );
+        if let Ok(time) = Moment::time("at", at, &selection.zone) {
+            let time = UnixMicros::from_seconds(time.seconds());
             return Ok((time, time.timestamp().to_string()));
         }
         let partly: Vec<_> = all

@@ -3,12 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use slowlens_core::{Bookmark, ClassId, Digest, Sample, Selection, UnixMicros};
+use slowlens_core::{
+    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Selection, UnixMicros,
+};
 
 use crate::ingest::{Batch, Turn};
 use crate::review::KeptReview;
 use crate::window::Horizon;
-use crate::{Annotation, Error, Ingested, Interrupter, KeptAdvice, Names};
+use crate::{Error, Ingested, Interrupter, KeptAdvice};
 
 /// Times are in seconds.
 pub(crate) trait Backend: Send {
@@ -16,7 +18,7 @@ pub(crate) trait Backend: Send {
     fn digest(&self, selection: &Selection) -> Result<Digest, Error>;
     /// The slowest kept events that pass the filter, each with another text.
     fn samples(&self, selection: &Selection, count: usize) -> Result<Vec<Sample>, Error>;
-    fn names(&self) -> Result<Names, Error>;
+    fn names(&self) -> Result<Choices, Error>;
     fn version(&self) -> Result<String, Error>;
     fn interrupter(&self) -> Interrupter;
     fn horizon(&self) -> Result<Horizon, Error>;

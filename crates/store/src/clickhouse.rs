@@ -30,7 +30,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use slowlens_core::{Bookmark, ClassId, Digest, Sample, Selection, UnixMicros};
+use slowlens_core::{
+    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Selection, UnixMicros,
+};
 
 use self::database::Database;
 use self::head::source_id;
@@ -42,7 +44,7 @@ use crate::patience::patiently;
 use crate::review::KeptReview;
 use crate::sqlite::Export;
 use crate::window::Horizon;
-use crate::{Annotation, Copied, Error, Interrupter, KeptAdvice, Names, Patience};
+use crate::{Copied, Error, Interrupter, KeptAdvice, Patience};
 
 pub(crate) struct ClickHouse {
     database: Arc<Database>,
@@ -89,7 +91,7 @@ impl Backend for ClickHouse {
         read::slowest(self.reader(), selection, count)
     }
 
-    fn names(&self) -> Result<Names, Error> {
+    fn names(&self) -> Result<Choices, Error> {
         contents::names(self.reader())
     }
 

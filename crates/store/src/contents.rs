@@ -1,26 +1,17 @@
 //! What a store holds, for pages that offer filters and keep themselves current.
 
-use slowlens_core::{Sample, Selection, UnixMicros};
+use slowlens_core::{Choices, Sample, Selection, UnixMicros};
 
 use crate::{Error, Store};
 
 /// A list that a person picks from is no longer than this.
 pub(crate) const MAX_NAMES: usize = 200;
 
-/// Each in order.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Names {
-    pub sources: Vec<String>,
-    pub databases: Vec<String>,
-    pub users: Vec<String>,
-    pub tags: Vec<String>,
-}
-
 /// Ends the work that a store is doing, from another thread.
 pub struct Interrupter(pub(crate) Box<dyn Fn() + Send>);
 
 impl Store {
-    pub fn names(&self) -> Result<Names, Error> {
+    pub fn names(&self) -> Result<Choices, Error> {
         self.backend.names()
     }
 

@@ -23,17 +23,17 @@ pub enum Error {
     Full,
     #[error("SQLite cannot use its file: {0}")]
     Unwritable(String),
-    #[error("it has no annotation to compare around")]
+    #[error("the store has no annotation to compare around")]
     NoAnnotation,
     #[error("`{0}` is no time, and names no single annotation")]
     UnknownMoment(String),
-    #[error("it has no events from {} to {}", .0.start.timestamp(), .0.end.timestamp())]
+    #[error("the store has no events from {} to {}", .0.start.timestamp(), .0.end.timestamp())]
     NoEvents(Range<UnixMicros>),
-    #[error("it has no class {0}")]
+    #[error("the store has no class {0}")]
     UnknownClass(ClassId),
     #[error("`prune` has left no figures of a class by host before {}", .0.timestamp())]
     HostsPruned(UnixMicros),
-    #[error("it has no source `{name}`; its sources are: {}", some_of(.known))]
+    #[error("the store has no source `{name}`; its sources are: {}", some_of(.known))]
     UnknownSource { name: String, known: Vec<String> },
     #[error(transparent)]
     UnknownMetric(#[from] UnknownMetric),
@@ -78,11 +78,6 @@ impl Error {
                 | Self::NoAnnotation
                 | Self::UnknownMoment(_)
         )
-    }
-
-    /// Whether the store is sound, and only lacks what was asked for.
-    pub fn is_about_contents(&self) -> bool {
-        self.is_bad_selection() || matches!(self, Self::UnknownClass(_) | Self::NoEvents(_))
     }
 
     /// Whether the same work may succeed later.

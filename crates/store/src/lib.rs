@@ -27,9 +27,8 @@ mod window;
 
 pub use address::Address;
 pub use advice::KeptAdvice;
-pub use annotations::Annotation;
 pub use compare::Sides;
-pub use contents::{Interrupter, Names};
+pub use contents::Interrupter;
 pub use copy::{Copied, copy};
 pub use error::Error;
 pub use ingest::{Ingest, Ingested};

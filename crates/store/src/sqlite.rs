@@ -20,7 +20,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, TransactionBehavior};
-use slowlens_core::{Bookmark, ClassId, Digest, Sample, Selection, UnixMicros};
+use slowlens_core::{
+    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Selection, UnixMicros,
+};
 
 pub(crate) use self::export::{Export, Slice};
 use self::state::State;
@@ -28,7 +30,7 @@ use self::writer::FileWriter;
 use crate::backend::{Backend, Writer};
 use crate::review::KeptReview;
 use crate::window::Horizon;
-use crate::{Annotation, DAY, Error, Interrupter, KeptAdvice, Names};
+use crate::{DAY, Error, Interrupter, KeptAdvice};
 
 /// One connection, which a writer on another thread shares.
 #[derive(Clone)]
@@ -66,7 +68,7 @@ impl Backend for Sqlite {
         self.read(|snapshot| read::slowest(snapshot, selection, count))
     }
 
-    fn names(&self) -> Result<Names, Error> {
+    fn names(&self) -> Result<Choices, Error> {
         contents::names(&self.connection())
     }
 

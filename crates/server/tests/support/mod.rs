@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 
 use slowlens_core::{ClassId, Client, Event, Metric, Origin, Selection, Sink, UnixMicros};
-use slowlens_server::{Server, Site};
+use slowlens_server::{Pool, Server, Site};
 use slowlens_store::Store;
 use tokio::runtime::Runtime;
 
@@ -32,7 +32,7 @@ impl Calls {
     }
 }
 
-pub fn site(classes: &[Calls]) -> Site {
+pub fn stores(classes: &[Calls]) -> Vec<Store> {
     let mut stores = Store::temporary(2).unwrap();
     let mut ingest = stores[0].ingest("test").unwrap();
     for calls in classes {
@@ -62,11 +62,15 @@ pub fn site(classes: &[Calls]) -> Site {
         }
     }
     ingest.finish(&[]).unwrap();
+    stores
+}
+
+pub fn site(classes: &[Calls]) -> Site {
     Site {
         title: "slow.log".into(),
-        stores,
+        pool: Pool::new(stores(classes)),
         selection: Selection::default(),
-        adviser: None,
+        advising: None,
         token: None,
         redacts: false,
         is_following: false,

@@ -1,12 +1,10 @@
 //! `slowlens advise`
 
 use clap::Args;
-use slowlens_advisor::{Advice, Query};
+use slowlens_app::{Error, advise, export};
 use slowlens_core::{Limit, Selection};
-use slowlens_mysql::{Adviser, Dsn};
-use slowlens_report::{Report, write_json, write_migration};
-use slowlens_scratch::{VerifyOptions, verify};
-use slowlens_store::{Address, Store};
+use slowlens_mysql::Adviser;
+use slowlens_store::Store;
 
 use super::{catch_signals, digest, runtime};
 use crate::arguments::{Format, Selecting, Writing};
@@ -15,8 +13,6 @@ use crate::failure::Failure;
 use crate::messages;
 use crate::output::Output;
 
-/// More than a digest lists: an index is better chosen with the lighter queries in view too.
-pub const DEFAULT_LIMIT: Limit = Limit::Rows(50);
 const MARKDOWN_DETAILS: usize = 10;
 
 pub const EXAMPLES: &str = "\
@@ -45,79 +41,44 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             .hint(Some("add --dsn mysql://USER@HOST/DATABASE, where SELECT is enough, or --schema with the output of mysqldump --no-data"))
     })?;
     let scratch = arguments.verify.as_deref().map(|url| parse_url("--verify", url)).transpose()?;
-    let selection = Selection {
-        has_latencies: writing.format == Format::Html,
-        ..selecting.selection(Some(DEFAULT_LIMIT))?
-    };
+    let (format, limit) = (writing.format, Some(Limit::Rows(advise::CLASSES)));
+    let selection =
+        Selection { has_latencies: format == Format::Html, ..selecting.selection(None, limit)? };
     let output = Output::new(writing, selecting)?;
-    let (title, mut report) = digest::report(selecting, &selection)?;
-    let mut advice = advice(&adviser, &report.queries())?;
+    let (mut frame, mut report) = digest::report(selecting, &selection)?;
+    let (runtime, queries) = (runtime()?, report.queries());
+    let mut advice = runtime.block_on(advise::ask(&adviser, &queries))?;
     if let (Adviser::Server(source, _), Some(scratch)) = (&adviser, &scratch) {
-        prove(source, scratch, arguments.verify_rows, &report, &mut advice)?;
+        let max_rows = arguments.verify_rows;
+        let options = advise::VerifyOptions {
+            source,
+            scratch,
+            max_rows,
+            progress: &|step| messages::say("verify", step),
+        };
+        runtime.block_on(async {
+            let proved =
+                advise::verify(&options, &queries, &mut advice, catch_signals()?.wait()).await;
+            proved.map_err(|error| Failure::new(&error).hint(error.hint()))
+        })?;
     }
     if let Some(address) = &selecting.store {
-        keep(address, &adviser, advice.clone());
+        // A store that cannot be written to costs only the keeping.
+        let store = Store::open(address).map_err(Error::from);
+        if let Err(error) =
+            store.and_then(|mut store| advise::keep(&mut store, &adviser, advice.clone()))
+        {
+            messages::notice(&format!("the advice was not kept in {address}: {error}"));
+        }
     }
     report.advice = Some(advice);
-    if !matches!(writing.format, Format::Json | Format::Sql) {
-        let details = if writing.format == Format::Markdown { MARKDOWN_DETAILS } else { 0 };
-        return digest::write(
-            &output,
-            writing.format,
-            selecting,
-            &selection,
-            (title, report),
-            details,
-        );
-    }
-    if selecting.reading.redact {
-        report.redact();
-    }
-    output.write(|out| {
-        report.advice.iter().try_for_each(|advice| {
-            if writing.format == Format::Sql {
-                write_migration(out, advice)
-            } else {
-                write_json(out, advice)
-            }
-        })
+    digest::finish(selecting, format, &mut frame, &mut report)?;
+    let details = if format == Format::Markdown { MARKDOWN_DETAILS } else { 0 };
+    let (layout, notices) = (output.text_options(&frame.title, details), report.notices.clone());
+    output.write(|out| match (format, &report.advice) {
+        (Format::Json | Format::Sql, Some(advice)) => export::advice(out, format, advice),
+        _ => export::report(out, format, (&frame, report), &selection, layout),
     })?;
-    digest::say_notices(&report.notices);
+    notices.iter().for_each(|notice| messages::notice(&notice.message));
     Ok(())
-}
-
-pub fn advice(adviser: &Adviser, queries: &[Query]) -> Result<Advice, Failure> {
-    runtime()?
-        .block_on(adviser.advise(queries))
-        .map_err(|error| Failure::new(&error).hint(error.hint()))
-}
-
-fn prove(
-    source: &Dsn,
-    scratch: &Dsn,
-    max_rows: u64,
-    report: &Report,
-    advice: &mut Advice,
-) -> Result<(), Failure> {
-    let options = VerifyOptions {
-        source,
-        scratch,
-        max_rows,
-        progress: &|step| messages::say("verify", step),
-    };
-    runtime()?.block_on(async {
-        let proved = verify(&options, &report.queries(), advice, catch_signals()?.wait()).await;
-        proved.map_err(|error| Failure::new(&error).hint(error.hint()))
-    })
-}
-
-/// A store that cannot be written to costs only the keeping.
-fn keep(address: &Address, adviser: &Adviser, mut advice: Advice) {
-    adviser.conceal(&mut advice);
-    let of_class =
-        |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_classes(&[id])).ok()?));
-    let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();
-    if let Err(error) = Store::open(address).and_then(|mut store| store.keep_advice(&kept)) {
-        messages::say("notice", &format!("the advice was not kept in {address}: {error}"));
-    }
 }

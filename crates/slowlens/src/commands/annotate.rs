@@ -1,8 +1,9 @@
 //! `slowlens annotate`
 
 use clap::Args;
-use slowlens_core::UnixMicros;
-use slowlens_store::{Annotation, Store};
+use slowlens_app::notes::{self, NewAnnotation};
+use slowlens_core::Annotation;
+use slowlens_store::Store;
 
 use crate::arguments::{Storing, Zoned};
 use crate::failure::Failure;
@@ -34,23 +35,17 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let storing = &arguments.store;
-    let time: UnixMicros = arguments.zoned.time("--at", &arguments.at)?;
     let annotations = match (&arguments.text, arguments.remove) {
-        (Some(text), _) if text.trim().is_empty() => {
-            return Err(Failure::usage("an annotation needs a text"));
-        }
-        // A release script may well run before the first ingest.
         (Some(text), _) => {
-            vec![storing.with(Store::open_or_create, |store| store.annotate(time, text.trim()))?]
+            let new = NewAnnotation::new(text, &arguments.at, &arguments.zoned.selection()?.zone)?;
+            // A release script may well run before the first ingest.
+            vec![storing.with(Store::open_or_create, |store| new.add_to(store))?]
         }
         (None, Some(id)) => {
-            return match storing.with(Store::open_to_write, |store| store.remove_annotation(id))? {
-                true => Output::say([format!("removed annotation {id}")]),
-                false => Err(Failure::new(format!("there is no annotation {id}"))
-                    .hint(Some("--list shows their numbers"))),
-            };
+            storing.with(Store::open_to_write, |store| notes::remove_annotation(store, id))?;
+            return Output::say([format!("removed annotation {id}")]);
         }
-        (None, None) => storing.with(Store::open, |store| store.annotations())?,
+        (None, None) => storing.with(Store::open, |store| Ok(store.annotations()?))?,
     };
     Output::say(
         annotations

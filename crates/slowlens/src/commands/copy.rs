@@ -31,10 +31,10 @@ pub fn run(Arguments { from, to, source }: &Arguments) -> Result<(), Failure> {
         return Err(Failure::usage(Error::CopyDirection)
             .hint(Some("slowlens copy slowlens.db clickhouse://HOST:8123/slowlens")));
     }
-    source.as_deref().map(super::ingest::check_source).transpose()?;
+    source.as_deref().map(slowlens_app::ingest::check_source).transpose()?;
     let sources = Store::open(from)
         .and_then(|store| store.names())
-        .map_err(|error| Failure::of_store(from, &error))?
+        .map_err(|error| Failure::of_store(from, error))?
         .sources;
     if source.is_some() && sources.len() > 1 {
         return Err(Failure::usage(format!("--source renames one source, and {from} has several")));
@@ -46,8 +46,8 @@ pub fn run(Arguments { from, to, source }: &Arguments) -> Result<(), Failure> {
             std::mem::replace(&mut said, Ok(())).and_then(|()| Output::say([summary(&copied, to)]))
     };
     slowlens_store::copy(from, to, source.as_deref(), report).map_err(|error| match error {
-        Error::Damaged | Error::Sqlite(_) | Error::Busy => Failure::of_store(from, &error),
-        _ => Failure::of_store(to, &error),
+        Error::Damaged | Error::Sqlite(_) | Error::Busy => Failure::of_store(from, error),
+        _ => Failure::of_store(to, error),
     })?;
     said
 }

@@ -1,23 +1,19 @@
 //! `slowlens diff`
 
 use clap::Args;
-use slowlens_core::{Digest, GroupBy, Limit, Selection};
-use slowlens_report::{DiffReport, Gate, csv, markdown, text, units, write_json};
-use slowlens_server::diff_of_store;
-use slowlens_store::{Address, Store};
+use slowlens_app::diff::{self, Split};
+use slowlens_app::export;
+use slowlens_core::{Limit, Selection};
+use slowlens_pages::Frame;
+use slowlens_report::{DiffReport, Gate};
+use slowlens_store::Store;
 
-use super::{advise, digest};
+use super::{digest, runtime};
 use crate::arguments::{Format, Grouping, Selecting, Writing, length_of_time};
 use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
-
-const DEFAULT_CHANGES: usize = 20;
-const DEFAULT_DETAILS: usize = 3;
-/// With a server or a dump, this many of the changed classes are explained.
-const MAX_EXPLAINED: usize = 50;
-const MAX_NAMED: usize = 3;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -27,7 +23,7 @@ Examples:
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Compare a store's events before and after this time or annotation [default: the latest annotation]
+    /// Compare a store's events before and after this time or annotation [default: the latest annotation, or else the middle]
     #[arg(long, value_name = "TIME|LABEL", requires = "store")]
     at: Option<String>,
     /// The length of each side, like `1h` [default: to the next annotation, and a day at most]
@@ -45,13 +41,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { selecting, grouping, writing, .. } = arguments;
-    let selection = grouping.selection(selecting, None)?;
+    let Arguments { selecting, grouping, writing, fail_on, .. } = arguments;
+    let selection = selecting.selection(Some(grouping), None)?;
     let output = Output::new(writing, selecting)?;
-    writing.require(
-        "diff",
-        &[Format::Text, Format::Json, Format::Markdown, Format::Csv, Format::Html],
-    )?;
+    Format::among(&writing.format.name(), &Format::OF_FIGURES)?;
     let limit = match selection.limit {
         _ if selecting.limit.is_none() => None,
         Limit::Rows(rows) => Some(rows),
@@ -68,42 +61,33 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let adviser =
         if selecting.connecting.is_asked() { selecting.connecting.adviser()? } else { None };
 
-    let mut diff = match &selecting.store {
-        Some(address) => of_store(arguments, address, &selection)?,
+    let seconds = arguments.window.map(|window| window.as_secs().try_into().unwrap_or(i64::MAX));
+    let split = Split::Around { at: arguments.at.clone(), seconds };
+    let mut diff = match selecting.storing() {
+        Some(storing) => {
+            storing.with(Store::open, |store| diff::of_store(store, split, &selection, fail_on))?
+        }
         None => of_logs(selecting, &selection.all_rows())?,
     };
-    if let Some(adviser) = adviser.filter(|_| diff.group_by == GroupBy::Class) {
-        let queries: Vec<_> =
-            diff.changed(MAX_EXPLAINED).iter().filter_map(|class| class.query()).collect();
-        let advice = advise::advice(&adviser, &queries)?;
-        let now = |id: String| advice.queries.iter().find(|query| query.id == id).cloned();
-        diff.add_plans(|class| [None, now(class.to_string())]);
+    if let Some(adviser) = adviser {
+        runtime()?.block_on(diff::explain(&mut diff, &adviser))?;
     }
-    if selecting.reading.redact {
+    let is_redacted = selecting.reading.redact;
+    if is_redacted {
         diff.redact();
     }
-    let verdict = gates(&diff, &arguments.fail_on);
-
-    let (changes, details) = (limit.unwrap_or(DEFAULT_CHANGES), limit.unwrap_or(DEFAULT_DETAILS));
-    let written = output.write(|out| match writing.format {
-        Format::Json => {
-            diff.classes.truncate(limit.unwrap_or(usize::MAX));
-            write_json(out, &diff)
-        }
-        Format::Csv => csv::write_diff(out, &diff),
-        Format::Html => slowlens_pages::write_diff_file(
-            out,
-            &digest::frame(selecting, "Before and after".to_owned()),
-            &diff,
-        ),
-        Format::Markdown => markdown::write_diff(out, &diff, changes),
-        _ => text::write_diff(out, &diff, changes, output.text_options("", details)),
-    });
-    diff.notices.iter().for_each(|notice| messages::say("notice", &notice.message));
-    // A gate holds even if the reader of our output has left.
+    let (tripped, notices) = (diff::tripped(&diff, fail_on).join("; "), diff.notices.clone());
+    let frame = Frame { title: "Before and after".to_owned(), is_redacted, ..Frame::default() };
+    let layout = output.text_options("", limit.unwrap_or(export::DETAILS));
+    let written =
+        output.write(|out| export::diff(out, writing.format, (&frame, diff), limit, layout));
+    notices.iter().for_each(|notice| messages::notice(&notice.message));
     match written {
-        Err(Failure::ClosedPipe) | Ok(()) => verdict,
-        failed => failed,
+        // A gate holds even if the reader of our output has left.
+        Err(Failure::ClosedPipe) | Ok(()) if !tripped.is_empty() => {
+            Err(Failure::gate(format!("--fail-on found {tripped}")))
+        }
+        written => written,
     }
 }
 
@@ -114,44 +98,10 @@ fn of_logs(selecting: &Selecting, selection: &Selection) -> Result<DiffReport, F
     };
     let [before, after] =
         [0, 1].map(|side| Inputs::of(&paths[side..=side], &selecting.reading, selection, false));
-    let read = |mut inputs: Inputs| -> Result<Digest, Failure> {
-        digest::of_inputs(&mut inputs, selection)
-    };
+    let read = |mut inputs| digest::of_inputs(&mut inputs, selection);
     let (before, after) = (before?, after?);
-    Ok(DiffReport::new(
-        [0, 1].map(|side| paths[side].display().to_string()),
-        &[read(before)?, read(after)?],
-    ))
-}
-
-fn of_store(
-    arguments: &Arguments,
-    address: &Address,
-    selection: &Selection,
-) -> Result<DiffReport, Failure> {
-    let seconds = arguments.window.map(|window| window.as_secs().try_into().unwrap_or(i64::MAX));
-    let diff = Store::open(address)
-        .and_then(|store| diff_of_store(&store, arguments.at.as_deref(), seconds, selection));
-    diff.map_err(|error| Failure::of_store(address, &error))
-}
-
-fn gates(diff: &DiffReport, gates: &[Gate]) -> Result<(), Failure> {
-    let tripped = gates.iter().filter_map(|&gate| {
-        let ids: Vec<_> = diff.tripping(gate).map(|class| class.id.as_str()).collect();
-        let more = if ids.len() > MAX_NAMED { ", ..." } else { "" };
-        let classes = units::counted(ids.len() as u64, "class", "classes");
-        (!ids.is_empty()).then(|| {
-            format!(
-                "{} in {classes} ({}{more})",
-                gate.name(),
-                ids[..ids.len().min(MAX_NAMED)].join(", ")
-            )
-        })
-    });
-    match tripped.collect::<Vec<_>>().join("; ") {
-        none if none.is_empty() => Ok(()),
-        tripped => Err(Failure::gate(format!("--fail-on found {tripped}"))),
-    }
+    let names = [0, 1].map(|side| paths[side].display().to_string());
+    Ok(DiffReport::new(names, &[read(before)?, read(after)?]))
 }
 
 fn gate(text: &str) -> Result<Gate, String> {

@@ -1,20 +1,18 @@
 //! `slowlens digest`
 
 use clap::Args;
-use slowlens_core::{Aggregator, Digest, GroupBy, Selection};
-use slowlens_pages::{AdviceStatus, Frame, Mark};
-use slowlens_report::{Notice, Report, csv, markdown, text, write_json};
-use slowlens_store::{Address, Store};
+use slowlens_app::{advise, digest, export};
+use slowlens_core::{Aggregator, Digest, GroupBy, Limit, Selection};
+use slowlens_pages::Frame;
+use slowlens_report::Report;
+use slowlens_store::Store;
 
-use super::advise;
+use super::runtime;
 use crate::arguments::{Format, Grouping, Selecting, Writing};
 use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
-
-/// Unless the user asks for a number of classes, the report stays short enough to take in.
-const DEFAULT_DETAILS: usize = 3;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -35,15 +33,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { selecting, grouping, writing } = arguments;
     let is_html = writing.format == Format::Html;
-    let selection = Selection {
-        has_latencies: is_html,
-        ..grouping.selection(selecting, is_html.then_some(advise::DEFAULT_LIMIT))?
-    };
+    let limit = is_html.then_some(Limit::Rows(advise::CLASSES));
+    let selection =
+        Selection { has_latencies: is_html, ..selecting.selection(Some(grouping), limit)? };
     let output = Output::new(writing, selecting)?;
-    writing.require(
-        "digest",
-        &[Format::Text, Format::Json, Format::Markdown, Format::Csv, Format::Html],
-    )?;
+    Format::among(&writing.format.name(), &Format::OF_FIGURES)?;
     // With --from, the server is named to be read, and plans would add to what it counts.
     let wants_advice = selecting.connecting.is_asked() && selecting.from.is_none();
     if wants_advice && selection.group_by != GroupBy::Class {
@@ -52,88 +46,48 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         ));
     }
     let adviser = if wants_advice { selecting.connecting.adviser()? } else { None };
-    let (title, mut report) = report(selecting, &selection)?;
+    let (mut frame, mut report) = report(selecting, &selection)?;
     // A pipe cannot be read again, so the report is printed even if the server cannot be reached.
-    let advised = adviser
-        .map(|adviser| advise::advice(&adviser, &report.queries()))
-        .transpose()
-        .map(|advice| report.advice = advice);
-    let details = if selecting.limit.is_some() { usize::MAX } else { DEFAULT_DETAILS };
-    write(&output, writing.format, selecting, &selection, (title, report), details).and(advised)
-}
-
-/// Writes a report in any format but `sql`, and then its notices.
-pub fn write(
-    output: &Output,
-    format: Format,
-    selecting: &Selecting,
-    selection: &Selection,
-    (title, mut report): (String, Report),
-    details: usize,
-) -> Result<(), Failure> {
-    let mut frame = frame(selecting, title);
-    frame.advice = if report.advice.is_some() { AdviceStatus::Fresh } else { frame.advice };
-    if let Some(address) = selecting.store.as_ref().filter(|_| format == Format::Html) {
-        add_from_store(address, &mut frame, &mut report)
-            .map_err(|error| Failure::of_store(address, &error))?;
-    }
-    if selecting.reading.redact {
-        report.redact();
-    }
-    let notices = report.notices.clone();
-    output.write(|out| match format {
-        Format::Text => text::write(out, &report, output.text_options(&frame.title, details)),
-        Format::Markdown => markdown::write(out, &report, &frame.title, details),
-        Format::Csv => csv::write(out, &report),
-        Format::Html => slowlens_pages::write_file(out, &frame, report, selection),
-        Format::Json | Format::Sql => write_json(out, &report),
-    })?;
-    say_notices(&notices);
-    Ok(())
-}
-
-/// That of an offline file.
-pub fn frame(selecting: &Selecting, title: String) -> Frame {
-    Frame {
-        title,
-        marks: Vec::new(),
-        advice: AdviceStatus::NoConnection,
-        is_redacted: selecting.reading.redact,
-        served: None,
-    }
-}
-
-/// The annotations, and any advice that was kept if there is none.
-fn add_from_store(
-    address: &Address,
-    frame: &mut Frame,
-    report: &mut Report,
-) -> Result<(), slowlens_store::Error> {
-    let store = Store::open(address)?;
-    frame.marks = store
-        .annotations()?
-        .into_iter()
-        .map(|annotation| Mark { time: annotation.time, text: annotation.text })
-        .collect();
-    let classes: Vec<_> = report.classes.iter().filter_map(|class| class.id.parse().ok()).collect();
-    if let Some((advice, made)) =
-        slowlens_server::kept_advice(&store, &classes)?.filter(|_| report.advice.is_none())
-    {
-        (report.advice, frame.advice) = (Some(advice), AdviceStatus::Kept(made));
-    }
-    Ok(())
+    let advised = adviser.map_or(Ok(()), |adviser| {
+        report.advice = Some(runtime()?.block_on(advise::ask(&adviser, &report.queries()))?);
+        Ok(())
+    });
+    finish(selecting, writing.format, &mut frame, &mut report)?;
+    let details = if selecting.limit.is_some() { usize::MAX } else { export::DETAILS };
+    let (layout, notices) = (output.text_options(&frame.title, details), report.notices.clone());
+    output
+        .write(|out| export::report(out, writing.format, (&frame, report), &selection, layout))?;
+    // After the result, where a long one does not scroll them away.
+    notices.iter().for_each(|notice| messages::notice(&notice.message));
+    advised
 }
 
 /// The report of the logs or the store, with a title that names them.
-pub fn report(selecting: &Selecting, selection: &Selection) -> Result<(String, Report), Failure> {
-    let (title, digest) = if let Some(address) = &selecting.store {
-        let digest = Store::open(address).and_then(|store| store.digest(selection));
-        (address.to_string(), digest.map_err(|error| Failure::of_store(address, &error))?)
+pub fn report(selecting: &Selecting, selection: &Selection) -> Result<(Frame, Report), Failure> {
+    let (title, report) = if let Some(storing) = selecting.storing() {
+        let report = storing.with(Store::open, |store| digest::of_store(store, selection))?;
+        (storing.address.to_string(), report)
     } else {
         let mut inputs = selecting.inputs(selection)?;
-        (inputs.title(), of_inputs(&mut inputs, selection)?)
+        (inputs.title(), Report::new(of_inputs(&mut inputs, selection)?))
     };
-    Ok((title, Report::new(digest)))
+    Ok((Frame { title, is_redacted: selecting.reading.redact, ..Frame::default() }, report))
+}
+
+/// Only the offline file has a place for a store's annotations and its kept advice.
+pub fn finish(
+    selecting: &Selecting,
+    format: Format,
+    frame: &mut Frame,
+    report: &mut Report,
+) -> Result<(), Failure> {
+    match selecting.storing() {
+        Some(storing) if format == Format::Html => storing.with(Store::open, |store| {
+            frame.marks = store.annotations()?;
+            digest::finish(report, frame, Some(store))
+        }),
+        _ => Ok(digest::finish(report, frame, None)?),
+    }
 }
 
 pub fn of_inputs(inputs: &mut Inputs, selection: &Selection) -> Result<Digest, Failure> {
@@ -142,11 +96,4 @@ pub fn of_inputs(inputs: &mut Inputs, selection: &Selection) -> Result<Digest, F
         notices.extend(inputs.read(index, &mut aggregator)?);
     }
     aggregator.finish(notices).map_err(Failure::usage)
-}
-
-/// They come after the result, where a long one does not scroll them away.
-pub fn say_notices(notices: &[Notice]) {
-    for notice in notices {
-        messages::say("notice", &notice.message);
-    }
 }

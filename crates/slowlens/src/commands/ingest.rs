@@ -1,21 +1,20 @@
 //! `slowlens ingest`
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use slowlens_app::follow::{Feed, Following, Waiting};
+use slowlens_app::ingest::{DEFAULT_SOURCE, Destination, check_source};
 use slowlens_store::{Address, Ingested, Store};
 
 use super::{catch_signals, runtime};
 use crate::arguments::{Reading, Storing, length_of_time};
 use crate::connecting::Connection;
 use crate::failure::Failure;
-use crate::following::{Feed, Following, Target};
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, has_piped_input, unreadable};
 use crate::messages;
 use crate::output::Output;
-use crate::waiting::Waiting;
-
-pub const DEFAULT_SOURCE: &str = "default";
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -49,58 +48,86 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if connection.is_asked() && !(arguments.follow && reading.inputs.is_empty()) {
         return Err(Failure::usage("--dsn goes with --follow, in place of a log"));
     }
-    let (selection, target) =
-        (reading.selection()?, Target { address, source, redacts: reading.redact });
-    let waiting = Waiting::new(arguments.follow);
+    let destination =
+        Destination { address: address.clone(), source: source.clone(), redacts: reading.redact };
+    let waiting = Waiting::new(arguments.follow, messages::notice);
+    let open = || {
+        Store::open_patiently(address, waiting.clone())
+            .map_err(|error| Failure::of_store(address, error))
+    };
     if arguments.follow {
-        let feed = Feed::new(&reading.inputs, reading, &selection, connection, arguments.every)?;
-        let (name, store) = (feed.name(), target.open(&waiting)?);
+        let feed = feed(&reading.inputs, reading, connection)?;
+        let (name, store) = (feed.name(), open()?);
         let ingested = runtime()?.block_on(async {
             let signals = catch_signals()?;
-            messages::say("notice", &format!("following {name} into {address} until Ctrl-C"));
-            let mut following = Following::start(feed, (store, waiting), target, arguments.every);
+            messages::notice(&format!("following {name} into {address} until Ctrl-C"));
+            let mut following =
+                Following::start(feed, (store, waiting), destination, arguments.every);
             tokio::select! {
                 () = signals.wait() => {}
                 _ = following.end() => {}
             }
-            following.stop()
+            following.stop().map_err(|error| Failure::of_store(address, error))
         })?;
         return Output::say([summary(&name, address, ingested)]);
     }
-
-    let mut inputs = Inputs::of(&reading.inputs, reading, &selection, true)?.allowing_copies();
-    let (mut store, count) = (target.open(&waiting)?, inputs.count());
-    let add = |index| {
-        Ok(summary(&inputs.name(index), address, add(&mut inputs, index, &mut store, target)?))
-    };
+    let inputs = Inputs::of(&reading.inputs, reading, &reading.selection()?, true)?;
     // Only once all are read, so that a closed pipe cannot end the run with inputs left.
-    Output::say((0..count).map(add).collect::<Result<Vec<_>, Failure>>()?)
+    Output::say(add(inputs, &mut open()?, &destination)?)
 }
 
-pub fn check_source(source: &str) -> Result<(), Failure> {
-    match source.is_empty() || source.contains(',') {
-        true => Err(Failure::usage(
-            "--source needs a name without commas, which separate names in a filter",
+/// Adds what is new in each input, and gives a line on each.
+pub fn add(inputs: Inputs, store: &mut Store, to: &Destination) -> Result<Vec<String>, Failure> {
+    let (mut inputs, failed) =
+        (inputs.allowing_copies(), |error| Failure::of_store(&to.address, error));
+    let lines = (0..inputs.count()).map(|index| {
+        let mut ingest = to.ingest(store).map_err(failed)?;
+        if inputs.is_strict() {
+            ingest = ingest.all_or_nothing();
+        }
+        let notices = inputs.read(index, &mut ingest)?;
+        let ingested = ingest.finish(&notices).map_err(|error| failed(error.into()))?;
+        notices.iter().for_each(|notice| messages::notice(&notice.message));
+        Ok(summary(&inputs.name(index), &to.address, ingested))
+    });
+    lines.collect()
+}
+
+pub fn feed(
+    inputs: &[PathBuf],
+    reading: &Reading,
+    connection: &Connection,
+) -> Result<Feed, Failure> {
+    let refuse = |cause: &str, hint: &str| Err(Failure::usage(cause).hint(Some(hint)));
+    let selection = reading.selection()?;
+    let options = reading.options(&selection, true);
+    match inputs {
+        _ if reading.strict => Err(Failure::usage(
+            "--strict does not go with --follow, which reports damage and goes on",
         )),
-        false => Ok(()),
+        // A service has no terminal either, so only a pipe or a file on standard input is a log.
+        [] if !connection.is_asked() && has_piped_input() => Ok(Feed::Stdin(options)),
+        [] => match connection.dsn()? {
+            Some(dsn) => Ok(Feed::Server(Box::new(dsn), selection.digits)),
+            None => refuse(
+                "--follow needs a log, or a server to poll",
+                "give the log's path, or --dsn URL",
+            ),
+        },
+        [path] if path == Path::new("-") => Ok(Feed::Stdin(options)),
+        [path] => match (path.metadata(), path.display().to_string()) {
+            (Ok(kind), _) if kind.is_file() => Ok(Feed::File(path.clone(), options)),
+            (Ok(_), name) => refuse(
+                &format!("--follow takes a file, which {name} is not"),
+                "a pipe can come in on standard input",
+            ),
+            (Err(error), name) => Err(unreadable(&name, &error.into())),
+        },
+        _ => refuse(
+            "--follow takes one log",
+            "ingest the older ones first; run one follower for each server, with its own --source",
+        ),
     }
-}
-
-/// Adds what is new in one input.
-pub fn add(
-    inputs: &mut Inputs,
-    index: usize,
-    store: &mut Store,
-    target: Target<'_>,
-) -> Result<Ingested, Failure> {
-    let mut ingest = target.ingest(store)?;
-    if inputs.is_strict() {
-        ingest = ingest.all_or_nothing();
-    }
-    let notices = inputs.read(index, &mut ingest)?;
-    let ingested = ingest.finish(&notices).map_err(|error| target.failed(&error))?;
-    notices.iter().for_each(|notice| messages::say("notice", &notice.message));
-    Ok(ingested)
 }
 
 fn summary(name: &str, address: &Address, Ingested { added, known, expired }: Ingested) -> String {

@@ -1,6 +1,8 @@
 //! `slowlens prune`
 
 use clap::Args;
+use slowlens_app::Error;
+use slowlens_core::Moment;
 use slowlens_report::units;
 use slowlens_store::{Pruning, Store};
 
@@ -35,18 +37,17 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         return Err(Failure::usage("prune removes only what it is told to")
             .hint(Some("slowlens prune --roll-up 14d --expire 365d")));
     }
+    let zone = zoned.selection()?.zone;
     let time = |flag, text: &Option<String>| {
-        text.as_deref().map(|text| zoned.time(flag, text)).transpose()
+        text.as_deref().map(|text| Moment::time(flag, text, &zone)).transpose().map_err(Error::from)
     };
     let pruning = Pruning {
-        roll_up_before: time("--roll-up", roll_up)?,
-        expire_before: time("--expire", expire)?,
+        roll_up_before: time("roll-up", roll_up)?,
+        expire_before: time("expire", expire)?,
         is_dry_run: *dry_run,
     };
-    let pruned = storing
-        .with(if *dry_run { Store::open } else { Store::open_to_write }, |store| {
-            store.prune(pruning)
-        })?;
+    let open = if *dry_run { Store::open } else { Store::open_to_write };
+    let pruned = storing.with(open, |store| Ok(store.prune(pruning)?))?;
 
     let steps = [
         (pruned.rolled_up, ["rolled up", "would roll up"]),

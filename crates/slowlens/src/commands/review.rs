@@ -1,6 +1,7 @@
 //! `slowlens review`
 
 use clap::Args;
+use slowlens_app::notes;
 use slowlens_core::ClassId;
 use slowlens_store::Store;
 
@@ -34,7 +35,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { classes, note, ignore, clear, store: storing } = arguments;
     if classes.is_empty() {
-        let reviews = storing.with(Store::open, |store| store.reviews())?;
+        let reviews = storing.with(Store::open, |store| Ok(store.reviews()?))?;
         return Output::say(reviews.iter().map(|(class, review)| {
             let made = review.made.timestamp().strftime("%Y-%m-%d");
             format!("{class}  {:9}  {made}  {}", review.state.name(), review.note)
@@ -44,13 +45,14 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     let lines = storing.with(Store::open_to_write, |store| {
         let mark = |&class: &ClassId| {
+            if !clear {
+                notes::review(store, class, *ignore, note.as_deref())?;
+            }
             let outcome = match (clear, ignore) {
                 (true, _) if store.clear_review(class)? => "is unreviewed again",
                 (true, _) => "had no review",
-                (_, true) => store.review(class, true, note.as_deref()).map(|()| "is ignored")?,
-                _ => store
-                    .review(class, false, note.as_deref())
-                    .map(|()| "is reviewed; it comes back if it gets worse")?,
+                (_, true) => "is ignored",
+                _ => "is reviewed; it comes back if it gets worse",
             };
             Ok(format!("{class} {outcome}"))
         };

@@ -6,17 +6,16 @@ use std::slice;
 use std::sync::Arc;
 
 use clap::Args;
-use slowlens_server::{Server, Site};
+use slowlens_app::follow::{Feed, Following, Waiting};
+use slowlens_app::ingest::{DEFAULT_SOURCE, Destination};
+use slowlens_server::{Advising, Pool, Server, Site};
 use slowlens_store::{Address, Store};
 
 use super::{catch_signals, ingest, runtime};
 use crate::arguments::{Grouping, Selecting};
 use crate::failure::Failure;
-use crate::following::{Feed, Following, Target};
-use crate::inputs::Inputs;
 use crate::messages;
 use crate::output::Output;
-use crate::waiting::Waiting;
 
 /// So many requests read the store at a time, so that a slow one does not hold up the rest.
 const READERS: usize = 8;
@@ -50,17 +49,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { selecting, follow, .. } = arguments;
-    let selection = arguments.grouping.selection(selecting, None)?;
-    let (token, redacts) = (
-        arguments.token.as_deref().map(str::parse).transpose().map_err(Failure::usage)?,
-        selecting.reading.redact,
-    );
-    if redacts && selection.asks_of_clients() {
-        return Err(Failure::usage(
-            "under --redact the pages have no users, hosts or tags to filter by",
-        ));
-    }
-    let adviser = selecting.connecting.adviser()?;
+    let selection = selecting.selection(Some(&arguments.grouping), None)?;
+    let token = arguments.token.as_deref().map(str::parse).transpose().map_err(Failure::usage)?;
+    let (redacts, is_temporary) = (selecting.reading.redact, selecting.store.is_none());
+    let advising = selecting.connecting.adviser()?.map(Advising::new);
     let source = match &selection.filter.sources[..] {
         [source] => source.clone(),
         [_, _, ..] if follow.is_some() => {
@@ -68,54 +60,41 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
                 "with --follow, --source is the one name that the log is stored under",
             ));
         }
-        _ => ingest::DEFAULT_SOURCE.to_owned(),
+        _ => DEFAULT_SOURCE.to_owned(),
     };
-    let (temporary, waiting) = (Address::from("in the temporary folder"), Waiting::new(true));
-    let target = Target {
-        address: selecting.store.as_ref().unwrap_or(&temporary),
-        source: &source,
-        // Advice needs the real values, and a temporary store is gone with the process.
-        redacts: redacts && selecting.store.is_some(),
-    };
-    let feed = follow.as_ref().map(|path| {
-        Feed::new(
-            slice::from_ref(path),
-            &selecting.reading,
-            &selection,
-            &selecting.connecting.connection,
-            None,
-        )
-    });
-    let feed = feed.transpose()?;
-    let inputs = (selecting.store.is_none() && feed.is_none())
-        .then(|| selecting.inputs(&selection))
-        .transpose()?;
+    let address = selecting.store.clone().unwrap_or_else(|| "in the temporary folder".into());
+    // Advice needs the real values, and a temporary store is gone with the process.
+    let destination =
+        Destination { address: address.clone(), source, redacts: redacts && !is_temporary };
+    let (reading, connection) = (&selecting.reading, &selecting.connecting.connection);
+    let feed = follow.as_ref().map(|path| ingest::feed(slice::from_ref(path), reading, connection));
+    let (feed, waiting) = (feed.transpose()?, Waiting::new(true, messages::notice));
+    let inputs =
+        (is_temporary && feed.is_none()).then(|| selecting.inputs(&selection)).transpose()?;
 
     let mut stores = connect(selecting.store.as_ref(), feed.as_ref().map(|_| &waiting))
-        .map_err(|error| target.failed(&error))?;
+        .map_err(|error| Failure::of_store(&address, error))?;
     let mut writer = stores.remove(0);
-    let mut title = feed.as_ref().map_or_else(|| target.address.to_string(), Feed::name);
-    if let Some(mut inputs) = inputs.map(Inputs::allowing_copies) {
-        for index in 0..inputs.count() {
-            ingest::add(&mut inputs, index, &mut writer, target)?;
-        }
+    let mut title = feed.as_ref().map_or_else(|| address.to_string(), Feed::name);
+    if let Some(inputs) = inputs {
         title = inputs.title();
+        ingest::add(inputs, &mut writer, &destination)?;
     }
     let failed = |error: slowlens_server::Error| Failure::new(&error).hint(error.hint());
     let runtime = runtime()?;
     let served = runtime.block_on(async {
-        let site = Site { title: title.clone(), stores, selection, adviser, token, redacts, is_following: feed.is_some(), is_temporary: selecting.store.is_none() };
+        let site = Site { title: title.clone(), pool: Pool::new(stores), selection, advising, token, redacts, is_following: feed.is_some(), is_temporary };
         let server = Server::bind(arguments.listen, site).await.map_err(failed)?;
         // From here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
         let signals = catch_signals()?;
-        let mut following = feed.map(|feed| Following::start(feed, (writer, waiting), target, None));
+        let mut following = feed.map(|feed| Following::start(feed, (writer, waiting), destination, None));
         let url = server.url();
         Output::say([format!("Serving {title} at {url} until Ctrl-C")])?;
         if !arguments.listen.ip().is_loopback() {
-            messages::say("notice", "the token and the report travel unencrypted; on a network that you do not trust, use a tunnel or a TLS proxy");
+            messages::notice("the token and the report travel unencrypted; on a network that you do not trust, use a tunnel or a TLS proxy");
         }
         if arguments.open && open::that_detached(server.private_url()).is_err() {
-            messages::say("notice", "found no browser to start; open the address yourself");
+            messages::notice("found no browser to start; open the address yourself");
         }
         // Pages that silently stopped being current would mislead. The end of a pipe is no failure.
         let follower_fails = async {
@@ -133,7 +112,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             }
         };
         server.run(end).await;
-        following.map(Following::stop).transpose().map(drop)
+        following.map(Following::stop).transpose().map(drop).map_err(|error| Failure::of_store(&address, error))
     });
     // A question to the database may still be under way.
     runtime.shutdown_background();

@@ -1,6 +1,6 @@
 //! What a store on a server holds, at a glance.
 
-use slowlens_core::Selection;
+use slowlens_core::{Choices, Selection};
 
 use super::database::Database;
 use super::figures::STEPS;
@@ -11,9 +11,9 @@ use super::sql::floor;
 use super::texts::{NAMES, TAG};
 use crate::contents::MAX_NAMES;
 use crate::plan::Plan;
-use crate::{Error, HOUR, MINUTE, Names};
+use crate::{Error, HOUR, MINUTE};
 
-pub(super) fn names(database: &Database) -> Result<Names, Error> {
+pub(super) fn names(database: &Database) -> Result<Choices, Error> {
     let kinds = [NAMES[0], NAMES[1], TAG];
     let texts = database.select::<(String, String)>(&format!(
         "SELECT kind, text FROM {database}.texts WHERE kind IN ('{}') GROUP BY kind, text ORDER BY text LIMIT {MAX_NAMES} BY kind",
@@ -25,7 +25,7 @@ pub(super) fn names(database: &Database) -> Result<Names, Error> {
     let mut sources: Vec<_> =
         Snapshot::read(database)?.sources.into_values().map(|head| head.name).collect();
     sources.sort_unstable();
-    Ok(Names { sources, databases, users, tags })
+    Ok(Choices { sources, databases, users, tags })
 }
 
 pub(super) fn version(database: &Database) -> Result<String, Error> {

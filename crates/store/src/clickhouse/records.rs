@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use slowlens_core::{ClassId, Metric, Review, ReviewState, Stats, UnixMicros};
+use slowlens_core::{Annotation, ClassId, Metric, Review, ReviewState, Stats, UnixMicros};
 
 use super::database::Database;
 use super::sql::{TRUE, among};
@@ -14,7 +14,7 @@ use super::wire::Put;
 use crate::patience::random;
 use crate::review::KeptReview;
 use crate::sqlite::codec::{read_stats, write_stats};
-use crate::{Annotation, Error, KeptAdvice};
+use crate::{Error, KeptAdvice};
 
 const ANNOTATION: &str = "annotation";
 const REVIEW: &str = "review";

@@ -2,14 +2,16 @@
 
 use rusqlite::Connection;
 
+use slowlens_core::Choices;
+
 use super::state::State;
 use crate::contents::MAX_NAMES;
-use crate::{Error, HOUR, Names};
+use crate::{Error, HOUR};
 
-/// Names are taken from the newest clients, of which a store can have millions.
+/// Choices are taken from the newest clients, of which a store can have millions.
 const MAX_CLIENTS: usize = 50_000;
 
-pub(super) fn names(connection: &Connection) -> Result<Names, Error> {
+pub(super) fn names(connection: &Connection) -> Result<Choices, Error> {
     let list = |column: &str, rows: &str| -> Result<Vec<String>, Error> {
         let sql =
             format!("SELECT DISTINCT {column} FROM {rows} AND {column} != '' LIMIT {MAX_NAMES}");
@@ -23,7 +25,7 @@ pub(super) fn names(connection: &Connection) -> Result<Names, Error> {
     let clients = format!(
         "clients WHERE id > (SELECT max(id) FROM clients) - {MAX_CLIENTS} AND host = '' AND tags = ''"
     );
-    Ok(Names {
+    Ok(Choices {
         sources: list("name", "sources WHERE TRUE")?,
         databases: list("database", &clients)?,
         users: list("user", &clients)?,

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use rusqlite::{Connection, params};
-use slowlens_core::{ClassId, Review, ReviewState, Stats, UnixMicros};
+use slowlens_core::{Annotation, ClassId, Review, ReviewState, Stats, UnixMicros};
 
 use super::catalog::Layouts;
 use super::codec::{read_stats, seal, unseal, write_stats};
 use crate::review::KeptReview;
-use crate::{Annotation, Error, KeptAdvice};
+use crate::{Error, KeptAdvice};
 
 pub(super) fn annotate(
     connection: &Connection,

@@ -9,35 +9,29 @@ use slowlens_pipeline::{Follower, Options, Pipeline, Step};
 use slowlens_store::{Ingested, Store};
 
 use super::{Job, PAUSE};
-use crate::failure::Failure;
-use crate::inputs::unreadable;
-use crate::messages;
+use crate::Error;
 
 /// After a signal, reading goes on to the end of the log for this long at most.
 const LAST_READING: Duration = Duration::from_secs(1);
 
 pub(super) fn follow(
-    job: &mut Job<'_>,
+    job: &mut Job,
     store: &mut Store,
     path: &Path,
     options: Options,
-) -> Result<Ingested, Failure> {
-    let (target, name) = (job.target, path.display().to_string());
-    let (failed, cannot_read) = (|error| target.failed(&error), |error| unreadable(&name, &error));
+) -> Result<Ingested, Error> {
+    let cannot_read = |error| Error::Unreadable(path.display().to_string(), error);
     let key = std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string();
-    let bookmark = store.bookmark(target.source, &key).map_err(failed)?;
-    let (mut follower, mut resumes) = Follower::open(
-        path,
-        options.clone(),
-        bookmark.as_ref(),
-        target.address.path().unwrap_or(Path::new("")),
-    )
-    .map_err(|error| cannot_read(error.into()))?;
+    let bookmark = store.bookmark(&job.destination.source, &key)?;
+    let store_path = job.destination.address.path().unwrap_or(Path::new(""));
+    let (mut follower, mut resumes) =
+        Follower::open(path, options.clone(), bookmark.as_ref(), store_path)
+            .map_err(|error| cannot_read(error.into()))?;
     let (mut total, mut stop_at) = (Ingested::default(), None);
     loop {
-        let mut ingest = Runs::new(target.ingest(store)?);
+        let mut ingest = Runs::new(job.destination.ingest(store)?);
         if std::mem::take(&mut resumes) {
-            ingest.sink.resume(&key).map_err(failed)?;
+            ingest.sink.resume(&key)?;
         }
         let (mut committed, mut committed_at) = (None, Instant::now());
         let (notices, missed) = loop {
@@ -55,31 +49,27 @@ pub(super) fn follow(
                     || job.is_commit_due(committed_at.elapsed(), is_idle))
             {
                 let notices = follower.notices();
-                ingest.sink.commit(&notices, Some((&key, &bookmark))).map_err(failed)?;
+                ingest.sink.commit(&notices, Some((&key, &bookmark)))?;
                 job.say(&notices);
                 (committed, committed_at) = (place, Instant::now());
             }
             if is_last {
-                return Ok(total + ingest.sink.finish(&follower.notices()).map_err(failed)?);
+                return Ok(total + ingest.sink.finish(&follower.notices())?);
             }
             if !job.pause(if is_idle { PAUSE } else { Duration::ZERO }) {
                 stop_at.get_or_insert(Instant::now() + LAST_READING);
             }
         };
-        total = total + { ingest }.sink.finish(&notices).map_err(failed)?;
+        total = total + { ingest }.sink.finish(&notices)?;
         job.say(&notices);
         job.said.clear();
 
         for rotated in missed {
-            let mut ingest = Runs::new(target.ingest(store)?);
+            let mut ingest = Runs::new(job.destination.ingest(store)?);
             let file = File::open(&rotated).map_err(Into::into);
             match file.and_then(|file| Pipeline::new(options.clone()).read(file, &mut ingest)) {
-                Ok(outcome) => {
-                    total = total + ingest.sink.finish(&outcome.notices).map_err(failed)?
-                }
-                Err(error) => {
-                    messages::say("notice", &format!("passed over {}: {error}", rotated.display()))
-                }
+                Ok(outcome) => total = total + ingest.sink.finish(&outcome.notices)?,
+                Err(error) => (job.notify)(&format!("passed over {}: {error}", rotated.display())),
             }
         }
     }

@@ -9,19 +9,16 @@ use slowlens_pipeline::{Options, Tail};
 use slowlens_store::{Ingested, Store};
 
 use super::{Job, PAUSE};
-use crate::failure::Failure;
-use crate::inputs::unreadable;
+use crate::Error;
 
 const READ_BYTES: usize = 1 << 20;
 
 pub(super) fn follow(
-    job: &mut Job<'_>,
+    job: &mut Job,
     store: &mut Store,
     options: Options,
-) -> Result<Ingested, Failure> {
-    let target = job.target;
-    let (failed, cannot_read) =
-        (|error| target.failed(&error), |error| unreadable("standard input", &error));
+) -> Result<Ingested, Error> {
+    let cannot_read = |error| Error::Unreadable("standard input".to_owned(), error);
     // A read of a pipe cannot be given a time limit on every system, so it has a thread to itself.
     let (send, reads) = mpsc::sync_channel(4);
     std::thread::spawn(move || {
@@ -38,7 +35,7 @@ pub(super) fn follow(
         }
     });
 
-    let (mut tail, mut ingest) = (Tail::new(options), Runs::new(target.ingest(store)?));
+    let (mut tail, mut ingest) = (Tail::new(options), Runs::new(job.destination.ingest(store)?));
     let (mut committed_events, mut committed_at) = (0, Instant::now());
     while job.pause(Duration::ZERO) {
         match reads.recv_timeout(PAUSE) {
@@ -50,7 +47,7 @@ pub(super) fn follow(
         if ingest.sink.events() > committed_events
             && job.is_commit_due(committed_at.elapsed(), false)
         {
-            ingest.sink.commit(&tail.notices(), None).map_err(failed)?;
+            ingest.sink.commit(&tail.notices(), None)?;
             job.say(&tail.notices());
             (committed_events, committed_at) = (ingest.sink.events(), Instant::now());
         }
@@ -58,5 +55,5 @@ pub(super) fn follow(
     tail.settle(&mut ingest).map_err(cannot_read)?;
     let notices = tail.end(&mut ingest);
     job.say(&notices);
-    ingest.sink.finish(&notices).map_err(failed)
+    ingest.sink.finish(&notices).map_err(Error::Store)
 }

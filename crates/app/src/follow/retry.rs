@@ -6,8 +6,6 @@ use std::time::Duration;
 
 use slowlens_store::{Error, Patience};
 
-use crate::messages;
-
 /// A restart of a server takes less than this.
 const INGEST_LIMIT: Duration = Duration::from_secs(60);
 /// After a signal. What is not committed by then is read again by the next run.
@@ -15,8 +13,9 @@ const STOPPING_LIMIT: Duration = Duration::from_secs(2);
 /// Two writers of one source take turns, which is worth no word unless it goes on.
 const QUIET_TURNS: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
 pub struct Waiting {
+    /// Tells the user.
+    pub(super) notify: fn(&str),
     is_following: bool,
     is_stopping: Mutex<bool>,
     stops: Condvar,
@@ -25,11 +24,12 @@ pub struct Waiting {
 
 impl Waiting {
     /// A follower waits for as long as it takes.
-    pub fn new(is_following: bool) -> Arc<Self> {
-        Arc::new(Self { is_following, ..Self::default() })
+    pub fn new(is_following: bool, notify: fn(&str)) -> Arc<Self> {
+        let (is_stopping, stops, has_said) = Default::default();
+        Arc::new(Self { notify, is_following, is_stopping, stops, has_said })
     }
 
-    pub fn stop(&self) {
+    pub(super) fn stop(&self) {
         *self.is_stopping.lock().unwrap_or_else(PoisonError::into_inner) = true;
         self.stops.notify_all();
     }
@@ -46,7 +46,7 @@ impl Patience for Waiting {
         }
         let is_quiet = matches!(cause, Error::Overtaken) && lasted < QUIET_TURNS;
         if !is_quiet && !self.has_said.swap(true, Ordering::Relaxed) {
-            messages::say("notice", &format!("{cause}; keeping the place and trying again"));
+            (self.notify)(&format!("{cause}; keeping the place and trying again"));
         }
         drop(self.stops.wait_timeout_while(is_stopping, pause, |is_stopping| !*is_stopping));
         true
@@ -54,7 +54,7 @@ impl Patience for Waiting {
 
     fn recovered(&self) {
         if self.has_said.swap(false, Ordering::Relaxed) {
-            messages::say("notice", "the store answers again");
+            (self.notify)("the store answers again");
         }
     }
 

@@ -1,0 +1,45 @@
+//! Advice on the top classes: the one place that asks for it, has it verified, and keeps it.
+
+use slowlens_advisor::{Advice, Query};
+use slowlens_core::{GroupBy, Limit, Order, Selection, UnixMicros};
+use slowlens_mysql::Adviser;
+use slowlens_report::Report;
+pub use slowlens_scratch::{VerifyOptions, verify};
+use slowlens_store::Store;
+
+use crate::Error;
+
+/// More than a digest lists: an index is better chosen with the lighter queries in view too.
+pub const CLASSES: usize = 50;
+
+/// The classes of a view that get advice together.
+pub fn selection(view: &Selection) -> Selection {
+    let (limit, order, group_by) = (Limit::Rows(CLASSES), Order::Load, GroupBy::Class);
+    Selection { limit, order, group_by, ..view.all_rows() }
+}
+
+pub async fn ask(adviser: &Adviser, queries: &[Query]) -> Result<Advice, Error> {
+    Ok(adviser.advise(queries).await?)
+}
+
+pub fn keep(store: &mut Store, adviser: &Adviser, mut advice: Advice) -> Result<(), Error> {
+    adviser.conceal(&mut advice);
+    let of_class =
+        |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_classes(&[id])).ok()?));
+    let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();
+    Ok(store.keep_advice(&kept)?)
+}
+
+/// The latest advice that a store has of each listed class, as one, with the time of the oldest part.
+pub(crate) fn kept(store: &Store, report: &Report) -> Result<Option<(Advice, UnixMicros)>, Error> {
+    let classes: Vec<_> = report.classes.iter().filter_map(|class| class.id.parse().ok()).collect();
+    let by_class = store.advice(&classes)?;
+    let parts = classes.iter().filter_map(|class| {
+        let kept = by_class.get(class)?.last()?;
+        Some((serde_json::from_str::<Advice>(&kept.json).ok()?, kept.made))
+    });
+    Ok(parts.reduce(|(mut advice, oldest), (part, made)| {
+        advice.merge(part);
+        (advice, oldest.min(made))
+    }))
+}

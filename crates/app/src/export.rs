@@ -1,0 +1,86 @@
+//! The forms that a result can take.
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+use slowlens_advisor::Advice;
+use slowlens_core::Selection;
+use slowlens_pages::Frame;
+use slowlens_report::{DiffReport, Report, csv, markdown, text, write_json, write_migration};
+
+use crate::{Error, diff};
+
+/// How many classes get a section of their own, so that a report stays short enough to take in.
+pub const DETAILS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    /// For a ticket or a pull request
+    #[value(alias = "md")]
+    Markdown,
+    Csv,
+    /// One file that works offline
+    Html,
+    /// A migration with the advised changes
+    Sql,
+}
+
+impl Format {
+    /// Those of a digest and of a diff.
+    pub const OF_FIGURES: [Self; 5] =
+        [Self::Text, Self::Json, Self::Markdown, Self::Csv, Self::Html];
+
+    pub fn among(name: &str, known: &[Self]) -> Result<Self, Error> {
+        Self::from_str(name, false).ok().filter(|format| known.contains(format)).ok_or_else(|| {
+            let known = known.iter().map(|format| format.name()).collect::<Vec<_>>().join(", ");
+            Error::usage(format!("format cannot be `{name}` here: expected one of {known}"))
+        })
+    }
+
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
+pub fn report(
+    out: &mut impl Write,
+    format: Format,
+    (frame, report): (&Frame, Report),
+    selection: &Selection,
+    layout: text::Options<'_>,
+) -> io::Result<()> {
+    match format {
+        Format::Text => text::write(out, &report, layout),
+        Format::Markdown => markdown::write(out, &report, layout.title, layout.details),
+        Format::Csv => csv::write(out, &report),
+        Format::Html => slowlens_pages::write_file(out, frame, report, selection),
+        Format::Json | Format::Sql => write_json(out, &report),
+    }
+}
+
+/// The formats that have the advice without its report.
+pub fn advice(out: &mut impl Write, format: Format, advice: &Advice) -> io::Result<()> {
+    if format == Format::Sql { write_migration(out, advice) } else { write_json(out, advice) }
+}
+
+pub fn diff(
+    out: &mut impl Write,
+    format: Format,
+    (frame, mut diff): (&Frame, DiffReport),
+    limit: Option<usize>,
+    layout: text::Options<'_>,
+) -> io::Result<()> {
+    let changes = limit.unwrap_or(diff::CHANGES);
+    match format {
+        Format::Text => text::write_diff(out, &diff, changes, layout),
+        Format::Markdown => markdown::write_diff(out, &diff, changes),
+        Format::Csv => csv::write_diff(out, &diff),
+        Format::Html => slowlens_pages::write_diff_file(out, frame, &diff),
+        Format::Json | Format::Sql => {
+            diff.classes.truncate(limit.unwrap_or(usize::MAX));
+            write_json(out, &diff)
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Keeps a store current from a growing log, a pipe or performance_schema, on a thread of its own.
+
+mod file;
+mod pipe;
+mod retry;
+mod server;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use slowlens_core::{NameDigits, Notice};
+use slowlens_mysql::Dsn;
+use slowlens_pipeline::Options;
+use slowlens_store::{Ingested, Store};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+pub use self::retry::Waiting;
+use crate::Error;
+use crate::ingest::Destination;
+
+/// How long a quiet log is left before it is looked at again.
+const PAUSE: Duration = Duration::from_millis(200);
+/// A busy log is committed this often.
+const COMMIT_INTERVAL: Duration = Duration::from_millis(700);
+/// Each commit is several inserts, and a server takes those of a whole fleet.
+const SERVER_COMMIT_INTERVAL: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
+
+/// What is followed.
+pub enum Feed {
+    File(PathBuf, Options),
+    Stdin(Options),
+    Server(Box<Dsn>, NameDigits),
+}
+
+pub struct Following {
+    /// Dropping it asks the thread to stop.
+    stop: Sender<()>,
+    waiting: Arc<Waiting>,
+    has_ended: oneshot::Receiver<bool>,
+    thread: JoinHandle<Result<Ingested, Error>>,
+}
+
+/// What the followers share.
+struct Job {
+    destination: Destination,
+    notify: fn(&str),
+    stop: Receiver<()>,
+    said: Vec<String>,
+    /// The least time between two commits. With none, a log is also committed whenever it falls quiet.
+    every: Option<Duration>,
+}
+
+impl Feed {
+    pub fn name(&self) -> String {
+        match self {
+            Self::File(path, _) => path.display().to_string(),
+            Self::Stdin(_) => "standard input".to_owned(),
+            Self::Server(..) => "performance_schema".to_owned(),
+        }
+    }
+}
+
+impl Following {
+    /// Must be called inside a runtime. `waiting` is what the store was opened with.
+    pub fn start(
+        feed: Feed,
+        (mut store, waiting): (Store, Arc<Waiting>),
+        destination: Destination,
+        every: Option<Duration>,
+    ) -> Self {
+        let every =
+            every.or(destination.address.path().is_none().then_some(SERVER_COMMIT_INTERVAL));
+        let ((stop, stopped), (end, has_ended)) = (mpsc::channel(), oneshot::channel());
+        let (notify, runtime) = (waiting.notify, Handle::current());
+        let thread = thread::spawn(move || {
+            let mut job = Job { destination, notify, stop: stopped, said: Vec::new(), every };
+            let result = match feed {
+                Feed::File(path, options) => file::follow(&mut job, &mut store, &path, options),
+                Feed::Stdin(options) => pipe::follow(&mut job, &mut store, options),
+                Feed::Server(dsn, digits) => {
+                    server::follow(&mut job, &mut store, &runtime, &dsn, digits)
+                }
+            };
+            let _ = end.send(result.is_ok());
+            result
+        });
+        Self { stop, waiting, has_ended, thread }
+    }
+
+    /// Waits until the feed ends by itself, and says whether all went well.
+    pub async fn end(&mut self) -> bool {
+        (&mut self.has_ended).await.unwrap_or(false)
+    }
+
+    /// Waits for what was read to be committed.
+    pub fn stop(self) -> Result<Ingested, Error> {
+        drop(self.stop);
+        self.waiting.stop();
+        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+impl Job {
+    /// False, at once, when it is time to stop.
+    fn pause(&self, time: Duration) -> bool {
+        self.stop.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
+    }
+
+    fn is_commit_due(&self, since_last: Duration, is_quiet: bool) -> bool {
+        self.every.map_or(is_quiet || since_last >= COMMIT_INTERVAL, |every| since_last >= every)
+    }
+
+    /// Says each kind of notice once for a file, though its count goes on growing.
+    fn say(&mut self, notices: &[Notice]) {
+        for notice in notices {
+            if !self.said.contains(&notice.kind) {
+                (self.notify)(&notice.message);
+                self.said.push(notice.kind.clone());
+            }
+        }
+    }
+}

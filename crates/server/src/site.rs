@@ -1,0 +1,175 @@
+//! What a server shows. Every report leaves through here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use slowlens_app::diff::{self, Split};
+use slowlens_app::{advise, digest};
+use slowlens_core::{GroupBy, Selection, parse_duration};
+use slowlens_pages::{AdviceStatus, Details, Frame, Parameters, Served};
+use slowlens_report::{DiffReport, Report};
+
+use crate::Token;
+use crate::advising::Advising;
+use crate::failure::Failure;
+use crate::pool::Pool;
+
+/// A lighter class is no reason to ask the database again for an overview.
+const NOTABLE_LOAD: f64 = 0.01;
+
+pub struct Site {
+    /// Names the input.
+    pub title: String,
+    pub pool: Pool,
+    /// The defaults, which a request's query parameters override.
+    pub selection: Selection,
+    /// Where the pages get their plans and advice. Without it, they show what the store has kept.
+    pub advising: Option<Arc<Advising>>,
+    /// What every request must show. On any address but loopback, one is made if there is none.
+    pub token: Option<Token>,
+    pub redacts: bool,
+    pub is_following: bool,
+    pub is_temporary: bool,
+}
+
+impl Site {
+    pub(crate) fn selection(&self, parameters: &Parameters) -> Result<Selection, Failure> {
+        Ok(digest::narrow(&self.selection, parameters.pairs(), self.redacts)?)
+    }
+
+    /// With no `wait`, the report has no advice. Otherwise it waits that long for any that is on its way.
+    pub(crate) async fn report(
+        &self,
+        frame: Frame,
+        selection: &Selection,
+        wait: Option<Duration>,
+    ) -> Result<(Frame, Report), Failure> {
+        self.show(frame, self.read(selection.clone()).await?, selection, wait).await
+    }
+
+    /// The report lists that class alone.
+    pub(crate) async fn class(
+        &self,
+        frame: Frame,
+        id: &str,
+        selection: &Selection,
+        wait: Duration,
+    ) -> Result<((Frame, Report), Details), Failure> {
+        let (class, view, redacts) = (digest::class_id(id)?, selection.clone(), self.redacts);
+        let (mut report, (alone, details)) = tokio::try_join!(
+            self.read(digest::among_all(class, selection)),
+            self.pool.run(move |store| digest::details(store, class, &view, redacts))
+        )?;
+        digest::focus(&mut report, class, alone)?;
+        Ok((self.show(frame, report, selection, Some(wait)).await?, details))
+    }
+
+    pub(crate) async fn diff(&self, mut parameters: Parameters) -> Result<DiffReport, Failure> {
+        let [at, window, since, until] =
+            ["at", "window", "before-since", "before-until"].map(|name| parameters.remove(name));
+        let selection = self.selection(&parameters)?;
+        let split = if since.is_some() || until.is_some() {
+            let mut earlier = parameters.without(&["since", "until"]);
+            for (name, time) in [("since", since), ("until", until)] {
+                earlier = time.map_or(earlier.clone(), |time| earlier.with(name, &time));
+            }
+            Split::ranges([self.selection(&earlier)?, selection.clone()])?
+        } else {
+            let seconds = window.map(|window| {
+                let cause =
+                    format!("window cannot be `{window}`: expected a length of time, like `1h`");
+                parse_duration(&window).map(|length| length.as_secs()).ok_or(Failure::bad(cause))
+            });
+            Split::Around { at, seconds: seconds.transpose()? }
+        };
+        let mut diff =
+            self.pool.run(move |store| diff::of_store(store, split, &selection, &[])).await?;
+        if self.redacts {
+            diff.redact();
+        }
+        Ok(diff)
+    }
+
+    /// Changes whenever a page might.
+    pub(crate) async fn version(&self) -> Result<String, Failure> {
+        let answers = self.advising.as_ref().map_or(0, |advising| *advising.answers().borrow());
+        Ok(format!("{}-{answers}", self.pool.run(|store| Ok(store.version()?)).await?))
+    }
+
+    /// That of an answer with no page around it.
+    pub(crate) fn bare_frame(&self) -> Frame {
+        Frame { title: self.title.clone(), is_redacted: self.redacts, ..Frame::default() }
+    }
+
+    /// It is read before the figures, so that a page never claims a newer version than it shows.
+    pub(crate) async fn frame(&self, parameters: &Parameters) -> Result<Frame, Failure> {
+        let Self { is_following, is_temporary, .. } = *self;
+        let (version, parameters) = (self.version().await?, parameters.clone());
+        let (mut choices, marks) =
+            self.pool.run(|store| Ok((store.names()?, store.annotations()?))).await?;
+        if self.redacts {
+            (choices.users, choices.tags) = Default::default();
+        }
+        let served = Some(Served { parameters, choices, version, is_following, is_temporary });
+        Ok(Frame { marks, served, ..self.bare_frame() })
+    }
+
+    async fn read(&self, selection: Selection) -> Result<Report, Failure> {
+        self.pool.run(move |store| digest::of_store(store, &selection)).await
+    }
+
+    async fn show(
+        &self,
+        mut frame: Frame,
+        mut report: Report,
+        selection: &Selection,
+        wait: Option<Duration>,
+    ) -> Result<(Frame, Report), Failure> {
+        let has_classes = report.group_by == GroupBy::Class && !report.classes.is_empty();
+        if has_classes && let Some(wait) = wait {
+            frame.advice = self.add_fresh_advice(&mut report, selection, wait).await?;
+        }
+        let shows_kept = has_classes && wait.is_some();
+        let finish = self.pool.run(move |store| {
+            digest::finish(&mut report, &mut frame, shows_kept.then_some(store))?;
+            Ok((frame, report))
+        });
+        finish.await
+    }
+
+    async fn add_fresh_advice(
+        &self,
+        report: &mut Report,
+        selection: &Selection,
+        wait: Duration,
+    ) -> Result<AdviceStatus, Failure> {
+        let Some(advising) = &self.advising else { return Ok(AdviceStatus::NoConnection) };
+        let is_alone = report.classes.len() == 1;
+        let notable = (report.classes.iter().take(advise::CLASSES))
+            .filter(|class| class.sample.is_some() && (is_alone || class.load >= NOTABLE_LOAD));
+        let wanted: Vec<_> = notable.map(|class| class.id.clone()).collect();
+        let (mut answers, deadline) = (advising.answers(), tokio::time::Instant::now() + wait);
+        let advice = loop {
+            match advising.remembered(&wanted) {
+                Some(Ok(advice)) => break advice,
+                Some(Err(cause)) => return Ok(AdviceStatus::Failed(cause)),
+                None if advising.is_asking() => {}
+                None => {
+                    // An index is better chosen with the view's other heavy classes in sight.
+                    let mut others = self.read(advise::selection(selection)).await?.queries();
+                    others.retain(|query| !wanted.contains(&query.id));
+                    let own =
+                        report.queries().into_iter().filter(|query| wanted.contains(&query.id));
+                    advising.ask(own.chain(others).collect());
+                }
+            }
+            if tokio::time::timeout_at(deadline, answers.changed()).await.is_err() {
+                return Ok(AdviceStatus::Pending);
+            }
+        };
+        let ids: Vec<_> = report.classes.iter().map(|class| &*class.id).collect();
+        let is_whole = advice.queries.iter().all(|query| ids.contains(&&*query.id));
+        report.advice = Some(if is_whole { (*advice).clone() } else { advice.of_classes(&ids) });
+        Ok(AdviceStatus::Fresh)
+    }
+}

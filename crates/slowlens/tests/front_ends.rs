@@ -1,0 +1,115 @@
+//! The command and the server treat the same input alike.
+
+mod common;
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+use common::{Folder, Running, json, run, slowlens, succeed};
+use serde_json::Value;
+
+/// `slowlens serve` on a free port.
+struct Served(#[expect(dead_code, reason = "it serves until it is dropped")] Running, String);
+
+impl Served {
+    fn new(arguments: &[&str]) -> Self {
+        let mut running = Running::new(&[&["serve", "--listen", "0"], arguments].concat());
+        let mut line = String::new();
+        BufReader::new(running.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        let address = line.split('/').rev().nth(1).expect("an address is printed").to_owned();
+        Self(running, address)
+    }
+
+    fn send(&self, request: &str, body: &str) -> (u16, String) {
+        let mut stream = TcpStream::connect(&self.1).unwrap();
+        let head = "Host: localhost\r\nContent-Type: application/json\r\nConnection: close";
+        let length = body.len();
+        write!(stream, "{request} HTTP/1.1\r\n{head}\r\nContent-Length: {length}\r\n\r\n{body}")
+            .unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).unwrap();
+        (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    fn get(&self, path: &str) -> Value {
+        let (status, body) = self.send(&format!("GET /api/v1/{path}"), "");
+        assert_eq!(status, 200, "{body}");
+        serde_json::from_str(&body).unwrap()
+    }
+
+    /// Both refuse, in the same words.
+    #[track_caller]
+    fn refuses(&self, request: &str, body: &str, arguments: &[&str]) {
+        let ((status, reply), ran) = (self.send(request, body), run(&mut slowlens(arguments), ""));
+        assert_eq!((status, ran.code), (400, 2), "{reply}\n{}", ran.stderr);
+        let reply: Value = serde_json::from_str(&reply).unwrap();
+        assert_eq!(ran.stderr, format!("error: {}\n", reply["cause"].as_str().unwrap()));
+    }
+}
+
+/// An event a minute from 09:00 to 09:09, by two users in turn.
+fn store(folder: &Folder) -> String {
+    let entry = |minute: usize| {
+        let (user, start) = (["alice", "bob"][minute % 2], 1_768_467_600 + 60 * minute);
+        format!(
+            "# User@Host: {user}[{user}] @ web []\n# Query_time: 1  Lock_time: 0 Rows_sent: 0  \
+             Rows_examined: 0\nSET timestamp={start};\nSELECT {minute};\n"
+        )
+    };
+    let store = folder.path("store.db");
+    succeed(&["ingest", "--store", &store], (0..10).map(entry).collect::<String>());
+    store
+}
+
+#[test]
+fn a_store_is_compared_around_its_latest_annotation_or_else_its_middle() {
+    let folder = Folder::new();
+    let store = store(&folder);
+    let (served, diff) = (Served::new(&["--store", &store]), ["diff", "--store", &store]);
+    assert_eq!(json(&diff)["after"]["name"], "since the middle");
+    assert_eq!(served.get("diff"), json(&diff));
+    let gated = run(slowlens(&diff).args(["--fail-on", "slower"]), "");
+    assert!(gated.code == 2 && gated.stderr.contains("no annotation"), "{}", gated.stderr);
+
+    succeed(&["annotate", "--store", &store, "--at", "2026-01-15 09:03", "release"], "");
+    assert_eq!(json(&diff)["after"]["count"], 7);
+    assert_eq!(served.get("diff"), json(&diff));
+
+    // The earlier release must not stand in for one that has no events yet.
+    succeed(&["annotate", "--store", &store, "--at", "2026-01-15 10:00", "next"], "");
+    assert!(run(&mut slowlens(&diff), "").stderr.contains("no events"));
+    assert!(served.send("GET /api/v1/diff", "").1.contains("no events"));
+}
+
+#[test]
+fn annotations_and_notes_have_one_limit() {
+    let folder = Folder::new();
+    let (store, long) = (store(&folder), "é".repeat(3000));
+    let served = Served::new(&["--store", &store]);
+    let body = format!(r#"{{"text": "{long}"}}"#);
+    served.refuses("POST /api/v1/annotations", &body, &["annotate", "--store", &store, &long]);
+    let id = served.get("digest")["classes"][0]["id"].as_str().unwrap().to_owned();
+    served.refuses(
+        &format!("PUT /api/v1/classes/{id}/review"),
+        &format!(r#"{{"state": "reviewed", "note": "{long}"}}"#),
+        &["review", "--store", &store, &id, "--note", &long],
+    );
+    succeed(&["annotate", "--store", &store, &"é".repeat(2000)], "");
+    assert_eq!(served.get("annotations")["annotations"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn whoever_redacts_may_filter_by_user_and_a_reader_may_not() {
+    let folder = Folder::new();
+    let flags = ["--store", &store(&folder), "--redact", "--user", "alice"];
+    let (served, digest) = (Served::new(&flags), [&["digest"], &flags[..]].concat());
+    assert_eq!(json(&digest)["summary"]["events"], 5);
+    assert_eq!(served.get("digest"), json(&digest));
+    for path in ["/", "/advice", "/compare", "/api/v1/overview", "/api/v1/digest?format=html"] {
+        let (status, body) = served.send(&format!("GET {path}"), "");
+        assert!(status == 200 && !body.contains("alice"), "{path}: {body}");
+    }
+    assert_eq!(served.send("GET /api/v1/digest?user=bob", "").0, 400);
+    let grouped = [&digest[..], &["--group-by", "user"]].concat();
+    served.refuses("GET /api/v1/digest?group-by=user", "", &grouped);
+}
