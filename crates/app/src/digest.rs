@@ -2,7 +2,7 @@
 
 use slowlens_core::{ClassId, GroupBy, Selection};
 use slowlens_pages::{AdviceStatus, Details, Frame};
-use slowlens_report::{Report, Sample, Source};
+use slowlens_report::{Report, SampleView, SourceView};
 use slowlens_store::Store;
 
 use crate::{Error, advise};
@@ -89,11 +89,12 @@ pub fn details(
     let mut details = Details::default();
     if store.names()?.sources.len() > 1 {
         let by_source = Selection { group_by: GroupBy::Source, ..alone.all_rows() };
-        details.sources = Source::all(&store.digest(&by_source)?);
+        details.sources = SourceView::all(&store.digest(&by_source)?);
     }
-    details.samples = store.samples(&alone, MAX_SAMPLES)?.into_iter().map(Sample::new).collect();
+    details.samples =
+        store.samples(&alone, MAX_SAMPLES)?.into_iter().map(SampleView::new).collect();
     if redacts {
-        details.samples.iter_mut().for_each(Sample::redact);
+        details.samples.iter_mut().for_each(SampleView::redact);
     }
     details.samples.dedup_by(|a, b| a.sql == b.sql);
     Ok((of_store(store, &Selection { has_latencies: true, ..alone })?, details))

@@ -49,7 +49,7 @@ pub fn report(
     format: Format,
     (frame, report): (&Frame, Report),
     selection: &Selection,
-    layout: text::Options<'_>,
+    layout: text::TextOptions<'_>,
 ) -> io::Result<()> {
     match format {
         Format::Text => text::write(out, &report, layout),
@@ -70,7 +70,7 @@ pub fn diff(
     format: Format,
     (frame, mut diff): (&Frame, DiffReport),
     limit: Option<usize>,
-    layout: text::Options<'_>,
+    layout: text::TextOptions<'_>,
 ) -> io::Result<()> {
     let changes = limit.unwrap_or(diff::CHANGES);
     match format {

@@ -18,7 +18,7 @@ use slowlens_store::{Ingested, Store};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-pub use self::retry::Waiting;
+pub use self::retry::Retries;
 use crate::Error;
 use crate::ingest::Destination;
 
@@ -31,7 +31,7 @@ const SERVER_COMMIT_INTERVAL: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What is followed.
-pub enum Feed {
+pub enum Followed {
     File(PathBuf, Options),
     Stdin(Options),
     Server(Box<Dsn>, NameDigits),
@@ -40,7 +40,7 @@ pub enum Feed {
 pub struct Following {
     /// Dropping it asks the thread to stop.
     stop: Sender<()>,
-    waiting: Arc<Waiting>,
+    waiting: Arc<Retries>,
     has_ended: oneshot::Receiver<bool>,
     thread: JoinHandle<Result<Ingested, Error>>,
 }
@@ -55,7 +55,7 @@ struct Job {
     every: Option<Duration>,
 }
 
-impl Feed {
+impl Followed {
     pub fn name(&self) -> String {
         match self {
             Self::File(path, _) => path.display().to_string(),
@@ -68,8 +68,8 @@ impl Feed {
 impl Following {
     /// Must be called inside a runtime. `waiting` is what the store was opened with.
     pub fn start(
-        feed: Feed,
-        (mut store, waiting): (Store, Arc<Waiting>),
+        feed: Followed,
+        (mut store, waiting): (Store, Arc<Retries>),
         destination: Destination,
         every: Option<Duration>,
     ) -> Self {
@@ -80,9 +80,9 @@ impl Following {
         let thread = thread::spawn(move || {
             let mut job = Job { destination, notify, stop: stopped, said: Vec::new(), every };
             let result = match feed {
-                Feed::File(path, options) => file::follow(&mut job, &mut store, &path, options),
-                Feed::Stdin(options) => pipe::follow(&mut job, &mut store, options),
-                Feed::Server(dsn, digits) => {
+                Followed::File(path, options) => file::follow(&mut job, &mut store, &path, options),
+                Followed::Stdin(options) => pipe::follow(&mut job, &mut store, options),
+                Followed::Server(dsn, digits) => {
                     server::follow(&mut job, &mut store, &runtime, &dsn, digits)
                 }
             };

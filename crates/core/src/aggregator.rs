@@ -13,8 +13,8 @@ use self::cap::Folded;
 pub use self::merged::{Merged, Ranking};
 use crate::profile::{PerDimension, Profile};
 use crate::{
-    Axis, ClassId, Client, Event, GroupBy, Metric, NameId, Names, Point, Rank, Sample, Selection,
-    Sink, Stats, Summary, Tags, Timeline, TotalsSink, UnixMicros,
+    Axis, ClassId, Client, Event, GroupBy, Metric, NameId, NameTable, Point, Rank, Sample,
+    Selection, Sink, Stats, Summary, Tags, Timeline, TotalsSink, UnixMicros,
 };
 
 /// Past this many classes, a digest that is not by class stops counting them.
@@ -24,10 +24,10 @@ const MAX_VERDICTS: usize = 1_000_000;
 pub struct Aggregator {
     selection: Selection,
     window: Option<Range<UnixMicros>>,
-    groups: HashMap<Key, Box<Group>>,
-    names: PerDimension<Names>,
+    groups: HashMap<GroupKey, Box<Group>>,
+    names: PerDimension<NameTable>,
     /// The values of the tag that events are grouped by, or the sources.
-    labels: Names,
+    labels: NameTable,
     /// Those of the event at hand, if the selection needs them.
     tags: Tags,
     least_step_seconds: i64,
@@ -57,7 +57,7 @@ pub struct Sender {
 
 /// Names a group. Tables are known only from the SQL, so they are grouped by class and database until the end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Key {
+pub struct GroupKey {
     class: Option<ClassId>,
     name: Option<NameId>,
 }
@@ -81,7 +81,7 @@ impl Aggregator {
             window: selection.window(),
             groups: HashMap::default(),
             names: PerDimension::default(),
-            labels: Names::default(),
+            labels: NameTable::default(),
             tags: Tags::default(),
             least_step_seconds: 1,
             verdicts: HashMap::default(),
@@ -152,14 +152,17 @@ impl Aggregator {
         timeline: &Timeline,
     ) {
         let Some(&(first, _)) = senders.first() else { return };
-        if let Some((first, last)) = stats.seen.filter(|_| !timeline.points().is_empty()) {
+        if !timeline.points().is_empty()
+            && let Some((first, last)) = stats.seen
+        {
             self.cover(first);
             self.cover(last);
         }
         let (step_seconds, has_latencies) = (self.step_seconds(), self.selection.has_latencies);
         let profile = self.profile(class, first);
-        if let Some((point, times)) =
-            timeline.points().first().zip(stats.get(Metric::QUERY_TIME)).filter(|_| has_latencies)
+        if has_latencies
+            && let Some((point, times)) =
+                timeline.points().first().zip(stats.get(Metric::QUERY_TIME))
         {
             profile.latencies.add(
                 UnixMicros::from_seconds(point.start_seconds),
@@ -180,14 +183,14 @@ impl Aggregator {
         source: &str,
         client: Client<'_>,
         tags: &Tags,
-    ) -> Option<Key> {
+    ) -> Option<GroupKey> {
         let sender = self.number(source, client, tags);
         let key = self.key(class, sender);
         let is_admitted = key.class.is_some() || self.verdicts.get(&class) == Some(&true);
         (is_admitted && self.groups.contains_key(&key)).then_some(key)
     }
 
-    pub fn add_sample(&mut self, key: Key, sample: &Sample) {
+    pub fn add_sample(&mut self, key: GroupKey, sample: &Sample) {
         if let Some(group) = self.groups.get_mut(&key) {
             group.profile.slowest.offer_sample(sample);
         }
@@ -214,9 +217,9 @@ impl Aggregator {
     }
 
     #[inline]
-    fn key(&self, class: ClassId, sender: Sender) -> Key {
+    fn key(&self, class: ClassId, sender: Sender) -> GroupKey {
         let is_by_class = matches!(self.selection.group_by, GroupBy::Class | GroupBy::Table);
-        Key { class: is_by_class.then_some(class), name: sender.group }
+        GroupKey { class: is_by_class.then_some(class), name: sender.group }
     }
 
     /// `None` if the event's client or class is left out.
@@ -228,7 +231,8 @@ impl Aggregator {
         }
         let sender = self.sender("", event.client, &tags);
         self.tags = tags;
-        sender.filter(|_| self.admits(event.class, event.fingerprint))
+        let sender = sender?;
+        self.admits(event.class, event.fingerprint).then_some(sender)
     }
 
     #[inline]

@@ -4,8 +4,8 @@ mod judge;
 
 use foldhash::HashMap;
 
-pub use self::judge::{Change, Period};
-use crate::{Digest, Row};
+pub use self::judge::{Change, Observed};
+use crate::{Digest, RankedRow};
 
 /// In a period with this many rare classes whose counts vary, others are absent by chance.
 const RARE_CLASSES: usize = 5;
@@ -21,8 +21,8 @@ pub struct Diff<'a> {
 }
 
 pub struct Compared<'a> {
-    pub before: Option<&'a Row>,
-    pub after: Option<&'a Row>,
+    pub before: Option<&'a RankedRow>,
+    pub after: Option<&'a RankedRow>,
     pub change: Change,
     /// Seconds of query time per second, or events per second where a period has no timings.
     pub added_load: f64,
@@ -37,7 +37,7 @@ impl<'a> Diff<'a> {
             _ => [1.0; 2],
         };
         let is_timed = totals.iter().all(|total| total.count == 0 || total.query_nanos().is_some());
-        let load = |row: Option<&Row>, seconds: f64| {
+        let load = |row: Option<&RankedRow>, seconds: f64| {
             let stats = row.map(|row| &row.figures.stats);
             let amount = match stats {
                 Some(stats) if is_timed => stats.query_nanos().unwrap_or(0) as f64 / 1e9,
@@ -46,25 +46,25 @@ impl<'a> Diff<'a> {
             amount / seconds
         };
 
-        let mut pairs = HashMap::<_, [Option<&Row>; 2]>::default();
+        let mut pairs = HashMap::<_, [Option<&RankedRow>; 2]>::default();
         for (side, digest) in [before, after].into_iter().enumerate() {
             digest.rows.iter().for_each(|row| pairs.entry(row.id).or_default()[side] = Some(row));
         }
-        let count = |row: Option<&Row>| row.map_or(0, |row| row.figures.stats.count);
+        let count = |row: Option<&RankedRow>| row.map_or(0, |row| row.figures.stats.count);
         let varies = |[a, b]: [u64; 2]| a != b && (1..=RARE_EVENTS).contains(&a.min(b));
         let is_sparse =
             pairs.values().filter(|pair| varies(pair.map(count))).count() >= RARE_CLASSES;
         // The cap on classes may have put a class among the others.
         let is_capped = before.other.is_some() || after.other.is_some();
-        let is_news = |row: &Row, side: usize| {
+        let is_news = |row: &RankedRow, side: usize| {
             let stats = &row.figures.stats;
             !is_sparse && !is_capped
                 || stats.share_of(totals[side]) >= NOTABLE_SHARE
                 || judge::would_have_shown(stats.count, seconds[side], seconds[1 - side])
         };
 
-        let compare = |[before, after]: [Option<&'a Row>; 2]| {
-            let period = |row: &'a Row, side: usize| Period {
+        let compare = |[before, after]: [Option<&'a RankedRow>; 2]| {
+            let period = |row: &'a RankedRow, side: usize| Observed {
                 stats: &row.figures.stats,
                 seconds: seconds[side],
             };
@@ -87,7 +87,7 @@ impl<'a> Diff<'a> {
 
 impl<'a> Compared<'a> {
     /// The later row, if there is one.
-    pub fn row(&self) -> &'a Row {
+    pub fn row(&self) -> &'a RankedRow {
         self.after.or(self.before).expect("a row is in one period at least")
     }
 }

@@ -10,7 +10,7 @@ pub struct Digest {
     /// Of all events that pass the filter, listed or not.
     pub total: Figures,
     pub classes: u64,
-    pub rows: Vec<Row>,
+    pub rows: Vec<RankedRow>,
     /// How many rows pass the search, listed or not.
     pub matches: usize,
     pub other: Option<Other>,
@@ -26,7 +26,7 @@ pub struct Digest {
 
 /// A class, or whatever else the events are grouped by.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Row {
+pub struct RankedRow {
     /// From 1, among all rows.
     pub rank: usize,
     pub id: ClassId,
@@ -45,7 +45,7 @@ pub struct Row {
     pub partial: bool,
 }
 
-impl Row {
+impl RankedRow {
     /// The row of the events that have no table, database, user or host to be grouped by.
     pub const UNNAMED: &str = "(none)";
 }

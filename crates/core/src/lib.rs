@@ -27,15 +27,17 @@ mod summary;
 mod time;
 mod timeline;
 
-pub use aggregator::{Aggregator, Key, Merged, Ranking, Sender};
+pub use aggregator::{Aggregator, GroupKey, Merged, Ranking, Sender};
 pub use bookmark::Bookmark;
-pub use diff::{Change, Compared, Diff, Period};
-pub use digest::{Annotation, Digest, Figures, Other, Review, ReviewState, Row, UnknownMetric};
+pub use diff::{Change, Compared, Diff, Observed};
+pub use digest::{
+    Annotation, Digest, Figures, Other, RankedRow, Review, ReviewState, UnknownMetric,
+};
 pub use event::{Client, Event, Origin, Sink, TotalsSink};
 pub use latencies::Latencies;
 pub use metric::{Metric, Unit};
 pub use mix::Mix;
-pub use names::{NameId, Names};
+pub use names::{NameId, NameTable};
 pub use notice::Notice;
 pub use outlier::Outlier;
 pub use pattern::{Pattern, PatternKind};

@@ -11,9 +11,9 @@ const MAX_METRICS: usize = 1024;
 /// A field of the log, by its lower-cased name. There is one record per name in the process, so a
 /// metric is compared by address.
 #[derive(Clone, Copy)]
-pub struct Metric(&'static Record);
+pub struct Metric(&'static MetricInfo);
 
-struct Record {
+struct MetricInfo {
     name: &'static str,
     unit: Unit,
 }
@@ -86,22 +86,22 @@ impl Unit {
     }
 }
 
-static COMMON: [Record; 13] = [
-    Record { name: "query_time", unit: Unit::Seconds },
-    Record { name: "lock_time", unit: Unit::Seconds },
-    Record { name: "rows_sent", unit: Unit::Count },
-    Record { name: "rows_examined", unit: Unit::Count },
-    Record { name: "rows_affected", unit: Unit::Count },
-    Record { name: "bytes_sent", unit: Unit::Bytes },
-    Record { name: "bytes_received", unit: Unit::Bytes },
-    Record { name: "errors", unit: Unit::Flag },
-    Record { name: "routine_query_time", unit: Unit::Seconds },
-    Record { name: "routine_rows_sent", unit: Unit::Count },
-    Record { name: "routine_rows_examined", unit: Unit::Count },
-    Record { name: "exec_time", unit: Unit::Seconds },
-    Record { name: "run_position", unit: Unit::Count },
+static COMMON: [MetricInfo; 13] = [
+    MetricInfo { name: "query_time", unit: Unit::Seconds },
+    MetricInfo { name: "lock_time", unit: Unit::Seconds },
+    MetricInfo { name: "rows_sent", unit: Unit::Count },
+    MetricInfo { name: "rows_examined", unit: Unit::Count },
+    MetricInfo { name: "rows_affected", unit: Unit::Count },
+    MetricInfo { name: "bytes_sent", unit: Unit::Bytes },
+    MetricInfo { name: "bytes_received", unit: Unit::Bytes },
+    MetricInfo { name: "errors", unit: Unit::Flag },
+    MetricInfo { name: "routine_query_time", unit: Unit::Seconds },
+    MetricInfo { name: "routine_rows_sent", unit: Unit::Count },
+    MetricInfo { name: "routine_rows_examined", unit: Unit::Count },
+    MetricInfo { name: "exec_time", unit: Unit::Seconds },
+    MetricInfo { name: "run_position", unit: Unit::Count },
 ];
-static OTHERS: Mutex<Vec<&'static Record>> = Mutex::new(Vec::new());
+static OTHERS: Mutex<Vec<&'static MetricInfo>> = Mutex::new(Vec::new());
 
 impl Metric {
     pub const QUERY_TIME: Self = Self(&COMMON[0]);
@@ -133,7 +133,8 @@ impl Metric {
             return Some(Self(record));
         }
         (others.len() < MAX_METRICS).then(|| {
-            let record = Box::leak(Box::new(Record { unit: Unit::of(&name), name: name.leak() }));
+            let record =
+                Box::leak(Box::new(MetricInfo { unit: Unit::of(&name), name: name.leak() }));
             others.push(record);
             Self(record)
         })

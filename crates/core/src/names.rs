@@ -11,12 +11,12 @@ const FURTHER_NAMES: &[u8] = b"(further names)";
 pub struct NameId(u32);
 
 #[derive(Default)]
-pub struct Names {
+pub struct NameTable {
     ids: HashMap<Box<[u8]>, NameId>,
     names: Vec<String>,
 }
 
-impl Names {
+impl NameTable {
     #[inline]
     pub fn id(&mut self, name: &[u8]) -> NameId {
         match self.ids.get(name) {
@@ -74,7 +74,7 @@ impl Tally {
     }
 
     /// The most frequent first.
-    pub(crate) fn ranked(&self, names: &Names) -> Vec<(String, u64)> {
+    pub(crate) fn ranked(&self, names: &NameTable) -> Vec<(String, u64)> {
         let mut counts: Vec<_> =
             self.0.iter().map(|&(id, count)| (names.name(id).to_owned(), count)).collect();
         counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Change, Metric, Period, Stats, Summary};
+use crate::{Change, Metric, Observed, Stats, Summary};
 
 /// Servers differ in hardware and traffic, so a sure difference is not yet worth a look.
 const MIN_SLOWER_RATIO: f64 = 2.0;
@@ -47,7 +47,7 @@ fn standing_out(
     let [(median, usual), above @ ..] = &sorted[sorted.len().saturating_sub(1) / 2..] else {
         return Vec::new();
     };
-    let period = |at: usize| Period { stats: all[at], seconds: 1.0 };
+    let period = |at: usize| Observed { stats: all[at], seconds: 1.0 };
     let ratios = above.iter().map(|&(at, figure)| (at, figure / usual));
     ratios
         .filter(|&(at, ratio)| {

@@ -1,7 +1,7 @@
 //! Everything that is counted for one row of a digest.
 
 use crate::names::Tally;
-use crate::{Client, Latencies, NameId, Names, Slowest, Stats, Timeline};
+use crate::{Client, Latencies, NameId, NameTable, Slowest, Stats, Timeline};
 
 #[derive(Clone, Default)]
 pub(crate) struct Profile {
@@ -54,7 +54,7 @@ impl Profile {
     }
 }
 
-impl PerDimension<Names> {
+impl PerDimension<NameTable> {
     #[inline]
     pub(crate) fn ids(&mut self, client: Client<'_>) -> PerDimension<Option<NameId>> {
         PerDimension {

@@ -20,13 +20,13 @@ const MAX_KNOWN_CLASSES: usize = 10_000;
 /// Passes events on to another sink.
 pub struct Runs<S> {
     pub sink: S,
-    slots: Box<[Slot]>,
+    slots: Box<[OpenRun]>,
     can_batch: HashMap<ClassId, bool>,
     metrics: Vec<(Metric, u64)>,
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
+struct OpenRun {
     connection: u64,
     class: ClassId,
     length: u64,
@@ -43,7 +43,7 @@ pub struct RunLengths {
 
 impl<S> Runs<S> {
     pub fn new(sink: S) -> Self {
-        let empty = Slot { connection: 0, class: ClassId(0), length: 0, end_micros: 0 };
+        let empty = OpenRun { connection: 0, class: ClassId(0), length: 0, end_micros: 0 };
         Self {
             sink,
             slots: [empty; SLOTS].into(),
@@ -68,7 +68,7 @@ impl<S> Runs<S> {
         let micros = event.metric(Metric::QUERY_TIME).unwrap_or(0) / 1000;
         let length = if goes_on { slot.length + 1 } else { 1 };
         let end_micros = start.saturating_add_unsigned(micros);
-        *slot = Slot { connection, class: event.class, length, end_micros };
+        *slot = OpenRun { connection, class: event.class, length, end_micros };
         if length < MIN_RUN {
             return None;
         }

@@ -71,7 +71,7 @@ impl Moment {
 
     pub fn parse(text: &str) -> Option<Self> {
         // A date also parses from eight digits, which a reader would take for a number.
-        let clock = || text.parse().ok().filter(|_| text.contains('-'));
+        let clock = || if text.contains('-') { text.parse().ok() } else { None };
         (text.parse().ok().map(Self::Exact))
             .or_else(|| (text == "now").then_some(Self::Ago(SignedDuration::ZERO)))
             .or_else(|| clock().map(Self::Clock))
@@ -98,7 +98,7 @@ impl Moment {
 
 /// A length of time such as `90s`, `2h` or `1d 12h`.
 pub fn parse_duration(text: &str) -> Option<SignedDuration> {
-    let span: Span = text.parse().ok().filter(|_| !text.contains(':'))?;
+    let span: Span = if text.contains(':') { None } else { text.parse().ok() }?;
     span.abs().to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }
 

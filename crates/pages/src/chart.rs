@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use slowlens_core::Annotation;
-use slowlens_report::{Class, Percentiles, Timeline, units};
+use slowlens_report::{Class, Percentiles, TimelineView, units};
 
 use crate::series::{Series, Tick, round_seconds_up, round_up, step_in_words};
 
@@ -21,7 +21,7 @@ pub(crate) struct Chart {
     /// The labels of the top, the middle and the bottom.
     pub scale: [String; 3],
     pub steps: usize,
-    pub shapes: Vec<Shape>,
+    pub shapes: Vec<ChartPath>,
     pub ticks: Vec<Tick>,
     pub marks: Vec<Tick>,
     pub legend: Vec<(String, String)>,
@@ -29,7 +29,7 @@ pub(crate) struct Chart {
     pub data: String,
 }
 
-pub(crate) struct Shape {
+pub(crate) struct ChartPath {
     /// Its classes in the styles.
     pub look: String,
     pub path: String,
@@ -41,7 +41,7 @@ pub(crate) struct Sparkline {
     pub path: String,
 }
 
-struct Layer {
+struct ChartLayer {
     name: String,
     look: String,
     values: Vec<f64>,
@@ -54,14 +54,18 @@ pub(crate) fn colour(place: Option<usize>) -> String {
 
 impl Chart {
     /// Load, in a layer for each of `classes` and one for the rest. `None` if there is only one step.
-    pub fn of_load(total: &Timeline, classes: &[&Class], marks: &[Annotation]) -> Option<Self> {
+    pub fn of_load(total: &TimelineView, classes: &[&Class], marks: &[Annotation]) -> Option<Self> {
         let all = Series::of(total, total.load()).merged(MAX_STEPS)?;
         let (mut layers, mut rest) = (Vec::new(), all.values.clone());
         for (place, class) in classes.iter().enumerate() {
             let values =
                 load_steps(class.figures.timeline.as_ref()?, total.query_time().is_some())?;
             rest.iter_mut().zip(&values).for_each(|(rest, value)| *rest = (*rest - value).max(0.0));
-            layers.push(Layer { name: class.label.clone(), look: colour(Some(place)), values });
+            layers.push(ChartLayer {
+                name: class.label.clone(),
+                look: colour(Some(place)),
+                values,
+            });
         }
         if rest.iter().sum::<f64>() > all.values.iter().sum::<f64>() * 1e-9 {
             let (name, look) = if classes.is_empty() {
@@ -69,7 +73,7 @@ impl Chart {
             } else {
                 ("All others", colour(None))
             };
-            layers.push(Layer { name: name.to_owned(), look, values: rest });
+            layers.push(ChartLayer { name: name.to_owned(), look, values: rest });
         }
         let is_timed = total.query_time().is_some();
         Some(Self::stacked(
@@ -82,10 +86,13 @@ impl Chart {
         ))
     }
 
-    pub fn of_calls(timeline: &Timeline, marks: &[Annotation]) -> Option<Self> {
+    pub fn of_calls(timeline: &TimelineView, marks: &[Annotation]) -> Option<Self> {
         let calls = Series::of_calls(timeline).merged(MAX_STEPS)?;
-        let layer =
-            Layer { name: "Calls".to_owned(), look: colour(Some(0)), values: calls.values.clone() };
+        let layer = ChartLayer {
+            name: "Calls".to_owned(),
+            look: colour(Some(0)),
+            values: calls.values.clone(),
+        };
         Some(Self::stacked("Calls", "Calls", false, &calls, vec![layer], marks))
     }
 
@@ -111,9 +118,12 @@ impl Chart {
                 let (y, is_joined) = (height((*value)?), at > 0 && values[at - 1].is_some());
                 Some(if is_joined { format!("V{y:.0}h1") } else { format!("M{at} {y:.0}h1") })
             });
-            Shape { look: format!("line {name} {}", colour(Some(place))), path: points.collect() }
+            ChartPath {
+                look: format!("line {name} {}", colour(Some(place))),
+                path: points.collect(),
+            }
         });
-        let layers = lines.map(|(name, values, place)| Layer {
+        let layers = lines.map(|(name, values, place)| ChartLayer {
             name: name.to_owned(),
             look: colour(Some(place)),
             values: values.iter().map(|value| value.unwrap_or(0.0)).collect(),
@@ -141,7 +151,7 @@ impl Chart {
         subject: &str,
         is_timed: bool,
         axis: &Series,
-        layers: Vec<Layer>,
+        layers: Vec<ChartLayer>,
         marks: &[Annotation],
     ) -> Self {
         let mut sums = vec![0.0; axis.values.len()];
@@ -167,7 +177,7 @@ impl Chart {
                     .chunk_by(|a, b| a == b)
                     .map(|run| format!("V{}h{}", HEIGHT - run[0], run.len())),
             );
-            Shape { look: format!("area {}", layer.look), path: format!("{path}V{HEIGHT}z") }
+            ChartPath { look: format!("area {}", layer.look), path: format!("{path}V{HEIGHT}z") }
         });
         let frame = Self::frame(title, subject, is_timed, axis, &layers, marks);
         let cut = if peak > top {
@@ -188,7 +198,7 @@ impl Chart {
         subject: &str,
         is_timed: bool,
         axis: &Series,
-        layers: &[Layer],
+        layers: &[ChartLayer],
         marks: &[Annotation],
     ) -> Self {
         let mark = |mark: &Annotation| {
@@ -218,7 +228,7 @@ fn heights_to_show(mut values: Vec<f64>) -> (f64, f64) {
 }
 
 /// A class's load in the steps of the chart. In a report with timings, a class without any has none.
-pub(crate) fn load_steps(timeline: &Timeline, is_timed: bool) -> Option<Vec<f64>> {
+pub(crate) fn load_steps(timeline: &TimelineView, is_timed: bool) -> Option<Vec<f64>> {
     let mut values = Series::of(timeline, timeline.load()).merged(MAX_STEPS)?.values;
     if is_timed && timeline.query_time().is_none() {
         values.fill(0.0);
@@ -241,7 +251,7 @@ pub(crate) fn short(values: &[f64]) -> Vec<serde_json::Value> {
 impl Sparkline {
     pub const HEIGHT: f64 = 20.0;
 
-    pub fn new(timeline: &Timeline) -> Option<Self> {
+    pub fn new(timeline: &TimelineView) -> Option<Self> {
         let load = Series::of(timeline, timeline.load()).merged(MAX_SPARKLINE_STEPS)?;
         let highest = load.values.iter().copied().fold(0.0, f64::max);
         let bars = load.values.iter().enumerate().filter(|(_, value)| **value > 0.0);

@@ -3,7 +3,9 @@
 use askama::Template;
 use slowlens_advisor::{IndexAdvice, QueryAdvice};
 use slowlens_core::{Statistic, Unit};
-use slowlens_report::{Class, Counts, Metric, Pattern, Report, Sample, Source, units};
+use slowlens_report::{
+    Class, MetricView, NameCounts, PatternView, Report, SampleView, SourceView, units,
+};
 
 use crate::chart::Chart;
 use crate::latency::Histogram;
@@ -32,8 +34,8 @@ struct ClassPage<'a> {
     json_href: Option<String>,
     totals: Vec<Total>,
     /// Each with where it came from.
-    samples: Vec<(&'a Sample, String)>,
-    patterns: Vec<&'a Pattern>,
+    samples: Vec<(&'a SampleView, String)>,
+    patterns: Vec<&'a PatternView>,
     query: Option<&'a QueryAdvice>,
     indexes: Vec<&'a IndexAdvice>,
     plan: Vec<Node>,
@@ -50,9 +52,9 @@ struct ClassPage<'a> {
 #[derive(Default)]
 pub struct Details {
     /// They may repeat the class's own.
-    pub samples: Vec<Sample>,
+    pub samples: Vec<SampleView>,
     /// Empty unless the store has several.
-    pub sources: Vec<Source>,
+    pub sources: Vec<SourceView>,
 }
 
 struct MetricRow {
@@ -78,7 +80,7 @@ pub fn class(
     let (flags, metrics): (Vec<_>, Vec<_>) =
         figures.metrics.telling().partition(|metric| metric.unit == Unit::Flag);
     // MariaDB writes some flags only when they apply, so their mean would overstate them.
-    let flag = |flag: &Metric| {
+    let flag = |flag: &MetricView| {
         format!(
             "{}: {} of calls",
             words(flag),
@@ -138,7 +140,7 @@ pub fn class(
 }
 
 impl MetricRow {
-    fn new(metric: &Metric) -> Self {
+    fn new(metric: &MetricView) -> Self {
         Self {
             name: words(metric),
             cells: STATISTICS.map(|(_, wanted)| statistic(metric, wanted).unwrap_or_default()),
@@ -147,7 +149,7 @@ impl MetricRow {
 }
 
 impl<'a> Breakdown<'a> {
-    fn new(title: &'static str, Counts(counts): &'a Counts, calls: u64) -> Option<Self> {
+    fn new(title: &'static str, NameCounts(counts): &'a NameCounts, calls: u64) -> Option<Self> {
         let names = counts
             .iter()
             .take(MAX_NAMES)
@@ -160,12 +162,12 @@ impl<'a> Breakdown<'a> {
     }
 }
 
-fn words(metric: &Metric) -> String {
+fn words(metric: &MetricView) -> String {
     metric.name.replace('_', " ")
 }
 
 /// Like `2.1s · 2026-01-15 09:01:00 UTC · app@10.0.0.7 · shop`.
-fn origin(sample: &Sample) -> String {
+fn origin(sample: &SampleView) -> String {
     let sender = match (&sample.user, &sample.host) {
         (Some(user), Some(host)) => Some(format!("{user}@{host}")),
         (user, host) => user.clone().or_else(|| host.clone()),

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use slowlens_core::GroupBy;
-use slowlens_report::{ComparedClass, DiffReport, Period, subject, units};
+use slowlens_report::{ComparedClass, DiffReport, DiffSide, subject, units};
 
 use crate::{Error, Frame, Share, Total, totals};
 
@@ -18,13 +18,13 @@ struct Compare<'a> {
     kept: Vec<(String, String)>,
     marks: Vec<(String, &'a str, String)>,
     json_href: Option<String>,
-    outcome: Result<Outcome<'a>, &'a str>,
+    outcome: Result<DiffTable<'a>, &'a str>,
 }
 
-struct Outcome<'a> {
+struct DiffTable<'a> {
     diff: &'a DiffReport,
     subject: String,
-    sides: [(&'static str, &'a Period, Vec<Total>); 2],
+    sides: [(&'static str, &'a DiffSide, Vec<Total>); 2],
     /// Each with its address, and its change of load as a share of the greatest.
     rows: Vec<(&'a ComparedClass, Option<String>, Share)>,
 }
@@ -45,7 +45,7 @@ pub fn compare(frame: &Frame, diff: Result<&DiffReport, &str>) -> Result<String,
         kept: filters.pairs().to_vec(),
         marks: marks.take(12).collect(),
         json_href: frame.parameters().map(|parameters| parameters.href("/api/v1/diff")),
-        outcome: diff.map(|diff| Outcome::new(frame, diff)),
+        outcome: diff.map(|diff| DiffTable::new(frame, diff)),
     }
     .render()
 }
@@ -56,9 +56,9 @@ impl Compare<'_> {
     }
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> DiffTable<'a> {
     fn new(frame: &Frame, diff: &'a DiffReport) -> Self {
-        let side = |name, period: &'a Period| {
+        let side = |name, period: &'a DiffSide| {
             let (figures, time) = (&period.figures, period.figures.metrics.query_time());
             let totals = totals([
                 ("Load", figures.load.map(units::rate)),
@@ -73,7 +73,7 @@ impl<'a> Outcome<'a> {
             changed.iter().map(|class| class.added_load.abs()).fold(f64::MIN_POSITIVE, f64::max);
         let row = |class: &'a ComparedClass| {
             // A class that is gone would not be found in the later period.
-            let filters = frame.filters().filter(|_| diff.group_by == GroupBy::Class);
+            let filters = if diff.group_by == GroupBy::Class { frame.filters() } else { None };
             let href = filters.map(|filters| {
                 filters.without(&["since", "until"]).href(&format!("/classes/{}", class.id))
             });

@@ -7,7 +7,7 @@ use crate::{Error, Frame};
 
 #[derive(Template)]
 #[template(path = "filters.html")]
-struct Form<'a> {
+struct FilterForm<'a> {
     menus: Vec<Menu>,
     /// The title, the name and the value.
     times: [(&'static str, &'static str, &'a str); 2],
@@ -51,7 +51,7 @@ pub(crate) fn form(frame: &Frame, selection: &Selection) -> Result<String, Error
         .pairs()
         .iter()
         .filter(|(name, _)| ["host", "tag", "class", "match"].contains(&&**name));
-    Form {
+    FilterForm {
         menus,
         times: [("From", "since"), ("Until", "until")]
             .map(|(title, name)| (title, name, served.parameters.get(name).unwrap_or_default())),
@@ -87,14 +87,15 @@ impl Menu {
 
     pub(crate) fn of_groupings(frame: &Frame, current: &GroupBy) -> Option<Self> {
         let tags = frame.served.as_ref()?.choices.tags.iter().cloned().map(GroupBy::Tag);
-        let of_clients =
-            [GroupBy::User, GroupBy::Host].into_iter().chain(tags).filter(|_| !frame.is_redacted);
+
         let has_sources = frame.served.as_ref()?.choices.sources.len() > 1;
         let mut all: Vec<_> = [GroupBy::Class, GroupBy::Table, GroupBy::Database]
             .into_iter()
             .chain(has_sources.then_some(GroupBy::Source))
-            .chain(of_clients)
             .collect();
+        if !frame.is_redacted {
+            all.extend([GroupBy::User, GroupBy::Host].into_iter().chain(tags));
+        }
         all.extend((!all.contains(current)).then(|| current.clone()));
         let options = all.iter().map(|group_by| {
             (group_by.to_string(), slowlens_report::subject(group_by), group_by == current)

@@ -16,10 +16,10 @@ pub struct Frame {
     pub advice: AdviceStatus,
     pub is_redacted: bool,
     /// `None` in the offline file.
-    pub served: Option<Served>,
+    pub served: Option<ServedState>,
 }
 
-pub struct Served {
+pub struct ServedState {
     pub parameters: Parameters,
     pub choices: Choices,
     /// Of the figures and the advice. The page asks for it again if either may change by itself.
@@ -49,7 +49,7 @@ struct Page<'a> {
 
 #[derive(Template)]
 #[template(path = "failure.html")]
-struct Failure<'a> {
+struct FailurePage<'a> {
     status: &'a str,
     cause: &'a str,
     hint: Option<&'a str>,
@@ -65,7 +65,7 @@ impl Frame {
         Page {
             name,
             tabs: tabs.map(|(own, name)| (name, self.href(own), Some(own) == tab)).into(),
-            version: self.served.as_ref().map(|served| &*served.version).filter(|_| is_live),
+            version: self.served.as_ref().and_then(|served| is_live.then_some(&*served.version)),
             is_following,
             content,
         }
@@ -100,7 +100,7 @@ impl Frame {
 
 /// A whole document.
 pub fn failure(status: &str, cause: &str, hint: Option<&str>) -> Result<String, Error> {
-    let content = Failure { status, cause, hint }.render()?;
+    let content = FailurePage { status, cause, hint }.render()?;
     Page { name: status, tabs: Vec::new(), version: None, is_following: false, content: &content }
         .render()
 }

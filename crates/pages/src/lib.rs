@@ -22,12 +22,12 @@ pub use advice::{AdviceStatus, advice};
 pub use askama::Error;
 pub use class::{Details, class};
 pub use compare::compare;
-pub use frame::{Frame, Served, Tab, failure};
+pub use frame::{Frame, ServedState, Tab, failure};
 pub use offline::{write_diff_file, write_file};
 pub use overview::overview;
 pub use parameters::Parameters;
 use slowlens_core::Statistic;
-use slowlens_report::{Figures, Metric, units};
+use slowlens_report::{FiguresView, MetricView, units};
 
 pub const DIGEST_PATH: &str = "/api/v1/digest";
 
@@ -42,7 +42,7 @@ fn totals(figures: impl IntoIterator<Item = (&'static str, Option<String>)>) -> 
     figures.into_iter().filter_map(|(name, figure)| Some(Total { name, figure: figure? })).collect()
 }
 
-fn value(metric: &Metric, statistic: Statistic) -> Option<f64> {
+fn value(metric: &MetricView, statistic: Statistic) -> Option<f64> {
     Some(match statistic {
         Statistic::Sum => metric.sum.value(),
         Statistic::Mean => metric.mean,
@@ -55,11 +55,11 @@ fn value(metric: &Metric, statistic: Statistic) -> Option<f64> {
     })
 }
 
-fn statistic(metric: &Metric, statistic: Statistic) -> Option<String> {
+fn statistic(metric: &MetricView, statistic: Statistic) -> Option<String> {
     Some(units::figure(metric.unit, value(metric, statistic)?))
 }
 
-fn figure(figures: &Figures, metric: &str, wanted: Statistic) -> Option<String> {
+fn figure(figures: &FiguresView, metric: &str, wanted: Statistic) -> Option<String> {
     statistic(figures.metrics.get(metric)?, wanted)
 }
 

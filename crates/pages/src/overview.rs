@@ -2,22 +2,22 @@
 
 use askama::Template;
 use slowlens_core::{Order, Selection, Statistic};
-use slowlens_report::{Notice, Report, Todo, units};
+use slowlens_report::{NoticeView, Report, Todo, units};
 
 use crate::chart::{COLOURS, Chart};
 use crate::filters::{self, Menu};
-use crate::ranking::Ranking;
+use crate::ranking::RankingTable;
 use crate::sql::Code;
 use crate::{AdviceStatus, DIGEST_PATH, Error, Frame, Share, Tab, Total, figure, totals};
 
 #[derive(Template)]
 #[template(path = "overview.html")]
-struct Overview<'a> {
+struct OverviewPage<'a> {
     frame: &'a Frame,
     period: Option<String>,
     form: String,
     is_filtered: bool,
-    notices: &'a [Notice],
+    notices: &'a [NoticeView],
     totals: Vec<Total>,
     todos: Vec<Action>,
     chart: Option<Chart>,
@@ -26,7 +26,7 @@ struct Overview<'a> {
     /// The name of each format, and its address.
     exports: Vec<(&'static str, String)>,
     /// `None` if no event passes the filters.
-    ranking: Option<Ranking>,
+    ranking: Option<RankingTable>,
 }
 
 struct Action {
@@ -51,11 +51,12 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
         ddl: todo.ddl.as_ref().map(|ddl| Code::as_written(&format!("{ddl};"))),
         todo,
     };
+    let todos = if selection.offset == 0 { report.todos() } else { Vec::new() };
     let formats = [("JSON", "json"), ("CSV", "csv"), ("Markdown", "markdown"), ("HTML", "html")];
     let exports = frame.parameters().into_iter().flat_map(|parameters| {
         formats.map(|(name, format)| (name, parameters.with("format", format).href(DIGEST_PATH)))
     });
-    Overview {
+    OverviewPage {
         frame,
         period: figures.period(),
         form: filters::form(frame, selection)?,
@@ -70,7 +71,7 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
             ("Rows examined", figure(figures, "rows_examined", Statistic::Sum)),
             ("Skipped", count(summary.skipped)),
         ]),
-        todos: report.todos().into_iter().filter(|_| selection.offset == 0).map(action).collect(),
+        todos: todos.into_iter().map(action).collect(),
         chart: figures
             .timeline
             .as_ref()
@@ -82,7 +83,7 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
         grouping: Menu::of_groupings(frame, &report.group_by),
         exports: exports.collect(),
         ranking: (summary.events > 0)
-            .then(|| Ranking::new(report, selection, order, &charted, frame)),
+            .then(|| RankingTable::new(report, selection, order, &charted, frame)),
     }
     .render()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use slowlens_core::{GroupBy, Limit, Order, Selection, Statistic};
-use slowlens_report::{Class, Figures, Mix, Report, subject, units};
+use slowlens_report::{Class, FiguresView, MixView, Report, subject, units};
 
 use crate::chart::{MAX_STEPS, Sparkline, colour, load_steps, short};
 use crate::series::Series;
@@ -11,12 +11,12 @@ use crate::{Frame, Parameters, Share, value};
 /// More than the widest screen shows on the one line that a fingerprint gets.
 const FINGERPRINT_CHARS: usize = 200;
 
-pub(crate) struct Ranking {
+pub(crate) struct RankingTable {
     pub subject: String,
     pub load: Sort,
-    pub columns: Vec<Column>,
+    pub columns: Vec<RankingColumn>,
     pub has_sparklines: bool,
-    pub rows: Vec<Row>,
+    pub rows: Vec<RankingRow>,
     /// Like `21 to 40 of 400`.
     pub place: String,
     pub previous_href: Option<String>,
@@ -28,7 +28,7 @@ pub(crate) struct Sort {
     pub is_current: bool,
 }
 
-pub(crate) struct Column {
+pub(crate) struct RankingColumn {
     pub title: String,
     /// What the offline file's script calls it.
     pub name: String,
@@ -40,10 +40,10 @@ pub(crate) struct Column {
 
 enum Content {
     Ordered(Order),
-    Mix(fn(&Mix) -> Option<f64>),
+    Mix(fn(&MixView) -> Option<f64>),
 }
 
-pub(crate) struct Row {
+pub(crate) struct RankingRow {
     /// `None` for the other classes.
     pub rank: Option<usize>,
     pub look: String,
@@ -60,7 +60,7 @@ pub(crate) struct Row {
     pub data: Option<String>,
 }
 
-impl Ranking {
+impl RankingTable {
     /// `charted` are the classes that have a colour.
     pub fn new(
         report: &Report,
@@ -79,7 +79,7 @@ impl Ranking {
         };
         let (columns, is_timed) =
             (columns(report, order, sort), report.summary.figures.metrics.query_time().is_some());
-        let row = |class: Option<&Class>, load: f64, count, figures: &Figures| {
+        let row = |class: Option<&Class>, load: f64, count, figures: &FiguresView| {
             let cells: Vec<_> = columns
                 .iter()
                 .map(|column| {
@@ -98,7 +98,7 @@ impl Ranking {
                     .map(|loads| short(&loads));
                 json!({"id": class.map(|class| &class.id), "ptId": class.and_then(|class| class.pt_query_id.as_ref()), "share": load, "values": values, "loads": loads, "calls": calls}).to_string()
             };
-            Row {
+            RankingRow {
                 rank: class.map(|class| class.rank),
                 look: colour(
                     class.and_then(|class| {
@@ -106,9 +106,10 @@ impl Ranking {
                     }),
                 ),
                 label: class.map(|class| class.label.clone()).unwrap_or_default(),
-                fingerprint: class
-                    .filter(|_| report.group_by == GroupBy::Class)
-                    .map(|class| class.fingerprint.chars().take(FINGERPRINT_CHARS).collect()),
+                fingerprint: class.and_then(|class| {
+                    (report.group_by == GroupBy::Class)
+                        .then(|| class.fingerprint.chars().take(FINGERPRINT_CHARS).collect())
+                }),
                 href: class.and_then(|class| href(class, &report.group_by, frame)),
                 badges: class.map(|class| report.badges(class)).unwrap_or_default(),
                 review: class
@@ -127,7 +128,7 @@ impl Ranking {
             .classes
             .iter()
             .map(|class| row(Some(class), class.load, class.count, &class.figures));
-        let other = report.other.iter().map(|other| Row {
+        let other = report.other.iter().map(|other| RankingRow {
             label: report.other_label(other),
             ..row(None, other.load, other.count, &other.figures)
         });
@@ -160,15 +161,19 @@ impl Ranking {
             } else {
                 "Nothing here. Try fewer words, or the first page.".to_owned()
             },
-            previous_href: page(start.saturating_sub(size)).filter(|_| selection.offset > 0),
-            next_href: page(end).filter(|_| end < report.matches),
+            previous_href: if selection.offset > 0 {
+                page(start.saturating_sub(size))
+            } else {
+                None
+            },
+            next_href: if end < report.matches { page(end) } else { None },
         }
     }
 }
 
-fn columns(report: &Report, current: &Order, sort: impl Fn(&Order) -> Sort) -> Vec<Column> {
+fn columns(report: &Report, current: &Order, sort: impl Fn(&Order) -> Sort) -> Vec<RankingColumn> {
     let metric = |name: &str, statistic| Order::Metric(name.to_owned(), statistic);
-    let column = |title: &str, order: Order, is_detail: bool| Column {
+    let column = |title: &str, order: Order, is_detail: bool| RankingColumn {
         title: title.to_owned(),
         name: order.to_string(),
         sort: Some(sort(&order)),
@@ -189,7 +194,7 @@ fn columns(report: &Report, current: &Order, sort: impl Fn(&Order) -> Sort) -> V
     }
     columns.retain(|column| column.cell(0, &report.summary.figures, None).is_some());
     if report.group_by == GroupBy::Table {
-        let rate = |title: &str, rate| Column {
+        let rate = |title: &str, rate| RankingColumn {
             title: title.to_owned(),
             name: title.to_owned(),
             sort: None,
@@ -204,9 +209,14 @@ fn columns(report: &Report, current: &Order, sort: impl Fn(&Order) -> Sort) -> V
     columns
 }
 
-impl Column {
+impl RankingColumn {
     /// The value, and its text.
-    fn cell(&self, count: u64, figures: &Figures, mix: Option<&Mix>) -> Option<(f64, String)> {
+    fn cell(
+        &self,
+        count: u64,
+        figures: &FiguresView,
+        mix: Option<&MixView>,
+    ) -> Option<(f64, String)> {
         match &self.content {
             Content::Mix(rate) => rate(mix?).map(|rate| (rate, units::rate(rate))),
             Content::Ordered(Order::Metric(name, statistic)) => {
@@ -229,10 +239,11 @@ fn href(class: &Class, group_by: &GroupBy, frame: &Frame) -> Option<String> {
     match group_by {
         GroupBy::Class => Some(frame.class_href(&class.id)),
         // No filter can ask for events without a name.
-        _ if name == slowlens_core::Row::UNNAMED => None,
+        _ if name == slowlens_core::RankedRow::UNNAMED => None,
         GroupBy::Table => narrowed("search", name.rsplit('.').next().unwrap_or(name)),
         GroupBy::Tag(tag) => narrowed("tag", &format!("{tag}={name}")),
         // A comma separates the names in a filter.
-        _ => narrowed(group_by.name(), name).filter(|_| !name.contains(',')),
+        _ if name.contains(',') => None,
+        _ => narrowed(group_by.name(), name),
     }
 }

@@ -1,7 +1,7 @@
 //! Figures in even steps of time, and the round numbers of a chart's axes.
 
 use slowlens_core::UnixMicros;
-use slowlens_report::Timeline;
+use slowlens_report::TimelineView;
 
 const MAX_TICKS: i64 = 8;
 const DAY_SECONDS: i64 = 86_400;
@@ -25,7 +25,7 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    pub fn of(timeline: &Timeline, values: Vec<f64>) -> Self {
+    pub fn of(timeline: &TimelineView, values: Vec<f64>) -> Self {
         Self {
             start_seconds: timeline.start().as_second(),
             step_seconds: timeline.step_seconds(),
@@ -33,7 +33,7 @@ impl Series {
         }
     }
 
-    pub fn of_calls(timeline: &Timeline) -> Self {
+    pub fn of_calls(timeline: &TimelineView) -> Self {
         Self::of(timeline, timeline.counts().into_iter().map(|count| count as f64).collect())
     }
 

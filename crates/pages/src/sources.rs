@@ -1,7 +1,7 @@
 //! The table of the servers that carry a class.
 
 use slowlens_core::Outlier;
-use slowlens_report::{Class, Source, units};
+use slowlens_report::{Class, SourceView, units};
 
 use crate::{Frame, Share};
 
@@ -26,9 +26,11 @@ pub(crate) struct SourceRow<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub(crate) fn new(frame: &Frame, class: &Class, sources: &'a [Source]) -> Option<Self> {
-        let (served, filters) =
-            (frame.served.as_ref().filter(|_| !sources.is_empty())?, frame.filters()?);
+    pub(crate) fn new(frame: &Frame, class: &Class, sources: &'a [SourceView]) -> Option<Self> {
+        if sources.is_empty() {
+            return None;
+        }
+        let (served, filters) = (frame.served.as_ref()?, frame.filters()?);
         let (outliers, ordinary): (Vec<_>, Vec<_>) =
             sources.iter().partition(|source| source.outlier.is_some());
         let verdict = match outliers.len() {
@@ -37,7 +39,7 @@ impl<'a> Sources<'a> {
             1 => " One stands out.".to_owned(),
             several => format!(" {several} stand out."),
         };
-        let row = |source: &'a Source| SourceRow {
+        let row = |source: &'a SourceView| SourceRow {
             name: &source.name,
             href: filters.with("source", &source.name).href(&format!("/classes/{}", class.id)),
             badge: source.outlier.map(|outlier| match outlier {

@@ -29,7 +29,7 @@ pub(crate) struct Code {
 
 /// What is known inside one pair of brackets.
 #[derive(Clone, Copy)]
-struct Scope {
+struct Bracket {
     is_query: bool,
     in_between: bool,
 }
@@ -41,7 +41,7 @@ impl Code {
             && tokens.iter().take(3).any(|token| {
                 token.is_any(&["select", "insert", "replace", "update", "delete", "with"])
             });
-        let mut scopes = vec![Scope { is_query: true, in_between: false }];
+        let mut scopes = vec![Bracket { is_query: true, in_between: false }];
         Self::new(sql, &tokens, |at, gap| {
             let (token, before) = (&tokens[at], at.checked_sub(1).map(|at| &tokens[at]));
             let depth = scopes.iter().filter(|scope| scope.is_query).count().saturating_sub(1);
@@ -49,14 +49,14 @@ impl Code {
             if token.is("(") {
                 let is_query =
                     tokens.get(at + 1).is_some_and(|next| next.is_any(&["select", "with"]));
-                scopes.push(Scope { is_query, in_between: false });
+                scopes.push(Bracket { is_query, in_between: false });
             } else if token.is(")") && scopes.len() > 1 {
                 scopes.pop();
             }
             let ends_line = before.is_some_and(|before| {
                 before.kind == TokenKind::Comment && !before.text.starts_with(b"/*")
             });
-            match indent.filter(|_| is_long).or(ends_line.then_some(0)) {
+            match if is_long { indent } else { None }.or(ends_line.then_some(0)) {
                 _ if at == 0 => String::new(),
                 Some(indent) => format!("\n{}", "  ".repeat((2 * depth + indent).min(MAX_INDENT))),
                 None if is_long && !gap.is_empty() => " ".to_owned(),
@@ -100,7 +100,7 @@ impl Code {
     }
 }
 
-impl Scope {
+impl Bracket {
     /// How far the token is indented, if it starts a line.
     fn indent_before(&mut self, tokens: &[Token<'_>], at: usize) -> Option<usize> {
         let is =

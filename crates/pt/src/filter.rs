@@ -10,23 +10,23 @@ use regex::bytes::Regex;
 use slowlens_core::Metric;
 use slowlens_fingerprint::pt::QueryId;
 
-use crate::Record;
-use crate::record::Value;
+use crate::PtEvent;
+use crate::record::Attribute;
 
 #[derive(Clone, Debug)]
-pub struct Filter {
+pub struct PtFilter {
     expression: Expression,
     assigned: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 enum Expression {
-    Constant(Value<'static>),
+    Constant(Attribute<'static>),
     Attribute(String),
     Assign(String, Option<Metric>, Box<Self>),
     Call(Function, Box<Self>),
     Matches(Box<Self>, Regex),
-    Binary(Box<Self>, Operator, Box<Self>),
+    Binary(Box<Self>, FilterOperator, Box<Self>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ enum Function {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Operator {
+enum FilterOperator {
     And,
     Or,
     Numbers(fn(Ordering) -> bool),
@@ -49,7 +49,7 @@ enum Operator {
     Join,
 }
 
-impl FromStr for Filter {
+impl FromStr for PtFilter {
     /// Names what is not understood.
     type Err = String;
 
@@ -58,27 +58,27 @@ impl FromStr for Filter {
     }
 }
 
-impl Filter {
+impl PtFilter {
     /// The attributes that it sets.
     pub fn assigned(&self) -> &[String] {
         &self.assigned
     }
 
-    pub fn keeps(&self, record: &mut Record<'_>) -> bool {
+    pub fn keeps(&self, record: &mut PtEvent<'_>) -> bool {
         self.expression.value(record).is_true()
     }
 }
 
-fn truth(is_true: bool) -> Value<'static> {
-    if is_true { Value::Number(1.0) } else { text(Vec::new()) }
+fn truth(is_true: bool) -> Attribute<'static> {
+    if is_true { Attribute::Number(1.0) } else { text(Vec::new()) }
 }
 
-fn text(bytes: Vec<u8>) -> Value<'static> {
-    Value::Text(bytes.into())
+fn text(bytes: Vec<u8>) -> Attribute<'static> {
+    Attribute::Text(bytes.into())
 }
 
 impl Expression {
-    fn value(&self, record: &mut Record<'_>) -> Value<'static> {
+    fn value(&self, record: &mut PtEvent<'_>) -> Attribute<'static> {
         match self {
             Self::Constant(value) => value.clone(),
             Self::Attribute(name) => record.get(name).into_owned(),
@@ -99,12 +99,12 @@ impl Expression {
 }
 
 impl Function {
-    fn of(self, value: &Value<'_>) -> Value<'static> {
+    fn of(self, value: &Attribute<'_>) -> Attribute<'static> {
         match self {
             Self::Not => truth(!value.is_true()),
-            Self::Defined => truth(*value != Value::Undefined),
-            Self::Length if *value == Value::Undefined => Value::Undefined,
-            Self::Length => Value::Number(value.text().len() as f64),
+            Self::Defined => truth(*value != Attribute::Undefined),
+            Self::Length if *value == Attribute::Undefined => Attribute::Undefined,
+            Self::Length => Attribute::Number(value.text().len() as f64),
             Self::Lower => text(value.text().to_ascii_lowercase()),
             Self::Upper => text(value.text().to_ascii_uppercase()),
             Self::Checksum => text(QueryId::of(&value.text()).to_string().into_bytes()),
@@ -112,8 +112,12 @@ impl Function {
     }
 }
 
-impl Operator {
-    fn of(self, left: Value<'static>, right: impl FnOnce() -> Value<'static>) -> Value<'static> {
+impl FilterOperator {
+    fn of(
+        self,
+        left: Attribute<'static>,
+        right: impl FnOnce() -> Attribute<'static>,
+    ) -> Attribute<'static> {
         match self {
             Self::And if left.is_true() => right(),
             Self::Or if !left.is_true() => right(),
@@ -124,7 +128,7 @@ impl Operator {
             Self::Texts(holds) => truth(holds(left.text().cmp(&right().text()))),
             Self::Arithmetic(compute) => Some(compute(left.number(), right().number()))
                 .filter(|number| number.is_finite())
-                .map_or(Value::Undefined, Value::Number),
+                .map_or(Attribute::Undefined, Attribute::Number),
             Self::Join => text([left.text(), right().text()].concat()),
         }
     }

@@ -8,43 +8,43 @@ use slowlens_fingerprint::pt;
 use slowlens_fingerprint::{redact, tables};
 
 use crate::distill::distill;
-use crate::record::{Clock, Value};
-use crate::{Order, Record};
+use crate::record::{Attribute, LogClock};
+use crate::{PtEvent, PtOrder};
 
 /// Past either, events of new classes count in the totals alone.
 const MAX_CLASSES: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 512 << 20;
 
-pub struct Grouping {
+pub struct PtGrouping {
     pub attribute: String,
-    pub(crate) order: Order,
-    pub(crate) total: Class,
-    pub(crate) classes: HashMap<Vec<u8>, Class>,
+    pub(crate) order: PtOrder,
+    pub(crate) total: PtClass,
+    pub(crate) classes: HashMap<Vec<u8>, PtClass>,
     text_bytes: usize,
     unclassed: u64,
 }
 
 #[derive(Default)]
-pub struct Class {
+pub struct PtClass {
     pub(crate) stats: Stats,
-    pub(crate) clocks: Option<(Clock, Clock)>,
+    pub(crate) clocks: Option<(LogClock, LogClock)>,
     /// Events by the power of ten of their time, from 1 µs to 10 s and more.
     pub(crate) histogram: [u64; 8],
     /// Events by attribute and value.
     pub(crate) texts: BTreeMap<String, BTreeMap<Vec<u8>, u64>>,
     worst: Slowest,
-    pub(crate) worst_place: Place,
+    pub(crate) worst_place: LogOffset,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Place {
+pub(crate) struct LogOffset {
     pub(crate) position: u64,
-    pub(crate) clock: Option<Clock>,
+    pub(crate) clock: Option<LogClock>,
     pub(crate) query_nanos: u64,
 }
 
-impl Grouping {
-    pub fn new(attribute: &str, order: Order) -> Self {
+impl PtGrouping {
+    pub fn new(attribute: &str, order: PtOrder) -> Self {
         let (total, classes) = Default::default();
         Self { attribute: attribute.to_owned(), order, total, classes, text_bytes: 0, unclassed: 0 }
     }
@@ -53,7 +53,7 @@ impl Grouping {
         self.attribute == "fingerprint"
     }
 
-    pub fn add(&mut self, record: &Record<'_>) {
+    pub fn add(&mut self, record: &PtEvent<'_>) {
         match self.attribute.as_str() {
             "fingerprint" => self.add_to(record.fingerprint(), record),
             "distill" => self.add_to(distill(record.event.sql).as_bytes(), record),
@@ -66,20 +66,20 @@ impl Grouping {
                 }
             }
             name => match record.get(name) {
-                Value::Undefined => {}
+                Attribute::Undefined => {}
                 value => self.add_to(&value.text(), record),
             },
         }
     }
 
-    fn add_to(&mut self, key: &[u8], record: &Record<'_>) {
+    fn add_to(&mut self, key: &[u8], record: &PtEvent<'_>) {
         self.total.count(record);
         if !self.classes.contains_key(key)
             && self.classes.len() < MAX_CLASSES
             && self.text_bytes < MAX_TEXT_BYTES
         {
             self.text_bytes += key.len();
-            self.classes.insert(key.to_vec(), Class::default());
+            self.classes.insert(key.to_vec(), PtClass::default());
         }
         let Some(class) = self.classes.get_mut(key) else { return self.unclassed += 1 };
         class.count(record);
@@ -93,7 +93,7 @@ impl Grouping {
         };
         self.text_bytes += class.worst.offer(&record.event, rank);
         if class.worst.rank() == Some(rank) {
-            class.worst_place = Place {
+            class.worst_place = LogOffset {
                 position: record.position(),
                 clock: record.clock,
                 query_nanos: record.query_nanos(),
@@ -149,8 +149,8 @@ fn fingerprint_of(sql: &str) -> String {
     String::from_utf8_lossy(&pt::fingerprint(sql.as_bytes())).into_owned()
 }
 
-impl Class {
-    fn count(&mut self, record: &Record<'_>) {
+impl PtClass {
+    fn count(&mut self, record: &PtEvent<'_>) {
         self.stats.add(None, &record.metrics);
         if let Some(clock) = record.clock {
             let (first, last) = self.clocks.unwrap_or((clock, clock));
@@ -162,7 +162,7 @@ impl Class {
         }
     }
 
-    fn count_texts(&mut self, record: &Record<'_>) {
+    fn count_texts(&mut self, record: &PtEvent<'_>) {
         for (name, text) in record.texts() {
             match self.texts.get_mut(name).and_then(|counts| counts.get_mut(text)) {
                 Some(count) => *count += 1,

@@ -7,11 +7,11 @@ use slowlens_core::Unit;
 
 use crate::distill::distill;
 use crate::ranking::statistic;
-use crate::{Class, Grouping, Item, Recording};
+use crate::{PtClass, PtGrouping, Recording, Reported};
 
 const STATISTICS: [&str; 7] = ["sum", "min", "max", "avg", "pct_95", "stddev", "median"];
 
-pub struct Options<'a> {
+pub struct JsonOptions<'a> {
     pub recording: &'a Recording,
     /// Names and sizes.
     pub files: &'a [(String, u64)],
@@ -20,9 +20,9 @@ pub struct Options<'a> {
 
 pub fn write(
     out: &mut impl Write,
-    grouping: &Grouping,
-    items: &[Item<'_>],
-    options: &Options<'_>,
+    grouping: &PtGrouping,
+    items: &[Reported<'_>],
+    options: &JsonOptions<'_>,
 ) -> io::Result<()> {
     let files = options.files.iter().map(|(name, size)| json!({"name": name, "size": size}));
     let report = json!({
@@ -37,8 +37,8 @@ pub fn write(
     writeln!(out, "\n{report}")
 }
 
-fn class(grouping: &Grouping, item: &Item<'_>, options: &Options<'_>) -> Value {
-    let Item { class, sample, .. } = item;
+fn class(grouping: &PtGrouping, item: &Reported<'_>, options: &JsonOptions<'_>) -> Value {
+    let Reported { class, sample, .. } = item;
     let mut metrics = metrics(class, Some(&grouping.total), options.recording);
     for name in class.texts.keys() {
         let last = class.text_range(name).map(|[_, last]| last);
@@ -84,7 +84,7 @@ fn class(grouping: &Grouping, item: &Item<'_>, options: &Options<'_>) -> Value {
 }
 
 /// `total` is given for a class.
-fn metrics(class: &Class, total: Option<&Class>, recording: &Recording) -> Map<String, Value> {
+fn metrics(class: &PtClass, total: Option<&PtClass>, recording: &Recording) -> Map<String, Value> {
     let metrics = class.stats.metrics().map(|(metric, summary)| {
         let shown = |figure: f64| match metric.unit() {
             Unit::Seconds => format!("{figure:.6}"),

@@ -12,8 +12,8 @@ pub mod tables;
 pub mod text;
 mod window;
 
-pub use crate::filter::Filter;
-pub use crate::grouping::{Class, Grouping};
-pub use crate::ranking::{Item, Limit, Order, Outliers};
-pub use crate::record::{Record, Recording};
-pub use crate::window::{Bound, Window};
+pub use crate::filter::PtFilter;
+pub use crate::grouping::{PtClass, PtGrouping};
+pub use crate::ranking::{Outliers, PtLimit, PtOrder, Reported};
+pub use crate::record::{PtEvent, Recording};
+pub use crate::window::{Bound, PtWindow};

@@ -6,17 +6,17 @@ use slowlens_core::{Metric, Sample, Summary};
 use slowlens_fingerprint::pt::QueryId;
 use slowlens_mysql::PlanRows;
 
-use crate::{Class, Grouping};
+use crate::{PtClass, PtGrouping};
 
 #[derive(Clone, Debug)]
-pub struct Order {
+pub struct PtOrder {
     pub(crate) attribute: String,
     statistic: String,
 }
 
 /// Zero is no limit.
 #[derive(Clone, Copy, Debug)]
-pub struct Limit {
+pub struct PtLimit {
     percent: f64,
     count: usize,
 }
@@ -29,11 +29,11 @@ pub struct Outliers {
 }
 
 /// A class that is reported.
-pub struct Item<'a> {
+pub struct Reported<'a> {
     pub(crate) rank: usize,
     pub(crate) id: String,
     pub(crate) name: String,
-    pub(crate) class: &'a Class,
+    pub(crate) class: &'a PtClass,
     pub(crate) is_outlier: bool,
     pub sample: Sample,
     /// With `--explain`.
@@ -58,17 +58,17 @@ pub(crate) fn statistic((metric, summary): (Metric, &Summary), name: &str) -> Op
     Some(metric.unit().scale(kept))
 }
 
-impl Order {
+impl PtOrder {
     pub fn by_query_time(statistic: &str) -> Self {
         Self { attribute: "Query_time".to_owned(), statistic: statistic.to_owned() }
     }
 
-    fn weight(&self, class: &Class) -> Option<f64> {
+    fn weight(&self, class: &PtClass) -> Option<f64> {
         statistic(class.metric(&self.attribute)?, &self.statistic)
     }
 }
 
-impl FromStr for Order {
+impl FromStr for PtOrder {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -79,12 +79,12 @@ impl FromStr for Order {
     }
 }
 
-impl Limit {
+impl PtLimit {
     /// For a `--group-by` past the end of the list of limits.
     pub const FURTHER: Self = Self { percent: 95.0, count: 0 };
 }
 
-impl FromStr for Limit {
+impl FromStr for PtLimit {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -117,7 +117,7 @@ impl FromStr for Outliers {
 }
 
 impl Outliers {
-    fn include(&self, class: &Class) -> bool {
+    fn include(&self, class: &PtClass) -> bool {
         class.metric(&self.attribute).is_some_and(|metric| {
             metric.1.count >= self.least_count
                 && statistic(metric, "pct_95").is_some_and(|p95| p95 >= self.least_p95)
@@ -125,10 +125,10 @@ impl Outliers {
     }
 }
 
-impl Grouping {
+impl PtGrouping {
     /// The worst first.
-    pub fn items(&self, limit: Limit, outliers: Option<&Outliers>) -> Vec<Item<'_>> {
-        let usual = Order::by_query_time("sum");
+    pub fn items(&self, limit: PtLimit, outliers: Option<&Outliers>) -> Vec<Reported<'_>> {
+        let usual = PtOrder::by_query_time("sum");
         let order = if self.order.weight(&self.total).is_some() { &self.order } else { &usual };
         let mut ranked: Vec<_> = (self.classes.iter())
             .map(|(key, class)| (order.weight(class).unwrap_or(0.0), key, class))
@@ -150,13 +150,13 @@ impl Grouping {
             let sample = class.sample()?;
             let (id, name) = (QueryId::of(key).to_string(), self.name(key, &sample));
             let (plan, review) = Default::default();
-            Some(Item { rank, id, name, class, is_outlier: !is_within, sample, plan, review })
+            Some(Reported { rank, id, name, class, is_outlier: !is_within, sample, plan, review })
         });
         items.collect()
     }
 }
 
-impl Item<'_> {
+impl Reported<'_> {
     /// The sample as that tool shows it.
     pub(crate) fn statement(&self) -> &str {
         let sql = &self.sample.sql;

@@ -19,21 +19,21 @@ const LEFT_OUT: [&str; 5] =
 
 /// When a statement ended, by the clock of its log. That tool knows no zones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Clock {
+pub struct LogClock {
     pub(crate) time: DateTime,
     is_iso: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Value<'a> {
+pub(crate) enum Attribute<'a> {
     Undefined,
     Number(f64),
     Text(Cow<'a, [u8]>),
 }
 
-pub struct Record<'a> {
+pub struct PtEvent<'a> {
     pub(crate) event: Event<'a>,
-    pub(crate) clock: Option<Clock>,
+    pub(crate) clock: Option<LogClock>,
     pub(crate) metrics: Vec<(Metric, u64)>,
     /// The text attributes that a filter has set.
     pub(crate) assigned: Vec<(String, Vec<u8>)>,
@@ -44,14 +44,14 @@ pub struct Record<'a> {
 /// What lasts from one event to the next.
 pub struct Recording {
     zone: TimeZone,
-    last_clock: Option<Clock>,
+    last_clock: Option<LogClock>,
     length: Option<Metric>,
     /// Each metric as the log or the filter spells it, since outputs keep that spelling.
     spellings: BTreeMap<&'static str, String>,
     known: Vec<Metric>,
 }
 
-impl Clock {
+impl LogClock {
     /// Reads a header's `# Time` line, to the second.
     fn of_header(header: &[u8]) -> Option<Self> {
         let text = header.strip_prefix(b"# Time:")?.trim_ascii_start();
@@ -93,12 +93,12 @@ impl Recording {
         Self { zone, last_clock: None, length, spellings: spellings.collect(), known: Vec::new() }
     }
 
-    pub fn record<'a>(&'a mut self, event: &Event<'a>) -> Record<'a> {
+    pub fn record<'a>(&'a mut self, event: &Event<'a>) -> PtEvent<'a> {
         let header = event.origin.header;
-        self.last_clock = Clock::of_header(header).or(self.last_clock);
-        let clock = self.last_clock.filter(|_| !header.is_empty()).or_else(|| {
+        self.last_clock = LogClock::of_header(header).or(self.last_clock);
+        let clock = if header.is_empty() { None } else { self.last_clock }.or_else(|| {
             let time = UnixMicros::from_seconds(event.start?.seconds()).timestamp();
-            Some(Clock { time: self.zone.to_datetime(time), is_iso: false })
+            Some(LogClock { time: self.zone.to_datetime(time), is_iso: false })
         });
         let mut metrics = Vec::with_capacity(event.metrics.len() + 2);
         metrics
@@ -115,7 +115,7 @@ impl Recording {
             }
         }
         let (assigned, fingerprint) = Default::default();
-        Record { event: *event, clock, metrics, assigned, fingerprint, recording: self }
+        PtEvent { event: *event, clock, metrics, assigned, fingerprint, recording: self }
     }
 
     pub(crate) fn spelling(&self, metric: Metric) -> &str {
@@ -138,7 +138,7 @@ pub(crate) fn names(name: &str, metric: Metric) -> bool {
     metric.name().eq_ignore_ascii_case(if is_length { LENGTH } else { name })
 }
 
-impl Record<'_> {
+impl PtEvent<'_> {
     pub(crate) fn fingerprint(&self) -> &[u8] {
         self.fingerprint.get_or_init(|| pt::fingerprint(self.event.sql))
     }
@@ -181,8 +181,8 @@ impl Record<'_> {
             .chain(self.assigned.iter().map(|(name, text)| (name.as_str(), text.as_slice())))
     }
 
-    pub(crate) fn get(&self, name: &str) -> Value<'_> {
-        let (event, number) = (&self.event, |number: u64| Value::Number(number as f64));
+    pub(crate) fn get(&self, name: &str) -> Attribute<'_> {
+        let (event, number) = (&self.event, |number: u64| Attribute::Number(number as f64));
         let text = match name {
             "arg" => Some(pt::statement(event.sql)),
             "fingerprint" => Some(self.fingerprint()),
@@ -190,32 +190,32 @@ impl Record<'_> {
             "cmd" => Some(&b"Query"[..]),
             "ip" => self.address(),
             "pos_in_log" => return number(self.position()),
-            "Thread_id" => return event.client.connection.map_or(Value::Undefined, number),
+            "Thread_id" => return event.client.connection.map_or(Attribute::Undefined, number),
             "ts" => {
                 let text = self.clock.map(|clock| clock.as_logged().into_bytes());
-                return text.map_or(Value::Undefined, |text| Value::Text(text.into()));
+                return text.map_or(Attribute::Undefined, |text| Attribute::Text(text.into()));
             }
             _ => self.texts().find(|&(known, _)| known == name).map(|(_, text)| text),
         };
         match (text, self.metric(name)) {
-            (Some(text), _) => Value::Text(text.into()),
+            (Some(text), _) => Attribute::Text(text.into()),
             (None, Some((metric, kept))) if metric.unit() == Unit::Flag => {
-                Value::Text(if kept == 0 { &b"No"[..] } else { b"Yes" }.into())
+                Attribute::Text(if kept == 0 { &b"No"[..] } else { b"Yes" }.into())
             }
-            (None, Some((metric, kept))) => Value::Number(metric.unit().scale(kept as f64)),
+            (None, Some((metric, kept))) => Attribute::Number(metric.unit().scale(kept as f64)),
             (None, None) => {
-                self.field(name).map_or(Value::Undefined, |text| Value::Text(text.into()))
+                self.field(name).map_or(Attribute::Undefined, |text| Attribute::Text(text.into()))
             }
         }
     }
 
     /// A number that is not negative becomes a metric, and all else a text attribute.
-    pub(crate) fn set(&mut self, name: &str, metric: Option<Metric>, value: &Value<'_>) {
+    pub(crate) fn set(&mut self, name: &str, metric: Option<Metric>, value: &Attribute<'_>) {
         self.assigned.retain(|(known, _)| known != name);
         self.metrics.retain(|&(known, _)| Some(known) != metric);
         match (value, metric) {
-            (Value::Undefined, _) => {}
-            (&Value::Number(number @ 0.0..), Some(metric)) => {
+            (Attribute::Undefined, _) => {}
+            (&Attribute::Number(number @ 0.0..), Some(metric)) => {
                 let kept = number * 10_f64.powi(metric.unit().decimals().cast_signed());
                 self.metrics.push((metric, kept.round() as u64));
             }
@@ -245,7 +245,7 @@ impl Record<'_> {
 }
 
 /// Perl's conversions.
-impl Value<'_> {
+impl Attribute<'_> {
     pub(crate) fn is_true(&self) -> bool {
         match self {
             Self::Undefined => false,
@@ -273,11 +273,11 @@ impl Value<'_> {
         *number
     }
 
-    pub(crate) fn into_owned(self) -> Value<'static> {
+    pub(crate) fn into_owned(self) -> Attribute<'static> {
         match self {
-            Self::Undefined => Value::Undefined,
-            Self::Number(number) => Value::Number(number),
-            Self::Text(text) => Value::Text(text.into_owned().into()),
+            Self::Undefined => Attribute::Undefined,
+            Self::Number(number) => Attribute::Number(number),
+            Self::Text(text) => Attribute::Text(text.into_owned().into()),
         }
     }
 }

@@ -6,7 +6,7 @@ use slowlens_core::{Metric, Unit};
 use slowlens_fingerprint::mask_passwords;
 use slowlens_report::text::escape;
 
-use crate::Record;
+use crate::PtEvent;
 use crate::record::LENGTH;
 use crate::text::escape_lines;
 
@@ -14,7 +14,7 @@ const USUAL: [Metric; 4] =
     [Metric::QUERY_TIME, Metric::LOCK_TIME, Metric::ROWS_SENT, Metric::ROWS_EXAMINED];
 
 /// The statement keeps its bytes, passwords apart, unless a terminal would obey them.
-pub fn write(out: &mut impl Write, record: &Record<'_>, is_terminal: bool) -> io::Result<()> {
+pub fn write(out: &mut impl Write, record: &PtEvent<'_>, is_terminal: bool) -> io::Result<()> {
     let text = |name| escape(&String::from_utf8_lossy(&record.get(name).text())).into_owned();
     if let Some(clock) = record.clock {
         writeln!(out, "# Time: {}", clock.as_logged())?;
@@ -46,7 +46,7 @@ pub fn write(out: &mut impl Write, record: &Record<'_>, is_terminal: bool) -> io
     writeln!(out, ";")
 }
 
-fn write_further_fields(out: &mut impl Write, record: &Record<'_>) -> io::Result<()> {
+fn write_further_fields(out: &mut impl Write, record: &PtEvent<'_>) -> io::Result<()> {
     let further = (record.metrics.iter())
         .filter(|(metric, _)| !USUAL.contains(metric) && metric.name() != LENGTH)
         .map(|&(metric, _)| {

@@ -2,7 +2,7 @@
 
 use slowlens_mysql::{Dsn, Error, OutputTable};
 
-use crate::Item;
+use crate::Reported;
 use crate::ranking::statistic;
 
 /// A `TEXT` column holds no more.
@@ -21,14 +21,14 @@ const STATISTICS: [&str; 10] =
     ["sum", "min", "max", "pct_95", "stddev", "median", "cnt", "avg", "pct", "rank"];
 
 /// Where a flag points.
-pub struct Target {
+pub struct TableDsn {
     pub dsn: Dsn,
     pub database: Option<String>,
     pub table: Option<String>,
     pub may_create: bool,
 }
 
-impl Target {
+impl TableDsn {
     async fn open(&self, usual_name: &str, columns: &str) -> Result<OutputTable<'_>, Error> {
         let database = self.database.as_deref().unwrap_or("percona_schema");
         let table = self.table.as_deref().unwrap_or(usual_name);
@@ -36,19 +36,19 @@ impl Target {
     }
 }
 
-pub struct Review<'a>(OutputTable<'a>);
+pub struct ReviewTable<'a>(OutputTable<'a>);
 
-pub struct History<'a>(OutputTable<'a>);
+pub struct HistoryTable<'a>(OutputTable<'a>);
 
-impl<'a> Review<'a> {
-    pub async fn open(target: &'a Target) -> Result<Self, Error> {
+impl<'a> ReviewTable<'a> {
+    pub async fn open(target: &'a TableDsn) -> Result<Self, Error> {
         let columns = "checksum CHAR(32) NOT NULL PRIMARY KEY, fingerprint TEXT NOT NULL, sample TEXT NOT NULL, \
             first_seen DATETIME, last_seen DATETIME, reviewed_by VARCHAR(20), reviewed_on DATETIME, comments TEXT";
         target.open("query_review", columns).await.map(Self)
     }
 
     /// Adds the items, and gives each what the table says of it.
-    pub async fn record(mut self, items: &mut [Item<'_>]) -> Result<(), Error> {
+    pub async fn record(mut self, items: &mut [Reported<'_>]) -> Result<(), Error> {
         let columns = ["checksum", "fingerprint", "sample", "first_seen", "last_seen"];
         let widened = |column, pick| {
             format!(
@@ -70,8 +70,8 @@ impl<'a> Review<'a> {
     }
 }
 
-impl<'a> History<'a> {
-    pub async fn open(target: &'a Target) -> Result<Self, Error> {
+impl<'a> HistoryTable<'a> {
+    pub async fn open(target: &'a TableDsn) -> Result<Self, Error> {
         let named = |attribute: String, statistics: &[&str]| {
             statistics.iter().map(|name| format!("{attribute}_{name} FLOAT")).collect::<Vec<_>>()
         };
@@ -90,7 +90,7 @@ impl<'a> History<'a> {
     }
 
     /// Fills every column that is named for an attribute and a statistic. A second run replaces the first.
-    pub async fn record(mut self, items: &[Item<'_>], events: u64) -> Result<(), Error> {
+    pub async fn record(mut self, items: &[Reported<'_>], events: u64) -> Result<(), Error> {
         let columns = self.0.columns().to_vec();
         for item in items {
             let mut cells =
@@ -109,7 +109,7 @@ impl<'a> History<'a> {
     }
 }
 
-fn figure(item: &Item<'_>, column: &str, events: u64) -> Option<String> {
+fn figure(item: &Reported<'_>, column: &str, events: u64) -> Option<String> {
     let (attribute, name) = STATISTICS
         .into_iter()
         .find_map(|name| Some((column.strip_suffix(name)?.strip_suffix('_')?, name)))?;
@@ -130,7 +130,7 @@ fn figure(item: &Item<'_>, column: &str, events: u64) -> Option<String> {
 }
 
 /// Where the log has no times, the present stands in, since they are part of a key.
-fn clocks(item: &Item<'_>) -> [Option<String>; 2] {
+fn clocks(item: &Reported<'_>) -> [Option<String>; 2] {
     let now = || {
         jiff::tz::TimeZone::system()
             .to_datetime(jiff::Timestamp::now())

@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use slowlens_report::text::escape;
 
-use crate::{Class, Grouping, Item, Recording};
+use crate::{PtClass, PtGrouping, Recording, Reported};
 
 const WIDTH: usize = 74;
 
@@ -27,7 +27,7 @@ pub enum Section {
     Prepared,
 }
 
-pub struct Options<'a> {
+pub struct ReportOptions<'a> {
     pub recording: &'a Recording,
     pub sections: &'a [Section],
     /// The lines of the sections that tell of the run.
@@ -63,9 +63,9 @@ impl FromStr for Section {
 
 pub fn write(
     out: &mut impl Write,
-    grouping: &Grouping,
-    items: &[Item<'_>],
-    options: &Options<'_>,
+    grouping: &PtGrouping,
+    items: &[Reported<'_>],
+    options: &ReportOptions<'_>,
 ) -> io::Result<()> {
     if grouping.classes.is_empty() {
         return writeln!(out, "\n# No events processed.");
@@ -90,7 +90,7 @@ pub fn write(
     Ok(())
 }
 
-fn header(grouping: &Grouping, recording: &Recording) -> Vec<String> {
+fn header(grouping: &PtGrouping, recording: &Recording) -> Vec<String> {
     let total = &grouping.total;
     let [events, classes] = [total.stats.count as f64, grouping.classes.len() as f64]
         .map(|count| units::short(count, 1000.0));
@@ -109,7 +109,7 @@ fn ruled(title: &str) -> String {
     format!("{:_<width$}", format!("{title} "), width = WIDTH - 2)
 }
 
-fn rates(class: &Class) -> String {
+fn rates(class: &PtClass) -> String {
     let span = class.clocks.map(|(first, last)| last.time.duration_since(first.time).as_secs());
     let [events, time] = [class.stats.count as f64, class.seconds()].map(|amount| {
         let rate = span.filter(|&seconds| seconds > 0).map(|seconds| amount / seconds as f64);
@@ -118,7 +118,7 @@ fn rates(class: &Class) -> String {
     format!("{events} QPS, {time}x concurrency")
 }
 
-fn time_range(class: &Class) -> Option<String> {
+fn time_range(class: &PtClass) -> Option<String> {
     Some(match class.clocks? {
         (first, last) if first == last => {
             format!("Time range: all events occurred at {}", first.shown())
@@ -128,7 +128,7 @@ fn time_range(class: &Class) -> Option<String> {
 }
 
 /// The variance of the query time, over its mean.
-fn dispersion(class: &Class) -> f64 {
+fn dispersion(class: &PtClass) -> f64 {
     let figure = |name| crate::ranking::statistic(class.metric("Query_time")?, name);
     (figure("stddev").zip(figure("avg").filter(|&mean| mean > 0.0)))
         .map_or(0.0, |(deviation, mean)| deviation * deviation / mean)

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::civil::DateTime;
 use slowlens_core::{Metric, UnixMicros};
 
-use crate::Record;
+use crate::PtEvent;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Bound {
@@ -15,7 +15,7 @@ pub enum Bound {
     Instant(UnixMicros),
 }
 
-pub struct Window {
+pub struct PtWindow {
     pub since: Option<Bound>,
     pub until: Option<Bound>,
 }
@@ -32,9 +32,9 @@ impl FromStr for Bound {
             })?;
             Some(Self::Instant(UnixMicros::from_seconds(UnixMicros::now().seconds() - seconds)))
         };
-        (text.parse().ok().filter(|_| text.contains('-')))
+        (if text.contains('-') { text.parse().ok() } else { None })
             .or_else(|| short(text))
-            .or_else(|| short(&format!("{text} 00:00:00")).filter(|_| text.len() == 6))
+            .or_else(|| if text.len() == 6 { short(&format!("{text} 00:00:00")) } else { None })
             .map(Self::Clock)
             .or_else(age)
             .ok_or("expected an age like 2h, YYYY-MM-DD [HH:MM:SS] or YYMMDD [HH:MM:SS]; a MySQL expression is not evaluated")
@@ -43,7 +43,7 @@ impl FromStr for Bound {
 
 impl Bound {
     /// `None` if the event has no time.
-    fn is_reached_by(self, record: &Record<'_>) -> Option<bool> {
+    fn is_reached_by(self, record: &PtEvent<'_>) -> Option<bool> {
         let micros = record.event.metric(Metric::QUERY_TIME).unwrap_or(0) / 1000;
         Some(match self {
             Self::Clock(time) => record.clock?.time >= time,
@@ -52,8 +52,8 @@ impl Bound {
     }
 }
 
-impl Window {
-    pub fn holds(&self, record: &Record<'_>) -> bool {
+impl PtWindow {
+    pub fn holds(&self, record: &PtEvent<'_>) -> bool {
         self.since.is_none_or(|since| since.is_reached_by(record) == Some(true))
             && self.until.is_none_or(|until| until.is_reached_by(record) != Some(true))
     }

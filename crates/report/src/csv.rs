@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use crate::text::{escape, one_line};
-use crate::{Counts, DiffReport, Metric, Metrics, Rates, Report};
+use crate::{DiffReport, MetricView, Metrics, NameCounts, Rates, Report};
 
-type Statistic = fn(&Metric) -> Option<f64>;
+type Statistic = fn(&MetricView) -> Option<f64>;
 
 const SUM: Statistic = |metric| Some(metric.sum.value());
 const MEAN: Statistic = |metric| Some(metric.mean);
@@ -31,7 +31,7 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let last = ["first_seen", "last_seen", "tables", "databases", "users", "findings", "sample"];
     row(&mut out, [&first[..], &FIGURES.map(|(title, ..)| title), &last].concat())?;
     for class in &report.classes {
-        let names = |Counts(counts): &Counts| {
+        let names = |NameCounts(counts): &NameCounts| {
             text(&counts.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" "))
         };
         let (figures, sample) =

@@ -5,18 +5,20 @@ mod new_scan;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use slowlens_advisor::{PlanStep, Query, QueryAdvice};
-use slowlens_core::{Change, ClassId, Compared, Diff, Digest, GroupBy, ReviewState, Row, Stats};
+use slowlens_core::{
+    Change, ClassId, Compared, Diff, Digest, GroupBy, RankedRow, ReviewState, Stats,
+};
 
 use crate::label::label;
 use crate::model::{SCHEMA_VERSION, query, whole_second};
-use crate::{Metrics, Notice, Review, Sample, ScanEvidence, units};
+use crate::{Metrics, NoticeView, ReviewView, SampleView, ScanEvidence, units};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct DiffReport {
     pub schema_version: u32,
-    pub before: Period,
-    pub after: Period,
-    pub notices: Vec<Notice>,
+    pub before: DiffSide,
+    pub after: DiffSide,
+    pub notices: Vec<NoticeView>,
     /// The most added load first.
     pub classes: Vec<ComparedClass>,
     #[serde(skip)]
@@ -25,7 +27,7 @@ pub struct DiffReport {
 
 /// One side of the diff.
 #[derive(Clone, Debug, Serialize)]
-pub struct Period {
+pub struct DiffSide {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_seen: Option<Timestamp>,
@@ -65,9 +67,9 @@ pub struct ComparedClass {
     pub changed_plan: Option<ChangedPlan>,
     /// Of the later period, if the class is in it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sample: Option<Sample>,
+    pub sample: Option<SampleView>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub review: Option<Review>,
+    pub review: Option<ReviewView>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -91,7 +93,7 @@ impl DiffReport {
         let group_by = digests[0].group_by.clone();
         let period = |side: usize| {
             let stats = &digests[side].total.stats;
-            Period {
+            DiffSide {
                 name: names[side].clone(),
                 first_seen: stats.seen.map(|(first, _)| whole_second(first)),
                 last_seen: stats.seen.map(|(_, last)| whole_second(last)),
@@ -102,23 +104,23 @@ impl DiffReport {
         };
         let class = |compared: &Compared<'_>| {
             let (row, is_class) = (compared.row(), group_by == GroupBy::Class);
-            let rates = |row: Option<&Row>, side: usize| {
+            let rates = |row: Option<&RankedRow>, side: usize| {
                 row.map(|row| Rates::new(&row.figures.stats, seconds[side]))
             };
             let (before, after) = (rates(compared.before, 0), rates(compared.after, 1));
+            let scan = new_scan::from_log(compared.change, before.as_ref(), after.as_ref());
             ComparedClass {
                 id: row.id.to_string(),
                 fingerprint: row.name.clone(),
                 label: if is_class { label(&row.name) } else { row.name.clone() },
                 change: compared.change,
                 added_load: compared.added_load,
-                new_full_scan: new_scan::from_log(compared.change, before.as_ref(), after.as_ref())
-                    .filter(|_| is_class),
+                new_full_scan: if is_class { scan } else { None },
                 before,
                 after,
                 changed_plan: None,
-                sample: row.sample.clone().map(Sample::new),
-                review: row.review.clone().map(Review::new),
+                sample: row.sample.clone().map(SampleView::new),
+                review: row.review.clone().map(ReviewView::new),
             }
         };
         let mut notices = slowlens_core::Notice::grouped(
@@ -137,7 +139,7 @@ impl DiffReport {
             schema_version: SCHEMA_VERSION,
             before: period(0),
             after: period(1),
-            notices: notices.into_iter().map(Notice::new).collect(),
+            notices: notices.into_iter().map(NoticeView::new).collect(),
             classes: rows.iter().map(class).collect(),
             group_by,
         }
@@ -198,7 +200,7 @@ impl DiffReport {
     }
 }
 
-impl Period {
+impl DiffSide {
     /// Like `2026-01-15 09:00 to 10:00 UTC`.
     pub fn times(&self) -> Option<String> {
         Some(units::period(self.first_seen?, self.last_seen?))
@@ -262,7 +264,7 @@ impl ComparedClass {
         });
         let scan =
             self.new_full_scan.map(|evidence| new_scan::sentence(evidence, self.after.as_ref()));
-        [scan, plan, self.review.as_ref().map(Review::sentence)].into_iter().flatten().collect()
+        [scan, plan, self.review.as_ref().map(ReviewView::sentence)].into_iter().flatten().collect()
     }
 
     /// The class as the advisor takes it.

@@ -9,24 +9,24 @@ use serde_json::ser::{Formatter, Serializer};
 const INLINE_DEPTH: usize = 4;
 
 pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    value.serialize(&mut Serializer::with_formatter(&mut *out, Layout::default()))?;
+    value.serialize(&mut Serializer::with_formatter(&mut *out, JsonLayout::default()))?;
     writeln!(out)
 }
 
 /// Indents objects but not arrays: a line for each point of a timeline would bury the rest.
 #[derive(Default)]
-struct Layout {
+struct JsonLayout {
     depth: usize,
     is_empty: bool,
 }
 
-impl Layout {
+impl JsonLayout {
     fn new_line<W: ?Sized + Write>(out: &mut W, depth: usize) -> io::Result<()> {
         write!(out, "\n{:1$}", "", depth * 2)
     }
 }
 
-impl Formatter for Layout {
+impl Formatter for JsonLayout {
     fn begin_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
         (self.depth, self.is_empty) = (self.depth + 1, true);
         out.write_all(b"{")

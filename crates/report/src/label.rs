@@ -30,7 +30,7 @@ pub(crate) fn label(fingerprint: &str) -> String {
         .collect();
     let find = |words: &[&str]| outer.iter().copied().find(|&at| tokens[at].is_any(words));
     let is_query = tokens.first().is_some_and(|first| first.is_any(&VERBS) || first.is("with"));
-    let Some(verb) = find(&VERBS).filter(|_| is_query && !tables.is_empty()) else {
+    let (Some(verb), true) = (find(&VERBS), is_query && !tables.is_empty()) else {
         let text = if fingerprint.is_empty() { "(only a comment)" } else { fingerprint };
         return text.chars().take(MAX_LETTERS).collect();
     };
@@ -82,7 +82,7 @@ fn tested_columns<'a>(clause: &'a [Token<'_>]) -> impl Iterator<Item = String> +
     (1..clause.len()).filter(|&at| clause[at].is_any(&TESTS)).filter_map(|at| {
         let operand =
             clause[..at].iter().rev().take(8).find(|token| token.kind != TokenKind::Symbol)?;
-        operand.name().filter(|_| !operand.is_any(&CONNECTIVES) && !clause[at - 1].is("?"))
+        if operand.is_any(&CONNECTIVES) || clause[at - 1].is("?") { None } else { operand.name() }
     })
 }
 

@@ -18,17 +18,17 @@ pub mod text;
 mod todo;
 pub mod units;
 
-pub use diff::{ChangedPlan, ComparedClass, DiffReport, Gate, Period, Rates};
+pub use diff::{ChangedPlan, ComparedClass, DiffReport, DiffSide, Gate, Rates};
 pub use gain::{index_gain, rewrite_gain};
 pub use json::write_json;
 pub use label::subject;
 pub use latency::{Bin, Latency, Percentiles};
 pub use migration::write_migration;
 pub use model::{
-    Class, Counts, Figure, Figures, Metric, Metrics, Notice, Other, Report, Review, Sample,
-    Summary, Timeline,
+    Class, Figure, FiguresView, MetricView, Metrics, NameCounts, NoticeView, OtherView, Report,
+    ReviewView, SampleView, SummaryView, TimelineView,
 };
-pub use patterns::{Evidence, Mix, Pattern};
+pub use patterns::{MixView, PatternEvidence, PatternView};
 pub use scan::ScanEvidence;
-pub use sources::Source;
+pub use sources::SourceView;
 pub use todo::Todo;

@@ -7,7 +7,7 @@ use slowlens_advisor::{Advice, Query, QuerySample};
 use slowlens_core::{self as core, Axis, Digest, GroupBy, ReviewState, Unit, UnixMicros};
 
 use crate::label::label;
-use crate::{Latency, Mix, Pattern, units};
+use crate::{Latency, MixView, PatternView, units};
 
 pub(crate) const SCHEMA_VERSION: u32 = 1;
 
@@ -17,31 +17,31 @@ pub struct Report {
     #[serde(serialize_with = "group_by_name")]
     pub group_by: GroupBy,
     pub order_by: String,
-    pub summary: Summary,
-    pub notices: Vec<Notice>,
+    pub summary: SummaryView,
+    pub notices: Vec<NoticeView>,
     pub classes: Vec<Class>,
     /// How many rows pass the search, listed or not.
     #[serde(skip)]
     pub matches: usize,
-    pub patterns: Vec<Pattern>,
+    pub patterns: Vec<PatternView>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub other: Option<Other>,
+    pub other: Option<OtherView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<Advice>,
 }
 
 /// Of all events that pass the filters, listed or not.
 #[derive(Clone, Debug, Serialize)]
-pub struct Summary {
+pub struct SummaryView {
     pub events: u64,
     pub classes: u64,
     pub skipped: u64,
     #[serde(flatten)]
-    pub figures: Figures,
+    pub figures: FiguresView,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Notice {
+pub struct NoticeView {
     pub kind: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,22 +65,22 @@ pub struct Class {
     pub load: f64,
     pub tables: Vec<String>,
     #[serde(flatten)]
-    pub figures: Figures,
+    pub figures: FiguresView,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sample: Option<Sample>,
+    pub sample: Option<SampleView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency: Option<Latency>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mix: Option<Mix>,
+    pub mix: Option<MixView>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub review: Option<Review>,
+    pub review: Option<ReviewView>,
     /// The cap on classes may have put some of its events among the others.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Review {
+pub struct ReviewView {
     #[serde(serialize_with = "state_name")]
     pub state: ReviewState,
     pub note: String,
@@ -89,34 +89,34 @@ pub struct Review {
 
 /// The classes past the limit, together.
 #[derive(Clone, Debug, Serialize)]
-pub struct Other {
+pub struct OtherView {
     pub classes: u64,
     pub count: u64,
     pub load: f64,
     #[serde(flatten)]
-    pub figures: Figures,
+    pub figures: FiguresView,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Figures {
+pub struct FiguresView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_seen: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_seen: Option<Timestamp>,
     pub metrics: Metrics,
-    pub databases: Counts,
-    pub users: Counts,
-    pub hosts: Counts,
+    pub databases: NameCounts,
+    pub users: NameCounts,
+    pub hosts: NameCounts,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeline: Option<Timeline>,
+    pub timeline: Option<TimelineView>,
 }
 
 /// The common metrics first, and the rest by name.
 #[derive(Clone, Debug)]
-pub struct Metrics(pub Vec<Metric>);
+pub struct Metrics(pub Vec<MetricView>);
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Metric {
+pub struct MetricView {
     #[serde(skip)]
     pub name: &'static str,
     #[serde(skip)]
@@ -149,18 +149,18 @@ pub enum Figure {
 
 /// Events by name, the most frequent first.
 #[derive(Clone, Debug)]
-pub struct Counts(pub Vec<(String, u64)>);
+pub struct NameCounts(pub Vec<(String, u64)>);
 
 /// Events by the step of time in which they started. All timelines of a report share their steps.
 #[derive(Clone, Debug)]
-pub struct Timeline {
+pub struct TimelineView {
     axis: Axis,
     points: core::Timeline,
     has_times: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Sample {
+pub struct SampleView {
     pub sql: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub database: Option<String>,
@@ -188,17 +188,16 @@ impl Report {
             pt_query_id: row
                 .sample
                 .as_ref()
-                .filter(|_| group_by == GroupBy::Class)
-                .map(core::Sample::pt_query_id),
+                .and_then(|sample| (group_by == GroupBy::Class).then(|| sample.pt_query_id())),
             label: if group_by == GroupBy::Class { label(&row.name) } else { row.name.clone() },
             fingerprint: row.name,
             count: row.figures.stats.count,
             load: row.figures.stats.share_of(&total.stats),
             tables: row.tables,
-            figures: Figures::new(row.figures, axis),
-            sample: row.sample.map(Sample::new),
-            mix: row.mix.map(|mix| Mix::new(mix, seconds)),
-            review: row.review.map(Review::new),
+            figures: FiguresView::new(row.figures, axis),
+            sample: row.sample.map(SampleView::new),
+            mix: row.mix.map(|mix| MixView::new(mix, seconds)),
+            review: row.review.map(ReviewView::new),
             partial: row.partial,
         });
         Self {
@@ -208,23 +207,23 @@ impl Report {
             group_by,
             matches: digest.matches,
             order_by: digest.order.to_string(),
-            patterns: digest.patterns.into_iter().map(Pattern::new).collect(),
-            other: digest.other.map(|other| Other {
+            patterns: digest.patterns.into_iter().map(PatternView::new).collect(),
+            other: digest.other.map(|other| OtherView {
                 classes: other.rows,
                 count: other.figures.stats.count,
                 load: other.figures.stats.share_of(&total.stats),
-                figures: Figures::new(other.figures, axis),
+                figures: FiguresView::new(other.figures, axis),
             }),
-            summary: Summary {
+            summary: SummaryView {
                 events: total.stats.count,
                 classes: digest.classes,
                 skipped: digest
                     .notices
                     .iter()
                     .fold(0, |sum, notice| sum.saturating_add(notice.skipped)),
-                figures: Figures::new(total, axis),
+                figures: FiguresView::new(total, axis),
             },
-            notices: digest.notices.into_iter().map(Notice::new).collect(),
+            notices: digest.notices.into_iter().map(NoticeView::new).collect(),
         }
     }
 
@@ -261,7 +260,7 @@ impl Report {
     }
 
     /// Like `380 other classes`.
-    pub fn other_label(&self, other: &Other) -> String {
+    pub fn other_label(&self, other: &OtherView) -> String {
         let kind = self.group_by.name();
         let plural = if self.group_by == GroupBy::Class { "es" } else { "s" };
         if self.notices.iter().any(|notice| notice.kind == "class_cap") {
@@ -274,11 +273,11 @@ impl Report {
 pub(crate) fn query(
     id: &str,
     fingerprint: &str,
-    sample: &Sample,
+    sample: &SampleView,
     calls: u64,
     metrics: &Metrics,
 ) -> Query {
-    let Sample { sql, database, truncated, .. } = sample.clone();
+    let SampleView { sql, database, truncated, .. } = sample.clone();
     Query {
         id: id.to_owned(),
         fingerprint: fingerprint.to_owned(),
@@ -292,13 +291,13 @@ pub(crate) fn query(
     }
 }
 
-impl Notice {
+impl NoticeView {
     pub(crate) fn new(notice: core::Notice) -> Self {
         Self { kind: notice.kind, message: notice.message, offset_bytes: notice.offset_bytes }
     }
 }
 
-impl Review {
+impl ReviewView {
     pub(crate) fn new(review: core::Review) -> Self {
         Self { state: review.state, note: review.note, time: whole_second(review.made) }
     }
@@ -314,7 +313,7 @@ impl Review {
     }
 }
 
-impl Figures {
+impl FiguresView {
     /// Like `2026-01-15 09:00 to 10:00 UTC`.
     pub fn period(&self) -> Option<String> {
         Some(units::period(self.first_seen?, self.last_seen?))
@@ -326,14 +325,14 @@ impl Figures {
             first_seen: stats.seen.map(|(first, _)| whole_second(first)),
             last_seen: stats.seen.map(|(_, last)| whole_second(last)),
             metrics: Metrics::new(stats),
-            timeline: axis.map(|axis| Timeline {
+            timeline: axis.map(|axis| TimelineView {
                 axis,
                 points: figures.timeline,
                 has_times: stats.query_nanos().is_some(),
             }),
-            databases: Counts(figures.databases),
-            users: Counts(figures.users),
-            hosts: Counts(figures.hosts),
+            databases: NameCounts(figures.databases),
+            users: NameCounts(figures.users),
+            hosts: NameCounts(figures.hosts),
         }
     }
 }
@@ -343,25 +342,27 @@ impl Metrics {
         let mut metrics: Vec<_> =
             stats.metrics().filter(|&(metric, _)| metric != core::Metric::RUN_POSITION).collect();
         metrics.sort_by_key(|&(metric, _)| metric);
-        Self(metrics.into_iter().map(|(metric, summary)| Metric::new(metric, summary)).collect())
+        Self(
+            metrics.into_iter().map(|(metric, summary)| MetricView::new(metric, summary)).collect(),
+        )
     }
 
-    pub fn get(&self, name: &str) -> Option<&Metric> {
+    pub fn get(&self, name: &str) -> Option<&MetricView> {
         self.0.iter().find(|metric| metric.name == name)
     }
 
-    pub fn query_time(&self) -> Option<&Metric> {
+    pub fn query_time(&self) -> Option<&MetricView> {
         self.get(core::Metric::QUERY_TIME.name())
     }
 
     /// The metrics worth a row: not those that are zero throughout, nor codes, which do not add up.
-    pub fn telling(&self) -> impl Iterator<Item = &Metric> {
+    pub fn telling(&self) -> impl Iterator<Item = &MetricView> {
         const CODES: [&str; 3] = ["errno", "last_errno", "log_slow_rate_limit"];
         self.0.iter().filter(|metric| metric.sum.value() > 0.0 && !CODES.contains(&metric.name))
     }
 }
 
-impl Metric {
+impl MetricView {
     fn new(metric: core::Metric, summary: &core::Summary) -> Self {
         let unit = metric.unit();
         let figure = |kept: u128| match u64::try_from(kept) {
@@ -401,7 +402,7 @@ impl Figure {
     }
 }
 
-impl Timeline {
+impl TimelineView {
     pub fn start(&self) -> Timestamp {
         UnixMicros::from_seconds(self.axis.start_seconds).timestamp()
     }
@@ -427,7 +428,7 @@ impl Timeline {
     }
 }
 
-impl Sample {
+impl SampleView {
     pub fn new(sample: core::Sample) -> Self {
         Self {
             time: sample.rank.start.map(whole_second),
@@ -460,13 +461,13 @@ impl Serialize for Metrics {
     }
 }
 
-impl Serialize for Counts {
+impl Serialize for NameCounts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(name, count)| (name, count)))
     }
 }
 
-impl Serialize for Timeline {
+impl Serialize for TimelineView {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut timeline = serializer.serialize_struct("Timeline", 4)?;
         timeline.serialize_field("start", &self.start())?;

@@ -8,20 +8,20 @@ use crate::label::label;
 use crate::units;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Pattern {
+pub struct PatternView {
     /// The class's id.
     pub id: String,
     pub fingerprint: String,
     pub label: String,
     pub load: f64,
     #[serde(flatten)]
-    pub evidence: Evidence,
+    pub evidence: PatternEvidence,
     pub message: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Evidence {
+pub enum PatternEvidence {
     NPlusOne {
         runs: u64,
         calls: u64,
@@ -38,7 +38,7 @@ pub enum Evidence {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Mix {
+pub struct MixView {
     pub reads: u64,
     pub writes: u64,
     pub inserts: u64,
@@ -55,7 +55,7 @@ pub struct Mix {
     pub writes_per_second: Option<f64>,
 }
 
-impl Pattern {
+impl PatternView {
     pub(crate) fn new(pattern: core::Pattern) -> Self {
         let (evidence, message) = match pattern.kind {
             PatternKind::Runs(core::RunLengths { runs, events, longest }) => {
@@ -69,7 +69,7 @@ impl Pattern {
                 );
                 let batched = batched(&pattern.fingerprint).unwrap_or_default();
                 (
-                    Evidence::NPlusOne {
+                    PatternEvidence::NPlusOne {
                         runs,
                         calls: events,
                         mean_run_length,
@@ -80,11 +80,11 @@ impl Pattern {
                 )
             }
             PatternKind::LockWait(share) => (
-                Evidence::LockWait { lock_share: Some(share) },
+                PatternEvidence::LockWait { lock_share: Some(share) },
                 format!("Waits for locks {} of its time. {HOLDER}", units::percent(share)),
             ),
             PatternKind::LikelyLockWait => (
-                Evidence::LockWait { lock_share: None },
+                PatternEvidence::LockWait { lock_share: None },
                 format!(
                     "Too slow for the few rows that it touches, so it most likely waits for locks. {HOLDER}"
                 ),
@@ -96,20 +96,20 @@ impl Pattern {
 
     /// Whether it earns a place on the first screen. A run costs round trips, which no log times.
     pub fn is_notable(&self) -> bool {
-        self.load >= 0.01 || matches!(self.evidence, Evidence::NPlusOne { calls: 25.., .. })
+        self.load >= 0.01 || matches!(self.evidence, PatternEvidence::NPlusOne { calls: 25.., .. })
     }
 
     pub fn batched(&self) -> Option<&str> {
         match &self.evidence {
-            Evidence::NPlusOne { batched, .. } => Some(batched),
-            Evidence::LockWait { .. } => None,
+            PatternEvidence::NPlusOne { batched, .. } => Some(batched),
+            PatternEvidence::LockWait { .. } => None,
         }
     }
 }
 
 const HOLDER: &str = "Look for the long transaction or the statement that holds them.";
 
-impl Mix {
+impl MixView {
     /// `seconds` is the length of the whole digest, so that the rates of its tables add up.
     pub(crate) fn new(mix: core::Mix, seconds: Option<f64>) -> Self {
         let (reads, writes) = (mix.selects, mix.writes());

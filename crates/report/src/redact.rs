@@ -7,7 +7,7 @@ use slowlens_fingerprint::pt::QueryId;
 use slowlens_fingerprint::{batched, redact, redact_fingerprint};
 
 use crate::label::label;
-use crate::{DiffReport, Evidence, Figures, Report, Sample};
+use crate::{DiffReport, FiguresView, PatternEvidence, Report, SampleView};
 
 const LEFT_OUT: &str = "The details are left out by --redact.";
 
@@ -25,7 +25,7 @@ impl Report {
                 };
                 class.tables.retain(|table| class.fingerprint == known || is_named(table));
             }
-            class.sample.iter_mut().for_each(Sample::redact);
+            class.sample.iter_mut().for_each(SampleView::redact);
             // That tool's fingerprint can keep part of a value, which its hash would let anyone confirm.
             if let Some((id, sample)) = class.pt_query_id.as_mut().zip(class.sample.as_ref()) {
                 *id = QueryId::of_statement(sample.sql.as_bytes()).to_string();
@@ -33,13 +33,13 @@ impl Report {
         }
         let figures = self.classes.iter_mut().map(|class| &mut class.figures);
         let others = self.other.iter_mut().map(|other| &mut other.figures);
-        figures.chain(others).chain([&mut self.summary.figures]).for_each(Figures::redact);
+        figures.chain(others).chain([&mut self.summary.figures]).for_each(FiguresView::redact);
         for pattern in &mut self.patterns {
             let listed = self.classes.iter().find(|class| class.id == pattern.id);
             pattern.fingerprint = listed
                 .map_or_else(|| redact(&pattern.fingerprint), |class| class.fingerprint.clone());
             pattern.label = label(&pattern.fingerprint);
-            if let Evidence::NPlusOne { batched: text, .. } = &mut pattern.evidence {
+            if let PatternEvidence::NPlusOne { batched: text, .. } = &mut pattern.evidence {
                 *text = batched(&pattern.fingerprint).unwrap_or_default();
             }
         }
@@ -54,25 +54,25 @@ impl DiffReport {
                 class.fingerprint = fingerprint(&class.fingerprint, class.sample.as_ref());
                 class.label = label(&class.fingerprint);
             }
-            class.sample.iter_mut().for_each(Sample::redact);
+            class.sample.iter_mut().for_each(SampleView::redact);
         }
     }
 }
 
-impl Sample {
+impl SampleView {
     pub fn redact(&mut self) {
         (self.sql, self.user, self.host) = (redact(&self.sql), None, None);
     }
 }
 
-impl Figures {
+impl FiguresView {
     fn redact(&mut self) {
         self.users.0.clear();
         self.hosts.0.clear();
     }
 }
 
-fn fingerprint(fingerprint: &str, sample: Option<&Sample>) -> String {
+fn fingerprint(fingerprint: &str, sample: Option<&SampleView>) -> String {
     redact_fingerprint(
         fingerprint,
         sample.filter(|sample| !sample.truncated).map(|sample| &*sample.sql),

@@ -1,10 +1,10 @@
 //! How one class fares on each server, and where it stands out.
 
 use serde::Serialize;
-use slowlens_core::{Digest, Metric, Outlier, Row, Summary};
+use slowlens_core::{Digest, Metric, Outlier, RankedRow, Summary};
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Source {
+pub struct SourceView {
     pub name: String,
     pub count: u64,
     /// Its share of the class's load, from 0 to 1.
@@ -19,13 +19,13 @@ pub struct Source {
     pub outlier: Option<Outlier>,
 }
 
-impl Source {
+impl SourceView {
     /// Of a digest of one class by source, in its order.
     pub fn all(digest: &Digest) -> Vec<Self> {
         let outliers =
             Outlier::among(&digest.rows.iter().map(|row| &row.figures.stats).collect::<Vec<_>>());
         let seconds = |nanos| Metric::QUERY_TIME.unit().scale(nanos);
-        let source = |(row, outlier): (&Row, _)| {
+        let source = |(row, outlier): (&RankedRow, _)| {
             let (stats, times) = (&row.figures.stats, row.figures.stats.get(Metric::QUERY_TIME));
             Self {
                 name: row.name.clone(),

@@ -15,12 +15,12 @@ use slowlens_core::GroupBy;
 
 pub use self::diff::write_diff;
 pub use self::page::escape;
-use self::page::{BOLD, DIM, PLAIN, Page};
+use self::page::{BOLD, DIM, PLAIN, Screen};
 pub(crate) use self::sql::one_line;
 use crate::Report;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options<'a> {
+pub struct TextOptions<'a> {
     /// Names the input.
     pub title: &'a str,
     /// No line is wider, except a statement with a name or a value that is.
@@ -30,8 +30,8 @@ pub struct Options<'a> {
     pub details: usize,
 }
 
-pub fn write(out: &mut impl Write, report: &Report, options: Options<'_>) -> io::Result<()> {
-    let mut page = Page::new(options.columns, options.colour);
+pub fn write(out: &mut impl Write, report: &Report, options: TextOptions<'_>) -> io::Result<()> {
+    let mut page = Screen::new(options.columns, options.colour);
     heading(&mut page, report, options.title);
     if report.summary.events > 0 {
         page.blank();
@@ -58,7 +58,7 @@ pub fn write(out: &mut impl Write, report: &Report, options: Options<'_>) -> io:
     out.write_all(page.text().as_bytes())
 }
 
-fn heading(page: &mut Page, report: &Report, title: &str) {
+fn heading(page: &mut Screen, report: &Report, title: &str) {
     let (summary, mut parts) = (&report.summary, vec![(BOLD, title.to_owned())]);
     parts.extend(report.headline().into_iter().map(|part| (PLAIN, part)));
     if summary.skipped > 0 {

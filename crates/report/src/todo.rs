@@ -4,7 +4,7 @@ use serde::Serialize;
 use slowlens_advisor::{IndexAdvice, QueryAdvice};
 use slowlens_core::{GroupBy, ReviewState};
 
-use crate::{Class, Evidence, Report, ScanEvidence, index_gain, rewrite_gain, scan, units};
+use crate::{Class, PatternEvidence, Report, ScanEvidence, index_gain, rewrite_gain, scan, units};
 
 const MAX_TODOS: usize = 4;
 /// Less of the load is not worth anyone's first minute.
@@ -85,7 +85,7 @@ impl Report {
         {
             (format!("Rewrite {label}."), format!("That takes it {}.", rewrite_gain(rewrite)))
         } else if let Some(pattern) = pattern {
-            let verb = if matches!(pattern.evidence, Evidence::NPlusOne { .. }) {
+            let verb = if matches!(pattern.evidence, PatternEvidence::NPlusOne { .. }) {
                 "Batch"
             } else {
                 "Find what blocks"

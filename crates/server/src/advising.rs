@@ -19,13 +19,13 @@ const CAPACITY: usize = 64;
 
 pub struct Advising {
     adviser: Adviser,
-    state: Mutex<State>,
+    state: Mutex<Remembered>,
     /// Counts the answers.
     answers: watch::Sender<u64>,
 }
 
 #[derive(Default)]
-struct State {
+struct Remembered {
     /// Each with the time at which it expires, the newest first.
     advice: VecDeque<(Arc<Advice>, Instant)>,
     failure: Option<(&'static str, Instant)>,

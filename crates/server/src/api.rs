@@ -19,14 +19,14 @@ use slowlens_pages::{AdviceStatus, Details, Frame, Parameters};
 use slowlens_report::{text, write_json};
 
 use crate::Site;
-use crate::failure::Failure;
+use crate::failure::HttpError;
 use crate::routes::Asked;
 
 /// How long a program waits for advice. It is short of the limit on a request.
 const ADVICE_WAIT: Duration = Duration::from_secs(25);
 const MARKDOWN_DETAILS: usize = 5;
 
-type ApiReply = Result<Response, Failure>;
+type ApiReply = Result<Response, HttpError>;
 type Body<T> = Result<Json<T>, JsonRejection>;
 
 #[derive(Deserialize)]
@@ -59,7 +59,7 @@ pub(crate) async fn digest(
         frame.advice = AdviceStatus::Failed("The database server had not answered yet.");
     }
     let layout =
-        text::Options { title: &frame.title, details: MARKDOWN_DETAILS, ..Default::default() };
+        text::TextOptions { title: &frame.title, details: MARKDOWN_DETAILS, ..Default::default() };
     reply(format, |out| export::report(out, format, (&frame, report), &selection, layout))
 }
 
@@ -99,17 +99,17 @@ pub(crate) async fn advice(
     let selection = advise::selection(&site.selection(&parameters)?);
     let (frame, report) = site.report(site.bare_frame(), &selection, Some(ADVICE_WAIT)).await?;
     match (report.advice, frame.advice) {
-        (_, AdviceStatus::Pending) => Err(Failure::new(
+        (_, AdviceStatus::Pending) => Err(HttpError::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "the database server has not answered yet",
         )
         .hint("try again in a moment")),
         (Some(advice), _) => reply(format, |out| export::advice(out, format, &advice)),
-        (None, AdviceStatus::Failed(cause)) => Err(Failure::new(StatusCode::BAD_GATEWAY, cause)),
+        (None, AdviceStatus::Failed(cause)) => Err(HttpError::new(StatusCode::BAD_GATEWAY, cause)),
         (None, _) if report.classes.is_empty() => {
-            Err(Failure::new(StatusCode::NOT_FOUND, "no query passes the filters"))
+            Err(HttpError::new(StatusCode::NOT_FOUND, "no query passes the filters"))
         }
-        (None, _) => Err(Failure::new(StatusCode::NOT_FOUND, "there is no advice")
+        (None, _) => Err(HttpError::new(StatusCode::NOT_FOUND, "there is no advice")
             .hint("start slowlens with --dsn or --schema")),
     }
 }
@@ -129,10 +129,10 @@ pub(crate) async fn review(
     State(site): State<Arc<Site>>,
     Path(id): Path<String>,
     body: Body<ReviewBody>,
-) -> Result<StatusCode, Failure> {
+) -> Result<StatusCode, HttpError> {
     let (class, Json(ReviewBody { state, note })) = (digest::class_id(&id)?, body?);
     if !matches!(&*state, "reviewed" | "ignored") {
-        return Err(Failure::bad(format!(
+        return Err(HttpError::bad(format!(
             "state cannot be `{state}`: expected `reviewed` or `ignored`"
         )));
     }
@@ -145,11 +145,11 @@ pub(crate) async fn review(
 pub(crate) async fn clear_review(
     State(site): State<Arc<Site>>,
     Path(id): Path<String>,
-) -> Result<StatusCode, Failure> {
+) -> Result<StatusCode, HttpError> {
     let class = digest::class_id(&id)?;
     match site.pool.run(move |store| Ok(store.clear_review(class)?)).await? {
         true => Ok(StatusCode::NO_CONTENT),
-        false => Err(Failure::new(StatusCode::NOT_FOUND, "the class has no review")),
+        false => Err(HttpError::new(StatusCode::NOT_FOUND, "the class has no review")),
     }
 }
 
@@ -172,7 +172,7 @@ pub(crate) async fn annotate(
 pub(crate) async fn remove_annotation(
     State(site): State<Arc<Site>>,
     Path(id): Path<i64>,
-) -> Result<StatusCode, Failure> {
+) -> Result<StatusCode, HttpError> {
     site.pool.run(move |store| notes::remove_annotation(store, id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -196,7 +196,7 @@ pub(crate) async fn openapi() -> ApiReply {
 }
 
 /// Takes the parameter out.
-fn format(parameters: &mut Parameters, known: &[Format]) -> Result<Format, Failure> {
+fn format(parameters: &mut Parameters, known: &[Format]) -> Result<Format, HttpError> {
     Ok(Format::among(parameters.remove("format").as_deref().unwrap_or("json"), known)?)
 }
 
@@ -207,7 +207,7 @@ fn json(value: &impl Serialize) -> ApiReply {
 /// Any format but JSON is a download, so that a browser never shows it as part of this site.
 fn reply(format: Format, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> ApiReply {
     let mut bytes = Vec::new();
-    write(&mut bytes).map_err(Failure::internal)?;
+    write(&mut bytes).map_err(HttpError::internal)?;
     let (kind, extension) = match format {
         Format::Json => {
             return Ok(([(header::CONTENT_TYPE, "application/json")], bytes).into_response());

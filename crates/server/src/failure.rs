@@ -9,13 +9,13 @@ use slowlens_app::{Error, Fault};
 use slowlens_core::SelectionError;
 
 #[derive(Clone)]
-pub(crate) struct Failure {
+pub(crate) struct HttpError {
     pub status: StatusCode,
     pub cause: String,
     hint: Option<String>,
 }
 
-impl Failure {
+impl HttpError {
     pub fn new(status: StatusCode, cause: impl ToString) -> Self {
         Self { status, cause: cause.to_string(), hint: None }
     }
@@ -67,8 +67,8 @@ impl Failure {
     }
 }
 
-/// The body comes later, from [`Failure::present`], which knows who is asking.
-impl IntoResponse for Failure {
+/// The body comes later, from [`HttpError::present`], which knows who is asking.
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let mut response = self.status.into_response();
         response.extensions_mut().insert(self);
@@ -76,7 +76,7 @@ impl IntoResponse for Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         let of_store = |status| Self::new(status, format!("cannot use the store: {error}"));
         match error.fault() {
@@ -97,7 +97,7 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<JsonRejection> for Failure {
+impl From<JsonRejection> for HttpError {
     fn from(rejection: JsonRejection) -> Self {
         let status = if rejection.status() == StatusCode::UNPROCESSABLE_ENTITY {
             StatusCode::BAD_REQUEST
@@ -108,7 +108,7 @@ impl From<JsonRejection> for Failure {
     }
 }
 
-impl From<slowlens_pages::Error> for Failure {
+impl From<slowlens_pages::Error> for HttpError {
     fn from(error: slowlens_pages::Error) -> Self {
         Self::internal(error)
     }

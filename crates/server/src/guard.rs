@@ -11,8 +11,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use slowlens_pages::Parameters;
 
-use crate::Token;
-use crate::failure::Failure;
+use crate::AccessToken;
+use crate::failure::HttpError;
 
 const MAX_ADDRESS_BYTES: usize = 8192;
 const MAX_TIME: Duration = Duration::from_secs(30);
@@ -31,7 +31,7 @@ const HEADERS: [(HeaderName, &str); 5] = [
 ];
 
 pub(crate) struct Guard {
-    pub token: Option<Token>,
+    pub token: Option<AccessToken>,
     /// A browser shares cookies between the ports of a host.
     pub port: u16,
 }
@@ -43,13 +43,13 @@ pub(crate) async fn guard(
 ) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
     let answer = match guard.check(&request, is_api) {
-        Ok(None) => {
-            tokio::time::timeout(MAX_TIME, next.run(request)).await.map_err(|_| Failure::too_slow())
-        }
+        Ok(None) => tokio::time::timeout(MAX_TIME, next.run(request))
+            .await
+            .map_err(|_| HttpError::too_slow()),
         Ok(Some(response)) => Ok(response),
         Err(failure) => Err(failure),
     };
-    let mut response = Failure::present(answer.into_response(), is_api);
+    let mut response = HttpError::present(answer.into_response(), is_api);
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
@@ -58,14 +58,14 @@ pub(crate) async fn guard(
 
 impl Guard {
     /// Gives the response to a request that only logs in.
-    fn check(&self, request: &Request, is_api: bool) -> Result<Option<Response>, Failure> {
+    fn check(&self, request: &Request, is_api: bool) -> Result<Option<Response>, HttpError> {
         let (headers, uri) = (request.headers(), request.uri());
         let host = text(headers, header::HOST.as_str()).unwrap_or_default();
         if uri.path_and_query().is_some_and(|address| address.as_str().len() > MAX_ADDRESS_BYTES) {
-            return Err(Failure::new(StatusCode::URI_TOO_LONG, "the address is too long"));
+            return Err(HttpError::new(StatusCode::URI_TOO_LONG, "the address is too long"));
         }
         if !request.method().is_safe() && !is_same_origin(headers, host) {
-            return Err(Failure::new(
+            return Err(HttpError::new(
                 StatusCode::FORBIDDEN,
                 "a page of another origin cannot write here",
             ));
@@ -73,7 +73,7 @@ impl Guard {
         let Some(token) = &self.token else {
             return match is_loopback(host) {
                 true => Ok(None),
-                false => Err(Failure::new(
+                false => Err(HttpError::new(
                     StatusCode::FORBIDDEN,
                     "slowlens answers only at localhost or a loopback address",
                 )
@@ -108,7 +108,7 @@ impl Guard {
         {
             return Ok(None);
         }
-        Err(Failure::new(StatusCode::UNAUTHORIZED, "this report needs its token")
+        Err(HttpError::new(StatusCode::UNAUTHORIZED, "this report needs its token")
             .hint("open the address that slowlens printed, or add ?token= to this one; a program sends `Authorization: Bearer TOKEN`"))
     }
 }

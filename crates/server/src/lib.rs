@@ -14,6 +14,6 @@ mod token;
 
 pub use advising::Advising;
 pub use pool::Pool;
-pub use server::{Error, Server};
+pub use server::{ListenError, WebServer};
 pub use site::Site;
-pub use token::Token;
+pub use token::AccessToken;

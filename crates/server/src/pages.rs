@@ -10,14 +10,14 @@ use slowlens_app::advise;
 use slowlens_pages::Tab;
 
 use crate::Site;
-use crate::failure::Failure;
+use crate::failure::HttpError;
 use crate::routes::Asked;
 
 /// How long a page waits for advice before it is sent without, to fill in later.
 const OVERVIEW_WAIT: Duration = Duration::from_millis(150);
 const ADVICE_WAIT: Duration = Duration::from_secs(2);
 
-type PageReply = Result<Html<String>, Failure>;
+type PageReply = Result<Html<String>, HttpError>;
 
 pub(crate) async fn overview(State(site): State<Arc<Site>>, Asked(parameters): Asked) -> PageReply {
     let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);

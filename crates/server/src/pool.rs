@@ -6,7 +6,7 @@ use slowlens_app::Error;
 use slowlens_store::{Interrupter, Store};
 use tokio::sync::Semaphore;
 
-use crate::failure::Failure;
+use crate::failure::HttpError;
 
 /// So many requests read the store at a time as there are connections.
 pub struct Pool {
@@ -25,12 +25,12 @@ impl Pool {
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Store) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, HttpError> {
         // Waiting here, and not on a thread, lets an abandoned request leave the queue.
-        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Failure::internal)?;
+        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(HttpError::internal)?;
         let mut store = lock(&self.idle)
             .pop()
-            .ok_or_else(|| Failure::internal("a connection to the store was lost"))?;
+            .ok_or_else(|| HttpError::internal("a connection to the store was lost"))?;
         let abandon = Abandon(Arc::new(Mutex::new(Some(store.interrupter()))));
         let (idle, interrupter) = (Arc::clone(&self.idle), Arc::clone(&abandon.0));
         let task = tokio::task::spawn_blocking(move || {
@@ -40,7 +40,7 @@ impl Pool {
             drop(turn);
             result
         });
-        Ok(task.await.map_err(Failure::internal)??)
+        Ok(task.await.map_err(HttpError::internal)??)
     }
 }
 

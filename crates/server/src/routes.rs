@@ -10,7 +10,7 @@ use axum::routing::{delete, get, post, put};
 use axum::{Router, middleware};
 use slowlens_pages::{DIGEST_PATH, Parameters, assets};
 
-use crate::failure::Failure;
+use crate::failure::HttpError;
 use crate::guard::{Guard, guard};
 use crate::{Site, api, pages};
 
@@ -42,7 +42,7 @@ pub(crate) fn router(site: Site, port: u16) -> Router {
     }
     router
         .fallback(async |uri: Uri| {
-            Failure::new(StatusCode::NOT_FOUND, format!("there is nothing at {}", uri.path()))
+            HttpError::new(StatusCode::NOT_FOUND, format!("there is nothing at {}", uri.path()))
         })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(

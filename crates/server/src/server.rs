@@ -12,7 +12,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, watch};
 
-use crate::{Site, Token, routes};
+use crate::{AccessToken, Site, routes};
 
 /// How long requests under way may take to finish after a signal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -21,8 +21,8 @@ const HEAD_TIME: Duration = Duration::from_secs(10);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_CONNECTIONS: u32 = 512;
 
-/// A bound socket. Connections wait until [`Server::run`] is called.
-pub struct Server {
+/// A bound socket. Connections wait until [`WebServer::run`] is called.
+pub struct WebServer {
     listener: TcpListener,
     address: SocketAddr,
     site: Site,
@@ -31,29 +31,29 @@ pub struct Server {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum ListenError {
     #[error("cannot listen on {0}: the port is in use")]
     PortInUse(SocketAddr),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: io::Error },
 }
 
-impl Server {
+impl WebServer {
     /// Port 0 picks a free port.
-    pub async fn bind(address: SocketAddr, mut site: Site) -> Result<Server, Error> {
-        let failed = |cause| Error::listening(address, cause);
+    pub async fn bind(address: SocketAddr, mut site: Site) -> Result<WebServer, ListenError> {
+        let failed = |cause| ListenError::listening(address, cause);
         let has_own_token = site.token.is_none() && !address.ip().is_loopback();
         if has_own_token {
-            site.token = Some(Token::generate().map_err(failed)?);
+            site.token = Some(AccessToken::generate().map_err(failed)?);
         }
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        Ok(Server { listener, address, site, has_own_token })
+        Ok(WebServer { listener, address, site, has_own_token })
     }
 
     /// The address to print.
     pub fn url(&self) -> String {
-        self.url_with(self.site.token.as_ref().filter(|_| self.has_own_token))
+        self.url_with(if self.has_own_token { self.site.token.as_ref() } else { None })
     }
 
     /// The address that logs a browser in.
@@ -61,7 +61,7 @@ impl Server {
         self.url_with(self.site.token.as_ref())
     }
 
-    fn url_with(&self, token: Option<&Token>) -> String {
+    fn url_with(&self, token: Option<&AccessToken>) -> String {
         let address = if self.address.ip().is_unspecified() {
             format!("localhost:{}", self.address.port())
         } else {
@@ -112,7 +112,7 @@ impl Server {
     }
 }
 
-impl Error {
+impl ListenError {
     /// The next step to take, if one is known.
     pub fn hint(&self) -> Option<String> {
         match self {

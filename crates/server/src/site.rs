@@ -6,12 +6,12 @@ use std::time::Duration;
 use slowlens_app::diff::{self, Split};
 use slowlens_app::{advise, digest};
 use slowlens_core::{GroupBy, Selection, parse_duration};
-use slowlens_pages::{AdviceStatus, Details, Frame, Parameters, Served};
+use slowlens_pages::{AdviceStatus, Details, Frame, Parameters, ServedState};
 use slowlens_report::{DiffReport, Report};
 
-use crate::Token;
+use crate::AccessToken;
 use crate::advising::Advising;
-use crate::failure::Failure;
+use crate::failure::HttpError;
 use crate::pool::Pool;
 
 /// A lighter class is no reason to ask the database again for an overview.
@@ -26,14 +26,14 @@ pub struct Site {
     /// Where the pages get their plans and advice. Without it, they show what the store has kept.
     pub advising: Option<Arc<Advising>>,
     /// What every request must show. On any address but loopback, one is made if there is none.
-    pub token: Option<Token>,
+    pub token: Option<AccessToken>,
     pub redacts: bool,
     pub is_following: bool,
     pub is_temporary: bool,
 }
 
 impl Site {
-    pub(crate) fn selection(&self, parameters: &Parameters) -> Result<Selection, Failure> {
+    pub(crate) fn selection(&self, parameters: &Parameters) -> Result<Selection, HttpError> {
         Ok(digest::narrow(&self.selection, parameters.pairs(), self.redacts)?)
     }
 
@@ -43,7 +43,7 @@ impl Site {
         frame: Frame,
         selection: &Selection,
         wait: Option<Duration>,
-    ) -> Result<(Frame, Report), Failure> {
+    ) -> Result<(Frame, Report), HttpError> {
         self.show(frame, self.read(selection.clone()).await?, selection, wait).await
     }
 
@@ -54,7 +54,7 @@ impl Site {
         id: &str,
         selection: &Selection,
         wait: Duration,
-    ) -> Result<((Frame, Report), Details), Failure> {
+    ) -> Result<((Frame, Report), Details), HttpError> {
         let (class, view, redacts) = (digest::class_id(id)?, selection.clone(), self.redacts);
         let (mut report, (alone, details)) = tokio::try_join!(
             self.read(digest::among_all(class, selection)),
@@ -64,7 +64,7 @@ impl Site {
         Ok((self.show(frame, report, selection, Some(wait)).await?, details))
     }
 
-    pub(crate) async fn diff(&self, mut parameters: Parameters) -> Result<DiffReport, Failure> {
+    pub(crate) async fn diff(&self, mut parameters: Parameters) -> Result<DiffReport, HttpError> {
         let [at, window, since, until] =
             ["at", "window", "before-since", "before-until"].map(|name| parameters.remove(name));
         let selection = self.selection(&parameters)?;
@@ -78,7 +78,7 @@ impl Site {
             let seconds = window.map(|window| {
                 let cause =
                     format!("window cannot be `{window}`: expected a length of time, like `1h`");
-                parse_duration(&window).map(|length| length.as_secs()).ok_or(Failure::bad(cause))
+                parse_duration(&window).map(|length| length.as_secs()).ok_or(HttpError::bad(cause))
             });
             Split::Around { at, seconds: seconds.transpose()? }
         };
@@ -91,7 +91,7 @@ impl Site {
     }
 
     /// Changes whenever a page might.
-    pub(crate) async fn version(&self) -> Result<String, Failure> {
+    pub(crate) async fn version(&self) -> Result<String, HttpError> {
         let answers = self.advising.as_ref().map_or(0, |advising| *advising.answers().borrow());
         Ok(format!("{}-{answers}", self.pool.run(|store| Ok(store.version()?)).await?))
     }
@@ -102,7 +102,7 @@ impl Site {
     }
 
     /// It is read before the figures, so that a page never claims a newer version than it shows.
-    pub(crate) async fn frame(&self, parameters: &Parameters) -> Result<Frame, Failure> {
+    pub(crate) async fn frame(&self, parameters: &Parameters) -> Result<Frame, HttpError> {
         let Self { is_following, is_temporary, .. } = *self;
         let (version, parameters) = (self.version().await?, parameters.clone());
         let (mut choices, marks) =
@@ -110,11 +110,11 @@ impl Site {
         if self.redacts {
             (choices.users, choices.tags) = Default::default();
         }
-        let served = Some(Served { parameters, choices, version, is_following, is_temporary });
+        let served = Some(ServedState { parameters, choices, version, is_following, is_temporary });
         Ok(Frame { marks, served, ..self.bare_frame() })
     }
 
-    async fn read(&self, selection: Selection) -> Result<Report, Failure> {
+    async fn read(&self, selection: Selection) -> Result<Report, HttpError> {
         self.pool.run(move |store| digest::of_store(store, &selection)).await
     }
 
@@ -124,7 +124,7 @@ impl Site {
         mut report: Report,
         selection: &Selection,
         wait: Option<Duration>,
-    ) -> Result<(Frame, Report), Failure> {
+    ) -> Result<(Frame, Report), HttpError> {
         let has_classes = report.group_by == GroupBy::Class && !report.classes.is_empty();
         if has_classes && let Some(wait) = wait {
             frame.advice = self.add_fresh_advice(&mut report, selection, wait).await?;
@@ -142,7 +142,7 @@ impl Site {
         report: &mut Report,
         selection: &Selection,
         wait: Duration,
-    ) -> Result<AdviceStatus, Failure> {
+    ) -> Result<AdviceStatus, HttpError> {
         let Some(advising) = &self.advising else { return Ok(AdviceStatus::NoConnection) };
         let is_alone = report.classes.len() == 1;
         let notable = (report.classes.iter().take(advise::CLASSES))

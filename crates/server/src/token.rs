@@ -8,9 +8,9 @@ const MIN_CHARS: usize = 8;
 
 /// It has only characters that can stand in an address and a cookie as they are.
 #[derive(Clone)]
-pub struct Token(String);
+pub struct AccessToken(String);
 
-impl Token {
+impl AccessToken {
     pub(crate) fn generate() -> std::io::Result<Self> {
         let mut bytes = [0; 16];
         getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string()))?;
@@ -26,7 +26,7 @@ impl Token {
     }
 }
 
-impl FromStr for Token {
+impl FromStr for AccessToken {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {

@@ -5,7 +5,7 @@ mod support;
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 
-use slowlens_server::{Server, Site};
+use slowlens_server::{Site, WebServer};
 use support::{ANY_PORT, Running, SLOW, shop, site};
 
 #[test]
@@ -33,7 +33,7 @@ fn every_response_has_the_content_security_policy() {
 async fn any_other_address_gets_a_token_and_a_busy_port_is_explained() {
     let url = async |address: &str, token: Option<&str>| {
         let site = Site { token: token.map(|token| token.parse().unwrap()), ..site(&[]) };
-        Server::bind(address.parse().unwrap(), site).await.unwrap().url()
+        WebServer::bind(address.parse().unwrap(), site).await.unwrap().url()
     };
     assert_eq!(url("0.0.0.0:0", None).await.split_once("/?token=").unwrap().1.len(), 32);
     assert!(
@@ -43,7 +43,7 @@ async fn any_other_address_gets_a_token_and_a_busy_port_is_explained() {
 
     let taken = TcpListener::bind(ANY_PORT).unwrap();
     let address = taken.local_addr().unwrap();
-    let error = Server::bind(address, site(&[])).await.err().unwrap();
+    let error = WebServer::bind(address, site(&[])).await.err().unwrap();
     assert_eq!(error.to_string(), format!("cannot listen on {address}: the port is in use"));
     assert!(error.hint().unwrap().contains("--listen 127.0.0.1:0"));
 }

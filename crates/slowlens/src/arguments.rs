@@ -34,54 +34,54 @@ Examples:
 #[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
-    pub digest: digest::Arguments,
+    pub digest: digest::DigestArgs,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Rank the query classes and print a report
     #[command(after_help = digest::EXAMPLES)]
-    Digest(digest::Arguments),
+    Digest(digest::DigestArgs),
     /// Explain the top classes on a live server and suggest indexes
     #[command(after_help = advise::EXAMPLES)]
-    Advise(advise::Arguments),
+    Advise(advise::AdviseArgs),
     /// Show the report in a browser
     #[command(after_help = serve::EXAMPLES)]
-    Serve(serve::Arguments),
+    Serve(serve::ServeArgs),
     /// Say what is new, gone, slower and faster between two logs, or around a moment in a store
     #[command(after_help = diff::EXAMPLES)]
-    Diff(diff::Arguments),
+    Diff(diff::DiffArgs),
     /// Add logs to a store, or keep following one
     #[command(after_help = ingest::EXAMPLES)]
-    Ingest(ingest::Arguments),
+    Ingest(ingest::IngestArgs),
     /// Mark a moment in a store, such as a release
     #[command(after_help = annotate::EXAMPLES)]
-    Annotate(annotate::Arguments),
+    Annotate(annotate::AnnotateArgs),
     /// Mark classes in a store as reviewed or ignored
     #[command(after_help = review::EXAMPLES)]
-    Review(review::Arguments),
+    Review(review::ReviewArgs),
     /// Roll up or expire the old figures of a store
     #[command(after_help = prune::EXAMPLES)]
-    Prune(prune::Arguments),
+    Prune(prune::PruneArgs),
     /// Copy the history of a SQLite store into ClickHouse
     #[command(after_help = copy::EXAMPLES)]
-    Copy(copy::Arguments),
+    Copy(copy::CopyArgs),
     /// Print the class id and the fingerprint of a statement
     #[command(after_help = fingerprint::EXAMPLES)]
-    Fingerprint(fingerprint::Arguments),
+    Fingerprint(fingerprint::FingerprintArgs),
     /// Check a server's logging and the account's privileges, and print what would mend them
     #[command(after_help = doctor::EXAMPLES)]
-    Doctor(doctor::Arguments),
+    Doctor(doctor::DoctorArgs),
     /// Stand in for pt-query-digest, with its flags, ids and outputs
     #[command(after_help = pt::EXAMPLES)]
-    PtQueryDigest(pt::Arguments),
+    PtQueryDigest(pt::PtArgs),
     /// Print a shell's completion script
     #[command(after_help = manual::EXAMPLES)]
     Completions(manual::Completions),
     /// Print a manual page, for `slowlens man | man -l -`
-    Man(manual::Page),
+    Man(manual::ManPage),
 }
 
 #[derive(Args)]

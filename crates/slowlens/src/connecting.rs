@@ -15,7 +15,7 @@ use crate::messages;
 
 #[derive(Args)]
 #[command(next_help_heading = "Server")]
-pub struct Connection {
+pub struct DsnFlags {
     /// The server to ask: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE] [env: SLOWLENS_DSN]
     // Text, because clap would repeat a value that fails to parse, password and all.
     #[arg(long, value_name = "URL")]
@@ -29,7 +29,7 @@ pub struct Connection {
 #[command(next_help_heading = "Server")]
 pub struct Connecting {
     #[command(flatten)]
-    pub connection: Connection,
+    pub connection: DsnFlags,
     /// Advise with no server, from the output of `mysqldump --no-data`
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
@@ -41,7 +41,7 @@ pub struct Connecting {
     probe_time: Option<Duration>,
 }
 
-impl Connection {
+impl DsnFlags {
     /// Whether a flag names a server. A variable in the environment is no reason to contact one.
     pub fn is_asked(&self) -> bool {
         self.dsn.is_some() || self.defaults_file.is_some()

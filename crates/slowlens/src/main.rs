@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::arguments::{Cli, Command};
+use crate::arguments::{Cli, CliCommand};
 use crate::failure::Failure;
 
 fn main() -> ExitCode {
@@ -25,20 +25,20 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<(), Failure> {
-    match cli.command.unwrap_or(Command::Digest(cli.digest)) {
-        Command::Digest(arguments) => commands::digest::run(&arguments),
-        Command::Advise(arguments) => commands::advise::run(&arguments),
-        Command::Serve(arguments) => commands::serve::run(&arguments),
-        Command::Ingest(arguments) => commands::ingest::run(&arguments),
-        Command::Diff(arguments) => commands::diff::run(&arguments),
-        Command::Annotate(arguments) => commands::annotate::run(&arguments),
-        Command::Review(arguments) => commands::review::run(&arguments),
-        Command::Prune(arguments) => commands::prune::run(&arguments),
-        Command::Copy(arguments) => commands::copy::run(&arguments),
-        Command::Doctor(arguments) => commands::doctor::run(&arguments),
-        Command::PtQueryDigest(arguments) => commands::pt::run(&arguments),
-        Command::Completions(arguments) => commands::manual::completions(&arguments),
-        Command::Man(arguments) => commands::manual::man(&arguments),
-        Command::Fingerprint(arguments) => commands::fingerprint::run(&arguments),
+    match cli.command.unwrap_or(CliCommand::Digest(cli.digest)) {
+        CliCommand::Digest(arguments) => commands::digest::run(&arguments),
+        CliCommand::Advise(arguments) => commands::advise::run(&arguments),
+        CliCommand::Serve(arguments) => commands::serve::run(&arguments),
+        CliCommand::Ingest(arguments) => commands::ingest::run(&arguments),
+        CliCommand::Diff(arguments) => commands::diff::run(&arguments),
+        CliCommand::Annotate(arguments) => commands::annotate::run(&arguments),
+        CliCommand::Review(arguments) => commands::review::run(&arguments),
+        CliCommand::Prune(arguments) => commands::prune::run(&arguments),
+        CliCommand::Copy(arguments) => commands::copy::run(&arguments),
+        CliCommand::Doctor(arguments) => commands::doctor::run(&arguments),
+        CliCommand::PtQueryDigest(arguments) => commands::pt::run(&arguments),
+        CliCommand::Completions(arguments) => commands::manual::completions(&arguments),
+        CliCommand::Man(arguments) => commands::manual::man(&arguments),
+        CliCommand::Fingerprint(arguments) => commands::fingerprint::run(&arguments),
     }
 }

@@ -61,7 +61,7 @@ impl Output {
         attempt().map_err(|error| Failure::of_output(place.display(), &error))
     }
 
-    pub fn text_options<'a>(&self, title: &'a str, details: usize) -> text::Options<'a> {
+    pub fn text_options<'a>(&self, title: &'a str, details: usize) -> text::TextOptions<'a> {
         let (choice, width) = match self.path {
             Some(_) => (AutoStream::choice(&Vec::new()), None),
             None => (AutoStream::choice(&io::stdout()), terminal_size_of(io::stdout())),
@@ -69,6 +69,6 @@ impl Output {
         let asked = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         let columns =
             asked.or(width.map(|(width, _)| width.0)).map_or(DEFAULT_COLUMNS, usize::from);
-        text::Options { title, columns, colour: choice != ColorChoice::Never, details }
+        text::TextOptions { title, columns, colour: choice != ColorChoice::Never, details }
     }
 }

@@ -7,7 +7,7 @@ use slowlens_core::{
     Annotation, Bookmark, Choices, ClassId, Digest, Sample, Selection, UnixMicros,
 };
 
-use crate::ingest::{Batch, Turn};
+use crate::ingest::{EventBatch, WriteOptions};
 use crate::review::KeptReview;
 use crate::window::Horizon;
 use crate::{Error, Ingested, Interrupter, KeptAdvice};
@@ -27,7 +27,7 @@ pub(crate) trait Backend: Send {
     fn minutes_beside(&self, seconds: i64) -> Result<(Option<i64>, Option<i64>), Error>;
     fn newest_event(&self) -> Result<Option<UnixMicros>, Error>;
 
-    fn writer(&mut self, source: &str) -> Result<Box<dyn Writer>, Error>;
+    fn writer(&mut self, source: &str) -> Result<Box<dyn InputWriter>, Error>;
     fn bookmark(&self, source: &str, path: &str) -> Result<Option<Bookmark>, Error>;
 
     /// The same text at the same second is one annotation.
@@ -58,11 +58,11 @@ pub(crate) trait Backend: Send {
 
 /// Writes the batches of one input. What it has not committed is gone when it is dropped, and after
 /// a failure it is of no more use.
-pub(crate) trait Writer: Send {
+pub(crate) trait InputWriter: Send {
     /// Greater than the sequence of any stored sample of the source.
     fn first_sequence(&self) -> u64;
     /// Says that the events to come are those that follow the bookmark of this path.
     fn resume(&mut self, path: &str) -> Result<(), Error>;
     /// Returns the counts of all batches so far.
-    fn write(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<Ingested, Error>;
+    fn write(&mut self, batch: &EventBatch, turn: WriteOptions<'_>) -> Result<Ingested, Error>;
 }

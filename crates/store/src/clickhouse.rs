@@ -39,27 +39,27 @@ use self::head::source_id;
 use self::snapshot::head;
 pub(crate) use self::url::Url;
 use self::writer::ServerWriter;
-use crate::backend::{Backend, Writer};
-use crate::patience::patiently;
+use crate::backend::{Backend, InputWriter};
+use crate::retry::retry;
 use crate::review::KeptReview;
 use crate::sqlite::Export;
 use crate::window::Horizon;
-use crate::{Copied, Error, Interrupter, KeptAdvice, Patience};
+use crate::{CopiedSource, Error, Interrupter, KeptAdvice, RetryPolicy};
 
 pub(crate) struct ClickHouse {
     database: Arc<Database>,
     /// For writes. A reader is told of a failure at once.
-    patience: Arc<dyn Patience>,
+    policy: Arc<dyn RetryPolicy>,
 }
 
 impl ClickHouse {
     pub(crate) fn open(
         url: &Result<Url, &'static str>,
         creates: bool,
-        patience: Arc<dyn Patience>,
+        policy: Arc<dyn RetryPolicy>,
     ) -> Result<Self, Error> {
         let url = url.as_ref().map_err(|fault| Error::BadUrl(fault))?;
-        Ok(Self { database: Arc::new(schema::open(url, creates)?), patience })
+        Ok(Self { database: Arc::new(schema::open(url, creates)?), policy })
     }
 
     /// `source` is its number in the file, and its name.
@@ -67,8 +67,8 @@ impl ClickHouse {
         &self,
         from: &mut Export<'_>,
         source: (i64, &str),
-    ) -> Result<Copied, Error> {
-        patiently(&*self.patience, || import::import(&self.database, from, source))
+    ) -> Result<CopiedSource, Error> {
+        retry(&*self.policy, || import::import(&self.database, from, source))
     }
 
     /// An interruption is meant for the work that was under way.
@@ -78,7 +78,7 @@ impl ClickHouse {
     }
 
     fn write<T>(&self, write: impl Fn(&Database) -> Result<T, Error>) -> Result<T, Error> {
-        patiently(&*self.patience, || write(self.reader()))
+        retry(&*self.policy, || write(self.reader()))
     }
 }
 
@@ -105,7 +105,7 @@ impl Backend for ClickHouse {
     }
 
     fn horizon(&self) -> Result<Horizon, Error> {
-        let snapshot = snapshot::Snapshot::read(self.reader())?;
+        let snapshot = snapshot::ReadView::read(self.reader())?;
         Ok(snapshot
             .sources
             .values()
@@ -120,8 +120,8 @@ impl Backend for ClickHouse {
         Ok(contents::newest_seconds(self.reader())?.map(UnixMicros::from_seconds))
     }
 
-    fn writer(&mut self, source: &str) -> Result<Box<dyn Writer>, Error> {
-        Ok(Box::new(ServerWriter::new(self.database.clone(), self.patience.clone(), source)))
+    fn writer(&mut self, source: &str) -> Result<Box<dyn InputWriter>, Error> {
+        Ok(Box::new(ServerWriter::new(self.database.clone(), self.policy.clone(), source)))
     }
 
     fn bookmark(&self, source: &str, path: &str) -> Result<Option<Bookmark>, Error> {
@@ -170,7 +170,7 @@ impl Backend for ClickHouse {
     }
 
     fn prune(&mut self, to: Horizon) -> Result<(), Error> {
-        prune::prune(&self.database, &*self.patience, to)
+        prune::prune(&self.database, &*self.policy, to)
     }
 
     fn bytes(&self) -> Result<u64, Error> {

@@ -7,12 +7,12 @@ use crate::advice::MAX_KEPT;
 use crate::backend::Backend;
 use crate::clickhouse::ClickHouse;
 use crate::sqlite::Sqlite;
-use crate::store::USUAL_PATIENCE;
+use crate::store::RETRY_TIME;
 use crate::{Address, Error};
 
 /// The events of one source.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Copied {
+pub struct CopiedSource {
     pub source: String,
     pub added: u64,
     /// Left out, since the target has the source's events of that time.
@@ -27,13 +27,13 @@ pub fn copy(
     from: &Address,
     to: &Address,
     new_name: Option<&str>,
-    mut report: impl FnMut(Copied),
+    mut report: impl FnMut(CopiedSource),
 ) -> Result<(), Error> {
     let (StoreLocation::File(path), StoreLocation::ClickHouse(url)) = (&from.0, &to.0) else {
         return Err(Error::CopyDirection);
     };
     let file = Sqlite::open(path)?;
-    let mut server = ClickHouse::open(url, true, Arc::new(USUAL_PATIENCE))?;
+    let mut server = ClickHouse::open(url, true, Arc::new(RETRY_TIME))?;
     let advised = file.export(|export| {
         for (source, name) in export.sources()? {
             report(server.import(export, (source, new_name.unwrap_or(&name)))?);

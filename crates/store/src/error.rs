@@ -54,7 +54,7 @@ pub enum Error {
     #[error("ClickHouse refuses the user or the password")]
     Credentials,
     #[error("ClickHouse reports: {message}")]
-    ClickHouse { message: String, hint: Option<&'static str>, may_pass: bool },
+    ClickHouse { message: String, hint: Option<&'static str>, is_transient: bool },
     #[error("{0}")]
     Cluster(String),
     #[error("another process is writing to the same source")]
@@ -81,10 +81,10 @@ impl Error {
     }
 
     /// Whether the same work may succeed later.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self,
-            Self::Unreachable(_) | Self::Overtaken | Self::ClickHouse { may_pass: true, .. }
+            Self::Unreachable(_) | Self::Overtaken | Self::ClickHouse { is_transient: true, .. }
         )
     }
 

@@ -12,11 +12,11 @@ use std::thread::{self, JoinHandle};
 
 use slowlens_core::{Bookmark, Event, Notice, Sink, Stats, TotalsSink};
 
-pub(crate) use self::batch::{Batch, Entry, Figures};
-pub(crate) use self::ledger::{Logs, Mark, PART_EVENTS, Place, times};
-pub(crate) use self::progress::{Progress, Reading, Resumption};
-pub(crate) use self::samples::Slot;
-use crate::backend::Writer;
+pub(crate) use self::batch::{BatchEntry, EntryFigures, EventBatch};
+pub(crate) use self::ledger::{EventMark, LedgerPosition, Logs, PART_EVENTS, times};
+pub(crate) use self::progress::{IngestProgress, InputNotices, Resumption};
+pub(crate) use self::samples::SampleSlot;
+use crate::backend::InputWriter;
 use crate::{Error, Store};
 
 /// A sink for the events of one input. What it has not committed is lost when it is dropped, and
@@ -24,9 +24,9 @@ use crate::{Error, Store};
 pub struct Ingest<'a> {
     /// The writer may be in a transaction on the store's connection.
     store: PhantomData<&'a mut Store>,
-    batch: Batch,
+    batch: EventBatch,
     /// One of these two is there: a full batch is written on a thread while the next one fills.
-    idle: Option<(Box<dyn Writer>, Batch)>,
+    idle: Option<(Box<dyn InputWriter>, EventBatch)>,
     busy: Option<JoinHandle<Written>>,
     /// Whether all batches wait for [`Self::finish`] in one transaction.
     is_atomic: bool,
@@ -36,7 +36,7 @@ pub struct Ingest<'a> {
 }
 
 /// The writer, the batch that it has emptied, and how that went.
-type Written = (Box<dyn Writer>, Batch, Result<Ingested, Error>);
+type Written = (Box<dyn InputWriter>, EventBatch, Result<Ingested, Error>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ingested {
@@ -61,7 +61,7 @@ impl std::ops::Add for Ingested {
 
 /// What goes with a batch.
 #[derive(Clone, Copy)]
-pub(crate) struct Turn<'a> {
+pub(crate) struct WriteOptions<'a> {
     pub(crate) pace: Pace,
     pub(crate) commits: bool,
     pub(crate) notices: Option<&'a [Notice]>,
@@ -84,9 +84,9 @@ impl Store {
         let writer = self.backend.writer(source)?;
         Ok(Ingest {
             store: PhantomData,
-            batch: Batch::default(),
+            batch: EventBatch::default(),
             first_sequence: writer.first_sequence(),
-            idle: Some((writer, Batch::default())),
+            idle: Some((writer, EventBatch::default())),
             busy: None,
             is_atomic: false,
             events: 0,
@@ -131,15 +131,20 @@ impl Ingest<'_> {
         bookmark: Option<(&str, &Bookmark)>,
     ) -> Result<Ingested, Error> {
         let notices = Some(notices);
-        self.write(Turn { pace: Pace::Following, commits: true, notices, bookmark })
+        self.write(WriteOptions { pace: Pace::Following, commits: true, notices, bookmark })
     }
 
     /// Ends the input.
     pub fn finish(mut self, notices: &[Notice]) -> Result<Ingested, Error> {
-        self.write(Turn { pace: Pace::Last, commits: true, notices: Some(notices), bookmark: None })
+        self.write(WriteOptions {
+            pace: Pace::Last,
+            commits: true,
+            notices: Some(notices),
+            bookmark: None,
+        })
     }
 
-    fn write(&mut self, turn: Turn<'_>) -> Result<Ingested, Error> {
+    fn write(&mut self, turn: WriteOptions<'_>) -> Result<Ingested, Error> {
         self.await_writer();
         self.failure.take().map_or(Ok(()), Err)?;
         let (writer, _) = self.idle.as_mut().expect("the writer is back");
@@ -164,7 +169,7 @@ impl Ingest<'_> {
         };
         let (mut full, commits) = (mem::replace(&mut self.batch, empty), !self.is_atomic);
         self.busy = Some(thread::spawn(move || {
-            let turn = Turn { pace: Pace::Reading, commits, notices: None, bookmark: None };
+            let turn = WriteOptions { pace: Pace::Reading, commits, notices: None, bookmark: None };
             let result = writer.write(&full, turn);
             full.clear();
             (writer, full, result)

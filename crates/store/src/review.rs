@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use slowlens_core::{
-    Change, ClassId, Limit, Period, Review, ReviewState, Selection, Stats, UnixMicros,
+    Change, ClassId, Limit, Observed, Review, ReviewState, Selection, Stats, UnixMicros,
 };
 
 use crate::{DAY, Error, HOUR, Store};
@@ -87,9 +87,9 @@ impl Store {
 
 impl KeptReview {
     fn judge(&mut self, stats: &Stats, heeds_rate: bool) {
-        let before = Period { stats: &self.baseline, seconds: self.baseline_seconds };
-        let after = Period { stats, seconds: stats.seconds().unwrap_or(1.0) };
-        let rate = |period: Period<'_>| period.stats.count as f64 / period.seconds;
+        let before = Observed { stats: &self.baseline, seconds: self.baseline_seconds };
+        let after = Observed { stats, seconds: stats.seconds().unwrap_or(1.0) };
+        let rate = |period: Observed<'_>| period.stats.count as f64 / period.seconds;
         let is_worse = match Change::between(before, after) {
             Change::Slower => true,
             Change::Busier => heeds_rate && rate(after) >= MIN_BUSIER_RATIO * rate(before),

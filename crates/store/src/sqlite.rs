@@ -25,9 +25,9 @@ use slowlens_core::{
 };
 
 pub(crate) use self::export::{Export, Slice};
-use self::state::State;
+use self::state::RollupState;
 use self::writer::FileWriter;
-use crate::backend::{Backend, Writer};
+use crate::backend::{Backend, InputWriter};
 use crate::review::KeptReview;
 use crate::window::Horizon;
 use crate::{DAY, Error, Interrupter, KeptAdvice};
@@ -82,7 +82,7 @@ impl Backend for Sqlite {
     }
 
     fn horizon(&self) -> Result<Horizon, Error> {
-        Ok(State::load(&self.connection())?.horizon)
+        Ok(RollupState::load(&self.connection())?.horizon)
     }
 
     fn minutes_beside(&self, seconds: i64) -> Result<(Option<i64>, Option<i64>), Error> {
@@ -96,7 +96,7 @@ impl Backend for Sqlite {
         Ok(self.digest(&selection)?.total.stats.seen.map(|(_, last)| last))
     }
 
-    fn writer(&mut self, source: &str) -> Result<Box<dyn Writer>, Error> {
+    fn writer(&mut self, source: &str) -> Result<Box<dyn InputWriter>, Error> {
         Ok(Box::new(FileWriter::new(self, source)?))
     }
 

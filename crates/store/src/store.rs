@@ -8,16 +8,16 @@ use slowlens_core::{Digest, GroupBy, ReviewState, Selection};
 use crate::address::StoreLocation;
 use crate::backend::Backend;
 use crate::clickhouse::ClickHouse;
-use crate::patience::{Opening, patiently};
+use crate::retry::{Opening, retry};
 use crate::sqlite::Sqlite;
-use crate::{Address, Error, Patience};
+use crate::{Address, Error, RetryPolicy};
 
 pub struct Store {
     pub(crate) backend: Box<dyn Backend>,
 }
 
-/// How long a write to a server is tried, unless the caller has a patience of its own.
-pub(crate) const USUAL_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a write to a server is tried, unless the caller has a policy of its own.
+pub(crate) const RETRY_TIME: Duration = Duration::from_secs(10);
 
 impl Store {
     /// Opens a store that exists.
@@ -25,23 +25,23 @@ impl Store {
         match &address.0 {
             StoreLocation::File(path) => Sqlite::open(path).map(Self::of),
             StoreLocation::ClickHouse(url) => {
-                ClickHouse::open(url, false, Arc::new(USUAL_PATIENCE)).map(Self::of)
+                ClickHouse::open(url, false, Arc::new(RETRY_TIME)).map(Self::of)
             }
         }
     }
 
     /// Opens a store to write to it, or creates one.
     pub fn open_or_create(address: &Address) -> Result<Self, Error> {
-        Self::open_patiently(address, Arc::new(USUAL_PATIENCE))
+        Self::open_retrying(address, Arc::new(RETRY_TIME))
     }
 
     /// Likewise, and waits out the failures of a server at each write.
-    pub fn open_patiently(address: &Address, patience: Arc<dyn Patience>) -> Result<Self, Error> {
+    pub fn open_retrying(address: &Address, policy: Arc<dyn RetryPolicy>) -> Result<Self, Error> {
         match &address.0 {
             StoreLocation::File(path) => Sqlite::open_or_create(path).map(Self::of),
             StoreLocation::ClickHouse(url) => {
-                let opening = if patience.is_endless() { &*patience } else { &Opening };
-                patiently(opening, || ClickHouse::open(url, true, patience.clone())).map(Self::of)
+                let opening = if policy.is_endless() { &*policy } else { &Opening };
+                retry(opening, || ClickHouse::open(url, true, policy.clone())).map(Self::of)
             }
         }
     }
@@ -72,8 +72,8 @@ impl Store {
             selection.filter.hidden = settled.map(|(&class, _)| class).collect();
         }
         let mut digest = self.backend.digest(&selection)?;
-        for row in digest.rows.iter_mut().filter(|_| shows_reviews) {
-            row.review = reviews.get(&row.id).cloned();
+        if shows_reviews {
+            digest.rows.iter_mut().for_each(|row| row.review = reviews.get(&row.id).cloned());
         }
         Ok(digest)
     }

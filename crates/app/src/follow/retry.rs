@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use slowlens_store::{Error, Patience};
+use slowlens_store::{Error, RetryPolicy};
 
 /// A restart of a server takes less than this.
 const INGEST_LIMIT: Duration = Duration::from_secs(60);
@@ -13,7 +13,7 @@ const STOPPING_LIMIT: Duration = Duration::from_secs(2);
 /// Two writers of one source take turns, which is worth no word unless it goes on.
 const QUIET_TURNS: Duration = Duration::from_secs(10);
 
-pub struct Waiting {
+pub struct Retries {
     /// Tells the user.
     pub(super) notify: fn(&str),
     is_following: bool,
@@ -22,7 +22,7 @@ pub struct Waiting {
     has_said: AtomicBool,
 }
 
-impl Waiting {
+impl Retries {
     /// A follower waits for as long as it takes.
     pub fn new(is_following: bool, notify: fn(&str)) -> Arc<Self> {
         let (is_stopping, stops, has_said) = Default::default();
@@ -35,7 +35,7 @@ impl Waiting {
     }
 }
 
-impl Patience for Waiting {
+impl RetryPolicy for Retries {
     fn wait(&self, cause: &Error, pause: Duration, lasted: Duration) -> bool {
         let is_stopping = self.is_stopping.lock().unwrap_or_else(PoisonError::into_inner);
         if *is_stopping {

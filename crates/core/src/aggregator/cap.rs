@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Aggregator, Group, Key};
+use super::{Aggregator, Group, GroupKey};
 use crate::profile::Profile;
 
 pub(super) const MAX_GROUPS: usize = 50_000;
@@ -23,14 +23,14 @@ pub(super) struct Folded {
 
 impl Folded {
     #[inline]
-    pub(super) fn new_group(&mut self, key: Key) -> Box<Group> {
+    pub(super) fn new_group(&mut self, key: GroupKey) -> Box<Group> {
         let (word, bits) = filter_bits(key);
         let mut group = self.spare.pop().unwrap_or_default();
         group.profile.partial = self.classes[word] & bits == bits;
         group
     }
 
-    fn take(&mut self, key: Key, mut group: Box<Group>, step_seconds: i64) {
+    fn take(&mut self, key: GroupKey, mut group: Box<Group>, step_seconds: i64) {
         self.profile.merge_figures(&group.profile, step_seconds);
         let (word, bits) = filter_bits(key);
         self.classes[word] |= bits;
@@ -42,7 +42,7 @@ impl Folded {
     }
 }
 
-fn filter_bits(key: Key) -> (usize, u64) {
+fn filter_bits(key: GroupKey) -> (usize, u64) {
     let hash = key.class.map_or(0, |class| class.0);
     (
         hash as usize % FILTER_WORDS,

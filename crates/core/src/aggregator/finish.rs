@@ -9,14 +9,14 @@ use slowlens_fingerprint::{NameDigits, TableName, fold_digits, tables};
 use super::{Aggregator, Ranking};
 use crate::profile::Profile;
 use crate::{
-    ClassId, Digest, Figures, GroupBy, Metric, Mix, Notice, Order, Other, Row, Selection, Stats,
-    UnknownMetric,
+    ClassId, Digest, Figures, GroupBy, Metric, Mix, Notice, Order, Other, RankedRow, Selection,
+    Stats, UnknownMetric,
 };
 
 /// A class lists its tables in this many of its databases: a server can have one per customer.
 const MAX_TABLE_DATABASES: usize = 16;
 
-struct Candidate<'a> {
+struct UnrankedRow<'a> {
     rank: usize,
     id: ClassId,
     name: Cow<'a, [u8]>,
@@ -24,13 +24,13 @@ struct Candidate<'a> {
     mix: Option<Mix>,
 }
 
-struct Choice<'a> {
-    listed: Vec<Candidate<'a>>,
-    rest: Vec<Candidate<'a>>,
+struct Listing<'a> {
+    listed: Vec<UnrankedRow<'a>>,
+    rest: Vec<UnrankedRow<'a>>,
     matches: usize,
 }
 
-impl Candidate<'_> {
+impl UnrankedRow<'_> {
     fn has_words(&self, words: &[String]) -> bool {
         let name = || String::from_utf8_lossy(&self.name);
         words.iter().all(|word| Selection::finds(word, self.id, &name()) || self.has_pt_id(word))
@@ -52,7 +52,7 @@ impl Aggregator {
         let total = self.merged(self.groups.values().map(|group| &group.profile).chain(unnamed()));
         let order = self.effective_order(&total.stats)?;
 
-        let Choice { listed, rest, matches } = match &self.ranking {
+        let Listing { listed, rest, matches } = match &self.ranking {
             Some(ranking) => self.choose_as(ranking),
             None => self.choose(&order, &total.stats),
         };
@@ -84,33 +84,33 @@ impl Aggregator {
         })
     }
 
-    fn choose(&self, order: &Order, total: &Stats) -> Choice<'_> {
+    fn choose(&self, order: &Order, total: &Stats) -> Listing<'_> {
         let mut ranked: Vec<_> =
             self.candidates().into_iter().map(|row| (order.key(&row.profile.stats), row)).collect();
         ranked.sort_by(|(a_key, a), (b_key, b)| {
             let weight =
-                |row: &Candidate<'_>| (row.profile.stats.query_nanos(), row.profile.stats.count);
+                |row: &UnrankedRow<'_>| (row.profile.stats.query_nanos(), row.profile.stats.count);
             (b_key.unwrap_or(-1.0).total_cmp(&a_key.unwrap_or(-1.0)))
                 .then_with(|| weight(b).cmp(&weight(a)))
                 .then_with(|| a.id.cmp(&b.id))
         });
-        let ranked = (1..).zip(ranked).map(|(rank, (_, row))| Candidate { rank, ..row });
+        let ranked = (1..).zip(ranked).map(|(rank, (_, row))| UnrankedRow { rank, ..row });
         let (mut listed, mut rest): (Vec<_>, Vec<_>) =
             ranked.partition(|row| row.has_words(&self.selection.search));
         let matches = listed.len();
         rest.extend(listed.drain(..self.selection.offset.min(matches)));
         let shares = listed.iter().map(|row| row.profile.stats.share_of(total));
         rest.extend(listed.split_off(self.selection.limit.rows(shares)));
-        Choice { listed, rest, matches }
+        Listing { listed, rest, matches }
     }
 
-    fn choose_as(&self, ranking: &Ranking) -> Choice<'_> {
+    fn choose_as(&self, ranking: &Ranking) -> Listing<'_> {
         let mut rest: BTreeMap<_, _> =
             self.candidates().into_iter().map(|row| (row.id, row)).collect();
         let listed = (ranking.listed.iter())
-            .filter_map(|&(rank, id)| Some(Candidate { rank, ..rest.remove(&id)? }))
+            .filter_map(|&(rank, id)| Some(UnrankedRow { rank, ..rest.remove(&id)? }))
             .collect();
-        Choice { listed, rest: rest.into_values().collect(), matches: ranking.matches }
+        Listing { listed, rest: rest.into_values().collect(), matches: ranking.matches }
     }
 
     fn effective_order(&self, total: &Stats) -> Result<Order, UnknownMetric> {
@@ -139,7 +139,7 @@ impl Aggregator {
         sum
     }
 
-    fn candidates(&self) -> Vec<Candidate<'_>> {
+    fn candidates(&self) -> Vec<UnrankedRow<'_>> {
         let names = match self.selection.group_by {
             GroupBy::Table => return self.table_candidates(),
             GroupBy::Class | GroupBy::Database => &self.names.database,
@@ -151,10 +151,10 @@ impl Aggregator {
             let name = match (key.class, key.name) {
                 (Some(_), _) => &group.fingerprint,
                 (None, Some(id)) => names.name(id).as_bytes(),
-                (None, None) => Row::UNNAMED.as_bytes(),
+                (None, None) => RankedRow::UNNAMED.as_bytes(),
             };
             let id = key.class.unwrap_or_else(|| ClassId::of(name));
-            Candidate {
+            UnrankedRow {
                 rank: 0,
                 id,
                 name: name.into(),
@@ -166,7 +166,7 @@ impl Aggregator {
     }
 
     /// A class counts in full for each of its tables.
-    fn table_candidates(&self) -> Vec<Candidate<'_>> {
+    fn table_candidates(&self) -> Vec<UnrankedRow<'_>> {
         let mut by_table = BTreeMap::<String, (Profile, Mix)>::new();
         for (key, group) in &self.groups {
             let database = key.name.map(|id| self.names.database.name(id));
@@ -177,7 +177,7 @@ impl Aggregator {
             let mut names: BTreeSet<_> =
                 tables.iter().map(|table| qualified(table, database)).collect();
             if names.is_empty() {
-                names.insert(Row::UNNAMED.to_owned());
+                names.insert(RankedRow::UNNAMED.to_owned());
             }
             for name in names {
                 let is_first = first.as_ref() == Some(&name);
@@ -188,9 +188,9 @@ impl Aggregator {
                 profile.partial |= self.folded.is_some();
             }
         }
-        let candidates = by_table.into_iter().map(|(name, (profile, mix))| Candidate {
+        let candidates = by_table.into_iter().map(|(name, (profile, mix))| UnrankedRow {
             rank: 0,
-            mix: (name != Row::UNNAMED).then_some(mix),
+            mix: (name != RankedRow::UNNAMED).then_some(mix),
             id: ClassId::of(name.as_bytes()),
             name: name.into_bytes().into(),
             profile: Cow::Owned(profile),
@@ -198,7 +198,7 @@ impl Aggregator {
         candidates.collect()
     }
 
-    fn row(&self, candidate: &Candidate<'_>) -> Row {
+    fn row(&self, candidate: &UnrankedRow<'_>) -> RankedRow {
         let name = String::from_utf8_lossy(&candidate.name).into_owned();
         let figures = self.figures(&candidate.profile);
         let sample = candidate.profile.slowest.sample();
@@ -207,10 +207,10 @@ impl Aggregator {
                 &self.tables(sample.as_ref().map_or(&name, |sample| &sample.sql).as_bytes()),
                 &figures.databases,
             ),
-            GroupBy::Table if name != Row::UNNAMED => vec![name.clone()],
+            GroupBy::Table if name != RankedRow::UNNAMED => vec![name.clone()],
             _ => Vec::new(),
         };
-        Row {
+        RankedRow {
             rank: candidate.rank,
             latencies: self.selection.has_latencies.then(|| candidate.profile.latencies.clone()),
             id: candidate.id,
@@ -227,9 +227,12 @@ impl Aggregator {
     /// Where digits are folded, a sample's table stands for all that differ from it in digits.
     fn tables(&self, sql: &[u8]) -> Vec<TableName> {
         let (mut names, mut folded) = (tables(sql), Vec::new());
-        let parts =
-            names.iter_mut().flat_map(|name| name.database.iter_mut().chain([&mut name.table]));
-        for part in parts.filter(|_| self.selection.digits == NameDigits::Fold) {
+        if self.selection.digits == NameDigits::Keep {
+            return names;
+        }
+        for part in
+            names.iter_mut().flat_map(|name| name.database.iter_mut().chain([&mut name.table]))
+        {
             fold_digits(part.as_bytes(), &mut folded);
             *part = String::from_utf8_lossy(&folded).into_owned();
         }

@@ -14,8 +14,10 @@ const MIN_SPARED_CLASSES: usize = 10;
 impl Aggregator {
     pub(super) fn patterns(&self, total: &Stats) -> Vec<Pattern> {
         let mut patterns = Vec::new();
-        for (key, group) in self.groups.iter().filter(|_| self.selection.group_by == GroupBy::Class)
-        {
+        if self.selection.group_by != GroupBy::Class {
+            return patterns;
+        }
+        for (key, group) in &self.groups {
             let (Some(class), stats) = (key.class, &group.profile.stats) else { continue };
             patterns.extend(PatternKind::of(&group.fingerprint, stats).map(|kind| Pattern {
                 class,

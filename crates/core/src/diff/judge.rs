@@ -29,7 +29,7 @@ pub enum Change {
 
 /// The events of one class in a length of time.
 #[derive(Clone, Copy)]
-pub struct Period<'a> {
+pub struct Observed<'a> {
     pub stats: &'a Stats,
     pub seconds: f64,
 }
@@ -46,7 +46,7 @@ impl Change {
     ];
 
     /// A change in time goes before one in rate, which it often causes.
-    pub fn between(before: Period<'_>, after: Period<'_>) -> Self {
+    pub fn between(before: Observed<'_>, after: Observed<'_>) -> Self {
         let times = before.stats.get(Metric::QUERY_TIME).zip(after.stats.get(Metric::QUERY_TIME));
         match times {
             Some((before, after)) if has_longer_tail(before, after) => Self::Slower,
@@ -99,7 +99,7 @@ fn takes_longer(before: &Summary, after: &Summary) -> bool {
 
 /// Whether a part of the events became much slower, while most may have stayed as they were.
 fn has_longer_tail(before: &Summary, after: &Summary) -> bool {
-    let Some(p95) = before.percentile(95).filter(|_| after.has_buckets()) else { return false };
+    let (Some(p95), true) = (before.percentile(95), after.has_buckets()) else { return false };
     let edge = Sketch::bucket_of(p95.saturating_mul(3).saturating_add(20 * FLOOR_NANOS as u64));
     let [(early, all_early), (late, all_late)] = [before, after].map(|times| {
         let beyond = times.buckets().filter(|&(bucket, _)| bucket > edge);
@@ -110,7 +110,7 @@ fn has_longer_tail(before: &Summary, after: &Summary) -> bool {
         && excess(early, late, all_late / (all_early + all_late)) >= SIGNIFICANT
 }
 
-fn is_busier(before: Period<'_>, after: Period<'_>) -> bool {
+fn is_busier(before: Observed<'_>, after: Observed<'_>) -> bool {
     // Many logs have whole seconds only, so the length of a period is known no better.
     let (early, late) = match (before.seconds, after.seconds) {
         (early, late) if (early - late).abs() <= 1.0 => (early, early),

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use slowlens_core::Metric;
 
-use super::tokens::Token;
-use super::{Expression, Filter, Function, Operator, text};
-use crate::record::Value;
+use super::tokens::FilterToken;
+use super::{Expression, FilterOperator, Function, PtFilter, text};
+use crate::record::Attribute;
 
 /// How tightly the operators bind that are not in [`binary`].
 const NOT_WORD: u8 = 3;
@@ -19,23 +19,23 @@ const UNARY: u8 = 13;
 const FIXED: [&str; 8] =
     ["arg", "fingerprint", "cmd", "ip", "ts", "bytes", "pos_in_log", "Thread_id"];
 
-pub(super) fn parse(tokens: &[Token<'_>]) -> Result<Filter, String> {
-    let mut parser = Parser { rest: tokens, assigned: Vec::new() };
+pub(super) fn parse(tokens: &[FilterToken<'_>]) -> Result<PtFilter, String> {
+    let mut parser = FilterParser { rest: tokens, assigned: Vec::new() };
     let expression = parser.expression(0)?;
     match parser.rest.first() {
-        None => Ok(Filter { expression, assigned: parser.assigned }),
+        None => Ok(PtFilter { expression, assigned: parser.assigned }),
         extra => Err(unexpected(extra)),
     }
 }
 
-struct Parser<'a> {
-    rest: &'a [Token<'a>],
+struct FilterParser<'a> {
+    rest: &'a [FilterToken<'a>],
     assigned: Vec<String>,
 }
 
-impl Parser<'_> {
+impl FilterParser<'_> {
     fn takes(&mut self, mark: &str) -> bool {
-        let is_next = matches!(self.rest.first(), Some(Token::Mark(next)) if *next == mark);
+        let is_next = matches!(self.rest.first(), Some(FilterToken::Mark(next)) if *next == mark);
         self.rest = &self.rest[usize::from(is_next)..];
         is_next
     }
@@ -43,9 +43,9 @@ impl Parser<'_> {
     /// Takes all operators that bind at least as tightly as `least`.
     fn expression(&mut self, least: u8) -> Result<Expression, String> {
         let mut left = self.operand()?;
-        while let [Token::Mark(mark), after @ ..] = self.rest {
+        while let [FilterToken::Mark(mark), after @ ..] = self.rest {
             left = match (*mark, after, binary(mark)) {
-                ("=~" | "!~", [Token::Pattern(pattern), after @ ..], _) if least <= MATCH => {
+                ("=~" | "!~", [FilterToken::Pattern(pattern), after @ ..], _) if least <= MATCH => {
                     self.rest = after;
                     let matches = Expression::Matches(left.into(), pattern.clone());
                     if *mark == "=~" { matches } else { call(Function::Not, matches) }
@@ -80,17 +80,21 @@ impl Parser<'_> {
         let (token, rest) = self.rest.split_first().ok_or_else(|| unexpected(None))?;
         self.rest = rest;
         let function = match token {
-            Token::Attribute(name) => return Ok(Expression::Attribute((*name).to_owned())),
-            Token::Number(number) => return Ok(Expression::Constant(Value::Number(*number))),
-            Token::Text(string) => return Ok(Expression::Constant(text(string.clone().into()))),
-            Token::Mark("(") => return self.bracketed(),
-            Token::Mark("!") => return Ok(call(Function::Not, self.expression(UNARY)?)),
-            Token::Mark("not") => return Ok(call(Function::Not, self.expression(NOT_WORD)?)),
-            Token::Mark("defined" | "exists") => Function::Defined,
-            Token::Mark("length") => Function::Length,
-            Token::Mark("lc") => Function::Lower,
-            Token::Mark("uc") => Function::Upper,
-            Token::Mark("make_checksum") => Function::Checksum,
+            FilterToken::Attribute(name) => return Ok(Expression::Attribute((*name).to_owned())),
+            FilterToken::Number(number) => {
+                return Ok(Expression::Constant(Attribute::Number(*number)));
+            }
+            FilterToken::Text(string) => {
+                return Ok(Expression::Constant(text(string.clone().into())));
+            }
+            FilterToken::Mark("(") => return self.bracketed(),
+            FilterToken::Mark("!") => return Ok(call(Function::Not, self.expression(UNARY)?)),
+            FilterToken::Mark("not") => return Ok(call(Function::Not, self.expression(NOT_WORD)?)),
+            FilterToken::Mark("defined" | "exists") => Function::Defined,
+            FilterToken::Mark("length") => Function::Length,
+            FilterToken::Mark("lc") => Function::Lower,
+            FilterToken::Mark("uc") => Function::Upper,
+            FilterToken::Mark("make_checksum") => Function::Checksum,
             _ => return Err(unexpected(Some(token))),
         };
         let argument =
@@ -108,8 +112,8 @@ fn call(function: Function, argument: Expression) -> Expression {
     Expression::Call(function, argument.into())
 }
 
-fn binary(mark: &str) -> Option<(u8, Operator)> {
-    use Operator::{And, Arithmetic, Join, Numbers, Or, Texts};
+fn binary(mark: &str) -> Option<(u8, FilterOperator)> {
+    use FilterOperator::{And, Arithmetic, Join, Numbers, Or, Texts};
     Some(match mark {
         "or" => (1, Or),
         "and" => (2, And),
@@ -136,9 +140,9 @@ fn binary(mark: &str) -> Option<(u8, Operator)> {
     })
 }
 
-fn unexpected(token: Option<&Token<'_>>) -> String {
+fn unexpected(token: Option<&FilterToken<'_>>) -> String {
     match token {
-        Some(Token::Mark(mark)) => format!("`{mark}`"),
+        Some(FilterToken::Mark(mark)) => format!("`{mark}`"),
         Some(_) => "a value where an operator belongs".to_owned(),
         None => "code that ends too soon".to_owned(),
     }

@@ -7,7 +7,7 @@ const MAX_TOKENS: usize = 2000;
 const MAX_BRACKETS: usize = 100;
 
 #[derive(Debug)]
-pub(super) enum Token<'a> {
+pub(super) enum FilterToken<'a> {
     /// `$event->{name}`
     Attribute(&'a str),
     Number(f64),
@@ -17,10 +17,10 @@ pub(super) enum Token<'a> {
     Mark(&'a str),
 }
 
-pub(super) fn read(code: &str) -> Result<Vec<Token<'_>>, String> {
+pub(super) fn read(code: &str) -> Result<Vec<FilterToken<'_>>, String> {
     let (mut tokens, mut rest) = (Vec::new(), code.trim().trim_end_matches(';'));
     while let Some(first) = rest.chars().next() {
-        let follows_match = matches!(tokens.last(), Some(Token::Mark("=~" | "!~")));
+        let follows_match = matches!(tokens.last(), Some(FilterToken::Mark("=~" | "!~")));
         let (token, after) = match first {
             '#' => (None, rest.split_once('\n').map_or("", |(_, after)| after)),
             _ if follows_match => pattern(rest).map(|(token, after)| (Some(token), after))?,
@@ -29,14 +29,14 @@ pub(super) fn read(code: &str) -> Result<Vec<Token<'_>>, String> {
         tokens.extend(token);
         rest = after.trim_start();
     }
-    let brackets = tokens.iter().filter(|token| matches!(token, Token::Mark("("))).count();
+    let brackets = tokens.iter().filter(|token| matches!(token, FilterToken::Mark("("))).count();
     if tokens.len() > MAX_TOKENS || brackets > MAX_BRACKETS {
         return Err("code of this length".to_owned());
     }
     Ok(tokens)
 }
 
-fn plain(code: &str, first: char) -> Result<(Token<'_>, &str), String> {
+fn plain(code: &str, first: char) -> Result<(FilterToken<'_>, &str), String> {
     const PAIRS: [&str; 8] = ["&&", "||", "==", "!=", "<=", ">=", "=~", "!~"];
     let run = |from: usize, belongs: fn(char) -> bool| {
         code.split_at(code[from..].find(|c| !belongs(c)).map_or(code.len(), |at| from + at))
@@ -49,16 +49,16 @@ fn plain(code: &str, first: char) -> Result<(Token<'_>, &str), String> {
             let (name, after) = named
                 .filter(|(name, _)| !name.is_empty() && name.chars().all(is_word))
                 .ok_or_else(|| format!("this use of `{}`", run(1, is_word).0))?;
-            Ok((Token::Attribute(name), after))
+            Ok((FilterToken::Attribute(name), after))
         }
         '0'..='9' => {
             let (digits, after) = run(0, |c| c.is_ascii_digit() || "._".contains(c));
             let number = digits.replace('_', "").parse().map_err(|_| format!("`{digits}`"))?;
-            Ok((Token::Number(number), after))
+            Ok((FilterToken::Number(number), after))
         }
         '\'' | '"' => {
             let (inside, after) = up_to(&code[1..], first)?;
-            Ok((Token::Text(unescaped(inside, first)?), after))
+            Ok((FilterToken::Text(unescaped(inside, first)?), after))
         }
         _ => {
             let pair = PAIRS.iter().find(|pair| code.starts_with(**pair));
@@ -67,7 +67,7 @@ fn plain(code: &str, first: char) -> Result<(Token<'_>, &str), String> {
                 Some(pair) => code.split_at(pair.len()),
                 None => code.split_at(first.len_utf8()),
             };
-            Ok((Token::Mark(mark), after))
+            Ok((FilterToken::Mark(mark), after))
         }
     }
 }
@@ -102,7 +102,7 @@ fn unescaped(inside: &str, quote: char) -> Result<String, String> {
     Ok(text)
 }
 
-fn pattern(code: &str) -> Result<(Token<'_>, &str), String> {
+fn pattern(code: &str) -> Result<(FilterToken<'_>, &str), String> {
     let opened = code.strip_prefix('m').or_else(|| code.starts_with('/').then_some(code));
     let open = opened.and_then(|rest| rest.chars().next()).filter(char::is_ascii_punctuation);
     let (Some(opened), Some(open)) = (opened, open) else {
@@ -131,5 +131,5 @@ fn pattern(code: &str) -> Result<(Token<'_>, &str), String> {
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             format!("the pattern /{source}/ ({cause})")
         })?;
-    Ok((Token::Pattern(regex), after))
+    Ok((FilterToken::Pattern(regex), after))
 }

@@ -7,7 +7,7 @@ use slowlens_core::{Metric, Summary, Unit};
 use super::units;
 use crate::ranking::statistic;
 use crate::record::LENGTH;
-use crate::{Class, Recording};
+use crate::{PtClass, Recording};
 
 const COLUMNS: [(&str, &str); 7] = [
     ("total", "sum"),
@@ -36,7 +36,11 @@ const LABELS: [(&str, &str); 12] = [
 const MAX_VALUES_WIDTH: usize = 47;
 
 /// `total` is given for a class.
-pub(super) fn lines(class: &Class, total: Option<&Class>, recording: &Recording) -> Vec<String> {
+pub(super) fn lines(
+    class: &PtClass,
+    total: Option<&PtClass>,
+    recording: &Recording,
+) -> Vec<String> {
     let share = |part: f64, whole: f64| total.map(|_| percent(part, whole)).unwrap_or_default();
     let mut lines = vec![
         row("Attribute", total.map_or("", |_| "pct"), COLUMNS.map(|(title, _)| title.to_owned())),
@@ -65,7 +69,9 @@ pub(super) fn lines(class: &Class, total: Option<&Class>, recording: &Recording)
             continue;
         }
         let title = heading(metric);
-        lines.extend(title.filter(|_| title != last_heading).map(str::to_owned));
+        if title != last_heading {
+            lines.extend(title.map(str::to_owned));
+        }
         last_heading = title;
         let label = label(metric, recording);
         let whole = total.and_then(|total| total.stats.get(metric)).map_or(0, |all| all.sum);
@@ -78,7 +84,7 @@ pub(super) fn lines(class: &Class, total: Option<&Class>, recording: &Recording)
 }
 
 /// The values of its text attributes, but for the one that it is grouped by.
-pub(super) fn text_lines(class: &Class, grouped_by: &str) -> Vec<String> {
+pub(super) fn text_lines(class: &PtClass, grouped_by: &str) -> Vec<String> {
     let texts = class.texts.iter().filter(|(name, _)| *name != grouped_by);
     let mut lines: Vec<_> = texts
         .map(|(name, counts)| {

@@ -2,11 +2,11 @@
 
 use super::dispersion;
 use crate::distill::distill;
-use crate::{Grouping, Item};
+use crate::{PtGrouping, Reported};
 
 const TITLES: [&str; 7] = ["Rank", "Query ID", "Response time", "Calls", "R/Call", "V/M", "Item"];
 
-pub(super) fn lines(grouping: &Grouping, items: &[Item<'_>]) -> Vec<String> {
+pub(super) fn lines(grouping: &PtGrouping, items: &[Reported<'_>]) -> Vec<String> {
     let total = &grouping.total;
     let figures = |seconds: f64, calls: u64| {
         let share = if total.seconds() > 0.0 { seconds * 100.0 / total.seconds() } else { 0.0 };

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use slowlens_fingerprint::outer_tokens;
 
 use super::{
-    Options, WIDTH, attributes, comments, dispersion, escape_lines, rates, ruled, time_range,
+    ReportOptions, WIDTH, attributes, comments, dispersion, escape_lines, rates, ruled, time_range,
 };
-use crate::{Grouping, Item};
+use crate::{PtGrouping, Reported};
 
 /// With fewer or more items, each says why it is there.
 const EXPECTED_ITEMS: std::ops::RangeInclusive<usize> = 5..=10;
@@ -15,9 +15,9 @@ const BAR_WIDTH: u64 = 64;
 
 pub(super) fn write_all(
     out: &mut impl Write,
-    grouping: &Grouping,
-    items: &[Item<'_>],
-    options: &Options<'_>,
+    grouping: &PtGrouping,
+    items: &[Reported<'_>],
+    options: &ReportOptions<'_>,
 ) -> io::Result<()> {
     if options.has_title {
         let (rule, title) =
@@ -39,10 +39,10 @@ pub(super) fn write_all(
 }
 
 fn figures(
-    grouping: &Grouping,
-    item: &Item<'_>,
+    grouping: &PtGrouping,
+    item: &Reported<'_>,
     says_why: bool,
-    options: &Options<'_>,
+    options: &ReportOptions<'_>,
 ) -> Vec<String> {
     let (class, noun) = (item.class, if grouping.is_by_fingerprint() { "Query" } else { "Item" });
     let mut lines = vec![ruled(&format!(
@@ -69,7 +69,7 @@ fn figures(
     lines
 }
 
-fn review(item: &Item<'_>) -> Vec<String> {
+fn review(item: &Reported<'_>) -> Vec<String> {
     let columns = item
         .review
         .iter()
@@ -78,7 +78,7 @@ fn review(item: &Item<'_>) -> Vec<String> {
     title.into_iter().chain(columns).collect()
 }
 
-fn write_sample(out: &mut impl Write, item: &Item<'_>, terminator: &str) -> io::Result<()> {
+fn write_sample(out: &mut impl Write, item: &Reported<'_>, terminator: &str) -> io::Result<()> {
     let tables = item.table_statements().concat();
     let mut lines = Vec::from_iter((!tables.is_empty()).then(|| "Tables".to_owned()));
     lines.extend(tables.iter().map(|statement| format!("   {statement}{terminator}")));

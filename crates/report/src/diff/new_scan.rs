@@ -21,7 +21,7 @@ pub(super) fn from_log(
             && examined(after) >= GROWTH * examined(before)
             && (change == Change::Slower || is_steady(before, after))
     });
-    scans(after).filter(|_| is_new)
+    if is_new { scans(after) } else { None }
 }
 
 pub(super) fn from_plans(

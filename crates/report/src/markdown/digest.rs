@@ -48,7 +48,8 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
             text(&units::percent(other.load))
         )?;
     }
-    for class in report.classes.iter().take(details).filter(|_| report.group_by == GroupBy::Class) {
+    let details = if report.group_by == GroupBy::Class { details } else { 0 };
+    for class in report.classes.iter().take(details) {
         write_class(out, report, class)?;
     }
     for index in report.advice.iter().flat_map(|advice| &advice.indexes) {

@@ -3,11 +3,11 @@
 use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, QueryAdvice};
 
 use super::details::{self, INDENT};
-use super::page::{BOLD, DIM, PLAIN, Page, WARNING};
+use super::page::{BOLD, DIM, PLAIN, Screen, WARNING};
 use super::sql::one_line;
 use crate::{Class, Report, units};
 
-pub(super) fn write(page: &mut Page, report: &Report, advice: &Advice) {
+pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
     let mut uneventful = Vec::new();
     for class in &report.classes {
         let Some(query) = advice.queries.iter().find(|query| query.id == class.id) else {
@@ -44,7 +44,7 @@ pub(super) fn write(page: &mut Page, report: &Report, advice: &Advice) {
     }
 }
 
-fn write_drops(page: &mut Page, title: &str, drops: &[DropAdvice]) {
+fn write_drops(page: &mut Screen, title: &str, drops: &[DropAdvice]) {
     if !drops.is_empty() {
         page.blank();
         page.paragraph(0, BOLD, title);
@@ -55,7 +55,7 @@ fn write_drops(page: &mut Page, title: &str, drops: &[DropAdvice]) {
     }
 }
 
-fn write_findings(page: &mut Page, query: &QueryAdvice, indexes: &[&IndexAdvice]) {
+fn write_findings(page: &mut Screen, query: &QueryAdvice, indexes: &[&IndexAdvice]) {
     for finding in &query.findings {
         page.paragraph(INDENT, WARNING, &finding.message);
         if let Some(remedy) = &finding.remedy {
@@ -79,7 +79,7 @@ fn write_findings(page: &mut Page, query: &QueryAdvice, indexes: &[&IndexAdvice]
 }
 
 /// Classes with a sound plan take one line together, and those with none a line for each reason.
-fn write_uneventful(page: &mut Page, classes: &[(&Class, &QueryAdvice)]) {
+fn write_uneventful(page: &mut Screen, classes: &[(&Class, &QueryAdvice)]) {
     let mut reasons: Vec<(&str, Vec<&Class>)> = Vec::new();
     for &(class, query) in classes {
         let note = query.note.as_deref().filter(|_| !query.analysed);
@@ -97,7 +97,7 @@ fn write_uneventful(page: &mut Page, classes: &[(&Class, &QueryAdvice)]) {
     }
 }
 
-fn write_indexes(page: &mut Page, report: &Report, advice: &Advice) {
+fn write_indexes(page: &mut Screen, report: &Report, advice: &Advice) {
     page.blank();
     if advice.indexes.is_empty() {
         return page.paragraph(0, BOLD, "No index to add");

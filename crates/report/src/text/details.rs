@@ -2,9 +2,9 @@
 
 use slowlens_core::{ReviewState, Unit};
 
-use super::page::{BOLD, CURE, DIM, PLAIN, Page, WARNING};
+use super::page::{BOLD, CURE, DIM, PLAIN, Screen, WARNING};
 use super::sql::one_line;
-use crate::{Class, Counts, Metric, Report, units};
+use crate::{Class, MetricView, NameCounts, Report, units};
 
 pub(super) const INDENT: usize = 4;
 pub(super) const SQL_LINES: usize = 6;
@@ -14,7 +14,7 @@ const MAX_METRICS: usize = 10;
 const MAX_PATTERNS: usize = 5;
 
 /// Who sends the class, since when, and its sample.
-pub(super) fn write(page: &mut Page, report: &Report, class: &Class) {
+pub(super) fn write(page: &mut Screen, report: &Report, class: &Class) {
     let (figures, all) = (&class.figures, &report.summary.figures);
     let mut parts = vec![(BOLD, format!("{:3} {}", format!("#{}", class.rank), class.id))];
     if let Some(first) = figures.first_seen {
@@ -53,7 +53,7 @@ pub(super) fn write(page: &mut Page, report: &Report, class: &Class) {
     }
 }
 
-pub(super) fn write_patterns(page: &mut Page, report: &Report) {
+pub(super) fn write_patterns(page: &mut Screen, report: &Report) {
     let notable = || report.patterns.iter().filter(|pattern| pattern.is_notable());
     for pattern in notable().take(MAX_PATTERNS) {
         let listed = report.classes.iter().find(|class| class.id == pattern.id);
@@ -71,10 +71,12 @@ pub(super) fn write_patterns(page: &mut Page, report: &Report) {
 }
 
 /// The spread of the query time, then a figure per call for each metric that is not all zeros.
-pub(super) fn write_metrics(page: &mut Page, class: &Class) {
+pub(super) fn write_metrics(page: &mut Screen, class: &Class) {
     let metrics = &class.figures.metrics;
     let mut parts = Vec::new();
-    if let Some(time) = metrics.query_time().filter(|_| class.count > 1) {
+    if class.count > 1
+        && let Some(time) = metrics.query_time()
+    {
         let spread = [("p50", time.p50), ("p95", time.p95), ("p99", time.p99), ("max", time.max)];
         parts.extend(spread.into_iter().filter_map(|(name, figure)| {
             Some(format!("{name} {}", units::seconds(figure?.value())))
@@ -85,7 +87,7 @@ pub(super) fn write_metrics(page: &mut Page, class: &Class) {
         .filter(|metric| metric.name != "query_time")
         .partition(|metric| metric.unit == Unit::Flag);
     // MariaDB writes some flags only where they apply, so their mean would overstate them.
-    let share = |flag: &Metric| units::percent(flag.sum.value() / class.count as f64);
+    let share = |flag: &MetricView| units::percent(flag.sum.value() / class.count as f64);
     parts.extend(flags.into_iter().map(|flag| format!("{} {}", words(flag), share(flag))));
     for (at, metric) in others.into_iter().take(MAX_METRICS).enumerate() {
         let lead = if at == 0 { "per call: " } else { "" };
@@ -94,12 +96,12 @@ pub(super) fn write_metrics(page: &mut Page, class: &Class) {
     page.flow(INDENT, &parts.into_iter().map(|text| (DIM, text)).collect::<Vec<_>>());
 }
 
-fn words(metric: &Metric) -> String {
+fn words(metric: &MetricView) -> String {
     metric.name.replace('_', " ")
 }
 
 /// The most frequent name, and how many more there are.
-fn names(counts: &Counts) -> Option<String> {
+fn names(counts: &NameCounts) -> Option<String> {
     let ((first, _), rest) = counts.0.split_first()?;
     Some(if rest.is_empty() { first.clone() } else { format!("{first} +{}", rest.len()) })
 }

@@ -5,21 +5,21 @@ use std::io::{self, Write};
 use anstyle::Style;
 use slowlens_core::{Change, GroupBy};
 
-use super::Options;
+use super::TextOptions;
 use super::details::{INDENT, SQL_LINES};
-use super::page::{BOLD, CURE, DIM, HEAVY, PLAIN, Page, WARNING};
+use super::page::{BOLD, CURE, DIM, HEAVY, PLAIN, Screen, WARNING};
 use super::sql::one_line;
-use super::table::{self, Column};
-use crate::{ComparedClass, DiffReport, Period, subject, units};
+use super::table::{self, TextColumn};
+use crate::{ComparedClass, DiffReport, DiffSide, subject, units};
 
 /// Lists up to `limit` changes.
 pub fn write_diff(
     out: &mut impl Write,
     diff: &DiffReport,
     limit: usize,
-    options: Options<'_>,
+    options: TextOptions<'_>,
 ) -> io::Result<()> {
-    let mut page = Page::new(options.columns, options.colour);
+    let mut page = Screen::new(options.columns, options.colour);
     heading(&mut page, "Before", &diff.before);
     heading(&mut page, "After ", &diff.after);
     page.blank();
@@ -30,7 +30,7 @@ pub fn write_diff(
     }
 
     let column =
-        |title: &str, worth, cell: &dyn Fn(usize, &ComparedClass) -> (Style, String)| Column {
+        |title: &str, worth, cell: &dyn Fn(usize, &ComparedClass) -> (Style, String)| TextColumn {
             title: title.to_owned(),
             cells: changed.iter().enumerate().map(|(at, class)| cell(at, class)).collect(),
             worth,
@@ -48,7 +48,8 @@ pub fn write_diff(
     table::write(&mut page, columns, &subject(&diff.group_by), labels);
 
     // The classes that added the most and spared the most get a section, and any with more to tell.
-    for (at, class) in changed.iter().enumerate().filter(|_| diff.group_by == GroupBy::Class) {
+    let detailed = if diff.group_by == GroupBy::Class { &changed[..] } else { &[] };
+    for (at, class) in detailed.iter().enumerate() {
         let (remarks, is_best) = (class.remarks(), at + 1 == changed.len());
         if remarks.is_empty()
             && !if class.added_load > 0.0 { at < options.details } else { is_best }
@@ -83,7 +84,7 @@ pub fn write_diff(
     out.write_all(page.text().as_bytes())
 }
 
-fn heading(page: &mut Page, side: &str, period: &Period) {
+fn heading(page: &mut Screen, side: &str, period: &DiffSide) {
     let figures = &period.figures;
     let parts = [
         Some(period.name.clone()),

@@ -17,13 +17,13 @@ pub(super) const CURE: Style = AnsiColor::Green.on_default();
 const MIN_COLUMNS: usize = 30;
 const GAP: &str = "   ";
 
-pub(super) struct Page {
+pub(super) struct Screen {
     pub(super) columns: usize,
     colour: bool,
     text: String,
 }
 
-impl Page {
+impl Screen {
     pub(super) fn new(columns: usize, colour: bool) -> Self {
         Self { columns: columns.max(MIN_COLUMNS), colour, text: String::new() }
     }

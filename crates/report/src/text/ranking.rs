@@ -3,26 +3,26 @@
 use anstyle::Style;
 use slowlens_core::ReviewState;
 
-use super::page::{CHART, DIM, HEAVY, PLAIN, Page, WARNING};
+use super::page::{CHART, DIM, HEAVY, PLAIN, Screen, WARNING};
 use super::sparkline::sparkline;
-use super::table::{self, Column};
-use crate::{Figure, Figures, Mix, Report, subject, units};
+use super::table::{self, TextColumn};
+use crate::{Figure, FiguresView, MixView, Report, subject, units};
 
 const SPARKLINE_COLUMNS: usize = 12;
 
-struct Row<'a> {
+struct TextRow<'a> {
     /// `None` for the other classes.
     rank: Option<usize>,
     load: f64,
     count: u64,
-    figures: &'a Figures,
+    figures: &'a FiguresView,
     label: String,
-    mix: Option<&'a Mix>,
+    mix: Option<&'a MixView>,
     review: Option<ReviewState>,
 }
 
-pub(super) fn write(page: &mut Page, report: &Report) {
-    let listed = report.classes.iter().map(|class| Row {
+pub(super) fn write(page: &mut Screen, report: &Report) {
+    let listed = report.classes.iter().map(|class| TextRow {
         rank: Some(class.rank),
         load: class.load,
         count: class.count,
@@ -31,7 +31,7 @@ pub(super) fn write(page: &mut Page, report: &Report) {
         mix: class.mix.as_ref(),
         review: class.review.as_ref().map(|review| review.state),
     });
-    let other = report.other.iter().map(|other| Row {
+    let other = report.other.iter().map(|other| TextRow {
         rank: None,
         load: other.load,
         count: other.count,
@@ -51,9 +51,11 @@ pub(super) fn write(page: &mut Page, report: &Report) {
     );
 }
 
-fn columns(rows: &[Row<'_>], order_by: &str) -> Vec<Column> {
-    let column =
-        |title: &str, worth: u8, cell: &dyn Fn(&Row<'_>) -> Option<(Style, String)>| Column {
+fn columns(rows: &[TextRow<'_>], order_by: &str) -> Vec<TextColumn> {
+    let column = |title: &str,
+                  worth: u8,
+                  cell: &dyn Fn(&TextRow<'_>) -> Option<(Style, String)>| {
+        TextColumn {
             title: title.to_owned(),
             cells: (rows.iter())
                 .map(|row| {
@@ -64,7 +66,8 @@ fn columns(rows: &[Row<'_>], order_by: &str) -> Vec<Column> {
                 .collect(),
             worth,
             flush_left: false,
-        };
+        }
+    };
     let plain = |text: String| Some((PLAIN, text));
     let mut columns = vec![
         column("#", 9, &|row| Some((DIM, format!("{:2}", row.rank?)))),
@@ -105,18 +108,18 @@ fn columns(rows: &[Row<'_>], order_by: &str) -> Vec<Column> {
         let load = row.figures.timeline.as_ref()?.load();
         (load.len() > 1).then(|| (CHART, sparkline(&load, SPARKLINE_COLUMNS)))
     });
-    columns.push(Column { flush_left: true, ..over_time });
+    columns.push(TextColumn { flush_left: true, ..over_time });
     columns
 }
 
-fn rows_per_call(row: &Row<'_>) -> Option<(String, String)> {
+fn rows_per_call(row: &TextRow<'_>) -> Option<(String, String)> {
     let mean = |name| row.figures.metrics.get(name).map(|rows| rows.mean);
     let (examined, sent) = (mean("rows_examined")?, mean("rows_sent")?);
     let shown = |rows: f64| units::count(if rows < 10.0 { rows } else { rows.round() });
     (row.rank.is_some() && examined + sent > 0.0).then(|| (shown(examined), shown(sent)))
 }
 
-fn order_figure(figures: &Figures, order_by: &str) -> Option<String> {
+fn order_figure(figures: &FiguresView, order_by: &str) -> Option<String> {
     let (name, statistic) = order_by.split_once(':')?;
     let metric = figures.metrics.get(name)?;
     let figure = match statistic {

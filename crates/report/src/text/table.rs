@@ -3,13 +3,13 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::page::{BOLD, Page};
+use super::page::{BOLD, Screen};
 
 /// Columns are dropped until the last has this much room.
 const LAST_COLUMNS: usize = 24;
 const GAP: &str = "  ";
 
-pub(super) struct Column {
+pub(super) struct TextColumn {
     pub(super) title: String,
     pub(super) cells: Vec<(Style, String)>,
     /// The column with the lowest goes first on a narrow terminal.
@@ -19,19 +19,19 @@ pub(super) struct Column {
 
 /// Columns without any text are left out.
 pub(super) fn write(
-    page: &mut Page,
-    mut columns: Vec<Column>,
+    page: &mut Screen,
+    mut columns: Vec<TextColumn>,
     last_title: &str,
     last_cells: Vec<(Style, String)>,
 ) {
     columns.retain(|column| column.cells.iter().any(|(_, text)| !text.is_empty()));
     while columns.len() > 2
-        && columns.iter().map(Column::width).sum::<usize>() + LAST_COLUMNS > page.columns
+        && columns.iter().map(TextColumn::width).sum::<usize>() + LAST_COLUMNS > page.columns
     {
         let least = columns.iter().map(|column| column.worth).min();
         columns.retain(|column| Some(column.worth) != least);
     }
-    let widths: Vec<_> = columns.iter().map(Column::width).collect();
+    let widths: Vec<_> = columns.iter().map(TextColumn::width).collect();
     let titles = columns
         .iter()
         .zip(&widths)
@@ -46,7 +46,7 @@ pub(super) fn write(
     }
 }
 
-impl Column {
+impl TextColumn {
     /// With the gap that follows.
     fn width(&self) -> usize {
         self.cells.iter().map(|(_, text)| text.width()).fold(self.title.width(), usize::max)

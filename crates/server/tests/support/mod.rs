@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 
 use slowlens_core::{ClassId, Client, Event, Metric, Origin, Selection, Sink, UnixMicros};
-use slowlens_server::{Pool, Server, Site};
+use slowlens_server::{Pool, Site, WebServer};
 use slowlens_store::Store;
 use tokio::runtime::Runtime;
 
@@ -93,7 +93,7 @@ pub struct Reply {
 impl Running {
     pub fn new(site: Site) -> Self {
         let runtime = Runtime::new().unwrap();
-        let server = runtime.block_on(Server::bind(ANY_PORT.parse().unwrap(), site)).unwrap();
+        let server = runtime.block_on(WebServer::bind(ANY_PORT.parse().unwrap(), site)).unwrap();
         let address = server.url().replace("http://", "").trim_end_matches('/').parse().unwrap();
         runtime.spawn(server.run(std::future::pending()));
         Self { address, _runtime: runtime }

@@ -21,7 +21,7 @@ Examples:
   slowlens advise slow.log --schema schema.sql --format sql";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct AdviseArgs {
     #[command(flatten)]
     selecting: Selecting,
     /// Prove the advice on a copy of the tables, on this server. It must be disposable
@@ -34,8 +34,8 @@ pub struct Arguments {
     writing: Writing,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { selecting, writing, .. } = arguments;
+pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
+    let AdviseArgs { selecting, writing, .. } = arguments;
     let adviser = selecting.connecting.adviser()?.ok_or_else(|| {
         Failure::usage("advise needs a server, or a dump of its tables")
             .hint(Some("add --dsn mysql://USER@HOST/DATABASE, where SELECT is enough, or --schema with the output of mysqldump --no-data"))

@@ -14,7 +14,7 @@ Examples:
   slowlens annotate 'release 42'";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct AnnotateArgs {
     /// What happened, like `release 42`; `diff --at` takes this text
     #[arg(required_unless_present_any = ["list", "remove"], conflicts_with_all = ["list", "remove"])]
     text: Option<String>,
@@ -33,7 +33,7 @@ pub struct Arguments {
     zoned: Zoned,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+pub fn run(arguments: &AnnotateArgs) -> Result<(), Failure> {
     let storing = &arguments.store;
     let annotations = match (&arguments.text, arguments.remove) {
         (Some(text), _) => {

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use slowlens_report::units;
-use slowlens_store::{Address, Copied, Error, Store};
+use slowlens_store::{Address, CopiedSource, Error, Store};
 
 use crate::arguments::address;
 use crate::failure::Failure;
@@ -14,7 +14,7 @@ Examples:
   slowlens copy slowlens.db clickhouse://ch1:8123/slowlens --source db7";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct CopyArgs {
     /// The SQLite store, which is left as it is
     #[arg(value_parser = address())]
     from: Address,
@@ -26,7 +26,7 @@ pub struct Arguments {
     source: Option<String>,
 }
 
-pub fn run(Arguments { from, to, source }: &Arguments) -> Result<(), Failure> {
+pub fn run(CopyArgs { from, to, source }: &CopyArgs) -> Result<(), Failure> {
     if from.path().is_none() || to.path().is_some() {
         return Err(Failure::usage(Error::CopyDirection)
             .hint(Some("slowlens copy slowlens.db clickhouse://HOST:8123/slowlens")));
@@ -52,7 +52,10 @@ pub fn run(Arguments { from, to, source }: &Arguments) -> Result<(), Failure> {
     said
 }
 
-fn summary(Copied { source, added, overlapping, expired }: &Copied, to: &Address) -> String {
+fn summary(
+    CopiedSource { source, added, overlapping, expired }: &CopiedSource,
+    to: &Address,
+) -> String {
     let left = [
         (overlapping, "from a time that this source already has there"),
         (expired, "older than what `prune` expired"),

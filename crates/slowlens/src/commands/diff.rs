@@ -22,7 +22,7 @@ Examples:
   slowlens diff main.log branch.log --fail-on new-full-scan,slower --format markdown";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct DiffArgs {
     /// Compare a store's events before and after this time or annotation [default: the latest annotation, or else the middle]
     #[arg(long, value_name = "TIME|LABEL", requires = "store")]
     at: Option<String>,
@@ -40,8 +40,8 @@ pub struct Arguments {
     writing: Writing,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { selecting, grouping, writing, fail_on, .. } = arguments;
+pub fn run(arguments: &DiffArgs) -> Result<(), Failure> {
+    let DiffArgs { selecting, grouping, writing, fail_on, .. } = arguments;
     let selection = selecting.selection(Some(grouping), None)?;
     let output = Output::new(writing, selecting)?;
     Format::among(&writing.format.name(), &Format::OF_FIGURES)?;

@@ -21,7 +21,7 @@ Examples:
   slowlens digest --store slowlens.db --order-by p95";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct DigestArgs {
     #[command(flatten)]
     selecting: Selecting,
     #[command(flatten)]
@@ -30,8 +30,8 @@ pub struct Arguments {
     writing: Writing,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { selecting, grouping, writing } = arguments;
+pub fn run(arguments: &DigestArgs) -> Result<(), Failure> {
+    let DigestArgs { selecting, grouping, writing } = arguments;
     let is_html = writing.format == Format::Html;
     let limit = is_html.then_some(Limit::Rows(advise::CLASSES));
     let selection =

@@ -6,7 +6,7 @@ use slowlens_report::write_json;
 
 use super::runtime;
 use crate::arguments::Format;
-use crate::connecting::Connection;
+use crate::connecting::DsnFlags;
 use crate::failure::Failure;
 use crate::output::Output;
 
@@ -16,15 +16,15 @@ Examples:
   slowlens doctor --defaults-file ~/.my.cnf --format json";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct DoctorArgs {
     /// `text` or `json`
     #[arg(long, value_enum, default_value_t = Format::Text, hide_possible_values = true)]
     format: Format,
     #[command(flatten)]
-    connection: Connection,
+    connection: DsnFlags,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+pub fn run(arguments: &DoctorArgs) -> Result<(), Failure> {
     if !matches!(arguments.format, Format::Text | Format::Json) {
         return Err(Failure::usage("`slowlens doctor` has the formats text and json"));
     }

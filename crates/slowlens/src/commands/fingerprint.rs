@@ -16,7 +16,7 @@ Examples:
   slowlens fingerprint 'SELECT * FROM t WHERE id = 5'";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct FingerprintArgs {
     /// The statement; with none, it is read from standard input
     #[arg(value_name = "SQL")]
     sql: Option<OsString>,
@@ -28,7 +28,7 @@ pub struct Arguments {
     fold_numbers: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+pub fn run(arguments: &FingerprintArgs) -> Result<(), Failure> {
     let mut stdin = io::stdin().lock();
     let statements: Box<dyn Iterator<Item = io::Result<Vec<u8>>>> = match &arguments.sql {
         Some(sql) => Box::new([Ok(sql.as_encoded_bytes().to_vec())].into_iter()),

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use slowlens_app::follow::{Feed, Following, Waiting};
+use slowlens_app::follow::{Followed, Following, Retries};
 use slowlens_app::ingest::{DEFAULT_SOURCE, Destination, check_source};
 use slowlens_store::{Address, Ingested, Store};
 
 use super::{catch_signals, runtime};
 use crate::arguments::{Reading, Storing, length_of_time};
-use crate::connecting::Connection;
+use crate::connecting::DsnFlags;
 use crate::failure::Failure;
 use crate::inputs::{Inputs, has_piped_input, unreadable};
 use crate::messages;
@@ -24,7 +24,7 @@ Examples:
   slowlens ingest --follow slow.log --source db1 --store clickhouse://ch1:8123/slowlens";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct IngestArgs {
     #[command(flatten)]
     store: Storing,
     /// A name for the server that wrote the logs
@@ -39,20 +39,20 @@ pub struct Arguments {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
-    connection: Connection,
+    connection: DsnFlags,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { store: Storing { address }, source, reading, connection, .. } = arguments;
+pub fn run(arguments: &IngestArgs) -> Result<(), Failure> {
+    let IngestArgs { store: Storing { address }, source, reading, connection, .. } = arguments;
     check_source(source)?;
     if connection.is_asked() && !(arguments.follow && reading.inputs.is_empty()) {
         return Err(Failure::usage("--dsn goes with --follow, in place of a log"));
     }
     let destination =
         Destination { address: address.clone(), source: source.clone(), redacts: reading.redact };
-    let waiting = Waiting::new(arguments.follow, messages::notice);
+    let waiting = Retries::new(arguments.follow, messages::notice);
     let open = || {
-        Store::open_patiently(address, waiting.clone())
+        Store::open_retrying(address, waiting.clone())
             .map_err(|error| Failure::of_store(address, error))
     };
     if arguments.follow {
@@ -96,8 +96,8 @@ pub fn add(inputs: Inputs, store: &mut Store, to: &Destination) -> Result<Vec<St
 pub fn feed(
     inputs: &[PathBuf],
     reading: &Reading,
-    connection: &Connection,
-) -> Result<Feed, Failure> {
+    connection: &DsnFlags,
+) -> Result<Followed, Failure> {
     let refuse = |cause: &str, hint: &str| Err(Failure::usage(cause).hint(Some(hint)));
     let selection = reading.selection()?;
     let options = reading.options(&selection, true);
@@ -106,17 +106,17 @@ pub fn feed(
             "--strict does not go with --follow, which reports damage and goes on",
         )),
         // A service has no terminal either, so only a pipe or a file on standard input is a log.
-        [] if !connection.is_asked() && has_piped_input() => Ok(Feed::Stdin(options)),
+        [] if !connection.is_asked() && has_piped_input() => Ok(Followed::Stdin(options)),
         [] => match connection.dsn()? {
-            Some(dsn) => Ok(Feed::Server(Box::new(dsn), selection.digits)),
+            Some(dsn) => Ok(Followed::Server(Box::new(dsn), selection.digits)),
             None => refuse(
                 "--follow needs a log, or a server to poll",
                 "give the log's path, or --dsn URL",
             ),
         },
-        [path] if path == Path::new("-") => Ok(Feed::Stdin(options)),
+        [path] if path == Path::new("-") => Ok(Followed::Stdin(options)),
         [path] => match (path.metadata(), path.display().to_string()) {
-            (Ok(kind), _) if kind.is_file() => Ok(Feed::File(path.clone(), options)),
+            (Ok(kind), _) if kind.is_file() => Ok(Followed::File(path.clone(), options)),
             (Ok(_), name) => refuse(
                 &format!("--follow takes a file, which {name} is not"),
                 "a pipe can come in on standard input",

@@ -22,7 +22,7 @@ pub struct Completions {
 }
 
 #[derive(Args)]
-pub struct Page {
+pub struct ManPage {
     /// The command whose page to print [default: the main page]
     command: Option<String>,
 }
@@ -34,7 +34,7 @@ pub fn completions(arguments: &Completions) -> Result<(), Failure> {
     Output::STDOUT.write(|out| out.write_all(&script))
 }
 
-pub fn man(arguments: &Page) -> Result<(), Failure> {
+pub fn man(arguments: &ManPage) -> Result<(), Failure> {
     let mut main = Cli::command().disable_help_subcommand(true);
     main.build();
     let command = match &arguments.command {

@@ -15,7 +15,7 @@ Examples:
   slowlens prune --roll-up 14d --expire 365d --dry-run";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct PruneArgs {
     /// Keep only hourly figures of what is older than this age or time, like `14d`
     #[arg(long, value_name = "AGE|TIME")]
     roll_up: Option<String>,
@@ -31,8 +31,8 @@ pub struct Arguments {
     zoned: Zoned,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { roll_up, expire, dry_run, store: storing, zoned } = arguments;
+pub fn run(arguments: &PruneArgs) -> Result<(), Failure> {
+    let PruneArgs { roll_up, expire, dry_run, store: storing, zoned } = arguments;
     if roll_up.is_none() && expire.is_none() {
         return Err(Failure::usage("prune removes only what it is told to")
             .hint(Some("slowlens prune --roll-up 14d --expire 365d")));

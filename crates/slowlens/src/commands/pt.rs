@@ -14,13 +14,15 @@ use slowlens_advisor::QuerySample;
 use slowlens_core::{Event, Notice, Sink, Stats, TotalsSink};
 use slowlens_mysql::{Dsn, plans};
 use slowlens_pipeline::Options;
-use slowlens_pt::tables::{History, Review};
-use slowlens_pt::{Filter, Grouping, Item, Limit, Recording, Window, json, slow_log, text};
+use slowlens_pt::tables::{HistoryTable, ReviewTable};
+use slowlens_pt::{
+    PtFilter, PtGrouping, PtLimit, PtWindow, Recording, Reported, json, slow_log, text,
+};
 
-use self::arguments::Form;
-pub use self::arguments::{Arguments, EXAMPLES};
-use self::connections::Connections;
-use self::progress::Progress;
+use self::arguments::OutputForm;
+pub use self::arguments::{EXAMPLES, PtArgs};
+use self::connections::PtDsnFlags;
+use self::progress::PtProgress;
 use super::runtime;
 use crate::failure::Failure;
 use crate::inputs::Inputs;
@@ -42,13 +44,13 @@ pub fn command_line() -> Result<Vec<OsString>, Failure> {
 }
 
 /// Takes each event through the flags that choose events, and on to the outputs.
-struct Reader {
+struct EventFilter {
     recording: Recording,
-    window: Window,
-    filter: Option<Filter>,
-    groupings: Vec<Grouping>,
+    window: PtWindow,
+    filter: Option<PtFilter>,
+    groupings: Vec<PtGrouping>,
     slow_log: Option<SlowLog>,
-    progress: Progress,
+    progress: PtProgress,
     kept: u64,
 }
 
@@ -58,8 +60,8 @@ struct SlowLog {
     result: io::Result<()>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let (mut files, connections) = (arguments.files(), Connections::of(arguments)?);
+pub fn run(arguments: &PtArgs) -> Result<(), Failure> {
+    let (mut files, connections) = (arguments.files(), PtDsnFlags::of(arguments)?);
     let (options, mut notices) = arguments.options()?;
     if !arguments.no_continue_on_error && files.iter().any(|file| file.exists()) {
         // A job may name a rotated log that is not there yet.
@@ -68,12 +70,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             Notice::new("missing", format!("{} does not exist, and is passed over", file.display()))
         }));
     }
-    let mut reader = Reader::new(arguments, &options)?;
+    let mut reader = EventFilter::new(arguments, &options)?;
     let mut inputs = Inputs::with(&files, options, arguments.no_continue_on_error)?;
     let is_needed = connections.explain.is_some()
         || connections.review.is_some()
         || connections.history.is_some();
-    if is_needed && !reader.groupings.iter().any(Grouping::is_by_fingerprint) {
+    if is_needed && !reader.groupings.iter().any(PtGrouping::is_by_fingerprint) {
         return Err(Failure::usage(
             "--explain, --review and --history need --group-by fingerprint",
         ));
@@ -83,12 +85,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut review = connections
         .review
         .as_ref()
-        .map(|target| runtime.block_on(Review::open(target)))
+        .map(|target| runtime.block_on(ReviewTable::open(target)))
         .transpose()?;
     let mut history = connections
         .history
         .as_ref()
-        .map(|target| runtime.block_on(History::open(target)))
+        .map(|target| runtime.block_on(HistoryTable::open(target)))
         .transpose()?;
 
     for index in 0..inputs.count() {
@@ -101,7 +103,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             .map_err(|error| Failure::of_output("standard output", &error))?;
     }
     for (at, grouping) in reader.groupings.iter().enumerate() {
-        let limit = arguments.limit.get(at).copied().unwrap_or(Limit::FURTHER);
+        let limit = arguments.limit.get(at).copied().unwrap_or(PtLimit::FURTHER);
         let mut items = grouping.items(limit, arguments.outliers.get(at));
         let saved = runtime.block_on(async {
             if !grouping.is_by_fingerprint() {
@@ -124,7 +126,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     Ok(())
 }
 
-async fn explain(dsn: Option<&Dsn>, items: &mut [Item<'_>]) -> Result<(), slowlens_mysql::Error> {
+async fn explain(
+    dsn: Option<&Dsn>,
+    items: &mut [Reported<'_>],
+) -> Result<(), slowlens_mysql::Error> {
     let Some(dsn) = dsn else { return Ok(()) };
     let samples: Vec<_> = (items.iter().map(|item| item.sample.clone()))
         .map(|sample| QuerySample {
@@ -141,26 +146,26 @@ async fn explain(dsn: Option<&Dsn>, items: &mut [Item<'_>]) -> Result<(), slowle
 }
 
 fn write_report(
-    arguments: &Arguments,
+    arguments: &PtArgs,
     recording: &Recording,
-    grouping: &Grouping,
-    items: &[Item<'_>],
+    grouping: &PtGrouping,
+    items: &[Reported<'_>],
 ) -> Result<(), Failure> {
     let files = usage::files(&arguments.files());
     Output::STDOUT.write(|out| match arguments.output {
         _ if arguments.no_report => Ok(()),
-        Form::Slowlog => Ok(()),
-        Form::Json | Form::JsonAnon => {
-            let is_anonymous = arguments.output == Form::JsonAnon;
+        OutputForm::Slowlog => Ok(()),
+        OutputForm::Json | OutputForm::JsonAnon => {
+            let is_anonymous = arguments.output == OutputForm::JsonAnon;
             json::write(
                 out,
                 grouping,
                 items,
-                &json::Options { recording, files: &files, is_anonymous },
+                &json::JsonOptions { recording, files: &files, is_anonymous },
             )
         }
-        Form::Report => {
-            let options = text::Options {
+        OutputForm::Report => {
+            let options = text::ReportOptions {
                 recording,
                 sections: &arguments.report_format,
                 about_run: &usage::about_run(&files),
@@ -173,16 +178,16 @@ fn write_report(
     })
 }
 
-impl Reader {
-    fn new(arguments: &Arguments, options: &Options) -> Result<Self, Failure> {
+impl EventFilter {
+    fn new(arguments: &PtArgs, options: &Options) -> Result<Self, Failure> {
         let filter = arguments.filter()?;
-        let assigned = filter.as_ref().map_or(&[][..], Filter::assigned);
+        let assigned = filter.as_ref().map_or(&[][..], PtFilter::assigned);
         Ok(Self {
             recording: Recording::new(options.zone.clone(), assigned),
-            window: Window { since: arguments.since, until: arguments.until },
+            window: PtWindow { since: arguments.since, until: arguments.until },
             filter,
             groupings: arguments.groupings(),
-            slow_log: (arguments.output == Form::Slowlog).then(|| SlowLog {
+            slow_log: (arguments.output == OutputForm::Slowlog).then(|| SlowLog {
                 out: BufWriter::new(io::stdout()),
                 is_terminal: io::stdout().is_terminal(),
                 result: Ok(()),
@@ -193,7 +198,7 @@ impl Reader {
     }
 }
 
-impl Sink for Reader {
+impl Sink for EventFilter {
     fn event(&mut self, event: &Event<'_>) {
         self.progress.step(event.origin.offset_bytes);
         let mut record = self.recording.record(event);
@@ -214,7 +219,7 @@ impl Sink for Reader {
     }
 }
 
-impl TotalsSink for Reader {
+impl TotalsSink for EventFilter {
     /// Only a server gives totals, and this command reads none.
     fn totals(&mut self, _: &Event<'_>, _: &Stats) {}
 }

@@ -15,7 +15,7 @@ Examples:
   slowlens review";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct ReviewArgs {
     /// The classes to mark as reviewed; with none, the reviews are listed
     #[arg(value_name = "ID")]
     classes: Vec<ClassId>,
@@ -32,8 +32,8 @@ pub struct Arguments {
     store: Storing,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { classes, note, ignore, clear, store: storing } = arguments;
+pub fn run(arguments: &ReviewArgs) -> Result<(), Failure> {
+    let ReviewArgs { classes, note, ignore, clear, store: storing } = arguments;
     if classes.is_empty() {
         let reviews = storing.with(Store::open, |store| Ok(store.reviews()?))?;
         return Output::say(reviews.iter().map(|(class, review)| {

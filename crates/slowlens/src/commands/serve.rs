@@ -6,9 +6,9 @@ use std::slice;
 use std::sync::Arc;
 
 use clap::Args;
-use slowlens_app::follow::{Feed, Following, Waiting};
+use slowlens_app::follow::{Followed, Following, Retries};
 use slowlens_app::ingest::{DEFAULT_SOURCE, Destination};
-use slowlens_server::{Advising, Pool, Server, Site};
+use slowlens_server::{Advising, Pool, Site, WebServer};
 use slowlens_store::{Address, Store};
 
 use super::{catch_signals, ingest, runtime};
@@ -27,7 +27,7 @@ Examples:
   slowlens serve --store clickhouse://ch1:8123/slowlens";
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct ServeArgs {
     /// The address to listen on; port 0 takes any free one. Any but loopback needs a token
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:7306", value_parser = address)]
     listen: SocketAddr,
@@ -47,8 +47,8 @@ pub struct Arguments {
     grouping: Grouping,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { selecting, follow, .. } = arguments;
+pub fn run(arguments: &ServeArgs) -> Result<(), Failure> {
+    let ServeArgs { selecting, follow, .. } = arguments;
     let selection = selecting.selection(Some(&arguments.grouping), None)?;
     let token = arguments.token.as_deref().map(str::parse).transpose().map_err(Failure::usage)?;
     let (redacts, is_temporary) = (selecting.reading.redact, selecting.store.is_none());
@@ -68,23 +68,23 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         Destination { address: address.clone(), source, redacts: redacts && !is_temporary };
     let (reading, connection) = (&selecting.reading, &selecting.connecting.connection);
     let feed = follow.as_ref().map(|path| ingest::feed(slice::from_ref(path), reading, connection));
-    let (feed, waiting) = (feed.transpose()?, Waiting::new(true, messages::notice));
+    let (feed, waiting) = (feed.transpose()?, Retries::new(true, messages::notice));
     let inputs =
         (is_temporary && feed.is_none()).then(|| selecting.inputs(&selection)).transpose()?;
 
     let mut stores = connect(selecting.store.as_ref(), feed.as_ref().map(|_| &waiting))
         .map_err(|error| Failure::of_store(&address, error))?;
     let mut writer = stores.remove(0);
-    let mut title = feed.as_ref().map_or_else(|| address.to_string(), Feed::name);
+    let mut title = feed.as_ref().map_or_else(|| address.to_string(), Followed::name);
     if let Some(inputs) = inputs {
         title = inputs.title();
         ingest::add(inputs, &mut writer, &destination)?;
     }
-    let failed = |error: slowlens_server::Error| Failure::new(&error).hint(error.hint());
+    let failed = |error: slowlens_server::ListenError| Failure::new(&error).hint(error.hint());
     let runtime = runtime()?;
     let served = runtime.block_on(async {
         let site = Site { title: title.clone(), pool: Pool::new(stores), selection, advising, token, redacts, is_following: feed.is_some(), is_temporary };
-        let server = Server::bind(arguments.listen, site).await.map_err(failed)?;
+        let server = WebServer::bind(arguments.listen, site).await.map_err(failed)?;
         // From here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
         let signals = catch_signals()?;
         let mut following = feed.map(|feed| Following::start(feed, (writer, waiting), destination, None));
@@ -123,12 +123,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 /// them without reading them again.
 fn connect(
     address: Option<&Address>,
-    follower: Option<&Arc<Waiting>>,
+    follower: Option<&Arc<Retries>>,
 ) -> Result<Vec<Store>, slowlens_store::Error> {
     let Some(address) = address else { return Store::temporary(1 + READERS) };
     let writer = follower.map_or_else(
         || Store::open(address),
-        |waiting| Store::open_patiently(address, waiting.clone()),
+        |waiting| Store::open_retrying(address, waiting.clone()),
     );
     std::iter::once(writer).chain((0..READERS).map(|_| Store::open(address))).collect()
 }

@@ -3,23 +3,23 @@
 use slowlens_core::Stats;
 
 use super::claim::Claim;
-use super::figures::{FigureWriter, Row};
-use super::head::Head;
-use super::logs::{KnownParts, StoredLogs};
+use super::figures::{FigureRow, FigureWriter};
+use super::head::SourceHead;
+use super::logs::{KnownParts, ServerLogs};
 use super::samples::{Offer, SampleWriter};
 use super::texts::ClientIds;
 use crate::Error;
-use crate::ingest::{Batch, Figures, Progress, Turn};
+use crate::ingest::{EntryFigures, EventBatch, IngestProgress, WriteOptions};
 
 /// A claim, with what its writer knows of the store for as long as it holds.
-pub(super) struct Session {
+pub(super) struct WriterSession {
     pub(super) claim: Claim,
     pub(super) figures: FigureWriter,
     pub(super) parts: KnownParts,
     pub(super) samples: SampleWriter,
 }
 
-impl Session {
+impl WriterSession {
     pub(super) fn new(claim: Claim) -> Self {
         Self {
             claim,
@@ -32,14 +32,14 @@ impl Session {
     /// Makes `head` the one that would commit the batch.
     pub(super) fn write(
         &mut self,
-        batch: &Batch,
-        turn: Turn<'_>,
-        progress: &mut Progress,
-        head: &mut Head,
+        batch: &EventBatch,
+        turn: WriteOptions<'_>,
+        progress: &mut IngestProgress,
+        head: &mut SourceHead,
     ) -> Result<(), Error> {
         let Self { claim, figures, parts, samples } = self;
         let expired_seconds = claim.horizon.expired_seconds;
-        let mut logs = StoredLogs { claim, known: parts, last_log: &mut head.logs };
+        let mut logs = ServerLogs { claim, known: parts, last_log: &mut head.logs };
         let mut entries = progress.sort_out(batch, &mut logs, turn.pace, expired_seconds)?;
 
         let mut classes = vec![None; batch.classes().len()];
@@ -73,19 +73,19 @@ impl Session {
         {
             stats.clear();
             row.iter().for_each(|entry| match &entry.figures {
-                Figures::Event(range) => stats.add(None, batch.metrics(range)),
-                Figures::Totals(totals) => stats.merge(totals),
+                EntryFigures::Event(range) => stats.add(None, batch.metrics(range)),
+                EntryFigures::Totals(totals) => stats.merge(totals),
             });
             let (first, stats) = (row[0], &stats);
             figures.add_second(
                 claim,
                 head,
                 first.seconds,
-                Row { class: class(first.class), client: &clients[&first.client], stats },
+                FigureRow { class: class(first.class), client: &clients[&first.client], stats },
             )?;
         }
 
-        let period = |slot: crate::ingest::Slot| (slot.span_seconds(), slot.start_seconds);
+        let period = |slot: crate::ingest::SampleSlot| (slot.span_seconds(), slot.start_seconds);
         samples.prepare(claim, candidates.iter().map(|candidate| period(candidate.slot)))?;
         for candidate in &candidates {
             let (slot, client) = (candidate.slot, &clients[&candidate.client]);

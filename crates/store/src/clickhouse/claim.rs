@@ -9,10 +9,10 @@ use std::sync::Arc;
 use slowlens_core::UnixMicros;
 
 use super::database::Database;
-use super::head::{FLEET, Head};
+use super::head::{FLEET, SourceHead};
 use super::snapshot::{committed, head};
 use crate::Error;
-use crate::patience::random;
+use crate::retry::random;
 use crate::window::Horizon;
 
 const EPOCH_SHIFT: u32 = 32;
@@ -22,7 +22,7 @@ pub(super) struct Claim {
     pub(super) source: u64,
     writer: u64,
     /// As it was last committed.
-    pub(super) head: Head,
+    pub(super) head: SourceHead,
     /// The store's. It holds for as long as the claim does, since `prune` takes over every open source.
     pub(super) horizon: Horizon,
 }
@@ -66,7 +66,11 @@ impl Claim {
 
     /// The source's rows that count, with those that wait for the next commit.
     pub(super) fn rows(&self) -> String {
-        let head = Head { stamp: self.stamp(), voids: self.head.voids.clone(), ..Head::default() };
+        let head = SourceHead {
+            stamp: self.stamp(),
+            voids: self.head.voids.clone(),
+            ..SourceHead::default()
+        };
         format!("source = {} AND {}", self.source, committed(&[(self.source, &head)]))
     }
 
@@ -80,9 +84,9 @@ impl Claim {
     }
 
     /// After a failure nobody knows whether it counts, until the source is claimed anew.
-    pub(super) fn commit(&mut self, head: Head, is_closed: bool) -> Result<(), Error> {
+    pub(super) fn commit(&mut self, head: SourceHead, is_closed: bool) -> Result<(), Error> {
         let head =
-            Head { stamp: self.stamp(), is_closed, made_micros: UnixMicros::now().0, ..head };
+            SourceHead { stamp: self.stamp(), is_closed, made_micros: UnixMicros::now().0, ..head };
         let json = serde_json::to_string(&head).map_err(std::io::Error::from)?;
         self.database.insert_row("commits", (self.source, head.stamp, json.as_str()))?;
         self.head = head;

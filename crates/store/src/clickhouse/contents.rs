@@ -4,13 +4,13 @@ use slowlens_core::{Choices, Selection};
 
 use super::database::Database;
 use super::figures::STEPS;
-use super::read::Scope;
+use super::read::ServerScope;
 use super::records;
-use super::snapshot::Snapshot;
+use super::snapshot::ReadView;
 use super::sql::floor;
 use super::texts::{NAMES, TAG};
 use crate::contents::MAX_NAMES;
-use crate::plan::Plan;
+use crate::plan::Coverage;
 use crate::{Error, HOUR, MINUTE};
 
 pub(super) fn names(database: &Database) -> Result<Choices, Error> {
@@ -23,20 +23,20 @@ pub(super) fn names(database: &Database) -> Result<Choices, Error> {
         texts.iter().filter(|(kind, _)| kind == wanted).map(|(_, text)| text.clone()).collect()
     });
     let mut sources: Vec<_> =
-        Snapshot::read(database)?.sources.into_values().map(|head| head.name).collect();
+        ReadView::read(database)?.sources.into_values().map(|head| head.name).collect();
     sources.sort_unstable();
     Ok(Choices { sources, databases, users, tags })
 }
 
 pub(super) fn version(database: &Database) -> Result<String, Error> {
-    let Snapshot { sources, fleet } = Snapshot::read(database)?;
+    let ReadView { sources, fleet } = ReadView::read(database)?;
     let events = sources.values().fold(0_u64, |sum, head| sum.wrapping_add(head.events));
     let (records, horizon) = (records::version(database)?, fleet.horizon);
     Ok(format!("{events}-{records}-{}-{}", horizon.minutes_from_seconds, horizon.expired_seconds))
 }
 
 pub(super) fn newest_seconds(database: &Database) -> Result<Option<i64>, Error> {
-    let Snapshot { sources, fleet } = Snapshot::read(database)?;
+    let ReadView { sources, fleet } = ReadView::read(database)?;
     let newest = sources.values().filter_map(|head| head.seen).map(|(_, last)| last).max();
     Ok(newest.filter(|&newest| newest >= fleet.horizon.expired_seconds))
 }
@@ -46,10 +46,10 @@ pub(super) fn minutes_beside(
     database: &Database,
     seconds: i64,
 ) -> Result<(Option<i64>, Option<i64>), Error> {
-    let (snapshot, selection) = (Snapshot::read(database)?, Selection::default());
-    let scope = Scope::new(database, &snapshot, &selection)?;
+    let (snapshot, selection) = (ReadView::read(database)?, Selection::default());
+    let scope = ServerScope::new(database, &snapshot, &selection)?;
     let (rows, from) = (
-        scope.rows(&Plan::new(&scope.window, HOUR), false, true),
+        scope.rows(&Coverage::new(&scope.window, HOUR), false, true),
         scope.window.horizon.minutes_from_seconds,
     );
     let sides = database.select::<(bool, i64, i64)>(&format!(

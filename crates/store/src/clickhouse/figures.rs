@@ -4,7 +4,7 @@ use slowlens_core::{Stats, Timeline};
 
 use super::claim::Claim;
 use super::database::{DayRows, UNDATED_DAY, day};
-use super::head::{Backlog, Head};
+use super::head::{Backlog, SourceHead};
 use super::metrics::MetricWriter;
 use super::texts::{ClientIds, TextWriter};
 use super::wire::{Put, put_array};
@@ -34,7 +34,7 @@ pub(super) struct FigureWriter {
 }
 
 /// The events of one class and client.
-pub(super) struct Row<'a> {
+pub(super) struct FigureRow<'a> {
     /// With the id that it has when folded.
     pub(super) class: [u64; 2],
     pub(super) client: &'a ClientIds,
@@ -45,9 +45,9 @@ impl FigureWriter {
     pub(super) fn add_second(
         &mut self,
         claim: &Claim,
-        head: &mut Head,
+        head: &mut SourceHead,
         start: Option<i64>,
-        row: Row<'_>,
+        row: FigureRow<'_>,
     ) -> Result<(), Error> {
         head.events = head.events.saturating_add(row.stats.count);
         let bytes = match start {
@@ -76,7 +76,7 @@ impl FigureWriter {
         &mut self,
         claim: &Claim,
         start: i64,
-        row: Row<'_>,
+        row: FigureRow<'_>,
         timeline: &Timeline,
         names: &[(u64, u64)],
     ) -> Result<(), Error> {
@@ -100,9 +100,9 @@ impl FigureWriter {
         claim: &Claim,
         (span, day, start): (i64, i32, i64),
         offsets: (u32, u32),
-        row: Row<'_>,
+        row: FigureRow<'_>,
     ) -> &mut Vec<u8> {
-        let Row { class: [class, folded], client, stats } = row;
+        let FigureRow { class: [class, folded], client, stats } = row;
         let (layout, summaries) = self.metrics.arrange(stats, &mut self.texts);
         let query_nanos = u64::try_from(stats.query_nanos().unwrap_or(0)).unwrap_or(u64::MAX);
         let bytes = self.rows.of_day(day);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use slowlens_core::{Bookmark, ClassId, Notice, UnixMicros};
 
 use crate::DAY;
-use crate::ingest::{Reading, Resumption};
+use crate::ingest::{InputNotices, Resumption};
 use crate::window::Horizon;
 
 /// The source under which all others are summed, and whose head has the store's horizon.
@@ -17,7 +17,7 @@ pub(super) const FLEET: u64 = 0;
 const MAX_READINGS: usize = 50;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Head {
+pub(super) struct SourceHead {
     pub(super) name: String,
     /// The writer's epoch in the upper half, and the number of its write in the lower.
     pub(super) stamp: u64,
@@ -43,7 +43,7 @@ pub(super) struct Head {
     pub(super) horizon: Horizon,
     pub(super) bookmarks: BTreeMap<String, (Bookmark, Resumption)>,
     /// Each with the time at which it was kept.
-    pub(super) readings: Vec<(i64, Reading)>,
+    pub(super) readings: Vec<(i64, InputNotices)>,
     /// Of the fleet: the stamp up to which it has the hours of each source.
     pub(super) covered: BTreeMap<u64, u64>,
     /// Of the fleet: by each day's start, which versions of its rows count.
@@ -72,9 +72,9 @@ pub(super) fn source_id(name: &str) -> u64 {
     ClassId::of(name.as_bytes()).0.max(FLEET + 1)
 }
 
-impl Head {
+impl SourceHead {
     /// A reading replaces those of the same input that it includes.
-    pub(super) fn keep_reading(&mut self, reading: Reading) {
+    pub(super) fn keep_reading(&mut self, reading: InputNotices) {
         self.readings.retain(|(_, kept)| !reading.includes(kept) && kept.events.end > 0);
         let is_known = self
             .readings

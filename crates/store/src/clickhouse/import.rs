@@ -5,27 +5,27 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use slowlens_core::Stats;
 
-use super::batch::Session;
+use super::batch::WriterSession;
 use super::claim::Claim;
 use super::database::Database;
-use super::figures::{ALL_CLASSES, Row};
-use super::head::{Backlog, Head, source_id};
+use super::figures::{ALL_CLASSES, FigureRow};
+use super::head::{Backlog, SourceHead, source_id};
 use super::roll_up::{roll_up, share_if_due};
 use super::samples::Offer;
 use super::texts::ClientIds;
-use crate::ingest::{Pace, Place};
+use crate::ingest::{LedgerPosition, Pace};
 use crate::sqlite::{Export, Slice};
 use crate::window::Horizon;
-use crate::{Copied, Error, HOUR};
+use crate::{CopiedSource, Error, HOUR};
 
 struct Import<'a, 'b> {
     from: &'a mut Export<'b>,
     source: i64,
-    session: Session,
-    head: Head,
+    session: WriterSession,
+    head: SourceHead,
     /// By the file's number.
     clients: HashMap<u32, ClientIds>,
-    copied: Copied,
+    copied: CopiedSource,
 }
 
 /// Figures do not say which events they are of, so only those count that lie outside the time which
@@ -34,14 +34,14 @@ pub(super) fn import(
     database: &Arc<Database>,
     from: &mut Export<'_>,
     (source, name): (i64, &str),
-) -> Result<Copied, Error> {
+) -> Result<CopiedSource, Error> {
     let claim = Claim::take(database, source_id(name), name, None)?;
-    let copied = Copied { source: name.to_owned(), ..Copied::default() };
+    let copied = CopiedSource { source: name.to_owned(), ..CopiedSource::default() };
     let mut import = Import {
         from,
         source,
         head: claim.head.clone(),
-        session: Session::new(claim),
+        session: WriterSession::new(claim),
         clients: HashMap::default(),
         copied,
     };
@@ -60,8 +60,9 @@ pub(super) fn import(
 
 impl Import<'_, '_> {
     fn figures(&mut self) -> Result<(), Error> {
-        let Self { from, session: Session { claim, figures, .. }, head, clients, copied, .. } =
-            self;
+        let Self {
+            from, session: WriterSession { claim, figures, .. }, head, clients, copied, ..
+        } = self;
         let mut hours = None;
         from.figures(self.source, |Slice { class, clients: senders, stats, hour }| {
             let seconds = stats.seen.map(|(first, last)| (first.seconds(), last.seconds()));
@@ -94,7 +95,7 @@ impl Import<'_, '_> {
                     claim,
                     head,
                     seconds.map(|(first, _)| first),
-                    Row { class: ids, client: first, stats },
+                    FigureRow { class: ids, client: first, stats },
                 );
             };
             let ([database, user, host], none) = (first.names, ClientIds::default());
@@ -110,7 +111,7 @@ impl Import<'_, '_> {
             figures.add_hour(
                 claim,
                 start,
-                Row { class: ids, client: &client, stats },
+                FigureRow { class: ids, client: &client, stats },
                 timeline,
                 &names,
             )
@@ -121,8 +122,9 @@ impl Import<'_, '_> {
 
     /// With the hashes there, an agent goes on where the file's follower stopped.
     fn logs(&mut self) -> Result<(), Error> {
-        let Self { from, session: Session { claim, parts, .. }, head, .. } = self;
-        let moved = |place: Place| Place { log: place.log + claim.head.logs, ..place };
+        let Self { from, session: WriterSession { claim, parts, .. }, head, .. } = self;
+        let moved =
+            |place: LedgerPosition| LedgerPosition { log: place.log + claim.head.logs, ..place };
         let mut waiting = 0;
         from.log_parts(self.source, |start, seconds, hashes| {
             head.logs = head.logs.max(moved(start).log);
@@ -144,7 +146,7 @@ impl Import<'_, '_> {
     }
 
     fn samples(&mut self) -> Result<(), Error> {
-        let Self { from, session: Session { claim, figures, samples, .. }, .. } = self;
+        let Self { from, session: WriterSession { claim, figures, samples, .. }, .. } = self;
         for periods in from.sample_periods(self.source)?.chunks(25) {
             samples.prepare(claim, periods.iter().copied())?;
             for &period in periods {
@@ -169,7 +171,7 @@ impl Import<'_, '_> {
     }
 }
 
-fn is_new(head: &Head, seconds: Option<(i64, i64)>) -> bool {
+fn is_new(head: &SourceHead, seconds: Option<(i64, i64)>) -> bool {
     match seconds {
         Some((first, last)) => head.seen.is_none_or(|seen| last < seen.0 || seen.1 < first),
         None => head.undated == 0,
@@ -177,7 +179,7 @@ fn is_new(head: &Head, seconds: Option<(i64, i64)>) -> bool {
 }
 
 /// The source will never have the seconds of this hour.
-fn count_hour(head: &mut Head, of_class: Option<&Stats>, start: i64) {
+fn count_hour(head: &mut SourceHead, of_class: Option<&Stats>, start: i64) {
     head.horizon = head.horizon.max(Horizon::new(Some(start + HOUR), None));
     if let Some((stats, (first, last))) = of_class.and_then(|stats| Some((stats, stats.seen?))) {
         head.events = head.events.saturating_add(stats.count);

@@ -10,7 +10,7 @@ use super::database::{DayRows, UNDATED_DAY, day};
 use super::sql::any;
 use super::wire::Put;
 use crate::Error;
-use crate::ingest::{Logs, Mark, PART_EVENTS, Place, times};
+use crate::ingest::{EventMark, LedgerPosition, Logs, PART_EVENTS, times};
 
 /// An input that repeats a log needs one part after another.
 const PARTS_PER_READ: usize = 200;
@@ -19,13 +19,13 @@ const PARTS_PER_READ: usize = 200;
 #[derive(Default)]
 pub(super) struct KnownParts {
     /// By where each starts.
-    parts: BTreeMap<Place, Vec<u32>>,
+    parts: BTreeMap<LedgerPosition, Vec<u32>>,
     /// Places at which nothing is stored.
-    ends: HashSet<Place>,
+    ends: HashSet<LedgerPosition>,
     rows: DayRows,
 }
 
-pub(super) struct StoredLogs<'a> {
+pub(super) struct ServerLogs<'a> {
     pub(super) claim: &'a Claim,
     pub(super) known: &'a mut KnownParts,
     /// The greatest id of a log, in the head to come.
@@ -36,7 +36,7 @@ impl KnownParts {
     pub(super) fn add(
         &mut self,
         claim: &Claim,
-        start: Place,
+        start: LedgerPosition,
         seconds: Option<(i64, i64)>,
         hashes: &[u32],
     ) {
@@ -61,14 +61,14 @@ impl KnownParts {
         claim.database.insert_days("log_parts", rows)
     }
 
-    fn find(&self, place: Place) -> Option<&[u32]> {
+    fn find(&self, place: LedgerPosition) -> Option<&[u32]> {
         let (start, hashes) =
             self.parts.range(..=place).next_back().filter(|(start, _)| start.log == place.log)?;
         hashes.get((place.position - start.position) as usize..).filter(|rest| !rest.is_empty())
     }
 }
 
-impl Logs for StoredLogs<'_> {
+impl Logs for ServerLogs<'_> {
     fn parts_near(
         &mut self,
         seconds: Option<(i64, i64)>,
@@ -88,9 +88,9 @@ impl Logs for StoredLogs<'_> {
         Ok(parts.into_iter().map(|(log, first, events)| (log, first..first + events)).collect())
     }
 
-    fn hashes_from(&mut self, place: Place) -> Result<&[u32], Error> {
+    fn hashes_from(&mut self, place: LedgerPosition) -> Result<&[u32], Error> {
         if self.known.find(place).is_none() && !self.known.ends.contains(&place) {
-            let (database, Place { log, position }) = (&self.claim.database, place);
+            let (database, LedgerPosition { log, position }) = (&self.claim.database, place);
             let firsts = position.saturating_sub(PART_EVENTS)
                 ..position + PART_EVENTS * PARTS_PER_READ as u64;
             let parts = database.select::<(u64, Vec<u32>)>(&format!(
@@ -101,24 +101,30 @@ impl Logs for StoredLogs<'_> {
                 firsts.end
             ))?;
             self.known.parts.extend(
-                parts.into_iter().map(|(position, hashes)| (Place { log, position }, hashes)),
+                parts
+                    .into_iter()
+                    .map(|(position, hashes)| (LedgerPosition { log, position }, hashes)),
             );
             self.known.ends.extend(self.known.find(place).is_none().then_some(place));
         }
         Ok(self.known.find(place).unwrap_or_default())
     }
 
-    fn append(&mut self, cursor: Option<Place>, marks: &[Mark]) -> Result<Place, Error> {
+    fn append(
+        &mut self,
+        cursor: Option<LedgerPosition>,
+        marks: &[EventMark],
+    ) -> Result<LedgerPosition, Error> {
         let start = match cursor {
-            Some(end @ Place { log, position: position @ 1.. })
-                if self.hashes_from(Place { log, position: position - 1 })?.len() == 1
+            Some(end @ LedgerPosition { log, position: position @ 1.. })
+                if self.hashes_from(LedgerPosition { log, position: position - 1 })?.len() == 1
                     && self.hashes_from(end)?.is_empty() =>
             {
                 end
             }
             _ => {
                 *self.last_log += 1;
-                Place { log: *self.last_log, position: 0 }
+                LedgerPosition { log: *self.last_log, position: 0 }
             }
         };
         let mut next = start;
@@ -134,6 +140,6 @@ impl Logs for StoredLogs<'_> {
     }
 }
 
-fn after(start: Place, events: usize) -> Place {
-    Place { position: start.position + events as u64, ..start }
+fn after(start: LedgerPosition, events: usize) -> LedgerPosition {
+    LedgerPosition { position: start.position + events as u64, ..start }
 }

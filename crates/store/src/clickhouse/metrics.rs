@@ -21,9 +21,9 @@ pub(super) enum Detail {
     Buckets,
 }
 
-type Layout = Vec<(Metric, Detail)>;
+type MetricLayout = Vec<(Metric, Detail)>;
 
-pub(super) struct Layouts(HashMap<u64, Layout>);
+pub(super) struct ServerLayouts(HashMap<u64, MetricLayout>);
 
 /// `counts, sums, squares, mins, maxs, buckets, bucket_events`.
 pub(super) type Arrays = (Vec<u64>, Vec<u128>, Vec<u128>, Vec<u64>, Vec<u64>, Vec<u32>, Vec<u64>);
@@ -31,8 +31,8 @@ pub(super) type Arrays = (Vec<u64>, Vec<u128>, Vec<u128>, Vec<u64>, Vec<u64>, Ve
 #[derive(Default)]
 pub(super) struct MetricWriter {
     /// By the metrics as the statistics list them: the layout, and their order in it.
-    layouts: HashMap<Layout, (u64, Vec<usize>)>,
-    shape: Layout,
+    layouts: HashMap<MetricLayout, (u64, Vec<usize>)>,
+    shape: MetricLayout,
     buckets: Vec<(u32, u64)>,
 }
 
@@ -103,8 +103,7 @@ impl MetricWriter {
             summary
                 .spread
                 .as_ref()
-                .filter(|_| summary.has_buckets())
-                .map(|spread| spread.sum_of_squares)
+                .and_then(|spread| summary.has_buckets().then_some(spread.sum_of_squares))
         };
         put_array(summaries.iter().map(|summary| summary.count), bytes);
         put_array(summaries.iter().map(|summary| summary.sum), bytes);
@@ -124,7 +123,7 @@ impl MetricWriter {
     }
 }
 
-impl Layouts {
+impl ServerLayouts {
     pub(super) fn read(database: &Database) -> Result<Self, Error> {
         let metric = |name: &str| {
             let (detail, name) = Detail::SUFFIXES

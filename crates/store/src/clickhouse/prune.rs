@@ -8,21 +8,22 @@ use super::claim::Claim;
 use super::database::{Database, day};
 use super::figures::SECOND;
 use super::head::FLEET;
-use super::read::Scope;
+use super::read::ServerScope;
 use super::roll_up::{roll_up, share};
-use super::snapshot::Snapshot;
+use super::snapshot::ReadView;
 use super::sql::{among, text};
 use crate::ingest::Pace;
-use crate::patience::patiently;
-use crate::plan::Plan;
+use crate::plan::Coverage;
+use crate::retry::retry;
 use crate::window::{Horizon, Window};
-use crate::{DAY, EARLIEST, Error, Patience};
+use crate::{DAY, EARLIEST, Error, RetryPolicy};
 
 pub(super) fn count(database: &Database, to: Horizon) -> Result<(u64, u64), Error> {
-    let (snapshot, selection) = (Snapshot::read(database)?, Selection::default());
-    let (scope, from) = (Scope::new(database, &snapshot, &selection)?, snapshot.fleet.horizon);
+    let (snapshot, selection) = (ReadView::read(database)?, Selection::default());
+    let (scope, from) =
+        (ServerScope::new(database, &snapshot, &selection)?, snapshot.fleet.horizon);
     let events = |seconds| {
-        let rows = scope.rows(&Plan::new(&Window::of(seconds, from), DAY), false, true);
+        let rows = scope.rows(&Coverage::new(&Window::of(seconds, from), DAY), false, true);
         Ok::<_, Error>(database.select(&format!("SELECT sum(events) {rows}"))?.pop().unwrap_or(0))
     };
     let rolled_up =
@@ -32,11 +33,11 @@ pub(super) fn count(database: &Database, to: Horizon) -> Result<(u64, u64), Erro
 
 pub(super) fn prune(
     database: &Arc<Database>,
-    patience: &dyn Patience,
+    policy: &dyn RetryPolicy,
     to: Horizon,
 ) -> Result<(), Error> {
     // Readers go by the horizon, so a kill at any later point leaves no half-empty day in view.
-    let horizon = patiently(patience, || {
+    let horizon = retry(policy, || {
         let mut claim = Claim::take(database, FLEET, "", None)?;
         forget_voids(&mut claim)?;
         let mut head = claim.head.clone();
@@ -44,15 +45,15 @@ pub(super) fn prune(
         head.days.retain(|&start, _| start >= head.horizon.expired_seconds);
         claim.commit(head, true).map(|()| claim.head.horizon)
     })?;
-    let sources = Snapshot::read(database)?.sources;
+    let sources = ReadView::read(database)?.sources;
     for (&source, head) in &sources {
         if !head.is_closed || head.fresh.is_some() || head.old_voids().next().is_some() {
-            patiently(patience, || take_over(database, source, &head.name))?;
+            retry(policy, || take_over(database, source, &head.name))?;
         }
     }
     // The sum of one source would only take room.
     if sources.len() > 1 {
-        patiently(patience, || share(database))?;
+        retry(policy, || share(database))?;
     }
     let (minutes_from, expired) = (day(horizon.minutes_from_seconds), day(horizon.expired_seconds));
     let of_figures = format!("day < {expired} OR span = {SECOND} AND day < {minutes_from}");

@@ -11,29 +11,29 @@ use slowlens_core::{
     Aggregator, Axis, ClassId, Digest, GroupBy, Notice, Sample, Selection, UnixMicros,
 };
 
-use self::choice::Overview;
+use self::choice::GroupOverview;
 use self::groups::Groups;
-pub(super) use self::scope::Scope;
+pub(super) use self::scope::ServerScope;
 use super::database::Database;
 use super::head::FLEET;
-use super::metrics::Layouts;
-use super::snapshot::{Snapshot, head};
+use super::metrics::ServerLayouts;
+use super::snapshot::{ReadView, head};
 use crate::choice::needs_minutes;
-use crate::plan::{Plan, least_step_seconds, longest_for};
+use crate::plan::{Coverage, least_step_seconds, longest_for};
 use crate::window::Window;
 use crate::{DAY, Error, HOUR, MINUTE};
 
 /// What a row is grouped by. The second is the database where groups are tables, and else zero.
-type Key = (u64, u64);
+type GroupIds = (u64, u64);
 /// The key of all groups that the server keeps back.
-const REST: Key = (0, 0);
+const REST: GroupIds = (0, 0);
 
 pub(super) fn digest(database: &Database, selection: &Selection) -> Result<Digest, Error> {
     loop {
-        let snapshot = Snapshot::read(database)?;
-        let digest = read(&Scope::new(database, &snapshot, selection)?);
+        let snapshot = ReadView::read(database)?;
+        let digest = read(&ServerScope::new(database, &snapshot, selection)?);
         // A `prune` meanwhile may have dropped rows that the snapshot counts.
-        if digest.as_ref().is_err_and(Error::may_pass)
+        if digest.as_ref().is_err_and(Error::is_transient)
             || head(database, FLEET)?.horizon == snapshot.fleet.horizon
         {
             return digest;
@@ -46,15 +46,15 @@ pub(super) fn slowest(
     selection: &Selection,
     count: usize,
 ) -> Result<Vec<Sample>, Error> {
-    samples::slowest(&Scope::new(database, &Snapshot::read(database)?, selection)?, count)
+    samples::slowest(&ServerScope::new(database, &ReadView::read(database)?, selection)?, count)
 }
 
-fn read(scope: &Scope<'_>) -> Result<Digest, Error> {
+fn read(scope: &ServerScope<'_>) -> Result<Digest, Error> {
     let (selection, window) = (scope.selection, &scope.window);
     let longest =
         if needs_minutes(selection) { scope.require_minutes().map(|()| MINUTE)? } else { DAY };
-    let (plan, layouts) = (Plan::new(window, longest), Layouts::read(scope.database)?);
-    let overview = Overview::read(scope, &plan, &layouts)?;
+    let (plan, layouts) = (Coverage::new(window, longest), ServerLayouts::read(scope.database)?);
+    let overview = GroupOverview::read(scope, &plan, &layouts)?;
     let ranking = overview.rank(scope, &plan, &layouts)?;
     let wanted = ranking
         .as_ref()
@@ -74,7 +74,7 @@ fn read(scope: &Scope<'_>) -> Result<Digest, Error> {
         let least_step = if is_pruned { least_step_seconds(HOUR, selection) } else { 1 };
         let step_seconds = Axis::covering(first, last, least_step).step_seconds;
         // The charts may need shorter rows than the sums did, but only where there are events.
-        let plan = Plan::new(
+        let plan = Coverage::new(
             &narrowed(window, first, last),
             longest_for(step_seconds, selection).min(longest),
         );
@@ -109,7 +109,7 @@ fn narrowed(window: &Window, first: UnixMicros, last: UnixMicros) -> Window {
     window
 }
 
-fn notices(scope: &Scope<'_>) -> Vec<Notice> {
+fn notices(scope: &ServerScope<'_>) -> Vec<Notice> {
     let heads = || scope.sources.iter().map(|(_, head)| head);
     let mut kept: Vec<_> =
         heads().flat_map(|head| head.notices_since(scope.window.seconds.start)).collect();

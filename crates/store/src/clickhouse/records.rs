@@ -11,7 +11,7 @@ use super::database::Database;
 use super::sql::{TRUE, among};
 use super::texts::text_id;
 use super::wire::Put;
-use crate::patience::random;
+use crate::retry::random;
 use crate::review::KeptReview;
 use crate::sqlite::codec::{read_stats, write_stats};
 use crate::{Error, KeptAdvice};
@@ -21,7 +21,7 @@ const REVIEW: &str = "review";
 const ADVICE: &str = "advice";
 
 /// The id, and for advice the time at which it was made.
-type Key = (u64, i64);
+type RecordKey = (u64, i64);
 
 /// One that is removed keeps its number, which is never given again.
 #[derive(Serialize, Deserialize)]
@@ -56,8 +56,8 @@ fn read<T: DeserializeOwned>(
     database: &Database,
     kind: &str,
     condition: &str,
-) -> Result<Vec<(Key, T)>, Error> {
-    let records = database.select::<(Key, String)>(&format!(
+) -> Result<Vec<(RecordKey, T)>, Error> {
+    let records = database.select::<(RecordKey, String)>(&format!(
         "SELECT id, made_micros, argMax(body, version) AS latest FROM {database}.records WHERE kind = '{kind}' AND {condition}
          GROUP BY id, made_micros HAVING latest != '' ORDER BY id, made_micros"
     ))?;
@@ -70,7 +70,7 @@ fn read<T: DeserializeOwned>(
 fn write<T: Serialize>(
     database: &Database,
     kind: &str,
-    records: impl IntoIterator<Item = (Key, Option<T>)>,
+    records: impl IntoIterator<Item = (RecordKey, Option<T>)>,
 ) -> Result<(), Error> {
     // The clocks of two hosts may differ.
     let (version, mut rows) =
@@ -151,7 +151,7 @@ pub(super) fn keep_review(
 }
 
 pub(super) fn reviews(database: &Database) -> Result<BTreeMap<ClassId, KeptReview>, Error> {
-    let review = |((class, _), body): (Key, ReviewBody)| {
+    let review = |((class, _), body): (RecordKey, ReviewBody)| {
         let (layout, mut baseline) = (
             body.metrics.iter().map(|name| Metric::named(name)).collect::<Option<Vec<_>>>()?,
             Stats::default(),

@@ -13,7 +13,7 @@ pub(super) fn refusal(status: u16, body: &str) -> Error {
             _ => Error::NotClickHouse,
         };
     };
-    let (hint, may_pass) = match code {
+    let (hint, is_transient) = match code {
         192..=195 | 516 => return Error::Credentials,
         164 | 291 | 497 => (Some("use a user who has the rights that docs/fleet.md lists"), false),
         60 | 81 => {
@@ -32,7 +32,7 @@ pub(super) fn refusal(status: u16, body: &str) -> Error {
         // Codes are many and change, and a follower that gives up loses more than one that waits.
         _ => (None, true),
     };
-    Error::ClickHouse { message: message(body, code), hint, may_pass }
+    Error::ClickHouse { message: message(body, code), hint, is_transient }
 }
 
 fn code(body: &str) -> Option<u32> {
@@ -61,13 +61,13 @@ mod tests {
         ] {
             let error = refusal(500, body);
             assert_eq!(error.to_string(), "ClickHouse reports: Too many parts (code 252)");
-            assert!(error.may_pass());
+            assert!(error.is_transient());
         }
         assert!(matches!(
             refusal(403, "Code: 516. DB::Exception: me: Authentication failed"),
             Error::Credentials
         ));
-        assert!(refusal(502, "<html>").may_pass());
+        assert!(refusal(502, "<html>").is_transient());
         assert!(matches!(
             refusal(400, "Port 9000 is for clickhouse-client program."),
             Error::NotClickHouse

@@ -9,9 +9,9 @@ use slowlens_core::UnixMicros;
 use super::claim::Claim;
 use super::database::{Database, MAX_DAYS_PER_INSERT};
 use super::figures::{NAME_COUNTS, SECOND, STEPS};
-use super::head::{Backlog, FLEET, Head};
+use super::head::{Backlog, FLEET, SourceHead};
 use super::metrics::merged;
-use super::snapshot::{Snapshot, committed, in_backlogs, of_fleet};
+use super::snapshot::{ReadView, committed, in_backlogs, of_fleet};
 use super::sql::{all, any, day_of, floor, list, starts_in};
 use crate::ingest::Pace;
 use crate::plan::kept_step_seconds;
@@ -46,7 +46,7 @@ const BY_EITHER: &[&str] =
 const OF_FLEET: &[&str] = &["class", "folded", "host_id"];
 
 /// Readers merge fresh rows one by one, so a follower rolls them up soon. A long input is quicker with large steps.
-pub(super) fn is_due(head: &Head, pace: Pace) -> bool {
+pub(super) fn is_due(head: &SourceHead, pace: Pace) -> bool {
     match pace {
         Pace::Following => head.fresh.as_ref().is_some_and(|fresh| {
             fresh.rows >= 5000 || fresh.seconds.end - fresh.seconds.start > HOUR
@@ -90,7 +90,7 @@ pub(super) fn roll_up(claim: &mut Claim, pace: Pace) -> Result<(), Error> {
             .iter()
             .try_for_each(|days| sum(claim, DAY, BY_EITHER, &hours, days))?;
     }
-    let snapshot = Snapshot::read(&claim.database)?;
+    let snapshot = ReadView::read(&claim.database)?;
     head.shared_stamp = snapshot.covered(claim.source);
     head.unshared.retain(|piece| piece.from_stamp > head.shared_stamp);
     claim.commit(head, pace == Pace::Last)
@@ -98,7 +98,7 @@ pub(super) fn roll_up(claim: &mut Claim, pace: Pace) -> Result<(), Error> {
 
 /// Any writer does this when it finds the fleet behind, so the store needs no process of its own.
 pub(super) fn share_if_due(database: &Arc<Database>) -> Result<(), Error> {
-    let snapshot = Snapshot::read(database)?;
+    let snapshot = ReadView::read(database)?;
     let pieces = |&source: &u64| snapshot.unshared_pieces(source).count();
     let is_behind = snapshot.unshared().iter().map(|(_, hours)| hours.rows).sum::<u64>()
         >= MAX_UNSHARED_ROWS
@@ -111,7 +111,7 @@ pub(super) fn share_if_due(database: &Arc<Database>) -> Result<(), Error> {
 
 pub(super) fn share(database: &Arc<Database>) -> Result<(), Error> {
     let mut claim = Claim::take(database, FLEET, "", None)?;
-    let snapshot = Snapshot::read(database)?;
+    let snapshot = ReadView::read(database)?;
     if snapshot.fleet.stamp != claim.head.stamp {
         return Err(Error::Overtaken);
     }
@@ -131,7 +131,7 @@ fn add_to_fleet(
     claim: &Claim,
     hours: &str,
     days: &Range<i64>,
-    head: &mut Head,
+    head: &mut SourceHead,
 ) -> Result<(), Error> {
     let old = |span| all([of_fleet(&claim.head, span, days), claim.rows()]);
     let new_hours = format!("span = {HOUR} AND source = {FLEET} AND stamp = {}", claim.stamp());

@@ -15,20 +15,20 @@ pub(super) const RANK_COLUMNS: &str = "is_timed, query_nanos, is_dated, start_mi
 pub(super) type RankColumns = (bool, u64, bool, i64, u64);
 
 /// The span and its start.
-type Period = (i64, i64);
+type SlotPeriod = (i64, i64);
 /// With the class and the account.
-type Slot = (Period, u64, u64);
+type WrittenSlot = (SlotPeriod, u64, u64);
 
 #[derive(Default)]
 pub(super) struct SampleWriter {
     /// For the periods of the last batch, by class and account.
-    ranks: HashMap<Period, HashMap<(u64, u64), Rank>>,
+    ranks: HashMap<SlotPeriod, HashMap<(u64, u64), Rank>>,
     /// One row for each slot, since the server could keep either of two with one stamp.
-    waiting: HashMap<Slot, (i32, Rank, Vec<u8>)>,
+    waiting: HashMap<WrittenSlot, (i32, Rank, Vec<u8>)>,
 }
 
 pub(super) struct Offer<'a> {
-    pub(super) period: Period,
+    pub(super) period: SlotPeriod,
     pub(super) class: [u64; 2],
     pub(super) client: &'a ClientIds,
     pub(super) rank: Rank,
@@ -47,7 +47,7 @@ impl SampleWriter {
     pub(super) fn prepare(
         &mut self,
         claim: &Claim,
-        periods: impl Iterator<Item = Period>,
+        periods: impl Iterator<Item = SlotPeriod>,
     ) -> Result<(), Error> {
         let periods: foldhash::HashSet<_> = periods.collect();
         if periods.is_empty() {

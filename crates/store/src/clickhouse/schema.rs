@@ -10,7 +10,7 @@ const VERSION: i64 = 1;
 /// A view that says what the database is. It is created first, so a half-made store is not foreign.
 const MARKER: &str = "slowlens_format";
 
-struct Table<'a> {
+struct TableSchema<'a> {
     name: &'a str,
     columns: &'a str,
     engine: &'a str,
@@ -34,7 +34,7 @@ pub(super) fn open(url: &Url, creates: bool) -> Result<Database, Error> {
     let schema: Vec<_> =
         include_str!("schema.sql").lines().filter(|line| !line.starts_with("--")).collect();
     let schema = schema.join(" ");
-    let tables: Vec<_> = schema.split_terminator(';').filter_map(Table::parse).collect();
+    let tables: Vec<_> = schema.split_terminator(';').filter_map(TableSchema::parse).collect();
     match tables.iter().all(|table| has(table.name)) {
         true => {}
         false if creates => create(&database, &tables)?,
@@ -83,7 +83,7 @@ fn asked_topology(database: &Database, url: &Url) -> Result<Topology, Error> {
     Err(Error::Cluster(format!("the cluster `{cluster}` {fault}")))
 }
 
-fn create(database: &Database, tables: &[Table<'_>]) -> Result<(), Error> {
+fn create(database: &Database, tables: &[TableSchema<'_>]) -> Result<(), Error> {
     let Topology { cluster, replicas } = &database.topology;
     database.define(&format!("CREATE DATABASE IF NOT EXISTS {database}"), "")?;
     database.define(
@@ -99,7 +99,7 @@ fn create(database: &Database, tables: &[Table<'_>]) -> Result<(), Error> {
             &format!("{columns} ENGINE = {engine}"),
         )
     };
-    for table @ Table { name, columns, shard_key, .. } in tables {
+    for table @ TableSchema { name, columns, shard_key, .. } in tables {
         let local = database.local_table(name);
         create(&local, columns, &table.engine(database))?;
         if let Some(cluster) = cluster {
@@ -111,7 +111,7 @@ fn create(database: &Database, tables: &[Table<'_>]) -> Result<(), Error> {
     Ok(())
 }
 
-impl<'a> Table<'a> {
+impl<'a> TableSchema<'a> {
     fn parse(statement: &'a str) -> Option<Self> {
         let (name, rest) = statement.trim().split_once(' ')?;
         let (columns, rest) = rest.split_once(" ENGINE ")?;
@@ -120,13 +120,13 @@ impl<'a> Table<'a> {
     }
 
     fn engine(&self, database: &Database) -> String {
-        match self.engine.split_once('(').filter(|_| database.topology.replicas > 0) {
-            Some((kind, rest)) => {
+        match self.engine.split_once('(') {
+            Some((kind, rest)) if database.topology.replicas > 0 => {
                 let path = format!("/clickhouse/tables/{{shard}}/{}/{}", database.name, self.name);
                 let comma = if rest.starts_with(')') { "" } else { ", " };
                 format!("Replicated{kind}('{path}', '{{replica}}'{comma}{rest}")
             }
-            None => self.engine.to_owned(),
+            _ => self.engine.to_owned(),
         }
     }
 }

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::database::Database;
-use super::head::{Backlog, FLEET, FleetDay, Head};
+use super::head::{Backlog, FLEET, FleetDay, SourceHead};
 use super::sql::{TRUE, all, among, any, floor, lookup, starts_in};
 use crate::{DAY, Error, HOUR, window};
 
 const MAX_TRIES: usize = 20;
 
-pub(super) struct Snapshot {
-    pub(super) sources: BTreeMap<u64, Head>,
-    pub(super) fleet: Head,
+pub(super) struct ReadView {
+    pub(super) sources: BTreeMap<u64, SourceHead>,
+    pub(super) fleet: SourceHead,
 }
 
-impl Snapshot {
+impl ReadView {
     pub(super) fn read(database: &Database) -> Result<Self, Error> {
         // Shards are not read at one instant, so the fleet's head can be from another than a source's.
         for _ in 0..MAX_TRIES {
@@ -29,7 +29,7 @@ impl Snapshot {
     }
 
     fn is_of_one_moment(&self) -> bool {
-        let agrees = |(&source, head): (&u64, &Head)| {
+        let agrees = |(&source, head): (&u64, &SourceHead)| {
             (head.shared_stamp..=head.stamp).contains(&self.covered(source))
         };
         self.sources.iter().all(agrees)
@@ -57,11 +57,11 @@ impl Snapshot {
     }
 }
 
-pub(super) fn head(database: &Database, source: u64) -> Result<Head, Error> {
+pub(super) fn head(database: &Database, source: u64) -> Result<SourceHead, Error> {
     Ok(heads(database, &format!("source = {source}"))?.remove(&source).unwrap_or_default())
 }
 
-fn heads(database: &Database, condition: &str) -> Result<BTreeMap<u64, Head>, Error> {
+fn heads(database: &Database, condition: &str) -> Result<BTreeMap<u64, SourceHead>, Error> {
     let sql = format!(
         "SELECT source, argMax(head, stamp) FROM {database}.commits WHERE {condition} GROUP BY source"
     );
@@ -72,7 +72,7 @@ fn heads(database: &Database, condition: &str) -> Result<BTreeMap<u64, Head>, Er
 }
 
 /// The rows that these heads count, and none of other sources.
-pub(super) fn committed(heads: &[(u64, &Head)]) -> String {
+pub(super) fn committed(heads: &[(u64, &SourceHead)]) -> String {
     let voids = heads.iter().flat_map(|(source, head)| {
         head.voids.keys().map(move |stamp| format!("({source},{stamp})"))
     });
@@ -100,7 +100,7 @@ pub(super) fn in_backlogs(backlogs: &[(u64, Backlog)]) -> String {
 }
 
 /// The fleet's hours or days, without those that later rows have replaced.
-pub(super) fn of_fleet(fleet: &Head, span: i64, seconds: &Range<i64>) -> String {
+pub(super) fn of_fleet(fleet: &SourceHead, span: i64, seconds: &Range<i64>) -> String {
     let stamps = |stamp: fn(&FleetDay) -> u64| {
         let first = window::floor(seconds.start, DAY);
         let days = fleet.days.range(first..seconds.end.max(first));

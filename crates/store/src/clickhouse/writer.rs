@@ -4,49 +4,49 @@ use std::sync::Arc;
 
 use slowlens_core::UnixMicros;
 
-use super::batch::Session;
+use super::batch::WriterSession;
 use super::claim::Claim;
 use super::database::Database;
-use super::head::{Head, source_id};
+use super::head::{SourceHead, source_id};
 use super::roll_up::{is_due, roll_up, share_if_due};
 use super::snapshot::head;
-use crate::backend::Writer;
-use crate::ingest::{Batch, Pace, Progress, Turn};
-use crate::patience::patiently;
-use crate::{Error, Ingested, Patience};
+use crate::backend::InputWriter;
+use crate::ingest::{EventBatch, IngestProgress, Pace, WriteOptions};
+use crate::retry::retry;
+use crate::{Error, Ingested, RetryPolicy};
 
 /// No server logs more events than this in a microsecond.
 const SEQUENCES_PER_MICRO: u64 = 100;
 
 pub(super) struct ServerWriter {
     database: Arc<Database>,
-    patience: Arc<dyn Patience>,
+    policy: Arc<dyn RetryPolicy>,
     source: String,
     first_sequence: u64,
-    progress: Progress,
+    progress: IngestProgress,
     /// Gone after any failure, so that no stamp is ever written twice.
-    session: Option<Session>,
+    session: Option<WriterSession>,
     /// The head so far, while an input that is stored whole waits for its commit.
-    uncommitted: Option<Head>,
+    uncommitted: Option<SourceHead>,
     /// The stamp of a commit that may or may not count, with the progress that it would make.
-    doubt: Option<(u64, Progress)>,
+    doubt: Option<(u64, IngestProgress)>,
 }
 
 impl ServerWriter {
-    pub(super) fn new(database: Arc<Database>, patience: Arc<dyn Patience>, source: &str) -> Self {
+    pub(super) fn new(database: Arc<Database>, policy: Arc<dyn RetryPolicy>, source: &str) -> Self {
         Self {
             database,
-            patience,
+            policy,
             source: source.to_owned(),
             first_sequence: UnixMicros::now().0.unsigned_abs() * SEQUENCES_PER_MICRO,
-            progress: Progress::default(),
+            progress: IngestProgress::default(),
             session: None,
             uncommitted: None,
             doubt: None,
         }
     }
 
-    fn attempt(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<(), Error> {
+    fn attempt(&mut self, batch: &EventBatch, turn: WriteOptions<'_>) -> Result<(), Error> {
         let (mut session, is_new) = self.session()?;
         if let Some((stamp, progress)) = self.doubt.take()
             && !session.claim.head.voids.contains_key(&stamp)
@@ -72,7 +72,7 @@ impl ServerWriter {
     }
 
     /// With whether the source had to be claimed anew.
-    fn session(&mut self) -> Result<(Session, bool), Error> {
+    fn session(&mut self) -> Result<(WriterSession, bool), Error> {
         let mut unused = None;
         if let Some(session) = &self.session {
             // An outage between two writes leaves the claim as it was.
@@ -83,7 +83,7 @@ impl ServerWriter {
         }
         let claim = Claim::take(&self.database, source_id(&self.source), &self.source, unused)?;
         self.session = None;
-        Ok((Session::new(claim), true))
+        Ok((WriterSession::new(claim), true))
     }
 
     fn tidy(&mut self, pace: Pace) -> Result<(), Error> {
@@ -97,14 +97,13 @@ impl ServerWriter {
     }
 }
 
-impl Writer for ServerWriter {
+impl InputWriter for ServerWriter {
     fn first_sequence(&self) -> u64 {
         self.first_sequence
     }
 
     fn resume(&mut self, path: &str) -> Result<(), Error> {
-        let mut head =
-            patiently(&*self.patience, || head(&self.database, source_id(&self.source)))?;
+        let mut head = retry(&*self.policy, || head(&self.database, source_id(&self.source)))?;
         head.bookmarks
             .remove(path)
             .into_iter()
@@ -112,11 +111,11 @@ impl Writer for ServerWriter {
         Ok(())
     }
 
-    fn write(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<Ingested, Error> {
-        patiently(&*self.patience.clone(), || self.attempt(batch, turn))?;
+    fn write(&mut self, batch: &EventBatch, turn: WriteOptions<'_>) -> Result<Ingested, Error> {
+        retry(&*self.policy.clone(), || self.attempt(batch, turn))?;
         match turn.commits.then(|| self.tidy(turn.pace)) {
             // The figures are right without it, and the next write tries again.
-            Some(Err(error)) if !error.may_pass() => Err(error),
+            Some(Err(error)) if !error.is_transient() => Err(error),
             _ => Ok(self.progress.ingested),
         }
     }
@@ -124,8 +123,8 @@ impl Writer for ServerWriter {
 
 impl Drop for ServerWriter {
     fn drop(&mut self) {
-        if let Some(Session { mut claim, .. }) =
-            self.session.take().filter(|_| self.uncommitted.is_none())
+        if let Some(WriterSession { mut claim, .. }) = self.session.take()
+            && self.uncommitted.is_none()
         {
             // If this fails, the next writer voids a stamp that has no rows.
             let _ = claim.commit(claim.head.clone(), true);

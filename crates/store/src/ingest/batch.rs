@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use slowlens_core::{ClassId, Client, Event, Metric, Rank, Stats, Tags, UnixMicros};
 use slowlens_fingerprint::{may_hold_password, redact_fingerprint};
 
-use super::ledger::Mark;
-use super::samples::{Candidate, Samples};
+use super::ledger::EventMark;
+use super::samples::{SampleOffer, Samples};
 use crate::client::StoredClient;
 
 const MAX_EVENTS: usize = 100_000;
@@ -19,13 +19,13 @@ const MAX_TEXT_BYTES: usize = 32 << 20;
 const MAX_KNOWN_CLIENTS: usize = 100_000;
 
 #[derive(Default)]
-pub(crate) struct Batch {
+pub(crate) struct EventBatch {
     pub(super) redacts: bool,
-    entries: Vec<Entry>,
+    entries: Vec<BatchEntry>,
     /// One for each entry that is an event, in order.
-    marks: Vec<Mark>,
+    marks: Vec<EventMark>,
     values: Vec<(Metric, u64)>,
-    classes: Vec<Class>,
+    classes: Vec<BatchClass>,
     class_places: HashMap<ClassId, u32>,
     fingerprint_bytes: usize,
     clients: KnownClients,
@@ -33,19 +33,19 @@ pub(crate) struct Batch {
 }
 
 /// Its class and client are places in the batch's own lists.
-pub(crate) struct Entry {
+pub(crate) struct BatchEntry {
     pub(crate) class: u32,
     pub(crate) client: u32,
     pub(crate) seconds: Option<i64>,
-    pub(crate) figures: Figures,
+    pub(crate) figures: EntryFigures,
 }
 
-pub(crate) enum Figures {
+pub(crate) enum EntryFigures {
     Event(Range<u32>),
     Totals(Box<Stats>),
 }
 
-pub(crate) struct Class {
+pub(crate) struct BatchClass {
     pub(crate) id: ClassId,
     pub(crate) fingerprint: Box<[u8]>,
     may_hold_password: bool,
@@ -67,13 +67,13 @@ pub(crate) struct KnownClient {
     pub(crate) number: Cell<Option<u32>>,
 }
 
-impl Batch {
+impl EventBatch {
     #[inline]
     pub(super) fn add(&mut self, event: &Event<'_>, totals: Option<&Stats>, sequence: u64) {
         let class = *self.class_places.entry(event.class).or_insert_with(|| {
             self.fingerprint_bytes += event.fingerprint.len();
             let (id, fingerprint) = (event.class, event.fingerprint);
-            self.classes.push(Class {
+            self.classes.push(BatchClass {
                 id,
                 fingerprint: if self.redacts {
                     redacted_fingerprint(event)
@@ -91,15 +91,16 @@ impl Batch {
             false => self.clients.place(event.client, &Tags::of(event.sql)),
         };
         let figures = match totals {
-            Some(totals) => Figures::Totals(Box::new(totals.clone())),
+            Some(totals) => EntryFigures::Totals(Box::new(totals.clone())),
             None => {
-                self.marks.push(Mark::of(event, self.classes[class as usize].may_hold_password));
+                self.marks
+                    .push(EventMark::of(event, self.classes[class as usize].may_hold_password));
                 let start = self.values.len() as u32;
                 self.values.extend_from_slice(event.metrics);
-                Figures::Event(start..self.values.len() as u32)
+                EntryFigures::Event(start..self.values.len() as u32)
             }
         };
-        self.entries.push(Entry {
+        self.entries.push(BatchEntry {
             class,
             client,
             seconds: event.start.map(UnixMicros::seconds),
@@ -117,11 +118,11 @@ impl Batch {
             || self.fingerprint_bytes + self.samples.bytes() >= MAX_TEXT_BYTES
     }
 
-    pub(super) fn marks(&self) -> &[Mark] {
+    pub(super) fn marks(&self) -> &[EventMark] {
         &self.marks
     }
 
-    pub(super) fn entries(&self) -> &[Entry] {
+    pub(super) fn entries(&self) -> &[BatchEntry] {
         &self.entries
     }
 
@@ -130,7 +131,7 @@ impl Batch {
         self.marks.len() as u64
     }
 
-    pub(crate) fn classes(&self) -> &[Class] {
+    pub(crate) fn classes(&self) -> &[BatchClass] {
         &self.classes
     }
 
@@ -144,7 +145,7 @@ impl Batch {
     }
 
     /// The slowest events that are not older than `expired_seconds`, in order of slot.
-    pub(crate) fn samples(&self, expired_seconds: i64) -> Vec<Candidate<'_>> {
+    pub(crate) fn samples(&self, expired_seconds: i64) -> Vec<SampleOffer<'_>> {
         self.samples.candidates(expired_seconds, self.redacts)
     }
 

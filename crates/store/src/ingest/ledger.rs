@@ -24,14 +24,14 @@ const MAX_PLACES_PER_HASH: usize = 16;
 
 /// What is kept of an event to know it again.
 #[derive(Clone, Copy)]
-pub(crate) struct Mark {
+pub(crate) struct EventMark {
     pub(crate) hash: u32,
     pub(crate) start: Option<UnixMicros>,
     is_timed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct LedgerPosition {
     pub(crate) log: i64,
     pub(crate) position: u64,
 }
@@ -39,7 +39,7 @@ pub(crate) struct Place {
 #[derive(Clone, Default)]
 pub(super) struct Ledger {
     /// Where the input's next event stands, if it goes on as a stored log does.
-    cursor: Option<Place>,
+    cursor: Option<LedgerPosition>,
     /// The stored events that the input has matched or added. Meeting one again is a repeat within
     /// the input, and counts.
     covered: HashMap<i64, Vec<Range<u64>>>,
@@ -55,12 +55,16 @@ pub(crate) trait Logs {
         or_undated: bool,
     ) -> Result<Vec<(i64, Range<u64>)>, Error>;
     /// From this place to the end of its part. Empty if nothing is there.
-    fn hashes_from(&mut self, place: Place) -> Result<&[u32], Error>;
+    fn hashes_from(&mut self, place: LedgerPosition) -> Result<&[u32], Error>;
     /// Adds marks at the cursor if that is the end of its log, or else as a new log. Returns where they start.
-    fn append(&mut self, cursor: Option<Place>, marks: &[Mark]) -> Result<Place, Error>;
+    fn append(
+        &mut self,
+        cursor: Option<LedgerPosition>,
+        marks: &[EventMark],
+    ) -> Result<LedgerPosition, Error>;
 }
 
-impl Mark {
+impl EventMark {
     /// Leaves out what depends on how the log was read, like the class and the database, and all
     /// SQL past the first line, since a log that is being written may end at any line.
     #[inline]
@@ -88,11 +92,11 @@ impl Mark {
 }
 
 impl Ledger {
-    pub(super) fn resume(&mut self, place: Place) {
-        self.advance(Place { position: 0, ..place }, place.position);
+    pub(super) fn resume(&mut self, place: LedgerPosition) {
+        self.advance(LedgerPosition { position: 0, ..place }, place.position);
     }
 
-    pub(super) fn cursor(&self) -> Option<Place> {
+    pub(super) fn cursor(&self) -> Option<LedgerPosition> {
         self.cursor
     }
 
@@ -100,7 +104,7 @@ impl Ledger {
     pub(super) fn sort_out(
         &mut self,
         logs: &mut impl Logs,
-        marks: &[Mark],
+        marks: &[EventMark],
         is_last: bool,
     ) -> Result<Vec<bool>, Error> {
         let (mut is_new, mut places) = (Vec::with_capacity(marks.len()), None);
@@ -129,14 +133,14 @@ impl Ledger {
         }
     }
 
-    fn advance(&mut self, from: Place, events: u64) {
+    fn advance(&mut self, from: LedgerPosition, events: u64) {
         let end = from.position + events;
         let ranges = self.covered.entry(from.log).or_default();
         match ranges.last_mut() {
             Some(last) if last.end == from.position => last.end = end,
             _ => ranges.push(from.position..end),
         }
-        self.cursor = Some(Place { position: end, ..from });
+        self.cursor = Some(LedgerPosition { position: end, ..from });
     }
 
     fn covers(&self, log: i64, positions: Range<u64>) -> bool {
@@ -148,22 +152,23 @@ impl Ledger {
     fn places_of(
         &self,
         logs: &mut impl Logs,
-        marks: &[Mark],
-    ) -> Result<HashMap<u32, Vec<Place>>, Error> {
+        marks: &[EventMark],
+    ) -> Result<HashMap<u32, Vec<LedgerPosition>>, Error> {
         let has_undated = marks.iter().any(|mark| mark.start.is_none());
-        let (mut places, mut wanted) = (HashMap::<u32, Vec<Place>>::default(), None);
+        let (mut places, mut wanted) = (HashMap::<u32, Vec<LedgerPosition>>::default(), None);
         for (log, positions) in logs.parts_near(times(marks), has_undated)? {
             if self.covers(log, positions.clone()) {
                 continue;
             }
             let wanted = wanted
                 .get_or_insert_with(|| marks.iter().map(|mark| mark.hash).collect::<HashSet<_>>());
-            let hashes = logs.hashes_from(Place { log, position: positions.start })?;
+            let hashes = logs.hashes_from(LedgerPosition { log, position: positions.start })?;
             for (position, &hash) in positions.zip(hashes) {
                 if wanted.contains(&hash) && !self.covers(log, position..position + 1) {
                     let places = places.entry(hash).or_default();
                     places.extend(
-                        (places.len() < MAX_PLACES_PER_HASH).then_some(Place { log, position }),
+                        (places.len() < MAX_PLACES_PER_HASH)
+                            .then_some(LedgerPosition { log, position }),
                     );
                 }
             }
@@ -175,10 +180,10 @@ impl Ledger {
     fn next_known(
         &self,
         logs: &mut impl Logs,
-        places: &HashMap<u32, Vec<Place>>,
-        marks: &[Mark],
+        places: &HashMap<u32, Vec<LedgerPosition>>,
+        marks: &[EventMark],
         is_last: bool,
-    ) -> Result<Option<(usize, Place)>, Error> {
+    ) -> Result<Option<(usize, LedgerPosition)>, Error> {
         let (mut at, mut best) = (0, None);
         while at < marks.len() && !places.is_empty() {
             let (rest, mut longest) = (&marks[at..marks.len().min(at + MAX_TRIED_RUN)], 0);
@@ -188,7 +193,7 @@ impl Ledger {
                 }
                 let run = &rest[..run(logs, place, rest)?];
                 let ends_input = is_last && at + run.len() == marks.len();
-                let end = Place { position: place.position + run.len() as u64, ..place };
+                let end = LedgerPosition { position: place.position + run.len() as u64, ..place };
                 let ends_log = logs.hashes_from(end)?.is_empty();
                 let is_same = place.position == 0 || is_proof(run, ends_input, ends_log);
                 if is_same && best.is_none_or(|(length, _)| run.len() > length) {
@@ -208,7 +213,7 @@ impl Ledger {
 
 /// Whether a run of equal hashes in the middle of a log is the same events. With whole seconds and
 /// no timings, a loop writes equal entries on both sides of a rotation.
-fn is_proof(run: &[Mark], ends_input: bool, ends_log: bool) -> bool {
+fn is_proof(run: &[EventMark], ends_input: bool, ends_log: bool) -> bool {
     let Some(first) = run.first() else { return false };
     let is_long = run.len() >= SURE_RUN;
     let has_own_time = first.start.is_some_and(|start| start.0 % 1_000_000 != 0)
@@ -219,16 +224,17 @@ fn is_proof(run: &[Mark], ends_input: bool, ends_log: bool) -> bool {
 }
 
 /// The first and the last second of the marks that have one.
-pub(crate) fn times(marks: &[Mark]) -> Option<(i64, i64)> {
+pub(crate) fn times(marks: &[EventMark]) -> Option<(i64, i64)> {
     let seconds = || marks.iter().filter_map(|mark| mark.start).map(UnixMicros::seconds);
     seconds().min().zip(seconds().max())
 }
 
 /// How many of the marks are stored, in order, from this place on.
-fn run(logs: &mut impl Logs, from: Place, marks: &[Mark]) -> Result<usize, Error> {
+fn run(logs: &mut impl Logs, from: LedgerPosition, marks: &[EventMark]) -> Result<usize, Error> {
     let mut known = 0;
     while known < marks.len() {
-        let stored = logs.hashes_from(Place { position: from.position + known as u64, ..from })?;
+        let stored =
+            logs.hashes_from(LedgerPosition { position: from.position + known as u64, ..from })?;
         let same = stored
             .iter()
             .zip(&marks[known..])

@@ -5,13 +5,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use slowlens_core::{Notice, UnixMicros};
 
-use super::batch::{Batch, Entry, Figures};
-use super::ledger::{Ledger, Logs, Place};
+use super::batch::{BatchEntry, EntryFigures, EventBatch};
+use super::ledger::{Ledger, LedgerPosition, Logs};
 use super::{Ingested, Pace};
 use crate::Error;
 
 #[derive(Clone, Default)]
-pub(crate) struct Progress {
+pub(crate) struct IngestProgress {
     ledger: Ledger,
     /// The hash of the input's first event, under which its notices are kept.
     pub(crate) first_hash: Option<u32>,
@@ -25,21 +25,21 @@ pub(crate) struct Progress {
 /// What is kept with a bookmark, so that a later run goes on as this one would.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Resumption {
-    pub(crate) place: Option<Place>,
+    pub(crate) place: Option<LedgerPosition>,
     pub(crate) first_hash: Option<u32>,
     pub(crate) events: u64,
 }
 
 /// The notices about some events of the input that starts with `first_hash`.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Reading {
+pub(crate) struct InputNotices {
     pub(crate) first_hash: u32,
     pub(crate) events: Range<u64>,
     pub(crate) last_seconds: Option<i64>,
     pub(crate) notices: Vec<Notice>,
 }
 
-impl Reading {
+impl InputNotices {
     pub(crate) fn includes(&self, other: &Self) -> bool {
         self.first_hash == other.first_hash
             && self.events.start <= other.events.start
@@ -47,9 +47,9 @@ impl Reading {
     }
 }
 
-impl Progress {
-    pub(crate) fn reading(&self, notices: &[Notice]) -> Reading {
-        Reading {
+impl IngestProgress {
+    pub(crate) fn reading(&self, notices: &[Notice]) -> InputNotices {
+        InputNotices {
             first_hash: self.first_hash.unwrap_or(0),
             events: self.resumed_events..self.events,
             last_seconds: self.last_seconds,
@@ -69,11 +69,11 @@ impl Progress {
     /// Counts the batch in, adds its new hashes to `logs`, and returns the entries to store.
     pub(crate) fn sort_out<'a>(
         &mut self,
-        batch: &'a Batch,
+        batch: &'a EventBatch,
         logs: &mut impl Logs,
         pace: Pace,
         expired_seconds: i64,
-    ) -> Result<Vec<&'a Entry>, Error> {
+    ) -> Result<Vec<&'a BatchEntry>, Error> {
         let marks = batch.marks();
         let seconds = marks.iter().map(|mark| mark.start.map(UnixMicros::seconds));
         self.last_seconds = seconds.fold(self.last_seconds, Option::max);
@@ -83,8 +83,8 @@ impl Progress {
         let mut is_new = self.ledger.sort_out(logs, marks, pace == Pace::Last)?.into_iter();
         let kept = batch.entries().iter().filter(|entry| {
             let (events, is_new) = match &entry.figures {
-                Figures::Event(_) => (1, is_new.next() == Some(true)),
-                Figures::Totals(stats) => (stats.count, true),
+                EntryFigures::Event(_) => (1, is_new.next() == Some(true)),
+                EntryFigures::Totals(stats) => (stats.count, true),
             };
             let is_expired = entry.seconds.is_some_and(|seconds| seconds < expired_seconds);
             *match (is_expired, is_new) {

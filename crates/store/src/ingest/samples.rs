@@ -9,12 +9,12 @@ use crate::{DAY, HOUR};
 #[derive(Default)]
 pub(super) struct Samples {
     /// With the place of the sample's client.
-    slowest: HashMap<Slot, (Slowest, u32)>,
+    slowest: HashMap<SampleSlot, (Slowest, u32)>,
     bytes: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Slot {
+pub(crate) struct SampleSlot {
     /// `None` for the sample of an hour, which is of any account.
     pub(crate) account: Option<u32>,
     pub(crate) start_seconds: i64,
@@ -22,8 +22,8 @@ pub(crate) struct Slot {
 }
 
 /// An event that is stored if it beats the one in its slot.
-pub(crate) struct Candidate<'a> {
-    pub(crate) slot: Slot,
+pub(crate) struct SampleOffer<'a> {
+    pub(crate) slot: SampleSlot,
     pub(crate) rank: Rank,
     pub(crate) client: u32,
     slowest: &'a Slowest,
@@ -39,12 +39,12 @@ impl Samples {
         rank: Rank,
         [class, account, client]: [u32; 3],
     ) {
-        let day = Slot {
+        let day = SampleSlot {
             account: Some(account),
             start_seconds: event.start.map_or(0, |start| start.floor(DAY)),
             class,
         };
-        let hour = event.start.map(|start| Slot {
+        let hour = event.start.map(|start| SampleSlot {
             account: None,
             start_seconds: start.floor(HOUR),
             class,
@@ -59,14 +59,14 @@ impl Samples {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.bytes + self.slowest.len() * size_of::<(Slot, Slowest)>()
+        self.bytes + self.slowest.len() * size_of::<(SampleSlot, Slowest)>()
     }
 
-    pub(super) fn candidates(&self, expired_seconds: i64, redacts: bool) -> Vec<Candidate<'_>> {
+    pub(super) fn candidates(&self, expired_seconds: i64, redacts: bool) -> Vec<SampleOffer<'_>> {
         let candidates = self.slowest.iter().filter_map(|(&slot, (slowest, client))| {
             let rank = slowest.rank()?;
             (rank.start.is_none_or(|start| start.seconds() >= expired_seconds))
-                .then_some(Candidate { slot, rank, client: *client, slowest, redacts })
+                .then_some(SampleOffer { slot, rank, client: *client, slowest, redacts })
         });
         let mut candidates: Vec<_> = candidates.collect();
         candidates.sort_unstable_by_key(|candidate| candidate.slot);
@@ -79,13 +79,13 @@ impl Samples {
     }
 }
 
-impl Slot {
+impl SampleSlot {
     pub(crate) fn span_seconds(self) -> i64 {
         if self.account.is_some() { DAY } else { HOUR }
     }
 }
 
-impl Candidate<'_> {
+impl SampleOffer<'_> {
     /// The SQL as it may be stored, and whether it is cut short.
     pub(crate) fn text(&self) -> Option<(String, bool)> {
         let Sample { sql, truncated, .. } = self.slowest.sample()?;

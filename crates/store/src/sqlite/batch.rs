@@ -3,11 +3,11 @@
 use rusqlite::{Connection, OptionalExtension, params};
 use slowlens_core::{Metric, Stats};
 
-use super::catalog::{Layouts, add_class};
+use super::catalog::{FileLayouts, add_class};
 use super::codec::seal;
 use super::read::read_rank;
-use super::slice::{Columns, Second};
-use crate::ingest::{Batch, Entry, Figures};
+use super::slice::{PlainColumns, Second};
+use crate::ingest::{BatchEntry, EntryFigures, EventBatch};
 use crate::{Error, MINUTE};
 
 /// Up to this many events of one second and client take less room singly than summed.
@@ -16,17 +16,21 @@ const MAX_SINGLES: usize = 6;
 pub(super) struct BatchWriter<'a> {
     connection: &'a Connection,
     source: i64,
-    batch: &'a Batch,
+    batch: &'a EventBatch,
     /// The store's number of each class that has new events.
     numbers: Vec<Option<i64>>,
 }
 
 impl<'a> BatchWriter<'a> {
-    pub(super) fn new(connection: &'a Connection, source: i64, batch: &'a Batch) -> Self {
+    pub(super) fn new(connection: &'a Connection, source: i64, batch: &'a EventBatch) -> Self {
         Self { connection, source, batch, numbers: vec![None; batch.classes().len()] }
     }
 
-    pub(super) fn write(mut self, entries: Vec<&Entry>, expired_seconds: i64) -> Result<(), Error> {
+    pub(super) fn write(
+        mut self,
+        entries: Vec<&BatchEntry>,
+        expired_seconds: i64,
+    ) -> Result<(), Error> {
         for entry in &entries {
             let at = entry.class as usize;
             if self.numbers[at].is_none() {
@@ -38,9 +42,9 @@ impl<'a> BatchWriter<'a> {
         self.write_samples(expired_seconds)
     }
 
-    fn write_minutes(&self, mut entries: Vec<&Entry>) -> Result<(), Error> {
+    fn write_minutes(&self, mut entries: Vec<&BatchEntry>) -> Result<(), Error> {
         let connection = self.connection;
-        let row_of = |entry: &Entry| {
+        let row_of = |entry: &BatchEntry| {
             (
                 entry.seconds.map(|seconds| seconds.div_euclid(MINUTE)),
                 self.numbers[entry.class as usize],
@@ -51,12 +55,12 @@ impl<'a> BatchWriter<'a> {
             .prepare_cached("INSERT INTO minutes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let mut writer = RowWriter {
             connection,
-            layouts: Layouts::load(connection)?,
+            layouts: FileLayouts::load(connection)?,
             layout: Vec::new(),
             bytes: Vec::new(),
         };
         for row in entries.chunk_by(|a, b| row_of(a) == row_of(b)) {
-            let mut columns = Columns::default();
+            let mut columns = PlainColumns::default();
             writer.bytes.clear();
             for slice in row.chunk_by(|a, b| (a.seconds, a.client) == (b.seconds, b.client)) {
                 writer.write(slice, self.client(slice[0].client)?, self.batch, &mut columns)?;
@@ -128,7 +132,7 @@ impl<'a> BatchWriter<'a> {
 
 struct RowWriter<'a> {
     connection: &'a Connection,
-    layouts: Layouts,
+    layouts: FileLayouts,
     layout: Vec<Metric>,
     bytes: Vec<u8>,
 }
@@ -137,17 +141,17 @@ impl RowWriter<'_> {
     /// Appends the entries of one second and client.
     fn write(
         &mut self,
-        entries: &[&Entry],
+        entries: &[&BatchEntry],
         client: u32,
-        batch: &Batch,
-        columns: &mut Columns,
+        batch: &EventBatch,
+        columns: &mut PlainColumns,
     ) -> Result<(), Error> {
         let second = entries[0].seconds.unwrap_or(0).rem_euclid(MINUTE) as u32;
         let mut stats = Stats::default();
         for entry in entries {
             match &entry.figures {
-                Figures::Totals(totals) => stats.merge(totals),
-                Figures::Event(range) => {
+                EntryFigures::Totals(totals) => stats.merge(totals),
+                EntryFigures::Event(range) => {
                     let metrics = batch.metrics(range);
                     if entries.len() > MAX_SINGLES {
                         stats.add(None, metrics);

@@ -13,7 +13,7 @@ use crate::client::{FURTHER_VALUES, MAX_TAG_VALUES, StoredClient};
 const BLOCK: u32 = 256;
 
 /// The lists of metrics that slices have.
-pub(crate) struct Layouts {
+pub(crate) struct FileLayouts {
     lists: Vec<Option<Vec<Metric>>>,
     ids: HashMap<Vec<Metric>, u32>,
 }
@@ -44,7 +44,7 @@ pub(crate) fn add_class(
     Ok(insert.insert(params![class.0.cast_signed(), String::from_utf8_lossy(fingerprint)])?)
 }
 
-impl Layouts {
+impl FileLayouts {
     pub(crate) fn load(connection: &Connection) -> Result<Self, Error> {
         let mut layouts = Self { lists: Vec::new(), ids: HashMap::default() };
         let mut select = connection.prepare_cached("SELECT id, metrics FROM layouts")?;

@@ -4,7 +4,7 @@ use rusqlite::Connection;
 
 use slowlens_core::Choices;
 
-use super::state::State;
+use super::state::RollupState;
 use crate::contents::MAX_NAMES;
 use crate::{Error, HOUR};
 
@@ -52,6 +52,6 @@ pub(super) fn minutes_beside(
         "SELECT coalesce((SELECT max(start_seconds) {minutes} < ?1), (SELECT max(start_seconds) {hours} < ?1)),
                 coalesce((SELECT min(start_seconds) {hours} >= ?1), (SELECT min(start_seconds) {minutes} >= ?1))"
     );
-    let minutes_from = State::load(connection)?.horizon.minutes_from_seconds;
+    let minutes_from = RollupState::load(connection)?.horizon.minutes_from_seconds;
     Ok(connection.query_row(&sql, [seconds, minutes_from], |row| row.try_into())?)
 }

@@ -3,14 +3,14 @@
 use rusqlite::Connection;
 use slowlens_core::{Bookmark, ClassId, Notice, Rank, Stats, Timeline};
 
-use super::catalog::{Clients, Layouts};
+use super::catalog::{Clients, FileLayouts};
 use super::codec::unseal;
 use super::read::read_rank;
-use super::slice::{Second, Span, Sums};
-use super::state::State;
+use super::slice::{RollupSpan, Second, Sums};
+use super::state::RollupState;
 use super::{Sqlite, writer};
 use crate::client::StoredClient;
-use crate::ingest::{PART_EVENTS, Place, Reading, Resumption};
+use crate::ingest::{InputNotices, LedgerPosition, PART_EVENTS, Resumption};
 use crate::{Error, HOUR};
 
 /// One state of the file, whatever a follower adds meanwhile.
@@ -53,8 +53,8 @@ impl Export<'_> {
         source: i64,
         mut take: impl FnMut(Slice<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (connection, layouts) = (self.connection, Layouts::load(self.connection)?);
-        let State { rolled_up_id, horizon, .. } = State::load(connection)?;
+        let (connection, layouts) = (self.connection, FileLayouts::load(self.connection)?);
+        let RollupState { rolled_up_id, horizon, .. } = RollupState::load(connection)?;
         let (from, expired) = (horizon.minutes_from_seconds, horizon.expired_seconds);
         let mut select = connection.prepare(&format!(
             "SELECT classes.id, fingerprint, start_seconds, slices, FALSE FROM minutes JOIN classes ON number = class
@@ -68,13 +68,15 @@ impl Export<'_> {
             (select.query([])?, Second::default(), Sums::default(), Stats::default());
         while let Some(row) = rows.next()? {
             let (class, start) = (class(row, 0)?, row.get::<_, Option<i64>>(2)?);
-            let (mut bytes, hour) =
-                (unseal(row.get_ref(3)?.as_blob()?)?, start.filter(|_| row.get(4) == Ok(true)));
+            let (mut bytes, hour) = (
+                unseal(row.get_ref(3)?.as_blob()?)?,
+                if row.get(4) == Ok(true) { start } else { None },
+            );
             while !bytes.is_empty() {
                 if let Some(start_seconds) = hour {
                     sums.read(
                         Sums::split_off(&mut bytes)?.1,
-                        Span { start_seconds, seconds: HOUR },
+                        RollupSpan { start_seconds, seconds: HOUR },
                         &layouts,
                     )?;
                     let mut known = Vec::new();
@@ -111,7 +113,7 @@ impl Export<'_> {
     pub(crate) fn log_parts(
         &self,
         source: i64,
-        mut take: impl FnMut(Place, Option<(i64, i64)>, &[u32]) -> Result<(), Error>,
+        mut take: impl FnMut(LedgerPosition, Option<(i64, i64)>, &[u32]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let sql = "SELECT log, number, first_seconds, last_seconds, hashes FROM log_parts WHERE source = ?";
         for part in self.connection.prepare(sql)?.query_map([source], |row| row.try_into())? {
@@ -119,7 +121,7 @@ impl Export<'_> {
             let hashes: Vec<_> =
                 bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
             take(
-                Place { log, position: u64::from(number) * PART_EVENTS },
+                LedgerPosition { log, position: u64::from(number) * PART_EVENTS },
                 first.zip(last),
                 &hashes,
             )?;
@@ -143,12 +145,12 @@ impl Export<'_> {
         self.list(&sql)?.into_iter().map(read).collect()
     }
 
-    pub(crate) fn readings(&self, source: i64) -> Result<Vec<Reading>, Error> {
+    pub(crate) fn readings(&self, source: i64) -> Result<Vec<InputNotices>, Error> {
         let sql = format!(
             "SELECT first_hash, from_event, to_event, last_seconds, kind, message, skipped, offset_bytes
              FROM notices WHERE source = {source} ORDER BY rowid"
         );
-        let mut readings = Vec::<Reading>::new();
+        let mut readings = Vec::<InputNotices>::new();
         for (first_hash, from, to, last_seconds, kind, message, skipped, offset) in
             self.list::<(_, i64, i64, _, _, _, i64, Option<i64>)>(&sql)?
         {
@@ -163,7 +165,7 @@ impl Export<'_> {
                 Some(last) if (last.first_hash, &last.events) == (first_hash, &events) => {
                     last.notices.push(notice)
                 }
-                _ => readings.push(Reading {
+                _ => readings.push(InputNotices {
                     first_hash,
                     events,
                     last_seconds,

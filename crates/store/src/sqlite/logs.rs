@@ -5,16 +5,16 @@ use std::ops::Range;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::Error;
-use crate::ingest::{Logs, Mark, PART_EVENTS, Place, times};
+use crate::ingest::{EventMark, LedgerPosition, Logs, PART_EVENTS, times};
 
-pub(super) struct StoredLogs<'a> {
+pub(super) struct FileLogs<'a> {
     connection: &'a Connection,
     source: i64,
     /// The log and the number of the part that was read last, and its hashes.
     part: Option<((i64, u64), Vec<u32>)>,
 }
 
-impl<'a> StoredLogs<'a> {
+impl<'a> FileLogs<'a> {
     pub(super) fn new(connection: &'a Connection, source: i64) -> Self {
         Self { connection, source, part: None }
     }
@@ -36,7 +36,7 @@ impl<'a> StoredLogs<'a> {
     }
 }
 
-impl Logs for StoredLogs<'_> {
+impl Logs for FileLogs<'_> {
     fn parts_near(
         &mut self,
         seconds: Option<(i64, i64)>,
@@ -57,7 +57,7 @@ impl Logs for StoredLogs<'_> {
         Ok(parts.collect::<Result<_, _>>()?)
     }
 
-    fn hashes_from(&mut self, place: Place) -> Result<&[u32], Error> {
+    fn hashes_from(&mut self, place: LedgerPosition) -> Result<&[u32], Error> {
         let key = (place.log, place.position / PART_EVENTS);
         let (_, hashes) = match self.part.take() {
             Some(part) if part.0 == key => self.part.insert(part),
@@ -66,20 +66,24 @@ impl Logs for StoredLogs<'_> {
         Ok(hashes.get((place.position % PART_EVENTS) as usize..).unwrap_or_default())
     }
 
-    fn append(&mut self, cursor: Option<Place>, mut marks: &[Mark]) -> Result<Place, Error> {
+    fn append(
+        &mut self,
+        cursor: Option<LedgerPosition>,
+        mut marks: &[EventMark],
+    ) -> Result<LedgerPosition, Error> {
         let (connection, events) = (self.connection, marks.len() as i64);
         let mut grow = connection
             .prepare_cached("UPDATE logs SET events = events + ? WHERE (id, events) = (?, ?)")?;
         let start = match cursor {
-            Some(end @ Place { log, position })
+            Some(end @ LedgerPosition { log, position })
                 if !self
-                    .hashes_from(Place { log, position: position.saturating_sub(1) })?
+                    .hashes_from(LedgerPosition { log, position: position.saturating_sub(1) })?
                     .is_empty()
                     && grow.execute([events, log, position.cast_signed()])? == 1 =>
             {
                 end
             }
-            _ => Place {
+            _ => LedgerPosition {
                 log: connection
                     .prepare_cached("INSERT INTO logs (events) VALUES (?)")?
                     .insert([events])?,

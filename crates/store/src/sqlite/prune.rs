@@ -4,7 +4,7 @@ use rusqlite::Connection;
 
 use super::Sqlite;
 use super::roll_up::{ALL_CLASSES, roll_up};
-use super::state::State;
+use super::state::RollupState;
 use crate::window::Horizon;
 use crate::{DAY, Error, HOUR};
 
@@ -27,7 +27,7 @@ pub(super) fn prune(file: &Sqlite, to: Horizon) -> Result<(), Error> {
     // Readers go by these times, so a kill during the deletions leaves no half-empty hour in view.
     let (rolled_up_id, Horizon { minutes_from_seconds, expired_seconds }) = file.write(|transaction| {
         roll_up(transaction)?;
-        let state = State::load(transaction)?;
+        let state = RollupState::load(transaction)?;
         let horizon = state.horizon.max(to);
         transaction.execute(
             "UPDATE state SET minutes_from_seconds = nullif(?1, ?3), expired_seconds = nullif(?2, ?3)",

@@ -10,25 +10,25 @@ use slowlens_core::{
 };
 
 pub(crate) use self::samples::{read_rank, slowest};
-use self::scope::Scope;
-use super::catalog::Layouts;
+use self::scope::FileScope;
+use super::catalog::FileLayouts;
 use super::codec::unseal;
 use super::roll_up::ALL_CLASSES;
-use super::slice::{Second, Span, Sums};
+use super::slice::{RollupSpan, Second, Sums};
 use crate::choice::needs_minutes;
-use crate::plan::{Plan, longest_for};
+use crate::plan::{Coverage, longest_for};
 use crate::{Error, MINUTE};
 
-struct Reader<'a, 'b> {
-    scope: &'b mut Scope<'a>,
-    layouts: Layouts,
+struct DigestReader<'a, 'b> {
+    scope: &'b mut FileScope<'a>,
+    layouts: FileLayouts,
     aggregator: Aggregator,
     /// By the numbers of the source, where that matters, and the client. `None` if the filter leaves it out.
     senders: HashMap<(i64, u32), Option<Sender>>,
 }
 
 pub(crate) fn digest(connection: &Connection, selection: &Selection) -> Result<Digest, Error> {
-    let mut scope = Scope::new(connection, selection)?;
+    let mut scope = FileScope::new(connection, selection)?;
     let (is_by_host, needs_minutes) =
         (selection.group_by == GroupBy::Host, needs_minutes(selection));
     if needs_minutes {
@@ -39,10 +39,10 @@ pub(crate) fn digest(connection: &Connection, selection: &Selection) -> Result<D
     // The chart's step depends on the events that pass the filter, so it is first guessed from all.
     let mut longest = longest_for(scope.likely_step_seconds()?);
     let mut aggregator = loop {
-        let plan = Plan::new(&scope.window, longest);
+        let plan = Coverage::new(&scope.window, longest);
         let aggregator = Aggregator::new(selection).with_least_step(scope.step_seconds(&plan)?);
-        let mut reader = Reader {
-            layouts: Layouts::load(connection)?,
+        let mut reader = DigestReader {
+            layouts: FileLayouts::load(connection)?,
             scope: &mut scope,
             aggregator,
             senders: HashMap::default(),
@@ -64,8 +64,8 @@ pub(crate) fn digest(connection: &Connection, selection: &Selection) -> Result<D
     Ok(aggregator.finish(notices(&scope)?)?)
 }
 
-impl Reader<'_, '_> {
-    fn read(&mut self, plan: &Plan, is_by_host: bool) -> Result<(), Error> {
+impl DigestReader<'_, '_> {
+    fn read(&mut self, plan: &Coverage, is_by_host: bool) -> Result<(), Error> {
         let rolled_up_id = self.scope.state.rolled_up_id;
         for (length, range) in plan.parts() {
             let in_range =
@@ -160,7 +160,7 @@ impl Reader<'_, '_> {
         let (mut sums, mut senders) = (Sums::default(), Vec::new());
         while let Some(row) = rows.next()? {
             let (span, source) =
-                (Span { start_seconds: row.get(0)?, seconds: length_seconds }, row.get(3)?);
+                (RollupSpan { start_seconds: row.get(0)?, seconds: length_seconds }, row.get(3)?);
             let class = (!is_by_host).then(|| self.scope.class(row.get(1)?)).transpose()?;
             let class =
                 class.as_ref().map_or((ClassId(0), &[][..]), |class| (class.0, &class.1[..]));
@@ -198,7 +198,7 @@ impl Reader<'_, '_> {
     }
 }
 
-fn notices(scope: &Scope<'_>) -> Result<Vec<Notice>, Error> {
+fn notices(scope: &FileScope<'_>) -> Result<Vec<Notice>, Error> {
     let (connection, sources) = (scope.connection, &scope.sources);
     let mut select = connection.prepare(&format!(
         "SELECT kind, message, skipped, offset_bytes FROM notices

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rusqlite::{Connection, params};
 use slowlens_core::{Annotation, ClassId, Review, ReviewState, Stats, UnixMicros};
 
-use super::catalog::Layouts;
+use super::catalog::FileLayouts;
 use super::codec::{read_stats, seal, unseal, write_stats};
 use crate::review::KeptReview;
 use crate::{Error, KeptAdvice};
@@ -44,7 +44,7 @@ pub(super) fn keep_review(
     let KeptReview { review: Review { state, note, made }, as_of, baseline, baseline_seconds } =
         kept;
     let metrics = baseline.metrics().map(|(metric, _)| metric);
-    let layout = Layouts::load(connection)?.id(connection, metrics, &mut Vec::new())?;
+    let layout = FileLayouts::load(connection)?.id(connection, metrics, &mut Vec::new())?;
     let mut bytes = Vec::new();
     write_stats(&mut bytes, baseline);
     seal(&mut bytes);
@@ -66,7 +66,7 @@ pub(super) fn keep_review(
 }
 
 pub(super) fn reviews(connection: &Connection) -> Result<BTreeMap<ClassId, KeptReview>, Error> {
-    let layouts = Layouts::load(connection)?;
+    let layouts = FileLayouts::load(connection)?;
     let mut select = connection.prepare_cached("SELECT * FROM reviews")?;
     let reviews = select.query_and_then([], |row| {
         let (class, is_ignored, note, made, as_of, baseline_seconds, layout, bytes): (

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension, params};
 use slowlens_core::Metric;
 
-use super::catalog::{Clients, Layouts};
+use super::catalog::{Clients, FileLayouts};
 use super::codec::{seal, unseal};
-use super::slice::{Columns, Second, Span, Sums};
-use super::state::State;
+use super::slice::{PlainColumns, RollupSpan, Second, Sums};
+use super::state::RollupState;
 use crate::client::StoredClient;
 use crate::plan::kept_step_seconds;
 use crate::{DAY, Error, HOUR};
@@ -31,7 +31,7 @@ type Rollup = BTreeMap<u32, Sums>;
 
 struct Roller<'a> {
     connection: &'a Connection,
-    layouts: Layouts,
+    layouts: FileLayouts,
     layout: Vec<Metric>,
     clients: Clients,
     /// A client's group in the rollups of a class, and in those of all classes.
@@ -50,7 +50,7 @@ pub(crate) fn roll_up(connection: &Connection) -> Result<(), Error> {
     connection.execute("UPDATE state SET rolled_up_id = max(rolled_up_id, coalesce((SELECT max(id) FROM minutes), 0))", [])?;
     let mut roller = Roller {
         connection,
-        layouts: Layouts::load(connection)?,
+        layouts: FileLayouts::load(connection)?,
         layout: Vec::new(),
         clients: Clients::default(),
         groups: HashMap::default(),
@@ -70,7 +70,7 @@ pub(crate) fn roll_up(connection: &Connection) -> Result<(), Error> {
 }
 
 fn fresh_minutes(connection: &Connection) -> Result<Vec<Minute>, Error> {
-    let state = State::load(connection)?;
+    let state = RollupState::load(connection)?;
     let mut select = connection
         .prepare("SELECT * FROM minutes NOT INDEXED WHERE id > ? AND start_seconds >= ?")?;
     let minutes =
@@ -93,7 +93,7 @@ fn join(connection: &Connection, fragments: &[Minute]) -> Result<(), Error> {
     if others.is_empty() {
         return Ok(());
     }
-    let (mut columns, mut bytes) = (Columns::default(), Vec::new());
+    let (mut columns, mut bytes) = (PlainColumns::default(), Vec::new());
     for fragment in fragments {
         columns.add_values(fragment.columns);
         bytes.extend_from_slice(&fragment.slices);
@@ -112,7 +112,7 @@ fn join(connection: &Connection, fragments: &[Minute]) -> Result<(), Error> {
 impl Roller<'_> {
     /// Adds minutes of one source, which are in order of time, to the rollups of `class`.
     fn add(&mut self, minutes: &[Minute], class: i64) -> Result<(), Error> {
-        let span = |minute: &Minute, seconds| Span::around(minute.start_seconds, seconds);
+        let span = |minute: &Minute, seconds| RollupSpan::around(minute.start_seconds, seconds);
         let (source, mut second) = (minutes[0].source, Second::default());
         for of_day in minutes.chunk_by(|a, b| span(a, DAY) == span(b, DAY)) {
             let mut day = Rollup::new();
@@ -161,7 +161,7 @@ impl Roller<'_> {
     fn write(
         &mut self,
         mut rollup: Rollup,
-        span: Span,
+        span: RollupSpan,
         class: i64,
         source: i64,
     ) -> Result<(), Error> {
@@ -182,7 +182,7 @@ impl Roller<'_> {
                 .merge(&sums, kept_step_seconds(span.seconds));
         }
 
-        let (mut bytes, mut columns) = (Vec::new(), Columns::default());
+        let (mut bytes, mut columns) = (Vec::new(), PlainColumns::default());
         for sums in rollup.values() {
             let layout = self.layouts.id(
                 connection,

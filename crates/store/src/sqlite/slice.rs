@@ -2,7 +2,7 @@
 
 use slowlens_core::{Metric, Point, Stats, Timeline, UnixMicros};
 
-use super::catalog::Layouts;
+use super::catalog::FileLayouts;
 use super::codec::{read_stats, read_value, write_stats, write_value};
 use super::varint::{read, write};
 use crate::Error;
@@ -30,14 +30,14 @@ pub(crate) struct Sums {
 
 /// The time that a rollup covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Span {
+pub(crate) struct RollupSpan {
     pub(crate) start_seconds: i64,
     pub(crate) seconds: i64,
 }
 
 /// The columns that repeat the main figures of a row for plain SQL.
 #[derive(Default)]
-pub(crate) struct Columns {
+pub(crate) struct PlainColumns {
     events: u64,
     sums: [Option<u128>; 3],
 }
@@ -67,7 +67,7 @@ impl Second {
         &mut self,
         bytes: &mut &[u8],
         minute_seconds: Option<i64>,
-        layouts: &Layouts,
+        layouts: &FileLayouts,
     ) -> Result<(), Error> {
         let mut attempt = || {
             self.client = read(bytes)?;
@@ -91,7 +91,7 @@ impl Second {
     }
 }
 
-impl Span {
+impl RollupSpan {
     pub(crate) fn around(seconds: i64, length_seconds: i64) -> Self {
         Self {
             start_seconds: seconds - seconds.rem_euclid(length_seconds),
@@ -130,7 +130,7 @@ impl Sums {
         }
     }
 
-    pub(crate) fn write(&self, bytes: &mut Vec<u8>, span: Span, layout: u32) {
+    pub(crate) fn write(&self, bytes: &mut Vec<u8>, span: RollupSpan, layout: u32) {
         let mut body = Vec::new();
         write(&mut body, self.clients.len() as u64);
         let mut previous = 0;
@@ -172,8 +172,8 @@ impl Sums {
     pub(crate) fn read(
         &mut self,
         mut body: &[u8],
-        span: Span,
-        layouts: &Layouts,
+        span: RollupSpan,
+        layouts: &FileLayouts,
     ) -> Result<(), Error> {
         let (bytes, step_seconds) = (&mut body, kept_step_seconds(span.seconds));
         let mut attempt = || {
@@ -202,7 +202,7 @@ impl Sums {
     }
 }
 
-impl Columns {
+impl PlainColumns {
     const METRICS: [Metric; 3] = [Metric::QUERY_TIME, Metric::ROWS_EXAMINED, Metric::ROWS_SENT];
 
     #[inline]

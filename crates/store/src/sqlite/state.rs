@@ -6,14 +6,14 @@ use crate::Error;
 use crate::window::Horizon;
 
 #[derive(Clone, Copy)]
-pub(crate) struct State {
+pub(crate) struct RollupState {
     /// Rows of `minutes` with a greater id are in no rollup yet.
     pub(crate) rolled_up_id: i64,
     pub(crate) horizon: Horizon,
     pub(crate) events_read: u64,
 }
 
-impl State {
+impl RollupState {
     pub(crate) fn load(connection: &Connection) -> Result<Self, Error> {
         let mut select = connection.prepare_cached("SELECT * FROM state")?;
         let (rolled_up_id, minutes_from, expired, events_read): (_, _, _, i64) =

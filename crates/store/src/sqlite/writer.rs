@@ -6,18 +6,18 @@ use slowlens_core::{Bookmark, Notice, UnixMicros};
 use super::Sqlite;
 use super::batch::BatchWriter;
 use super::catalog::source_id;
-use super::logs::StoredLogs;
+use super::logs::FileLogs;
 use super::roll_up::{fresh_rows, roll_up};
-use super::state::State;
-use crate::backend::Writer;
-use crate::ingest::{Batch, Pace, Place, Progress, Resumption, Turn};
+use super::state::RollupState;
+use crate::backend::InputWriter;
+use crate::ingest::{EventBatch, IngestProgress, LedgerPosition, Pace, Resumption, WriteOptions};
 use crate::{Error, Ingested};
 
 pub(super) struct FileWriter {
     file: Sqlite,
     source: String,
     first_sequence: u64,
-    progress: Progress,
+    progress: IngestProgress,
 }
 
 impl FileWriter {
@@ -25,8 +25,8 @@ impl FileWriter {
         Ok(Self {
             file: file.clone(),
             source: source.to_owned(),
-            first_sequence: State::load(&file.connection())?.events_read,
-            progress: Progress::default(),
+            first_sequence: RollupState::load(&file.connection())?.events_read,
+            progress: IngestProgress::default(),
         })
     }
 
@@ -104,7 +104,7 @@ impl FileWriter {
     }
 }
 
-impl Writer for FileWriter {
+impl InputWriter for FileWriter {
     fn first_sequence(&self) -> u64 {
         self.first_sequence
     }
@@ -115,7 +115,7 @@ impl Writer for FileWriter {
         Ok(())
     }
 
-    fn write(&mut self, batch: &Batch, turn: Turn<'_>) -> Result<Ingested, Error> {
+    fn write(&mut self, batch: &EventBatch, turn: WriteOptions<'_>) -> Result<Ingested, Error> {
         let connection = &*self.file.connection();
         if connection.is_autocommit() {
             connection.execute_batch("BEGIN IMMEDIATE")?;
@@ -126,8 +126,8 @@ impl Writer for FileWriter {
             [batch.events().cast_signed()],
         )?;
 
-        let expired_seconds = State::load(connection)?.horizon.expired_seconds;
-        let mut logs = StoredLogs::new(connection, source);
+        let expired_seconds = RollupState::load(connection)?.horizon.expired_seconds;
+        let mut logs = FileLogs::new(connection, source);
         let entries = self.progress.sort_out(batch, &mut logs, turn.pace, expired_seconds)?;
         BatchWriter::new(connection, source, batch).write(entries, expired_seconds)?;
         if let Some(notices) = turn.notices {
@@ -178,7 +178,8 @@ pub(super) fn bookmark(
         };
         let place = row.get::<_, Option<i64>>(5)?.zip(row.get::<_, Option<i64>>(6)?);
         let resumption = Resumption {
-            place: place.map(|(log, position)| Place { log, position: position.unsigned_abs() }),
+            place: place
+                .map(|(log, position)| LedgerPosition { log, position: position.unsigned_abs() }),
             first_hash: row.get(7)?,
             events: row.get::<_, i64>(8)?.unsigned_abs(),
         };

@@ -6,10 +6,10 @@ use clap::{ArgAction, Args, ValueEnum};
 use slowlens_core::Notice;
 use slowlens_pipeline::Options;
 use slowlens_pt::text::Section;
-use slowlens_pt::{Bound, Filter, Grouping, Limit, Order, Outliers};
+use slowlens_pt::{Bound, Outliers, PtFilter, PtGrouping, PtLimit, PtOrder};
 
 use super::connections::{self, is_dsn};
-use super::progress::Progress;
+use super::progress::PtProgress;
 use crate::arguments::Kind;
 use crate::failure::Failure;
 
@@ -28,7 +28,7 @@ Examples:
     infer_long_args = true,
     version
 )]
-pub struct Arguments {
+pub struct PtArgs {
     /// Logs; `-` or none reads standard input. A DSN among them gives defaults for the others
     #[arg(value_name = "FILE")]
     pub(super) operands: Vec<PathBuf>,
@@ -53,17 +53,17 @@ pub struct Arguments {
     pub(super) group_by: Vec<String>,
     /// An attribute with `sum`, `min`, `max` or `cnt` [default: Query_time:sum]
     #[arg(long, value_name = "ORDERS", value_delimiter = ',', action = ArgAction::Set)]
-    order_by: Vec<Order>,
+    order_by: Vec<PtOrder>,
     /// A count, a share of the load, or both
     #[arg(long, value_name = "LIMITS", value_delimiter = ',', action = ArgAction::Set, default_value = "95%:20")]
-    pub(super) limit: Vec<Limit>,
+    pub(super) limit: Vec<PtLimit>,
     /// Also report the classes with this 95th percentile and count
     #[arg(long, value_name = "RULES", value_delimiter = ',', action = ArgAction::Set, default_value = "Query_time:1:10")]
     pub(super) outliers: Vec<Outliers>,
 
     /// The form of the result
-    #[arg(long, value_enum, default_value_t = Form::Report)]
-    pub(super) output: Form,
+    #[arg(long, value_enum, default_value_t = OutputForm::Report)]
+    pub(super) output: OutputForm,
     /// Print no report
     #[arg(long, alias = "noreport", overrides_with = "report")]
     pub(super) no_report: bool,
@@ -87,7 +87,7 @@ pub struct Arguments {
     continue_on_error: bool,
     /// How often to say how far reading is: `time`, `percentage` or `iterations`, and a number
     #[arg(long, value_name = "KIND,N", default_value = "time,30")]
-    pub(super) progress: Progress,
+    pub(super) progress: PtProgress,
     /// All text is read and written as UTF-8
     #[arg(long, short = 'A', value_name = "NAME")]
     charset: Option<String>,
@@ -106,14 +106,14 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Form {
+pub(super) enum OutputForm {
     Report,
     Json,
     JsonAnon,
     Slowlog,
 }
 
-impl Arguments {
+impl PtArgs {
     pub(super) fn files(&self) -> Vec<PathBuf> {
         self.operands.iter().filter(|operand| !is_dsn(operand)).cloned().collect()
     }
@@ -143,7 +143,7 @@ impl Arguments {
         Ok((Options { format: self.kind.map(Into::into), port, ..Options::default() }, notices))
     }
 
-    pub(super) fn filter(&self) -> Result<Option<Filter>, Failure> {
+    pub(super) fn filter(&self) -> Result<Option<PtFilter>, Failure> {
         let Some(text) = &self.filter else { return Ok(None) };
         let in_file = Path::new(text).is_file().then(|| std::fs::read_to_string(text).ok());
         let filter = in_file.flatten().as_ref().unwrap_or(text).parse().map_err(|what| {
@@ -154,8 +154,8 @@ impl Arguments {
         Ok(Some(filter))
     }
 
-    pub(super) fn groupings(&self) -> Vec<Grouping> {
-        let usual = Order::by_query_time(if matches!(self.kind, Some(Kind::General)) {
+    pub(super) fn groupings(&self) -> Vec<PtGrouping> {
+        let usual = PtOrder::by_query_time(if matches!(self.kind, Some(Kind::General)) {
             "cnt"
         } else {
             "sum"
@@ -164,7 +164,7 @@ impl Arguments {
         self.group_by
             .iter()
             .zip(orders)
-            .map(|(attribute, order)| Grouping::new(attribute, order.clone()))
+            .map(|(attribute, order)| PtGrouping::new(attribute, order.clone()))
             .collect()
     }
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use slowlens_mysql::Dsn;
-use slowlens_pt::tables::Target;
+use slowlens_pt::tables::TableDsn;
 
-use super::Arguments;
+use super::PtArgs;
 use crate::connecting::option_file;
 use crate::failure::Failure;
 
@@ -63,21 +63,21 @@ pub(super) struct Flags {
     defaults_file: Option<String>,
 }
 
-pub(super) struct Connections {
+pub(super) struct PtDsnFlags {
     pub(super) explain: Option<Dsn>,
-    pub(super) review: Option<Target>,
-    pub(super) history: Option<Target>,
+    pub(super) review: Option<TableDsn>,
+    pub(super) history: Option<TableDsn>,
 }
 
-type Parts = BTreeMap<char, String>;
+type DsnParts = BTreeMap<char, String>;
 
 pub(super) fn is_dsn(operand: &Path) -> bool {
     let key = operand.to_str().and_then(|text| text.split_once('=')).map(|(key, _)| key);
     key.is_some_and(|key| key.len() == 1 && KEYS.contains(key)) && !operand.exists()
 }
 
-impl Connections {
-    pub(super) fn of(arguments: &Arguments) -> Result<Self, Failure> {
+impl PtDsnFlags {
+    pub(super) fn of(arguments: &PtArgs) -> Result<Self, Failure> {
         let flags = &arguments.servers;
         let given = [
             ('h', &flags.host),
@@ -88,7 +88,7 @@ impl Connections {
             ('D', &flags.database),
             ('F', &flags.defaults_file),
         ];
-        let mut defaults: Parts =
+        let mut defaults: DsnParts =
             given.into_iter().filter_map(|(key, value)| Some((key, value.clone()?))).collect();
         for operand in arguments.operands.iter().filter(|operand| is_dsn(operand)) {
             defaults.extend(parts("the DSN", &operand.to_string_lossy())?);
@@ -103,7 +103,7 @@ impl Connections {
                 let mut parts = resolve(flag, text)?;
                 // The database may have yet to be created, so the connection does not name it.
                 let (database, table) = (parts.remove(&'D'), parts.remove(&'t'));
-                Ok::<_, Failure>(Target { dsn: dsn(flag, &parts)?, database, table, may_create })
+                Ok::<_, Failure>(TableDsn { dsn: dsn(flag, &parts)?, database, table, may_create })
             });
             target.transpose()
         };
@@ -120,7 +120,7 @@ impl Connections {
 }
 
 /// No message quotes the text, since any part of it may be the password.
-fn parts(flag: &str, text: &str) -> Result<Parts, Failure> {
+fn parts(flag: &str, text: &str) -> Result<DsnParts, Failure> {
     let text = text.replace("\\,", "\0");
     let parts = text.split(',').enumerate().map(|(at, part)| match part.split_once('=') {
         Some((key, value)) if key.len() == 1 && KEYS.contains(key) => {
@@ -137,7 +137,7 @@ fn parts(flag: &str, text: &str) -> Result<Parts, Failure> {
     })
 }
 
-fn dsn(flag: &str, parts: &Parts) -> Result<Dsn, Failure> {
+fn dsn(flag: &str, parts: &DsnParts) -> Result<Dsn, Failure> {
     let own_file = env::home_dir().map(|home| home.join(".my.cnf")).filter(|path| path.is_file());
     let file = parts.get(&'F').map(PathBuf::from).or(own_file);
     let mut dsn = file.as_deref().map_or_else(|| Ok(Dsn::on_localhost()), option_file)?;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use crate::messages;
 
 #[derive(Clone)]
-pub(super) struct Progress {
+pub(super) struct PtProgress {
     measure: Measure,
     interval: u64,
     input: String,
@@ -24,7 +24,7 @@ enum Measure {
     Events,
 }
 
-impl FromStr for Progress {
+impl FromStr for PtProgress {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -52,7 +52,7 @@ impl FromStr for Progress {
     }
 }
 
-impl Progress {
+impl PtProgress {
     pub(super) fn start(&mut self, input: &str) {
         let size_bytes =
             std::fs::metadata(input).ok().map(|file| file.len()).filter(|&size| size > 0);

@@ -1,23 +1,23 @@
 //! Asks the server which groups there are, and which of them a digest needs.
 
 use slowlens_core::{
-    ClassId, GroupBy, Limit, Metric, PatternKind, Ranking, Row, Selection, UnixMicros,
+    ClassId, GroupBy, Limit, Metric, PatternKind, RankedRow, Ranking, Selection, UnixMicros,
 };
 use slowlens_fingerprint::pt::QueryId;
 
-use super::Scope;
+use super::ServerScope;
 use super::order::{Aggregates, NANOS, ranked};
 use crate::Error;
 use crate::clickhouse::figures::UNDATED;
-use crate::clickhouse::metrics::Layouts;
+use crate::clickhouse::metrics::ServerLayouts;
 use crate::clickhouse::sql::FALSE;
-use crate::plan::Plan;
+use crate::plan::Coverage;
 
 /// Of the classes that may show a pattern, the heaviest. A digest lists a tenth of this.
 const MAX_PATTERN_CLASSES: usize = 500;
 
 #[derive(Default)]
-pub(super) struct Overview {
+pub(super) struct GroupOverview {
     pub(super) groups: u64,
     pub(super) classes: u64,
     folded_classes: u64,
@@ -30,8 +30,12 @@ pub(super) struct Overview {
 /// The groups to list, each with its rank, and how many pass the search.
 pub(super) struct Listed(Vec<(usize, u64)>, usize);
 
-impl Overview {
-    pub(super) fn read(scope: &Scope<'_>, plan: &Plan, layouts: &Layouts) -> Result<Self, Error> {
+impl GroupOverview {
+    pub(super) fn read(
+        scope: &ServerScope<'_>,
+        plan: &Coverage,
+        layouts: &ServerLayouts,
+    ) -> Result<Self, Error> {
         let (database, (key, _), rows) = (scope.database, scope.key(), scope.figures(plan));
         let is_by_class = scope.selection.group_by == GroupBy::Class;
         let may_show_pattern = if is_by_class {
@@ -71,9 +75,9 @@ impl Overview {
     /// `None` if the aggregator needs every group: to list them all, to find their tables, or to search their samples.
     pub(super) fn rank(
         &self,
-        scope: &Scope<'_>,
-        plan: &Plan,
-        layouts: &Layouts,
+        scope: &ServerScope<'_>,
+        plan: &Coverage,
+        layouts: &ServerLayouts,
     ) -> Result<Option<Listed>, Error> {
         let Selection { group_by, order, limit, search, offset, .. } = scope.selection;
         let lists_all = search.is_empty()
@@ -103,7 +107,7 @@ impl Overview {
             }
             let names = scope.group_names(groups.iter().map(|(_, (key, ..))| *key))?;
             groups.retain(|(_, (key, ..))| {
-                let name = names.get(key).map_or(Row::UNNAMED, String::as_str);
+                let name = names.get(key).map_or(RankedRow::UNNAMED, String::as_str);
                 let id = scope.row_id(*key, &names);
                 search.iter().all(|word| Selection::finds(word, id, name))
             });
@@ -129,7 +133,11 @@ impl Listed {
         self.0.iter().map(|&(_, key)| key)
     }
 
-    pub(super) fn with_ids(self, overview: &Overview, id_of: impl Fn(u64) -> ClassId) -> Ranking {
+    pub(super) fn with_ids(
+        self,
+        overview: &GroupOverview,
+        id_of: impl Fn(u64) -> ClassId,
+    ) -> Ranking {
         let listed = self.0.into_iter().map(|(rank, key)| (rank, id_of(key))).collect();
         Ranking {
             listed,
@@ -141,7 +149,7 @@ impl Listed {
 }
 
 /// True of every class in which [`PatternKind`] finds something, and of a few more.
-fn may_show_pattern(layouts: &Layouts) -> String {
+fn may_show_pattern(layouts: &ServerLayouts) -> String {
     const SLACK: f64 = 0.99;
     let of = |name| Aggregates::of(name, layouts);
     let time = of(Metric::QUERY_TIME.name());

@@ -5,31 +5,31 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use slowlens_core::{Figures, Latencies, Merged, Metric, Point, Sample, Stats, UnixMicros};
 
-use super::{Key, REST, Scope};
+use super::{GroupIds, REST, ServerScope};
 use crate::Error;
 use crate::clickhouse::figures::{NAME_COUNTS, STEPS, UNDATED};
-use crate::clickhouse::metrics::{Arrays, Layouts, merged};
+use crate::clickhouse::metrics::{Arrays, ServerLayouts, merged};
 use crate::clickhouse::sql::{among, floor, list};
 use crate::clickhouse::texts::{self, NAMES, kind_of_name};
 
 pub(super) struct Groups<'a> {
-    scope: &'a Scope<'a>,
-    layouts: &'a Layouts,
+    scope: &'a ServerScope<'a>,
+    layouts: &'a ServerLayouts,
     /// The columns of the key.
     key: String,
-    groups: BTreeMap<Key, Merged>,
+    groups: BTreeMap<GroupIds, Merged>,
     /// The events of each group by the id of a database, a user or a host.
-    name_counts: Vec<(Key, u64, u64)>,
+    name_counts: Vec<(GroupIds, u64, u64)>,
 }
 
 /// The wanted groups, the sum of the others, and the names of databases, users and hosts.
-type Finished = (BTreeMap<Key, Merged>, Option<Figures>, HashMap<u64, String>);
+type Finished = (BTreeMap<GroupIds, Merged>, Option<Figures>, HashMap<u64, String>);
 
 impl<'a> Groups<'a> {
     /// With no list, all are wanted.
     pub(super) fn new(
-        scope: &'a Scope<'a>,
-        layouts: &'a Layouts,
+        scope: &'a ServerScope<'a>,
+        layouts: &'a ServerLayouts,
         wanted: Option<Vec<u64>>,
     ) -> Self {
         let (first, _) = scope.key();
@@ -49,10 +49,15 @@ impl<'a> Groups<'a> {
              {rows} GROUP BY first_key, second_key, layout",
             list(merged(false))
         );
-        let answer =
-            self.scope
-                .database
-                .select::<(Key, u64, u64, (bool, i64, i64), Arrays, Vec<u64>, Vec<u64>)>(&sql)?;
+        let answer = self.scope.database.select::<(
+            GroupIds,
+            u64,
+            u64,
+            (bool, i64, i64),
+            Arrays,
+            Vec<u64>,
+            Vec<u64>,
+        )>(&sql)?;
         for (key, layout, events, (is_dated, first, last), arrays, names, name_events) in answer {
             let mut stats = Stats::default();
             (stats.count, stats.seen) = (
@@ -80,9 +85,9 @@ impl<'a> Groups<'a> {
             "SELECT {key}, {} {rows} GROUP BY first_key, second_key",
             list((1..=3).map(|at| format!("tupleElement({map}, {at})")))
         );
-        let timelines = scope.database.select::<(Key, Vec<i64>, Vec<u64>, Vec<u64>)>(&sql)?;
+        let timelines = scope.database.select::<(GroupIds, Vec<i64>, Vec<u64>, Vec<u64>)>(&sql)?;
         let latencies = match scope.selection.has_latencies {
-            true => scope.database.select::<(Key, i64, u64, Arrays)>(&format!(
+            true => scope.database.select::<(GroupIds, i64, u64, Arrays)>(&format!(
                 "SELECT {key}, {} AS step_start, layout, {} {rows} WHERE first_key != 0 GROUP BY first_key, second_key, step_start, layout",
                 floor("start_seconds", Latencies::step_seconds(step_seconds)),
                 list(merged(true))
@@ -110,13 +115,13 @@ impl<'a> Groups<'a> {
         Ok(())
     }
 
-    pub(super) fn add_samples(&mut self, samples: Vec<(Key, Sample)>) {
+    pub(super) fn add_samples(&mut self, samples: Vec<(GroupIds, Sample)>) {
         for (key, sample) in samples {
             self.groups.entry(key).and_modify(|group| group.sample = Some(sample));
         }
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = Key> {
+    pub(super) fn keys(&self) -> impl Iterator<Item = GroupIds> {
         self.groups.keys().copied()
     }
 

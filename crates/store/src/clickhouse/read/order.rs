@@ -2,7 +2,7 @@
 
 use slowlens_core::{Metric, Order, Statistic};
 
-use crate::clickhouse::metrics::{BUCKET_BITS, Detail, Layouts};
+use crate::clickhouse::metrics::{BUCKET_BITS, Detail, ServerLayouts};
 use crate::clickhouse::sql::{among, lookup};
 
 /// A group's query time, with no bound that a fleet could reach.
@@ -16,7 +16,7 @@ pub(super) struct Aggregates {
 }
 
 impl Aggregates {
-    pub(super) fn of(name: &str, layouts: &Layouts) -> Self {
+    pub(super) fn of(name: &str, layouts: &ServerLayouts) -> Self {
         let places: Vec<_> = layouts.places(name).collect();
         // The sum keeps it from being a constant, which a server refuses to be zero.
         let place = format!(
@@ -92,7 +92,7 @@ impl Aggregates {
 }
 
 /// Lists each group's key, query time and events, in order.
-pub(super) fn ranked(order: &Order, key: &str, rows: &str, layouts: &Layouts) -> String {
+pub(super) fn ranked(order: &Order, key: &str, rows: &str, layouts: &ServerLayouts) -> String {
     let plain =
         |value: String| (format!("{value} AS order_value"), "toFloat64(order_value)".to_owned());
     let is_timed = format!(

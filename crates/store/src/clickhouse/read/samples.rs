@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use slowlens_core::Sample;
 
-use super::{Key, Scope};
+use super::{GroupIds, ServerScope};
 use crate::choice::may_stray;
 use crate::clickhouse::database::{UNDATED_DAY, day};
 use crate::clickhouse::samples::{RANK_COLUMNS, RankColumns, rank};
@@ -12,9 +12,9 @@ use crate::clickhouse::texts::{self, NAMES};
 use crate::{Error, HOUR};
 
 const SLOT: &str = "span, start_seconds, class, source, account";
-type Slot = (u32, i64, u64, u64, u64);
+type StoredSlot = (u32, i64, u64, u64, u64);
 /// A slot with the stamp of one of its rows.
-type Version = (Slot, u64);
+type Version = (StoredSlot, u64);
 const BY_RANK: &str = "is_timed DESC, query_nanos DESC, is_dated DESC, start_micros, sequence";
 /// With more groups, their scores would make too long a statement.
 const MAX_SCORES: usize = 3000;
@@ -24,9 +24,9 @@ const MAX_TRIED: usize = 200;
 
 /// With no list, of all groups.
 pub(super) fn of_groups(
-    scope: &Scope<'_>,
+    scope: &ServerScope<'_>,
     keys: Option<Vec<u64>>,
-) -> Result<Vec<(Key, Sample)>, Error> {
+) -> Result<Vec<(GroupIds, Sample)>, Error> {
     let (database, (first, _), is_inside) = (scope.database, scope.key(), is_inside(scope));
     let slots = scope
         .window
@@ -55,7 +55,7 @@ pub(super) fn of_groups(
         "SELECT first_key, min(best) FROM (SELECT {key}, max({score}) AS best {rows} GROUP BY first_key, second_key)
          GROUP BY first_key LIMIT {MAX_SCORES}"
     ))?;
-    let chosen = database.select::<(Key, Version)>(&format!(
+    let chosen = database.select::<(GroupIds, Version)>(&format!(
         "SELECT first_key, second_key, {SLOT}, stamp FROM (
              SELECT {key}, {SLOT}, stamp, {RANK_COLUMNS}, bitShiftRight({score}, 62) AS fit
              {rows} AND {score} >= {}
@@ -70,7 +70,7 @@ pub(super) fn of_groups(
 }
 
 /// The slowest kept events that pass the filter, each with another text.
-pub(super) fn slowest(scope: &Scope<'_>, count: usize) -> Result<Vec<Sample>, Error> {
+pub(super) fn slowest(scope: &ServerScope<'_>, count: usize) -> Result<Vec<Sample>, Error> {
     let (database, seconds) = (scope.database, &scope.window.seconds);
     let hours =
         format!("span = {HOUR} AND {}", starts_in(&(seconds.start - HOUR + 1..seconds.end)));
@@ -93,7 +93,7 @@ pub(super) fn slowest(scope: &Scope<'_>, count: usize) -> Result<Vec<Sample>, Er
     Ok(samples)
 }
 
-fn is_inside(scope: &Scope<'_>) -> String {
+fn is_inside(scope: &ServerScope<'_>) -> String {
     let [start, end] =
         [scope.window.seconds.start, scope.window.seconds.end].map(|seconds| seconds * 1_000_000);
     let undated = if scope.window.is_asked { "" } else { " OR NOT is_dated" };
@@ -104,7 +104,10 @@ fn is_inside(scope: &Scope<'_>) -> String {
 }
 
 /// Where the server has merged a version away meanwhile, the latest stands in for it.
-fn fetch(scope: &Scope<'_>, versions: &[Version]) -> Result<HashMap<Slot, Sample>, Error> {
+fn fetch(
+    scope: &ServerScope<'_>,
+    versions: &[Version],
+) -> Result<HashMap<StoredSlot, Sample>, Error> {
     let (database, mut rows) = (scope.database, Vec::new());
     for versions in versions.chunks(SLOTS_PER_STATEMENT) {
         let slots = versions.iter().map(|((span, start, class, source, account), _)| {

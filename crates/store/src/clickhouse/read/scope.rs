@@ -1,26 +1,26 @@
 //! What a selection means on the server: which rows count, and what they are grouped by.
 
 use foldhash::HashMap;
-use slowlens_core::{ClassId, GroupBy, NameDigits, Row, Selection, UnixMicros};
+use slowlens_core::{ClassId, GroupBy, NameDigits, RankedRow, Selection, UnixMicros};
 
 use crate::choice::{choose_sources, is_of_all, needs_minutes};
 use crate::clickhouse::database::{Database, day};
 use crate::clickhouse::figures::{ALL_CLASSES, SECOND, UNDATED};
-use crate::clickhouse::head::{Backlog, FLEET, Head};
-use crate::clickhouse::snapshot::{Snapshot, committed, in_backlogs, of_fleet};
+use crate::clickhouse::head::{Backlog, FLEET, SourceHead};
+use crate::clickhouse::snapshot::{ReadView, committed, in_backlogs, of_fleet};
 use crate::clickhouse::sql::{FALSE, TRUE, all, among, any, starts_in};
 use crate::clickhouse::texts::{self, CLASS, NAMES, name_id, text_id, values_of};
-use crate::plan::Plan;
+use crate::plan::Coverage;
 use crate::window::Window;
 use crate::{DAY, Error, HOUR, MINUTE};
 
 const NAME_COLUMNS: [&str; 3] = ["database_id", "user_id", "host_id"];
 
-pub(in crate::clickhouse) struct Scope<'a> {
+pub(in crate::clickhouse) struct ServerScope<'a> {
     pub(super) database: &'a Database,
-    snapshot: &'a Snapshot,
+    snapshot: &'a ReadView,
     pub(super) selection: &'a Selection,
-    pub(super) sources: Vec<(u64, &'a Head)>,
+    pub(super) sources: Vec<(u64, &'a SourceHead)>,
     pub(in crate::clickhouse) window: Window,
     /// The condition on classes.
     pub(super) classes: String,
@@ -28,10 +28,10 @@ pub(in crate::clickhouse) struct Scope<'a> {
     uses_fleet: bool,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> ServerScope<'a> {
     pub(in crate::clickhouse) fn new(
         database: &'a Database,
-        snapshot: &'a Snapshot,
+        snapshot: &'a ReadView,
         selection: &'a Selection,
     ) -> Result<Self, Error> {
         let filter = &selection.filter;
@@ -56,11 +56,11 @@ impl<'a> Scope<'a> {
     }
 
     /// `FROM` and the conditions for the events of the selection.
-    pub(super) fn figures(&self, plan: &Plan) -> String {
+    pub(super) fn figures(&self, plan: &Coverage) -> String {
         self.rows(plan, !self.window.is_asked, self.reads_hosts())
     }
 
-    pub(super) fn dated_figures(&self, plan: &Plan) -> String {
+    pub(super) fn dated_figures(&self, plan: &Coverage) -> String {
         self.rows(plan, false, self.reads_hosts())
     }
 
@@ -73,7 +73,7 @@ impl<'a> Scope<'a> {
     /// Each part of the plan is read from rows of its length, and from the shorter ones that those lack.
     pub(in crate::clickhouse) fn rows(
         &self,
-        plan: &Plan,
+        plan: &Coverage,
         with_undated: bool,
         by_host: bool,
     ) -> String {
@@ -93,7 +93,7 @@ impl<'a> Scope<'a> {
                 )
             }))
         };
-        let backlogs = |of: fn(&Head) -> &Option<Backlog>| {
+        let backlogs = |of: fn(&SourceHead) -> &Option<Backlog>| {
             in_backlogs(
                 &self
                     .sources
@@ -159,9 +159,8 @@ impl<'a> Scope<'a> {
         let tags = filter
             .tags
             .iter()
-            .filter(|_| is_whole)
             .map(|(name, value)| format!("{} = {}", tag_value(name), text_id(value)));
-        all(names.chain(tags))
+        if is_whole { all(names.chain(tags)) } else { all(names) }
     }
 
     pub(super) fn class_column(&self) -> &'static str {
@@ -192,7 +191,7 @@ impl<'a> Scope<'a> {
     pub(super) fn row_id(&self, key: u64, names: &HashMap<u64, String>) -> ClassId {
         match self.selection.group_by {
             GroupBy::Class | GroupBy::Table => ClassId(key),
-            _ => ClassId::of(names.get(&key).map_or(Row::UNNAMED, String::as_str).as_bytes()),
+            _ => ClassId::of(names.get(&key).map_or(RankedRow::UNNAMED, String::as_str).as_bytes()),
         }
     }
 
@@ -228,8 +227,8 @@ impl<'a> Scope<'a> {
         let mut selection = Selection { digits: self.selection.digits, ..Selection::default() };
         selection.filter.sources.clone_from(&self.selection.filter.sources);
         selection.filter.classes.clone_from(&self.selection.filter.classes);
-        let rows = Scope::new(self.database, self.snapshot, &selection)?.rows(
-            &Plan::new(&Window::of(pruned, *horizon), DAY),
+        let rows = ServerScope::new(self.database, self.snapshot, &selection)?.rows(
+            &Coverage::new(&Window::of(pruned, *horizon), DAY),
             false,
             false,
         );
@@ -242,7 +241,7 @@ impl<'a> Scope<'a> {
 
 /// The key of the group of events that have no such name.
 fn unnamed() -> u64 {
-    text_id(Row::UNNAMED) | 3
+    text_id(RankedRow::UNNAMED) | 3
 }
 
 fn tag_value(name: &str) -> String {

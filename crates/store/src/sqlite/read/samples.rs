@@ -2,13 +2,13 @@
 
 use foldhash::HashMap;
 use rusqlite::Connection;
-use slowlens_core::{Aggregator, Client, Key, Rank, Sample, Selection, UnixMicros};
+use slowlens_core::{Aggregator, Client, GroupKey, Rank, Sample, Selection, UnixMicros};
 
-use super::scope::Scope;
+use super::scope::FileScope;
 use crate::choice::may_stray;
 use crate::{Error, HOUR};
 
-struct Candidate {
+struct StoredSample {
     /// Whether it passes the whole filter, and whether it passes that on databases and users.
     fit: (bool, bool),
     rank: Rank,
@@ -16,7 +16,7 @@ struct Candidate {
     statement: i64,
 }
 
-pub(super) fn add(scope: &mut Scope<'_>, aggregator: &mut Aggregator) -> Result<(), Error> {
+pub(super) fn add(scope: &mut FileScope<'_>, aggregator: &mut Aggregator) -> Result<(), Error> {
     let (connection, selection, window) = (scope.connection, scope.selection, scope.window.clone());
     let (filter, may_stray) = (&selection.filter, may_stray(selection));
     let mut select = connection.prepare(&format!(
@@ -24,7 +24,7 @@ pub(super) fn add(scope: &mut Scope<'_>, aggregator: &mut Aggregator) -> Result<
          WHERE span_seconds = ? AND start_seconds >= ? AND start_seconds < ? AND {}",
         scope.condition
     ))?;
-    let mut best = HashMap::<Key, Candidate>::default();
+    let mut best = HashMap::<GroupKey, StoredSample>::default();
     for (span, starts) in window.sample_slots(selection) {
         let mut rows = select.query([span, starts.start, starts.end])?;
         while let Some(row) = rows.next()? {
@@ -47,12 +47,12 @@ pub(super) fn add(scope: &mut Scope<'_>, aggregator: &mut Aggregator) -> Result<
                 .get(&key)
                 .is_none_or(|best| fit > best.fit || fit == best.fit && rank.beats(&best.rank));
             if is_better && (is_inside || may_stray) {
-                best.insert(key, Candidate { fit, rank, client, statement: row.get(5)? });
+                best.insert(key, StoredSample { fit, rank, client, statement: row.get(5)? });
             }
         }
     }
 
-    for (key, Candidate { rank, client, statement, .. }) in best {
+    for (key, StoredSample { rank, client, statement, .. }) in best {
         aggregator.add_sample(key, &sample(scope, rank, client, statement)?);
     }
     Ok(())
@@ -65,7 +65,7 @@ pub(crate) fn slowest(
     count: usize,
 ) -> Result<Vec<Sample>, Error> {
     let (mut scope, filter, mut samples) =
-        (Scope::new(connection, selection)?, &selection.filter, Vec::<Sample>::new());
+        (FileScope::new(connection, selection)?, &selection.filter, Vec::<Sample>::new());
     let mut select = connection.prepare(&format!(
         "SELECT start_micros, query_nanos, sequence, class, client, statement FROM samples
          WHERE span_seconds = {HOUR} AND start_seconds > ?1 - {HOUR} AND start_seconds < ?2 AND {} ORDER BY query_nanos DESC LIMIT 1000",
@@ -91,7 +91,12 @@ pub(crate) fn slowest(
     Ok(samples)
 }
 
-fn sample(scope: &mut Scope<'_>, rank: Rank, client: u32, statement: i64) -> Result<Sample, Error> {
+fn sample(
+    scope: &mut FileScope<'_>,
+    rank: Rank,
+    client: u32,
+    statement: i64,
+) -> Result<Sample, Error> {
     let mut select =
         scope.connection.prepare_cached("SELECT truncated, sql FROM statements WHERE id = ?")?;
     let (truncated, sql) = select.query_row([statement], |row| row.try_into())?;

@@ -8,21 +8,21 @@ use rusqlite::Connection;
 use slowlens_core::{Axis, ClassId, NameDigits, Selection, UnixMicros};
 
 use crate::choice::{choose_sources, folded};
-use crate::plan::{Plan, least_step_seconds};
+use crate::plan::{Coverage, least_step_seconds};
 use crate::sqlite::catalog::{Clients, class_number};
-use crate::sqlite::state::State;
+use crate::sqlite::state::RollupState;
 use crate::window::Window;
 use crate::{DAY, Error, HOUR, MINUTE};
 
 const MAX_KNOWN_CLASSES: usize = 100_000;
 
 /// A class's id and fingerprint, folded if the selection asks for that.
-type Class = Rc<(ClassId, Vec<u8>)>;
+type SharedClass = Rc<(ClassId, Vec<u8>)>;
 
-pub(super) struct Scope<'a> {
+pub(super) struct FileScope<'a> {
     pub(super) connection: &'a Connection,
     pub(super) selection: &'a Selection,
-    pub(super) state: State,
+    pub(super) state: RollupState,
     /// The numbers of the chosen sources, as a list for `IN`.
     pub(super) sources: String,
     /// SQL that keeps the rows of those sources, and of the chosen classes if their numbers are known.
@@ -30,12 +30,12 @@ pub(super) struct Scope<'a> {
     pub(super) source_names: HashMap<i64, String>,
     pub(super) window: Window,
     pub(super) clients: Clients,
-    classes: HashMap<i64, Class>,
+    classes: HashMap<i64, SharedClass>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> FileScope<'a> {
     pub(super) fn new(connection: &'a Connection, selection: &'a Selection) -> Result<Self, Error> {
-        let state = State::load(connection)?;
+        let state = RollupState::load(connection)?;
         let source_names = sources(connection, &selection.filter.sources)?;
         let sources = source_names.keys().map(i64::to_string).collect::<Vec<_>>().join(", ");
         // The `+` keeps SQLite from preferring these columns to the range of time.
@@ -64,7 +64,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The shortest step that a chart of the plan's rows can have.
-    pub(super) fn step_seconds(&self, plan: &Plan) -> Result<i64, Error> {
+    pub(super) fn step_seconds(&self, plan: &Coverage) -> Result<i64, Error> {
         let mut step_seconds = 1;
         for (length, seconds) in plan.parts().filter(|&(length, _)| length > MINUTE) {
             if self.has_rollups(length, &seconds)? {
@@ -74,7 +74,7 @@ impl<'a> Scope<'a> {
         Ok(step_seconds)
     }
 
-    pub(super) fn class(&mut self, number: i64) -> Result<Class, Error> {
+    pub(super) fn class(&mut self, number: i64) -> Result<SharedClass, Error> {
         if let Some(class) = self.classes.get(&number) {
             return Ok(class.clone());
         }
