@@ -58,7 +58,8 @@ pub struct Review {
     pub made: UnixMicros,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum ReviewState {
     Reviewed,
     Ignored,

@@ -9,6 +9,7 @@ pub struct Notice {
     /// How many records were left out of the figures for this reason.
     pub skipped: u64,
     /// Where in the input the first case is.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub offset_bytes: Option<u64>,
 }
 

@@ -12,7 +12,7 @@ use crate::latency::Histogram;
 use crate::plan::{self, Node};
 use crate::sources::Sources;
 use crate::sql::Code;
-use crate::{AdviceStatus, Error, Frame, Share, Tab, Total, figure, statistic, totals};
+use crate::{AdviceStatus, Error, Frame, Share, Tab, Total, totals};
 
 const MAX_NAMES: usize = 8;
 const STATISTICS: [(&str, Statistic); 7] = [
@@ -80,13 +80,8 @@ pub fn class(
     let (flags, metrics): (Vec<_>, Vec<_>) =
         figures.metrics.telling().partition(|metric| metric.unit == Unit::Flag);
     // MariaDB writes some flags only when they apply, so their mean would overstate them.
-    let flag = |flag: &MetricView| {
-        format!(
-            "{}: {} of calls",
-            words(flag),
-            units::percent(flag.sum.value() / class.count as f64)
-        )
-    };
+    let share = |flag: &MetricView| units::percent(flag.sum.value() / class.count as f64);
+    let flag = |flag: &MetricView| format!("{}: {} of calls", flag.words(), share(flag));
     let breakdowns =
         [("Users", &figures.users), ("Hosts", &figures.hosts), ("Databases", &figures.databases)];
     let others = details
@@ -109,12 +104,12 @@ pub fn class(
             .map(|filters| filters.href(&format!("/api/v1/classes/{}", class.id))),
         totals: totals([
             ("Load", Some(units::percent(class.load))),
-            ("Query time", figure(figures, "query_time", Statistic::Sum)),
+            ("Query time", figures.metrics.text("query_time", Statistic::Sum)),
             ("Calls", Some(units::count(class.count as f64))),
-            ("p50", figure(figures, "query_time", Statistic::Percentile(50))),
-            ("p95", figure(figures, "query_time", Statistic::Percentile(95))),
-            ("Examined / call", figure(figures, "rows_examined", Statistic::Mean)),
-            ("Sent / call", figure(figures, "rows_sent", Statistic::Mean)),
+            ("p50", figures.metrics.text("query_time", Statistic::Percentile(50))),
+            ("p95", figures.metrics.text("query_time", Statistic::Percentile(95))),
+            ("Examined / call", figures.metrics.text("rows_examined", Statistic::Mean)),
+            ("Sent / call", figures.metrics.text("rows_sent", Statistic::Mean)),
         ]),
         samples: class.sample.iter().chain(others).map(|sample| (sample, origin(sample))).collect(),
         patterns: report.patterns.iter().filter(|pattern| pattern.id == class.id).collect(),
@@ -141,9 +136,11 @@ pub fn class(
 
 impl MetricRow {
     fn new(metric: &MetricView) -> Self {
+        let text =
+            |statistic| metric.value(statistic).map(|value| units::figure(metric.unit, value));
         Self {
-            name: words(metric),
-            cells: STATISTICS.map(|(_, wanted)| statistic(metric, wanted).unwrap_or_default()),
+            name: metric.words(),
+            cells: STATISTICS.map(|(_, wanted)| text(wanted).unwrap_or_default()),
         }
     }
 }
@@ -160,10 +157,6 @@ impl<'a> Breakdown<'a> {
             unlisted: counts.len().saturating_sub(MAX_NAMES),
         })
     }
-}
-
-fn words(metric: &MetricView) -> String {
-    metric.name.replace('_', " ")
 }
 
 /// Like `2.1s · 2026-01-15 09:01:00 UTC · app@10.0.0.7 · shop`.

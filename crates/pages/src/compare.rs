@@ -1,7 +1,7 @@
 //! The page that sets two periods side by side.
 
 use askama::Template;
-use slowlens_core::GroupBy;
+use slowlens_core::{GroupBy, Statistic};
 use slowlens_report::{ComparedClass, DiffReport, DiffSide, subject, units};
 
 use crate::{Error, Frame, Share, Total, totals};
@@ -59,12 +59,12 @@ impl Compare<'_> {
 impl<'a> DiffTable<'a> {
     fn new(frame: &Frame, diff: &'a DiffReport) -> Self {
         let side = |name, period: &'a DiffSide| {
-            let (figures, time) = (&period.figures, period.figures.metrics.query_time());
+            let (figures, metrics) = (&period.figures, &period.figures.metrics);
             let totals = totals([
                 ("Load", figures.load.map(units::rate)),
                 ("Queries/s", Some(units::rate(figures.per_second))),
-                ("Mean", time.map(|time| units::seconds(time.mean))),
-                ("p95", time.and_then(|time| time.p95).map(|p95| units::seconds(p95.value()))),
+                ("Mean", metrics.text("query_time", Statistic::Mean)),
+                ("p95", metrics.text("query_time", Statistic::Percentile(95))),
             ]);
             (name, period, totals)
         };
@@ -77,11 +77,8 @@ impl<'a> DiffTable<'a> {
             let href = filters.map(|filters| {
                 filters.without(&["since", "until"]).href(&format!("/classes/{}", class.id))
             });
-            (
-                class,
-                href,
-                Share { figure: class.added(), ..Share::new(class.added_load.abs() / most) },
-            )
+            let share = Share::new(class.added_load.abs() / most);
+            (class, href, Share { figure: class.added(), ..share })
         };
         Self {
             diff,

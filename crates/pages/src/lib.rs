@@ -26,8 +26,8 @@ pub use frame::{Frame, ServedState, Tab, failure};
 pub use offline::{write_diff_file, write_file};
 pub use overview::overview;
 pub use parameters::Parameters;
-use slowlens_core::Statistic;
-use slowlens_report::{FiguresView, MetricView, units};
+
+use slowlens_report::units;
 
 pub const DIGEST_PATH: &str = "/api/v1/digest";
 
@@ -40,27 +40,6 @@ struct Total {
 /// A figure that the log lacks is left out.
 fn totals(figures: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<Total> {
     figures.into_iter().filter_map(|(name, figure)| Some(Total { name, figure: figure? })).collect()
-}
-
-fn value(metric: &MetricView, statistic: Statistic) -> Option<f64> {
-    Some(match statistic {
-        Statistic::Sum => metric.sum.value(),
-        Statistic::Mean => metric.mean,
-        Statistic::Min => metric.min?.value(),
-        Statistic::Max => metric.max?.value(),
-        Statistic::Percentile(50) => metric.p50?.value(),
-        Statistic::Percentile(95) => metric.p95?.value(),
-        Statistic::Percentile(99) => metric.p99?.value(),
-        Statistic::Percentile(_) => return None,
-    })
-}
-
-fn statistic(metric: &MetricView, statistic: Statistic) -> Option<String> {
-    Some(units::figure(metric.unit, value(metric, statistic)?))
-}
-
-fn figure(figures: &FiguresView, metric: &str, wanted: Statistic) -> Option<String> {
-    statistic(figures.metrics.get(metric)?, wanted)
 }
 
 /// A share of the load or of the calls, as a bar and a figure.

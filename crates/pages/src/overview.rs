@@ -1,14 +1,14 @@
 //! The first page: what is hurting, since when, and what to do about it.
 
 use askama::Template;
-use slowlens_core::{Order, Selection, Statistic};
-use slowlens_report::{NoticeView, Report, Todo, units};
+use slowlens_core::{Notice, Selection, Statistic};
+use slowlens_report::{Report, Todo, units};
 
 use crate::chart::{COLOURS, Chart};
 use crate::filters::{self, Menu};
 use crate::ranking::RankingTable;
 use crate::sql::Code;
-use crate::{AdviceStatus, DIGEST_PATH, Error, Frame, Share, Tab, Total, figure, totals};
+use crate::{AdviceStatus, DIGEST_PATH, Error, Frame, Share, Tab, Total, totals};
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -17,7 +17,7 @@ struct OverviewPage<'a> {
     period: Option<String>,
     form: String,
     is_filtered: bool,
-    notices: &'a [NoticeView],
+    notices: &'a [Notice],
     totals: Vec<Total>,
     todos: Vec<Action>,
     chart: Option<Chart>,
@@ -40,8 +40,7 @@ struct Action {
 pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result<String, Error> {
     let (summary, figures) = (&report.summary, &report.summary.figures);
     let count = |number: u64| (number > 0).then(|| units::count(number as f64));
-    let order =
-        if report.order_by == Order::Count.to_string() { &Order::Count } else { &selection.order };
+
     let mut charted: Vec<_> = report.classes.iter().collect();
     charted.sort_by(|a, b| b.load.total_cmp(&a.load));
     charted.truncate(COLOURS);
@@ -63,12 +62,12 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
         is_filtered: frame.filters().is_some_and(|filters| !filters.pairs().is_empty()),
         notices: &report.notices,
         totals: totals([
-            ("Query time", figure(figures, "query_time", Statistic::Sum)),
+            ("Query time", figures.metrics.text("query_time", Statistic::Sum)),
             ("Queries", count(summary.events)),
             ("Classes", count(summary.classes)),
-            ("p95", figure(figures, "query_time", Statistic::Percentile(95))),
-            ("Slowest", figure(figures, "query_time", Statistic::Max)),
-            ("Rows examined", figure(figures, "rows_examined", Statistic::Sum)),
+            ("p95", figures.metrics.text("query_time", Statistic::Percentile(95))),
+            ("Slowest", figures.metrics.text("query_time", Statistic::Max)),
+            ("Rows examined", figures.metrics.text("rows_examined", Statistic::Sum)),
             ("Skipped", count(summary.skipped)),
         ]),
         todos: todos.into_iter().map(action).collect(),
@@ -83,7 +82,7 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
         grouping: Menu::of_groupings(frame, &report.group_by),
         exports: exports.collect(),
         ranking: (summary.events > 0)
-            .then(|| RankingTable::new(report, selection, order, &charted, frame)),
+            .then(|| RankingTable::new(report, selection, &charted, frame)),
     }
     .render()
 }

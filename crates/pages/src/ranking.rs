@@ -6,7 +6,7 @@ use slowlens_report::{Class, FiguresView, MixView, Report, subject, units};
 
 use crate::chart::{MAX_STEPS, Sparkline, colour, load_steps, short};
 use crate::series::Series;
-use crate::{Frame, Parameters, Share, value};
+use crate::{Frame, Parameters, Share};
 
 /// More than the widest screen shows on the one line that a fingerprint gets.
 const FINGERPRINT_CHARS: usize = 200;
@@ -62,13 +62,8 @@ pub(crate) struct RankingRow {
 
 impl RankingTable {
     /// `charted` are the classes that have a colour.
-    pub fn new(
-        report: &Report,
-        selection: &Selection,
-        order: &Order,
-        charted: &[&Class],
-        frame: &Frame,
-    ) -> Self {
+    pub fn new(report: &Report, selection: &Selection, charted: &[&Class], frame: &Frame) -> Self {
+        let order = &report.order_by;
         let first_page = frame.parameters().map(|parameters| parameters.without(&["offset"]));
         let sort = |by: &Order| Sort {
             href: first_page.as_ref().map_or_else(
@@ -142,13 +137,11 @@ impl RankingTable {
             if let Limit::Rows(rows) = selection.limit { rows } else { report.classes.len() }
                 .max(1);
         let page = |offset: usize| {
-            first_page.as_ref().map(|first| {
-                if offset == 0 {
-                    first.href("/")
-                } else {
-                    first.with("offset", &offset.to_string()).href("/")
-                }
-            })
+            let first = first_page.as_ref()?;
+            Some(
+                if offset == 0 { first.clone() } else { first.with("offset", &offset.to_string()) }
+                    .href("/"),
+            )
         };
         Self {
             subject: subject(&report.group_by),
@@ -190,7 +183,7 @@ fn columns(report: &Report, current: &Order, sort: impl Fn(&Order) -> Sort) -> V
     ];
     // A ranking is hard to trust without the figure that it goes by.
     if *current != Order::Load && !columns.iter().any(|column| column.name == current.to_string()) {
-        columns.push(column(&report.order_by, current.clone(), false));
+        columns.push(column(&current.to_string(), current.clone(), false));
     }
     columns.retain(|column| column.cell(0, &report.summary.figures, None).is_some());
     if report.group_by == GroupBy::Table {
@@ -221,7 +214,7 @@ impl RankingColumn {
             Content::Mix(rate) => rate(mix?).map(|rate| (rate, units::rate(rate))),
             Content::Ordered(Order::Metric(name, statistic)) => {
                 let metric = figures.metrics.get(name)?;
-                value(metric, *statistic).map(|value| (value, units::figure(metric.unit, value)))
+                metric.value(*statistic).map(|value| (value, units::figure(metric.unit, value)))
             }
             Content::Ordered(_) => Some((count as f64, units::count(count as f64))),
         }

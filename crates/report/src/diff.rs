@@ -3,22 +3,22 @@
 mod new_scan;
 
 use jiff::Timestamp;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use slowlens_advisor::{PlanStep, Query, QueryAdvice};
 use slowlens_core::{
-    Change, ClassId, Compared, Diff, Digest, GroupBy, RankedRow, ReviewState, Stats,
+    Change, ClassId, Compared, Diff, Digest, GroupBy, Notice, RankedRow, ReviewState, Stats,
 };
 
 use crate::label::label;
 use crate::model::{SCHEMA_VERSION, query, whole_second};
-use crate::{Metrics, NoticeView, ReviewView, SampleView, ScanEvidence, units};
+use crate::{Metrics, ReviewView, SampleView, ScanEvidence, units};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct DiffReport {
     pub schema_version: u32,
     pub before: DiffSide,
     pub after: DiffSide,
-    pub notices: Vec<NoticeView>,
+    pub notices: Vec<Notice>,
     /// The most added load first.
     pub classes: Vec<ComparedClass>,
     #[serde(skip)]
@@ -55,7 +55,7 @@ pub struct ComparedClass {
     pub id: String,
     pub fingerprint: String,
     pub label: String,
-    #[serde(serialize_with = "change_name")]
+
     pub change: Change,
     pub added_load: f64,
     pub before: Option<Rates>,
@@ -123,23 +123,20 @@ impl DiffReport {
                 review: row.review.clone().map(ReviewView::new),
             }
         };
-        let mut notices = slowlens_core::Notice::grouped(
-            digests.iter().flat_map(|digest| digest.notices.clone()).collect(),
-        );
+        let mut notices =
+            Notice::grouped(digests.iter().flat_map(|digest| digest.notices.clone()).collect());
         if digests
             .iter()
             .any(|digest| digest.total.stats.count > 0 && digest.total.stats.seen.is_none())
         {
-            notices.push(slowlens_core::Notice::new(
-                "no_times",
-                "an input has no times, so both are taken to be one second long",
-            ));
+            let message = "an input has no times, so both are taken to be one second long";
+            notices.push(Notice::new("no_times", message));
         }
         Self {
             schema_version: SCHEMA_VERSION,
             before: period(0),
             after: period(1),
-            notices: notices.into_iter().map(NoticeView::new).collect(),
+            notices,
             classes: rows.iter().map(class).collect(),
             group_by,
         }
@@ -159,12 +156,8 @@ impl DiffReport {
     pub fn tally(&self) -> String {
         let counts = Change::ALL.into_iter().filter_map(|change| {
             let count = self.classes.iter().filter(|class| class.change == change).count();
-            (count > 0).then(|| {
-                format!(
-                    "{count} {}",
-                    if change == Change::Same { "unchanged" } else { change.name() }
-                )
-            })
+            let name = if change == Change::Same { "unchanged" } else { change.name() };
+            (count > 0).then(|| format!("{count} {name}"))
         });
         counts.collect::<Vec<_>>().join(", ")
     }
@@ -216,10 +209,6 @@ impl Rates {
             metrics: Metrics::new(stats),
         }
     }
-
-    fn mean(&self, metric: &str) -> Option<f64> {
-        self.metrics.get(metric).map(|metric| metric.mean)
-    }
 }
 
 impl ComparedClass {
@@ -232,20 +221,17 @@ impl ComparedClass {
 
     /// Like `+1.2` or `-0.003`.
     pub fn added(&self) -> String {
-        format!(
-            "{}{}",
-            if self.added_load < 0.0 { "-" } else { "+" },
-            units::rate(self.added_load.abs())
-        )
+        let sign = if self.added_load < 0.0 { "-" } else { "+" };
+        format!("{sign}{}", units::rate(self.added_load.abs()))
     }
 
     /// Each like `2ms → 150ms`, or one figure where there is one period or no difference.
     pub fn figures(&self) -> [String; 4] {
         let figures: [fn(&Rates) -> Option<String>; 4] = [
             |rates| Some(units::rate(rates.per_second)),
-            |rates| rates.mean("query_time").map(units::seconds),
+            |rates| rates.metrics.mean("query_time").map(units::seconds),
             |rates| Some(units::seconds(rates.metrics.query_time()?.p95?.value())),
-            |rates| rates.mean("rows_examined").map(units::count),
+            |rates| rates.metrics.mean("rows_examined").map(units::count),
         ];
         figures.map(|figure| {
             match [&self.before, &self.after].map(|rates| rates.as_ref().and_then(figure)) {
@@ -300,8 +286,4 @@ fn step_words(step: &PlanStep) -> String {
         (_, Some(key)) => format!("a lookup by {key} on {table}"),
         (_, None) => table.to_owned(),
     }
-}
-
-fn change_name<S: Serializer>(change: &Change, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(change.name())
 }

@@ -25,8 +25,8 @@ pub use label::subject;
 pub use latency::{Bin, Latency, Percentiles};
 pub use migration::write_migration;
 pub use model::{
-    Class, Figure, FiguresView, MetricView, Metrics, NameCounts, NoticeView, OtherView, Report,
-    ReviewView, SampleView, SummaryView, TimelineView,
+    Class, Figure, FiguresView, MetricView, Metrics, NameCounts, OtherView, Report, ReviewView,
+    SampleView, SummaryView, TimelineView,
 };
 pub use patterns::{MixView, PatternEvidence, PatternView};
 pub use scan::ScanEvidence;

@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 use slowlens_advisor::{Advice, Query, QuerySample};
-use slowlens_core::{self as core, Axis, Digest, GroupBy, ReviewState, Unit, UnixMicros};
+use slowlens_core::{
+    self as core, Axis, Digest, GroupBy, Notice, Order, ReviewState, Statistic, Unit, UnixMicros,
+};
 
 use crate::label::label;
 use crate::{Latency, MixView, PatternView, units};
@@ -14,11 +16,12 @@ pub(crate) const SCHEMA_VERSION: u32 = 1;
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub schema_version: u32,
-    #[serde(serialize_with = "group_by_name")]
+    #[serde(serialize_with = "as_text")]
     pub group_by: GroupBy,
-    pub order_by: String,
+    #[serde(serialize_with = "as_text")]
+    pub order_by: Order,
     pub summary: SummaryView,
-    pub notices: Vec<NoticeView>,
+    pub notices: Vec<Notice>,
     pub classes: Vec<Class>,
     /// How many rows pass the search, listed or not.
     #[serde(skip)]
@@ -38,14 +41,6 @@ pub struct SummaryView {
     pub skipped: u64,
     #[serde(flatten)]
     pub figures: FiguresView,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct NoticeView {
-    pub kind: String,
-    pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub offset_bytes: Option<u64>,
 }
 
 /// A class, or under another grouping a table, database, user or host.
@@ -81,7 +76,6 @@ pub struct Class {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ReviewView {
-    #[serde(serialize_with = "state_name")]
     pub state: ReviewState,
     pub note: String,
     pub time: Timestamp,
@@ -206,7 +200,7 @@ impl Report {
             classes: classes.collect(),
             group_by,
             matches: digest.matches,
-            order_by: digest.order.to_string(),
+            order_by: digest.order,
             patterns: digest.patterns.into_iter().map(PatternView::new).collect(),
             other: digest.other.map(|other| OtherView {
                 classes: other.rows,
@@ -223,22 +217,16 @@ impl Report {
                     .fold(0, |sum, notice| sum.saturating_add(notice.skipped)),
                 figures: FiguresView::new(total, axis),
             },
-            notices: digest.notices.into_iter().map(NoticeView::new).collect(),
+            notices: digest.notices,
         }
     }
 
     /// The listed classes, as the advisor takes them.
     pub fn queries(&self) -> Vec<Query> {
-        let queries = self.classes.iter().filter_map(|class| {
-            Some(query(
-                &class.id,
-                &class.fingerprint,
-                class.sample.as_ref()?,
-                class.count,
-                &class.figures.metrics,
-            ))
-        });
-        queries.collect()
+        let query = |Class { id, fingerprint, sample, count, figures, .. }: &Class| {
+            Some(query(id, fingerprint, sample.as_ref()?, *count, &figures.metrics))
+        };
+        self.classes.iter().filter_map(query).collect()
     }
 
     /// The period and the main totals, in a few words each.
@@ -286,14 +274,8 @@ pub(crate) fn query(
         typical: Vec::new(),
         databases: Vec::new(),
         total_seconds: metrics.query_time().map(|time| time.sum.value()),
-        rows_examined: metrics.get("rows_examined").map(|rows| rows.mean),
-        rows_sent: metrics.get("rows_sent").map(|rows| rows.mean),
-    }
-}
-
-impl NoticeView {
-    pub(crate) fn new(notice: core::Notice) -> Self {
-        Self { kind: notice.kind, message: notice.message, offset_bytes: notice.offset_bytes }
+        rows_examined: metrics.mean("rows_examined"),
+        rows_sent: metrics.mean("rows_sent"),
     }
 }
 
@@ -351,6 +333,16 @@ impl Metrics {
         self.0.iter().find(|metric| metric.name == name)
     }
 
+    pub fn mean(&self, name: &str) -> Option<f64> {
+        self.get(name).map(|metric| metric.mean)
+    }
+
+    /// One figure of a metric, as people read it.
+    pub fn text(&self, name: &str, statistic: Statistic) -> Option<String> {
+        let metric = self.get(name)?;
+        Some(units::figure(metric.unit, metric.value(statistic)?))
+    }
+
     pub fn query_time(&self) -> Option<&MetricView> {
         self.get(core::Metric::QUERY_TIME.name())
     }
@@ -363,6 +355,25 @@ impl Metrics {
 }
 
 impl MetricView {
+    pub fn value(&self, statistic: Statistic) -> Option<f64> {
+        let figure = match statistic {
+            Statistic::Mean => return Some(self.mean),
+            Statistic::Sum => Some(self.sum),
+            Statistic::Min => self.min,
+            Statistic::Max => self.max,
+            Statistic::Percentile(50) => self.p50,
+            Statistic::Percentile(95) => self.p95,
+            Statistic::Percentile(99) => self.p99,
+            Statistic::Percentile(_) => None,
+        };
+        figure.map(Figure::value)
+    }
+
+    /// Like `rows sent`.
+    pub fn words(&self) -> String {
+        self.name.replace('_', " ")
+    }
+
     fn new(metric: core::Metric, summary: &core::Summary) -> Self {
         let unit = metric.unit();
         let figure = |kept: u128| match u64::try_from(kept) {
@@ -447,12 +458,11 @@ pub(crate) fn whole_second(time: UnixMicros) -> Timestamp {
     UnixMicros::from_seconds(time.seconds()).timestamp()
 }
 
-fn group_by_name<S: Serializer>(group_by: &GroupBy, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(group_by)
-}
-
-fn state_name<S: Serializer>(state: &ReviewState, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(state.name())
+fn as_text<S: Serializer>(
+    value: &impl std::fmt::Display,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
 }
 
 impl Serialize for Metrics {

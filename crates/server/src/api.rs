@@ -1,12 +1,11 @@
 //! The addresses under `/api/v1`, which `docs/openapi.json` describes.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
+use axum::extract::Path;
 use axum::extract::rejection::JsonRejection;
-use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
@@ -18,9 +17,8 @@ use slowlens_core::Annotation;
 use slowlens_pages::{AdviceStatus, Details, Frame, Parameters};
 use slowlens_report::{text, write_json};
 
-use crate::Site;
 use crate::failure::HttpError;
-use crate::routes::Asked;
+use crate::routes::{Asked, SiteState};
 
 /// How long a program waits for advice. It is short of the limit on a request.
 const ADVICE_WAIT: Duration = Duration::from_secs(25);
@@ -41,10 +39,7 @@ pub(crate) struct AnnotationBody {
     at: Option<String>,
 }
 
-pub(crate) async fn digest(
-    State(site): State<Arc<Site>>,
-    Asked(mut parameters): Asked,
-) -> ApiReply {
+pub(crate) async fn digest(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
     let format = format(&mut parameters, &Format::OF_FIGURES[1..])?;
     let mut selection = site.selection(&parameters)?;
     selection.has_latencies = format == Format::Html;
@@ -63,7 +58,7 @@ pub(crate) async fn digest(
     reply(format, |out| export::report(out, format, (&frame, report), &selection, layout))
 }
 
-pub(crate) async fn overview(State(site): State<Arc<Site>>, Asked(parameters): Asked) -> ApiReply {
+pub(crate) async fn overview(site: SiteState, Asked(parameters): Asked) -> ApiReply {
     let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);
     let (frame, report) = site.report(frame, &selection, Some(ADVICE_WAIT)).await?;
     let badges: serde_json::Map<_, _> = report
@@ -80,7 +75,7 @@ pub(crate) async fn overview(State(site): State<Arc<Site>>, Asked(parameters): A
 }
 
 pub(crate) async fn class(
-    State(site): State<Arc<Site>>,
+    site: SiteState,
     Path(id): Path<String>,
     Asked(parameters): Asked,
 ) -> ApiReply {
@@ -91,10 +86,7 @@ pub(crate) async fn class(
     )
 }
 
-pub(crate) async fn advice(
-    State(site): State<Arc<Site>>,
-    Asked(mut parameters): Asked,
-) -> ApiReply {
+pub(crate) async fn advice(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
     let format = format(&mut parameters, &[Format::Json, Format::Sql])?;
     let selection = advise::selection(&site.selection(&parameters)?);
     let (frame, report) = site.report(site.bare_frame(), &selection, Some(ADVICE_WAIT)).await?;
@@ -114,19 +106,19 @@ pub(crate) async fn advice(
     }
 }
 
-pub(crate) async fn refresh_advice(State(site): State<Arc<Site>>) -> StatusCode {
+pub(crate) async fn refresh_advice(site: SiteState) -> StatusCode {
     site.advising.iter().for_each(|advising| advising.forget());
     StatusCode::NO_CONTENT
 }
 
-pub(crate) async fn diff(State(site): State<Arc<Site>>, Asked(mut parameters): Asked) -> ApiReply {
+pub(crate) async fn diff(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
     let format = format(&mut parameters, &Format::OF_FIGURES[1..])?;
     let (frame, diff) = (site.bare_frame(), site.diff(parameters).await?);
     reply(format, |out| export::diff(out, format, (&frame, diff), None, Default::default()))
 }
 
 pub(crate) async fn review(
-    State(site): State<Arc<Site>>,
+    site: SiteState,
     Path(id): Path<String>,
     body: Body<ReviewBody>,
 ) -> Result<StatusCode, HttpError> {
@@ -143,7 +135,7 @@ pub(crate) async fn review(
 }
 
 pub(crate) async fn clear_review(
-    State(site): State<Arc<Site>>,
+    site: SiteState,
     Path(id): Path<String>,
 ) -> Result<StatusCode, HttpError> {
     let class = digest::class_id(&id)?;
@@ -153,15 +145,12 @@ pub(crate) async fn clear_review(
     }
 }
 
-pub(crate) async fn annotations(State(site): State<Arc<Site>>) -> ApiReply {
+pub(crate) async fn annotations(site: SiteState) -> ApiReply {
     let annotations = site.pool.run(|store| Ok(store.annotations()?)).await?;
     json(&json!({"annotations": annotations.iter().map(annotation).collect::<Vec<_>>()}))
 }
 
-pub(crate) async fn annotate(
-    State(site): State<Arc<Site>>,
-    body: Body<AnnotationBody>,
-) -> ApiReply {
+pub(crate) async fn annotate(site: SiteState, body: Body<AnnotationBody>) -> ApiReply {
     let Json(AnnotationBody { text, at }) = body?;
     let at = at.as_deref().filter(|at| !at.is_empty()).unwrap_or("now");
     let new = NewAnnotation::new(&text, at, &jiff::tz::TimeZone::UTC)?;
@@ -170,14 +159,14 @@ pub(crate) async fn annotate(
 }
 
 pub(crate) async fn remove_annotation(
-    State(site): State<Arc<Site>>,
+    site: SiteState,
     Path(id): Path<i64>,
 ) -> Result<StatusCode, HttpError> {
     site.pool.run(move |store| notes::remove_annotation(store, id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub(crate) async fn status(State(site): State<Arc<Site>>) -> ApiReply {
+pub(crate) async fn status(site: SiteState) -> ApiReply {
     json(&json!({"version": site.version().await?, "following": site.is_following}))
 }
 

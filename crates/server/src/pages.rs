@@ -1,17 +1,15 @@
 //! The addresses that people open.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::Html;
 use slowlens_app::advise;
 use slowlens_pages::Tab;
 
-use crate::Site;
 use crate::failure::HttpError;
-use crate::routes::Asked;
+use crate::routes::{Asked, SiteState};
 
 /// How long a page waits for advice before it is sent without, to fill in later.
 const OVERVIEW_WAIT: Duration = Duration::from_millis(150);
@@ -19,7 +17,7 @@ const ADVICE_WAIT: Duration = Duration::from_secs(2);
 
 type PageReply = Result<Html<String>, HttpError>;
 
-pub(crate) async fn overview(State(site): State<Arc<Site>>, Asked(parameters): Asked) -> PageReply {
+pub(crate) async fn overview(site: SiteState, Asked(parameters): Asked) -> PageReply {
     let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);
     let (frame, report) = site.report(frame, &selection, Some(OVERVIEW_WAIT)).await?;
     let content = slowlens_pages::overview(&frame, &report, &selection)?;
@@ -27,7 +25,7 @@ pub(crate) async fn overview(State(site): State<Arc<Site>>, Asked(parameters): A
 }
 
 pub(crate) async fn class(
-    State(site): State<Arc<Site>>,
+    site: SiteState,
     Path(id): Path<String>,
     Asked(parameters): Asked,
 ) -> PageReply {
@@ -38,7 +36,7 @@ pub(crate) async fn class(
     Ok(Html(frame.page(&class.label, None, &content)?))
 }
 
-pub(crate) async fn advice(State(site): State<Arc<Site>>, Asked(parameters): Asked) -> PageReply {
+pub(crate) async fn advice(site: SiteState, Asked(parameters): Asked) -> PageReply {
     let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);
     let (frame, report) =
         site.report(frame, &advise::selection(&selection), Some(ADVICE_WAIT)).await?;
@@ -46,7 +44,7 @@ pub(crate) async fn advice(State(site): State<Arc<Site>>, Asked(parameters): Ask
 }
 
 /// A comparison that cannot be made still shows the forms with which to choose another.
-pub(crate) async fn compare(State(site): State<Arc<Site>>, Asked(parameters): Asked) -> PageReply {
+pub(crate) async fn compare(site: SiteState, Asked(parameters): Asked) -> PageReply {
     let frame = site.frame(&parameters).await?;
     let diff = match site.diff(parameters).await {
         Err(failure) if failure.status != StatusCode::BAD_REQUEST => return Err(failure),

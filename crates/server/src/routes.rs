@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, FromRequestParts};
+use axum::extract::{DefaultBodyLimit, FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri, header};
 use axum::routing::{delete, get, post, put};
@@ -15,6 +15,8 @@ use crate::guard::{Guard, guard};
 use crate::{Site, api, pages};
 
 const MAX_BODY_BYTES: usize = 16 << 10;
+
+pub(crate) type SiteState = State<Arc<Site>>;
 
 /// A request's parameters, without the token, which no link may carry on.
 pub(crate) struct Asked(pub Parameters);

@@ -28,7 +28,7 @@ fn a_failure_names_its_cause_and_has_its_exit_code() {
         (&["advise", DEMO], 2, "--dsn"),
         (&["advise", DEMO, "--schema", "LICENSE"], 1, "no CREATE TABLE"),
         (&["advise", DEMO, "--defaults-file", "LICENSE"], 2, "names no user"),
-        (&[DEMO, "--format", "sql"], 2, "goes with"),
+        (&[DEMO, "--format", "sql"], 2, "cannot be `sql` here"),
         (&[DEMO, "--source", "db1"], 2, "goes with --store"),
         (&[DEMO, "--unreviewed"], 2, "goes with --store"),
         (&[DEMO, "--group-by", "tag:traceparent"], 2, "kept out"),

@@ -118,7 +118,7 @@ fn a_store_is_compared_around_a_time_or_an_annotation() {
     let in_store =
         |arguments: &[&str]| run(&mut slowlens(&[arguments, &["--store", &store]].concat()), "");
     succeed(&["ingest", "--store", &store], release().concat());
-    assert!(in_store(&["diff"]).stderr.contains("no annotation"));
+    assert!(in_store(&["diff", "--fail-on", "new"]).stderr.contains("no annotation"));
     assert_eq!(
         in_store(&["annotate", "Release 42", "--at", "2026-01-15 11:00", "--timezone", "+01:00"])
             .stdout,

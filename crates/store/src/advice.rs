@@ -24,7 +24,7 @@ impl Store {
         let kept = |(class, json): &(ClassId, String)| {
             (*class, KeptAdvice { made, as_of, json: json.clone() })
         };
-        self.backend.keep_advice(&advice.iter().map(kept).collect::<Vec<_>>(), MAX_KEPT)
+        self.backend.keep_advice(&advice.iter().map(kept).collect::<Vec<_>>())
     }
 
     /// Of each of these classes that has any, the oldest first.

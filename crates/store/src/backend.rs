@@ -40,12 +40,8 @@ pub(crate) trait Backend: Send {
     fn reviews(&self) -> Result<BTreeMap<ClassId, KeptReview>, Error>;
     fn clear_review(&mut self, class: ClassId) -> Result<bool, Error>;
 
-    /// Past `max_kept` of a class, the oldest go.
-    fn keep_advice(
-        &mut self,
-        advice: &[(ClassId, KeptAdvice)],
-        max_kept: usize,
-    ) -> Result<(), Error>;
+    /// Past `MAX_KEPT` of a class, the oldest go.
+    fn keep_advice(&mut self, advice: &[(ClassId, KeptAdvice)]) -> Result<(), Error>;
     /// The oldest first.
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error>;
 

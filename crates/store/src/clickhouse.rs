@@ -153,12 +153,8 @@ impl Backend for ClickHouse {
         records::clear_review(self.reader(), class)
     }
 
-    fn keep_advice(
-        &mut self,
-        advice: &[(ClassId, KeptAdvice)],
-        max_kept: usize,
-    ) -> Result<(), Error> {
-        self.write(|database| records::keep_advice(database, advice, max_kept))
+    fn keep_advice(&mut self, advice: &[(ClassId, KeptAdvice)]) -> Result<(), Error> {
+        self.write(|database| records::keep_advice(database, advice))
     }
 
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {

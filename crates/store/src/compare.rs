@@ -72,25 +72,15 @@ impl Store {
                 (_, Some(asked)) => filter.since.map(|_| asked.start.seconds()),
                 _ => None,
             };
-            let (farthest, mut ends): (_, Vec<_>) = if is_after {
-                let farthest = later.unwrap_or(at).max(at) + DAY;
-                (
-                    farthest,
-                    marks.iter().copied().filter(|&mark| at < mark && mark < farthest).collect(),
-                )
+            let farthest = if is_after {
+                later.unwrap_or(at).max(at) + DAY
             } else {
-                let farthest = earlier.unwrap_or(at) - DAY;
-                (
-                    farthest,
-                    marks
-                        .iter()
-                        .copied()
-                        .rev()
-                        .filter(|&mark| farthest < mark && mark < at)
-                        .collect(),
-                )
+                earlier.unwrap_or(at) - DAY
             };
-            ends.retain(|_| given.is_none());
+            let between = at.min(farthest) + 1..at.max(farthest);
+            let mut ends = if given.is_none() { marks.clone() } else { Vec::new() };
+            ends.retain(|mark| between.contains(mark));
+            ends.sort_by_key(|mark| mark.abs_diff(at));
             let read = |end: i64| {
                 let [start, end] =
                     if is_after { [at, end] } else { [end, at] }.map(UnixMicros::from_seconds);
@@ -105,8 +95,7 @@ impl Store {
             }
             read(given.unwrap_or(farthest))
         };
-        let (before, after) = (side(false)?, side(true)?);
-        Sides::new([before, after])
+        Sides::new([side(false)?, side(true)?])
     }
 
     pub fn sides(

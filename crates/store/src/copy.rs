@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::address::StoreLocation;
-use crate::advice::MAX_KEPT;
 use crate::backend::Backend;
 use crate::clickhouse::ClickHouse;
 use crate::sqlite::Sqlite;
@@ -50,5 +49,5 @@ pub fn copy(
             server.keep_review(class, &review)?;
         }
     }
-    advised.chunks(100).try_for_each(|classes| server.keep_advice(&file.advice(classes)?, MAX_KEPT))
+    advised.chunks(100).try_for_each(|classes| server.keep_advice(&file.advice(classes)?))
 }

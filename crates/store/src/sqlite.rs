@@ -129,12 +129,8 @@ impl Backend for Sqlite {
         Ok(self.connection().execute(sql, [class.0.cast_signed()])? > 0)
     }
 
-    fn keep_advice(
-        &mut self,
-        advice: &[(ClassId, KeptAdvice)],
-        max_kept: usize,
-    ) -> Result<(), Error> {
-        self.write(|transaction| records::keep_advice(transaction, advice, max_kept))
+    fn keep_advice(&mut self, advice: &[(ClassId, KeptAdvice)]) -> Result<(), Error> {
+        self.write(|transaction| records::keep_advice(transaction, advice))
     }
 
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {

@@ -16,7 +16,8 @@ const FLOOR_NANOS: f64 = 50_000.0;
 const USUAL_VARIANCE: f64 = 0.5;
 const USUAL_EVENTS: f64 = 3.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Change {
     New,
     Gone,

@@ -14,7 +14,7 @@ pub(super) fn from_log(
     before: Option<&Rates>,
     after: Option<&Rates>,
 ) -> Option<ScanEvidence> {
-    let examined = |rates: &Rates| rates.mean("rows_examined").unwrap_or(0.0);
+    let examined = |rates: &Rates| rates.metrics.mean("rows_examined").unwrap_or(0.0);
     let after = after?;
     let is_new = before.map_or(change == Change::New, |before| {
         scans(before).is_none()
@@ -45,7 +45,7 @@ pub(super) fn from_plans(
 
 pub(super) fn sentence(evidence: ScanEvidence, after: Option<&Rates>) -> String {
     let rows = after
-        .and_then(|after| after.mean("rows_examined"))
+        .and_then(|after| after.metrics.mean("rows_examined"))
         .map(|rows| format!(": {} rows read per call", units::count(rows)));
     let start = match evidence {
         ScanEvidence::Plan => "A new full scan, by its plan",

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use slowlens_core::GroupBy;
+use slowlens_core::{GroupBy, Statistic};
 
 use super::{block, cell, table, text};
 use crate::{Class, Report, index_gain, rewrite_gain, subject, units};
@@ -69,15 +69,14 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
 }
 
 fn row(report: &Report, class: &Class) -> Vec<String> {
-    let (metrics, time) = (&class.figures.metrics, class.figures.metrics.query_time());
-    let rows = |name| metrics.get(name).map(|rows| units::count(rows.mean));
+    let metrics = &class.figures.metrics;
     let figures = [
         Some(units::percent(class.load)),
-        time.map(|time| units::seconds(time.sum.value())),
+        metrics.text("query_time", Statistic::Sum),
         Some(units::count(class.count as f64)),
-        time.and_then(|time| time.p95).map(|p95| units::seconds(p95.value())),
-        rows("rows_examined"),
-        rows("rows_sent"),
+        metrics.text("query_time", Statistic::Percentile(95)),
+        metrics.text("rows_examined", Statistic::Mean),
+        metrics.text("rows_sent", Statistic::Mean),
         Some(report.badges(class).join(", ")),
     ];
     [class.rank.to_string(), cell(&class.label)]

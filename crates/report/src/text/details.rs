@@ -88,16 +88,12 @@ pub(super) fn write_metrics(page: &mut Screen, class: &Class) {
         .partition(|metric| metric.unit == Unit::Flag);
     // MariaDB writes some flags only where they apply, so their mean would overstate them.
     let share = |flag: &MetricView| units::percent(flag.sum.value() / class.count as f64);
-    parts.extend(flags.into_iter().map(|flag| format!("{} {}", words(flag), share(flag))));
+    parts.extend(flags.into_iter().map(|flag| format!("{} {}", flag.words(), share(flag))));
     for (at, metric) in others.into_iter().take(MAX_METRICS).enumerate() {
         let lead = if at == 0 { "per call: " } else { "" };
-        parts.push(format!("{lead}{} {}", words(metric), units::figure(metric.unit, metric.mean)));
+        parts.push(format!("{lead}{} {}", metric.words(), units::figure(metric.unit, metric.mean)));
     }
     page.flow(INDENT, &parts.into_iter().map(|text| (DIM, text)).collect::<Vec<_>>());
-}
-
-fn words(metric: &MetricView) -> String {
-    metric.name.replace('_', " ")
 }
 
 /// The most frequent name, and how many more there are.

@@ -1,12 +1,15 @@
 //! The table of ranked classes.
 
 use anstyle::Style;
-use slowlens_core::ReviewState;
+use slowlens_core::{
+    Order, ReviewState,
+    Statistic::{Percentile, Sum},
+};
 
 use super::page::{CHART, DIM, HEAVY, PLAIN, Screen, WARNING};
 use super::sparkline::sparkline;
 use super::table::{self, TextColumn};
-use crate::{Figure, FiguresView, MixView, Report, subject, units};
+use crate::{FiguresView, MixView, Report, subject, units};
 
 const SPARKLINE_COLUMNS: usize = 12;
 
@@ -43,15 +46,11 @@ pub(super) fn write(page: &mut Screen, report: &Report) {
     let rows: Vec<_> = listed.chain(other).collect();
     let labels =
         rows.iter().map(|row| (if row.rank.is_some() { PLAIN } else { DIM }, row.label.clone()));
-    table::write(
-        page,
-        columns(&rows, &report.order_by),
-        &subject(&report.group_by),
-        labels.collect(),
-    );
+    let columns = columns(&rows, &report.order_by);
+    table::write(page, columns, &subject(&report.group_by), labels.collect());
 }
 
-fn columns(rows: &[TextRow<'_>], order_by: &str) -> Vec<TextColumn> {
+fn columns(rows: &[TextRow<'_>], order_by: &Order) -> Vec<TextColumn> {
     let column = |title: &str,
                   worth: u8,
                   cell: &dyn Fn(&TextRow<'_>) -> Option<(Style, String)>| {
@@ -69,22 +68,21 @@ fn columns(rows: &[TextRow<'_>], order_by: &str) -> Vec<TextColumn> {
         }
     };
     let plain = |text: String| Some((PLAIN, text));
+    let figure = |row: &TextRow<'_>, name: &str, statistic| {
+        plain(row.rank.and(row.figures.metrics.text(name, statistic))?)
+    };
     let mut columns = vec![
         column("#", 9, &|row| Some((DIM, format!("{:2}", row.rank?)))),
         column("Load", 8, &|row| Some((load_style(row.load), units::percent(row.load)))),
-        column("Total", 6, &|row| {
-            plain(units::seconds(row.figures.metrics.query_time()?.sum.value()))
-        }),
+        column("Total", 6, &|row| plain(row.figures.metrics.text("query_time", Sum)?)),
         column("Calls", 5, &|row| plain(units::count(row.count as f64))),
-        column("p95", 4, &|row| {
-            plain(units::seconds(row.rank.and(row.figures.metrics.query_time()?.p95)?.value()))
-        }),
+        column("p95", 4, &|row| figure(row, "query_time", Percentile(95))),
     ];
     // A ranking is hard to trust without the figure that it goes by.
-    if !matches!(order_by, "query_time:sum" | "query_time:p95") {
-        columns.push(column(order_by, 7, &|row| {
-            plain(row.rank.and(order_figure(row.figures, order_by))?)
-        }));
+    if let Order::Metric(name, statistic) = order_by
+        && !matches!((&**name, statistic), ("query_time", Sum | Percentile(95)))
+    {
+        columns.push(column(&order_by.to_string(), 7, &|row| figure(row, name, *statistic)));
     }
     columns.extend([
         column("Reads/s", 7, &|row| plain(units::rate(row.mix?.reads_per_second?))),
@@ -92,10 +90,8 @@ fn columns(rows: &[TextRow<'_>], order_by: &str) -> Vec<TextColumn> {
         column("Reads", 7, &|row| plain(units::percent(row.mix?.read_share?))),
         column("Review", 7, &|row| {
             let state = row.review?;
-            Some((
-                if state == ReviewState::Regressed { HEAVY } else { DIM },
-                state.name().to_owned(),
-            ))
+            let style = if state == ReviewState::Regressed { HEAVY } else { DIM };
+            Some((style, state.name().to_owned()))
         }),
     ]);
     let sent_width =
@@ -113,25 +109,10 @@ fn columns(rows: &[TextRow<'_>], order_by: &str) -> Vec<TextColumn> {
 }
 
 fn rows_per_call(row: &TextRow<'_>) -> Option<(String, String)> {
-    let mean = |name| row.figures.metrics.get(name).map(|rows| rows.mean);
-    let (examined, sent) = (mean("rows_examined")?, mean("rows_sent")?);
+    let metrics = &row.figures.metrics;
+    let (examined, sent) = (metrics.mean("rows_examined")?, metrics.mean("rows_sent")?);
     let shown = |rows: f64| units::count(if rows < 10.0 { rows } else { rows.round() });
     (row.rank.is_some() && examined + sent > 0.0).then(|| (shown(examined), shown(sent)))
-}
-
-fn order_figure(figures: &FiguresView, order_by: &str) -> Option<String> {
-    let (name, statistic) = order_by.split_once(':')?;
-    let metric = figures.metrics.get(name)?;
-    let figure = match statistic {
-        "sum" => metric.sum,
-        "mean" => Figure::Real(metric.mean),
-        "min" => metric.min?,
-        "max" => metric.max?,
-        "p50" => metric.p50?,
-        "p95" => metric.p95?,
-        _ => metric.p99?,
-    };
-    Some(units::figure(metric.unit, figure.value()))
 }
 
 fn load_style(load: f64) -> Style {

@@ -11,6 +11,7 @@ use super::database::Database;
 use super::sql::{TRUE, among};
 use super::texts::text_id;
 use super::wire::Put;
+use crate::advice::MAX_KEPT;
 use crate::retry::random;
 use crate::review::KeptReview;
 use crate::sqlite::codec::{read_stats, write_stats};
@@ -175,11 +176,7 @@ pub(super) fn clear_review(database: &Database, class: ClassId) -> Result<bool, 
     Ok(!kept.is_empty())
 }
 
-pub(super) fn keep_advice(
-    database: &Database,
-    new: &[(ClassId, KeptAdvice)],
-    max_kept: usize,
-) -> Result<(), Error> {
+pub(super) fn keep_advice(database: &Database, new: &[(ClassId, KeptAdvice)]) -> Result<(), Error> {
     let body = |advice: &KeptAdvice| AdviceBody {
         as_of_micros: advice.as_of.map(|time| time.0),
         document: advice.json.clone(),
@@ -192,7 +189,7 @@ pub(super) fn keep_advice(
     let kept = advice(database, &new.iter().map(|&(class, _)| class).collect::<Vec<_>>())?;
     let oldest = kept
         .chunk_by(|a, b| a.0 == b.0)
-        .flat_map(|of_class| &of_class[..of_class.len().saturating_sub(max_kept)]);
+        .flat_map(|of_class| &of_class[..of_class.len().saturating_sub(MAX_KEPT)]);
     write(database, ADVICE, oldest.map(|(class, advice)| ((class.0, advice.made.0), None::<()>)))
 }
 

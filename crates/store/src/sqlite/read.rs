@@ -72,16 +72,13 @@ impl DigestReader<'_, '_> {
                 format!("start_seconds >= {} AND start_seconds < {}", range.start, range.end);
             if length == MINUTE {
                 let first = range.start - range.start.rem_euclid(MINUTE);
-                self.read_minutes(
-                    &format!("WHERE start_seconds >= {first} AND start_seconds < {}", range.end),
-                    &range,
-                )?;
+                let rows =
+                    format!("WHERE start_seconds >= {first} AND start_seconds < {}", range.end);
+                self.read_minutes(&rows, &range)?;
             } else {
                 self.read_rollups(length, &in_range, is_by_host)?;
-                self.read_minutes(
-                    &format!("NOT INDEXED WHERE id > {rolled_up_id} AND {in_range}"),
-                    &range,
-                )?;
+                let rows = format!("NOT INDEXED WHERE id > {rolled_up_id} AND {in_range}");
+                self.read_minutes(&rows, &range)?;
             }
         }
         if !self.scope.window.is_asked {
@@ -120,12 +117,8 @@ impl DigestReader<'_, '_> {
                     Point::of_sums(&second.stats)
                         .into_iter()
                         .for_each(|point| timeline.add(point, 1));
-                    self.aggregator.add_sums(
-                        class,
-                        &[(sender, second.stats.count)],
-                        &second.stats,
-                        &timeline,
-                    );
+                    let senders = [(sender, second.stats.count)];
+                    self.aggregator.add_sums(class, &senders, &second.stats, &timeline);
                 }
             }
         }

@@ -7,6 +7,7 @@ use slowlens_core::{Annotation, ClassId, Review, ReviewState, Stats, UnixMicros}
 
 use super::catalog::FileLayouts;
 use super::codec::{read_stats, seal, unseal, write_stats};
+use crate::advice::MAX_KEPT;
 use crate::review::KeptReview;
 use crate::{Error, KeptAdvice};
 
@@ -94,7 +95,6 @@ pub(super) fn reviews(connection: &Connection) -> Result<BTreeMap<ClassId, KeptR
 pub(super) fn keep_advice(
     connection: &Connection,
     advice: &[(ClassId, KeptAdvice)],
-    max_kept: usize,
 ) -> Result<(), Error> {
     for (class, KeptAdvice { made, as_of, json }) in advice {
         let (class, as_of) = (class.0.cast_signed(), as_of.map(|time| time.0));
@@ -105,7 +105,7 @@ pub(super) fn keep_advice(
         connection.execute(
             "DELETE FROM advice WHERE class_id = ?1 AND made_micros <=
              (SELECT made_micros FROM advice WHERE class_id = ?1 ORDER BY made_micros DESC LIMIT 1 OFFSET ?2)",
-            [class, max_kept as i64],
+            [class, MAX_KEPT as i64],
         )?;
     }
     Ok(())
