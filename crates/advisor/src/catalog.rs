@@ -13,6 +13,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     pub indexes: Vec<Index>,
     pub foreign_keys: Vec<ForeignKey>,
+    /// Whether MariaDB keeps the history of its rows.
+    pub is_versioned: bool,
     /// The least and the greatest value of the primary key's first column, if that is an integer.
     pub key_range: Option<(i128, i128)>,
     /// The mean size of a stored row.
@@ -21,10 +23,11 @@ pub struct Table {
     pub activity: Option<Activity>,
 }
 
-/// The rows of a table that were read and written since the server started, by all queries, slow or not.
+/// The rows of a table that were read and written by all queries, slow or not.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Activity {
-    pub uptime_seconds: u64,
+    /// How long the counters have run. They start again with the server, and with most ALTERs.
+    pub age_seconds: u64,
     pub read: u64,
     pub inserted: u64,
     pub updated: u64,
@@ -97,6 +100,7 @@ pub struct KeyPart {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ForeignKey {
     pub name: String,
+    pub is_to_itself: bool,
     /// Positions in [`Table::columns`].
     pub columns: Vec<usize>,
 }

@@ -38,6 +38,7 @@ pub use output::ddl::{
     quote_table,
 };
 pub use output::finding::{Finding, FindingKind, Rewrite};
+pub use output::migration::{Alteration, TableTrait};
 pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
 pub use rewrite::{Proposal, best_rewrite, proposals, unchecked_rewrites};
 pub use sql::{Explainable, Refusal, SqlMode, TableName, vet};

@@ -80,6 +80,7 @@ async fn read_relation(
     let this = format!("table_schema = {} AND table_name = {}", literal(database), literal(name));
     let sql = format!(
         "SELECT table_schema, table_name, table_type, engine, row_format, table_rows, avg_row_length, \
+         TIMESTAMPDIFF(SECOND, create_time, NOW()) AS age_seconds, \
          @@innodb_page_size AS page_bytes FROM information_schema.tables WHERE {this}"
     );
     let found = session.ask(sql).await?;
@@ -102,6 +103,7 @@ async fn read_relation(
         columns: read_columns(session, &this).await?,
         indexes: Vec::new(),
         foreign_keys: Vec::new(),
+        is_versioned: record.text("table_type") == Some("SYSTEM VERSIONED"),
         key_range: None,
         row_bytes: record.number("avg_row_length").filter(|&bytes| bytes > 0),
         activity: None,
@@ -111,7 +113,7 @@ async fn read_relation(
     if wants_key_range {
         table.key_range = read_key_range(session, &table).await?;
     }
-    table.activity = read_activity(session, &table).await;
+    table.activity = read_activity(session, &table, record.number("age_seconds")).await;
     Ok(Relation::Table(Arc::new(table)))
 }
 
@@ -201,7 +203,9 @@ async fn read_foreign_keys(
     this: &str,
 ) -> Result<Vec<ForeignKey>, Failure> {
     let sql = format!(
-        "SELECT constraint_name, column_name FROM information_schema.key_column_usage \
+        "SELECT constraint_name, column_name, \
+         referenced_table_schema = table_schema AND referenced_table_name = table_name AS is_to_itself \
+         FROM information_schema.key_column_usage \
          WHERE {this} AND referenced_table_name IS NOT NULL \
          ORDER BY constraint_name, ordinal_position"
     );
@@ -212,9 +216,11 @@ async fn read_foreign_keys(
         let column = record.text("column_name").and_then(|name| table.column(name));
         match keys.last_mut().filter(|key| key.name == name) {
             Some(key) => key.columns.extend(column),
-            None => {
-                keys.push(ForeignKey { name: name.to_owned(), columns: Vec::from_iter(column) })
-            }
+            None => keys.push(ForeignKey {
+                name: name.to_owned(),
+                is_to_itself: record.text("is_to_itself") == Some("1"),
+                columns: Vec::from_iter(column),
+            }),
         }
     }
     Ok(keys)
@@ -240,7 +246,12 @@ async fn read_key_range(
 }
 
 /// `None` where performance_schema is off, is not watching the table, or is closed to the account.
-async fn read_activity(session: &mut Session<'_>, table: &Table) -> Option<Activity> {
+/// An ALTER renews a table's time of creation, which `defined_seconds` counts from.
+async fn read_activity(
+    session: &mut Session<'_>,
+    table: &Table,
+    defined_seconds: Option<u64>,
+) -> Option<Activity> {
     let sql = format!(
         "SELECT index_name, count_star, count_fetch, count_insert, count_update, count_delete \
          FROM performance_schema.table_io_waits_summary_by_index_usage \
@@ -254,7 +265,7 @@ async fn read_activity(session: &mut Session<'_>, table: &Table) -> Option<Activ
     let uptime = session.ask("SHOW GLOBAL STATUS LIKE 'Uptime'".into()).await.ok()?;
     let idle = rows.records().filter(|record| record.text("count_star") == Some("0"));
     Some(Activity {
-        uptime_seconds: uptime.records().next()?.number("Value")?,
+        age_seconds: defined_seconds?.min(uptime.records().next()?.number("Value")?),
         read: total("count_fetch"),
         inserted: total("count_insert"),
         updated: total("count_update"),

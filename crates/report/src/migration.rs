@@ -1,88 +1,146 @@
-//! The advice as a script for the `mysql` client. Everything but the changes is a comment.
+//! The advice as a script for the `mysql` client. All but the changes that can be made while their
+//! table stays in use is a comment.
+
+mod tools;
 
 use std::io::{self, Write};
 
-use slowlens_advisor::{Advice, IndexChange, alter_table, clause_list, quote_table};
+use slowlens_advisor::{
+    Advice, Alteration, IndexChange, Server, TableTrait, alter_table, quote_table,
+};
 
 use crate::index_gain;
 use crate::text::escape;
 
 /// With these, a server that would have to block writes refuses the statement.
-const ONLINE: &str = "ALGORITHM=INPLACE, LOCK=NONE";
-
-/// The changes to one table. They go in one statement, so the table is read once.
-struct Alteration<'a> {
-    database: &'a str,
-    table: &'a str,
-    comments: Vec<String>,
-    clauses: Vec<IndexChange<'a>>,
-    undo: Vec<IndexChange<'a>>,
-}
-
-struct Change<'a> {
-    database: &'a str,
-    table: &'a str,
-    comment: String,
-    ddl: IndexChange<'a>,
-    undo: IndexChange<'a>,
-}
+const ONLINE: &str = ", ALGORITHM=INPLACE, LOCK=NONE";
+/// MySQL's default mode refuses any change to a table that has a zero date as a default.
+const SETTINGS: [&str; 3] = [
+    "SET NAMES utf8mb4;",
+    "SET SESSION sql_mode = 'STRICT_ALL_TABLES';",
+    "SET SESSION lock_wait_timeout = 10;",
+];
 
 pub fn write_migration(out: &mut impl Write, advice: &Advice) -> io::Result<()> {
-    let adds = by_table(advice.indexes.iter().map(|index| Change {
-        database: &index.database,
-        table: &index.table,
-        comment: format!(
-            "{}, for {}: {}. {}",
-            index.name,
-            index.classes.join(", "),
-            index_gain(index),
-            index.reason
-        ),
-        ddl: IndexChange::Add(&index.name, &index.definition),
-        undo: IndexChange::Drop(&index.name),
-    }));
-    let drops = by_table(advice.drops.iter().map(|drop| Change {
-        database: &drop.database,
-        table: &drop.table,
-        comment: drop.reason.clone(),
-        ddl: IndexChange::Drop(&drop.index),
-        undo: IndexChange::Add(&drop.index, &drop.definition),
-    }));
-
     comment(out, "Index advice from slowlens.")?;
     advice.notes.iter().try_for_each(|note| comment(out, note))?;
-    if adds.is_empty() && drops.is_empty() {
+    let alterations = Alteration::all(advice);
+    if alterations.is_empty() {
         return comment(out, "There is nothing to change.");
     }
-    comment(
-        out,
-        "Each statement runs while the table stays in use, or is refused, as it is for MyISAM.",
-    )?;
-    comment(
-        out,
-        "It needs a brief lock at each end, and gives up if a long transaction holds that.",
-    )?;
-    writeln!(out, "SET SESSION lock_wait_timeout = 10;")?;
-    for alteration in adds.iter().chain(&drops) {
-        writeln!(out)?;
-        alteration.comments.iter().try_for_each(|text| comment(out, text))?;
-        writeln!(out, "{}", alteration.statement(&alteration.clauses))?;
+    let added = advice.indexes.iter().map(|index| &index.definition);
+    if added.chain(advice.drops.iter().map(|drop| &drop.definition)).any(|it| it.parts.is_empty()) {
+        return comment(
+            out,
+            "An earlier release kept this advice. Run `slowlens advise` again for its migration.",
+        );
     }
-
-    writeln!(out)?;
-    comment(out, "To undo:")?;
-    for alteration in drops.iter().chain(&adds) {
-        comment(out, &alteration.statement(&alteration.undo))?;
-    }
-    if !adds.is_empty() {
-        writeln!(out)?;
+    if alterations.iter().any(|alteration| alteration.databases.contains(&"")) {
         comment(
             out,
-            "A replica stalls while it builds an index. These tools avoid that; add their connection flags.",
+            "Neither the log nor the dump names the database, so give it to the client: mysql DATABASE < FILE",
         )?;
-        comment(out, "Use one of them in place of the ADD INDEX statements:")?;
     }
-    adds.iter().flat_map(Alteration::commands).try_for_each(|command| comment(out, &command))
+    let online: Vec<_> = alterations.iter().filter(|it| blocks_writes(it).is_none()).collect();
+    if !online.is_empty() {
+        comment(
+            out,
+            "Each statement runs while its table stays in use, and takes effect whole or not at all.",
+        )?;
+        comment(
+            out,
+            "It needs a brief lock at each end, and gives up if a long transaction holds that.",
+        )?;
+    }
+    SETTINGS.iter().try_for_each(|setting| writeln!(out, "{setting}"))?;
+    for alteration in &online {
+        explain(out, alteration)?;
+        offer_hiding(out, alteration, &advice.server)?;
+        statements(alteration, &alteration.changes(), ONLINE)
+            .try_for_each(|sql| writeln!(out, "{sql}"))?;
+    }
+    for alteration in &alterations {
+        let Some(cause) = blocks_writes(alteration) else { continue };
+        explain(out, alteration)?;
+        comment(
+            out,
+            &format!(
+                "Not run: {cause}, so the server would block writes while it copies the table."
+            ),
+        )?;
+        comment(out, "Run this when writes can wait, or see below for a tool:")?;
+        statements(alteration, &alteration.changes(), "").try_for_each(|sql| aside(out, &sql))?;
+        comment(out, "Its way back:")?;
+        statements(alteration, &alteration.undo(), "").try_for_each(|sql| aside(out, &sql))?;
+    }
+    if !online.is_empty() {
+        writeln!(out)?;
+        comment(out, "To undo:")?;
+        SETTINGS.iter().try_for_each(|setting| comment(out, setting))?;
+    }
+    for alteration in online.iter().rev() {
+        statements(alteration, &alteration.undo(), ONLINE)
+            .try_for_each(|sql| comment(out, &sql))?;
+    }
+    // Dropping an index takes no time, unless the table has to be copied for it.
+    let slow =
+        alterations.iter().filter(|it| !it.indexes.is_empty() || blocks_writes(it).is_some());
+    tools::write(out, &slow.collect::<Vec<_>>())
+}
+
+/// Why the server cannot alter the table while it stays in use.
+fn blocks_writes(alteration: &Alteration) -> Option<&'static str> {
+    if alteration.has(TableTrait::TableLocks) {
+        return Some("the table is MyISAM or Aria");
+    }
+    alteration.has(TableTrait::LongUnique).then_some("the table has a long UNIQUE key (USING HASH)")
+}
+
+fn explain(out: &mut impl Write, alteration: &Alteration) -> io::Result<()> {
+    writeln!(out)?;
+    for index in &alteration.indexes {
+        let (classes, gain) = (index.classes.join(", "), index_gain(index));
+        comment(out, &format!("{}, for {classes}: {gain}. {}", index.name, index.reason))?;
+    }
+    for change in alteration.changes() {
+        if let IndexChange::Keep(name) = change {
+            comment(out, &IndexChange::why_kept(name))?;
+        }
+    }
+    alteration.drops.iter().try_for_each(|drop| comment(out, &drop.reason))
+}
+
+fn offer_hiding(out: &mut impl Write, alteration: &Alteration, server: &Server) -> io::Result<()> {
+    if alteration.drops.is_empty() || !server.can_hide_indexes() {
+        return Ok(());
+    }
+    let word = server.product.visibility_word(true);
+    comment(
+        out,
+        &format!(
+            "To try it before you drop anything, run this instead. {word} brings an index back at once."
+        ),
+    )?;
+    // A foreign key's own index cannot be hidden by the statement that adds its replacement.
+    for changes in [alteration.additions(), alteration.hiding(server.product)] {
+        if !changes.is_empty() {
+            statements(alteration, &changes, ONLINE)
+                .take(1)
+                .try_for_each(|sql| aside(out, &sql))?;
+        }
+    }
+    Ok(())
+}
+
+/// One for each database.
+fn statements(
+    alteration: &Alteration,
+    changes: &[IndexChange],
+    method: &str,
+) -> impl Iterator<Item = String> {
+    let tables =
+        alteration.databases.iter().map(|database| quote_table(database, alteration.table));
+    tables.map(move |table| format!("{}{method};", alter_table(&table, changes)))
 }
 
 /// Escaping keeps a line break in a name from ending the comment.
@@ -90,51 +148,6 @@ fn comment(out: &mut impl Write, text: &str) -> io::Result<()> {
     writeln!(out, "-- {}", escape(text))
 }
 
-fn by_table<'a>(changes: impl Iterator<Item = Change<'a>>) -> Vec<Alteration<'a>> {
-    let mut alterations: Vec<Alteration<'_>> = Vec::new();
-    for Change { database, table, comment, ddl, undo } in changes {
-        let known =
-            alterations.iter().position(|known| (known.database, known.table) == (database, table));
-        let at = known.unwrap_or_else(|| {
-            alterations.push(Alteration {
-                database,
-                table,
-                comments: Vec::new(),
-                clauses: Vec::new(),
-                undo: Vec::new(),
-            });
-            alterations.len() - 1
-        });
-        let alteration = &mut alterations[at];
-        alteration.comments.push(comment);
-        alteration.clauses.push(ddl);
-        alteration.undo.push(undo);
-    }
-    alterations
-}
-
-impl Alteration<'_> {
-    fn statement(&self, clauses: &[IndexChange]) -> String {
-        format!("{}, {ONLINE};", alter_table(&quote_table(self.database, self.table), clauses))
-    }
-
-    fn commands(&self) -> [String; 2] {
-        let alter = shell_word(&clause_list(&self.clauses));
-        let [database, table] = [self.database, self.table].map(shell_word);
-        // In Percona's notation, commas separate the parts.
-        let place = shell_word(&format!(
-            "D={},t={}",
-            self.database.replace(',', "\\,"),
-            self.table.replace(',', "\\,")
-        ));
-        [
-            format!("pt-online-schema-change --alter {alter} {place} --execute"),
-            format!("gh-ost --database={database} --table={table} --alter={alter} --execute"),
-        ]
-    }
-}
-
-/// Inside single quotes a shell expands nothing, backticks included.
-fn shell_word(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+fn aside(out: &mut impl Write, statement: &str) -> io::Result<()> {
+    comment(out, &format!("  {statement}"))
 }

@@ -5,9 +5,8 @@ mod common;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::Command;
 
-use common::server::{Server, output};
+use common::server::Server;
 use common::{digest, log_of, run, slowlens, succeed};
 use serde_json::{Value, json};
 
@@ -41,30 +40,6 @@ fn the_demo_gets_its_indexes_from_the_dump_alone() {
     assert!(
         succeed(&DEMO, "")
             .contains("ALTER TABLE `shop`.`clients` ADD INDEX `idx_status` (`status`);")
-    );
-}
-
-#[test]
-fn the_printed_commands_reach_their_tools_whole() {
-    let folder = tempfile::tempdir().unwrap();
-    let schema = folder.path().join("schema.sql");
-    fs::write(&schema, "CREATE TABLE `it's $(x)` (id INT PRIMARY KEY, `a b` INT, c INT)").unwrap();
-    let log = scans("shop", &["SELECT * FROM `it's $(x)` WHERE `a b` = 1"]);
-    let migration =
-        succeed(&["advise", "--schema", schema.to_str().unwrap(), "--format", "sql"], log);
-    let arguments = |tool: &str| {
-        let line =
-            migration.lines().find_map(|line| line.strip_prefix(&format!("-- {tool} "))).unwrap();
-        output(Command::new("sh").args(["-c", &format!("printf '%s|' {line}")]))
-    };
-    let alter = "ADD INDEX `idx_a_b` (`a b`)";
-    assert_eq!(
-        arguments("pt-online-schema-change"),
-        format!("--alter|{alter}|D=shop,t=it's $(x)|--execute|")
-    );
-    assert_eq!(
-        arguments("gh-ost"),
-        format!("--database=shop|--table=it's $(x)|--alter={alter}|--execute|")
     );
 }
 

@@ -13,7 +13,7 @@ const WRITE: f64 = 15.0;
 /// Holding as many bytes as a row has, for the time that the log covers.
 const SPACE: f64 = 0.02;
 /// The counters of a server that has just started tell of its loading and warming up.
-pub(crate) const MIN_UPTIME_SECONDS: u64 = 24 * 60 * 60;
+pub(crate) const MIN_AGE_SECONDS: u64 = 24 * 60 * 60;
 const UNKNOWN_ROW_BYTES: u64 = 150;
 const ENTRY_HEADER_BYTES: u64 = 6;
 
@@ -88,8 +88,7 @@ impl Charges<'_> {
 
     /// A slow log misses most writes. The server's counters tell how many come with so many reads.
     fn counted_writes(&self, table: &Table) -> Option<f64> {
-        let activity =
-            table.activity.as_ref().filter(|a| a.uptime_seconds >= MIN_UPTIME_SECONDS)?;
+        let activity = table.activity.as_ref().filter(|a| a.age_seconds >= MIN_AGE_SECONDS)?;
         let reads = |router: &&Router| router.each_demand().any(|demand| demand.table.is(table));
         let examined = |router: &Router| Some(router.query.rows_examined? * router.calls());
         let logged: f64 = self.routers.iter().filter(reads).filter_map(examined).sum();

@@ -49,7 +49,6 @@ pub(crate) fn drops(table: &Table, added: &[(&str, &[KeyPart])], uses: &[Use]) -
     for (index, key) in indexes {
         let replaces = |survivor: &&Survivor| {
             starts_with(survivor.key, key)
-                && !(survivor.is_new && may_be_implicit(table, index, key))
                 && !uses.iter().any(|query| needs(query, table, index, key, survivor.key))
         };
         let replacement = survivors.iter().filter(replaces).min_by_key(|s| (s.is_new, s.key.len()));
@@ -72,19 +71,6 @@ pub(crate) fn starts_with(key: &[KeyPart], start: &[KeyPart]) -> bool {
             (short.column, short.descending) == (long.column, long.descending)
                 && length(short) <= length(long)
         })
-}
-
-/// The server removes the index that it made for a foreign key as soon as another can serve, and
-/// a DROP would then fail. Only names hint at which indexes those are.
-fn may_be_implicit(table: &Table, index: &Index, key: &[KeyPart]) -> bool {
-    table.foreign_keys.iter().any(|foreign| {
-        foreign.columns.iter().eq(key.iter().map(|part| &part.column))
-            && (foreign.name.eq_ignore_ascii_case(&index.name)
-                || foreign.name.contains("_ibfk_")
-                || key
-                    .first()
-                    .is_some_and(|p| index.name.starts_with(&table.columns[p.column].name)))
-    })
 }
 
 /// `(a)` is really `(a, id)`, which gives an order and a range that `(a, b)` does not.

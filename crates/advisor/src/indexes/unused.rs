@@ -2,7 +2,7 @@
 //! omits the fast queries that an index serves.
 
 use crate::indexes::candidates::Key;
-use crate::indexes::charge::MIN_UPTIME_SECONDS;
+use crate::indexes::charge::MIN_AGE_SECONDS;
 use crate::indexes::redundant::{Use, starts_with};
 use crate::output::ddl::part_list;
 use crate::{DropAdvice, Index, KeyPart, Table};
@@ -14,7 +14,7 @@ pub(crate) fn unused(
     routed: &[&Key],
     drops: &[DropAdvice],
 ) -> Vec<DropAdvice> {
-    let Some(activity) = table.activity.as_ref().filter(|a| a.uptime_seconds >= MIN_UPTIME_SECONDS)
+    let Some(activity) = table.activity.as_ref().filter(|a| a.age_seconds >= MIN_AGE_SECONDS)
     else {
         return Vec::new();
     };
@@ -28,14 +28,15 @@ pub(crate) fn unused(
             // It is about to take over the work of one that is dropped.
             || table.usable_indexes().any(|(other, start)| is_dropped(other) && starts_with(key, start))
     };
-    let days = activity.uptime_seconds / MIN_UPTIME_SECONDS;
-    let uptime = format!("{days} {}", if days == 1 { "day" } else { "days" });
+    let days = activity.age_seconds / MIN_AGE_SECONDS;
+    let age = format!("{days} {}", if days == 1 { "day" } else { "days" });
     let idle = table.usable_indexes().filter(|(i, _)| activity.idle_indexes.contains(&i.name));
     idle.filter(|(index, key)| !index.unique && !is_needed(index, key))
         .map(|(index, key)| {
             let reason = format!(
-                "{} {} has not been used in the {uptime} since this server started. Replicas keep \
-                 their own counters, and a rare job may not have run yet: check both first.",
+                "{} {} has not been used in the {age} since this server started or the table was last \
+                 altered. Replicas keep their own counters, and a rare job may not have run yet: \
+                 check both first.",
                 index.name,
                 part_list(table, key, str::to_owned)
             );
@@ -51,7 +52,7 @@ mod tests {
     use crate::{Activity, Column, ColumnKind, Engine, ForeignKey, QuerySample};
 
     /// Each index is named after its role, has a column of its own, and is idle unless `busy`.
-    fn listed(uptime_seconds: u64) -> Vec<DropAdvice> {
+    fn listed(age_seconds: u64) -> Vec<DropAdvice> {
         let names = ["idle", "busy", "unique", "foreign", "planned", "hinted"];
         let column = |name: &str| Column {
             name: format!("{name}_column"),
@@ -75,11 +76,16 @@ mod tests {
             rows: None,
             columns: names.map(column).into(),
             indexes: names.into_iter().enumerate().map(index).collect(),
-            foreign_keys: vec![ForeignKey { name: "parent".into(), columns: vec![3] }],
+            foreign_keys: vec![ForeignKey {
+                name: "parent".into(),
+                is_to_itself: false,
+                columns: vec![3],
+            }],
+            is_versioned: false,
             key_range: None,
             row_bytes: None,
             activity: Some(Activity {
-                uptime_seconds,
+                age_seconds,
                 read: 9,
                 inserted: 0,
                 updated: 0,
@@ -99,8 +105,8 @@ mod tests {
 
     #[test]
     fn only_an_idle_index_that_nothing_needs_is_listed_and_only_after_a_day() {
-        assert_eq!(listed(MIN_UPTIME_SECONDS - 1), []);
-        let [only] = &listed(3 * MIN_UPTIME_SECONDS)[..] else { panic!("expected one index") };
+        assert_eq!(listed(MIN_AGE_SECONDS - 1), []);
+        let [only] = &listed(3 * MIN_AGE_SECONDS)[..] else { panic!("expected one index") };
         assert_eq!(only.index, "idle");
         assert!(only.reason.contains("3 days") && only.reason.contains("Replicas"));
     }

@@ -148,6 +148,11 @@ pub struct IndexAdvice {
     /// It has no parts in advice that an earlier release kept.
     #[serde(default)]
     pub definition: IndexDefinition,
+    /// Indexes that the server may have made for a foreign key, and that `ddl` keeps it from dropping.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keeps: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub table_traits: Vec<crate::TableTrait>,
     /// The ids of the classes that it serves.
     pub classes: Vec<String>,
     /// One statement, without a closing `;`.
@@ -201,6 +206,8 @@ pub struct DropAdvice {
     /// The name of the index, old or new, that takes over its work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub table_traits: Vec<crate::TableTrait>,
     /// One statement, without a closing `;`.
     pub ddl: String,
     /// The statement that takes `ddl` back.

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{Basis, DropAdvice, Index, IndexAdvice, KeyPart, Table};
+use crate::{Product, Server, TableTrait};
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -13,6 +14,11 @@ const MAX_NAME_CHARS: usize = 64;
 pub enum IndexChange<'a> {
     Add(&'a str, &'a IndexDefinition),
     Drop(&'a str),
+    /// The server silently drops an index that it made for a foreign key once another can serve,
+    /// and no catalog tells which those are. Renaming one, even to its own name, makes it the user's.
+    Keep(&'a str),
+    /// The optimizer passes over it, and writes still keep it current.
+    Hide(&'a str, Product),
 }
 
 /// All that it takes to build an index, but for its name.
@@ -37,12 +43,19 @@ impl IndexAdvice {
     /// An index to add, as yet with no classes, reason or figures.
     pub fn new(table: &Table, name: String, key: &[KeyPart]) -> Self {
         let definition = IndexDefinition::of(table, key);
-        Self {
+        let displaced = table.usable_indexes().filter(|(index, own)| {
+            may_be_implicit(table, index, own)
+                && own.len() <= key.len()
+                && own.iter().zip(key).all(|(a, b)| a.column == b.column)
+        });
+        let mut index = Self {
             database: table.database.clone(),
             table: table.name.clone(),
             columns: definition.parts.iter().map(|part| part.column.clone()).collect(),
             classes: Vec::new(),
-            ddl: alter_table(&qualified(table), &[IndexChange::Add(&name, &definition)]),
+            keeps: displaced.map(|(index, _)| index.name.clone()).collect(),
+            table_traits: TableTrait::of(table),
+            ddl: String::new(),
             undo: alter_table(&qualified(table), &[IndexChange::Drop(&name)]),
             name,
             definition,
@@ -53,7 +66,14 @@ impl IndexAdvice {
             seconds_after: None,
             size_bytes: None,
             basis: Basis::Estimated,
-        }
+        };
+        index.ddl = alter_table(&qualified(table), &index.changes());
+        index
+    }
+
+    pub fn changes(&self) -> Vec<IndexChange<'_>> {
+        let kept = self.keeps.iter().map(|name| IndexChange::Keep(name));
+        [IndexChange::Add(&self.name, &self.definition)].into_iter().chain(kept).collect()
     }
 }
 
@@ -69,11 +89,64 @@ impl DropAdvice {
             ddl: alter_table(&qualified(table), &[IndexChange::Drop(&index.name)]),
             undo: alter_table(&qualified(table), &[IndexChange::Add(&index.name, &definition)]),
             definition,
+            table_traits: TableTrait::of(table),
             replaced_by: replaced_by.map(str::to_owned),
             reason,
             basis: Basis::Estimated,
         }
     }
+
+    /// Two sentences on trying the drop first, where the server has a way.
+    pub fn rehearsal(&self, server: &Server) -> Option<String> {
+        let table = crate::quote_table(&self.database, &self.table);
+        let hide = alter_table(&table, &[IndexChange::Hide(&self.index, server.product)]);
+        let word = server.product.visibility_word(true);
+        server.can_hide_indexes().then(|| {
+            format!(
+                "Before you drop it, hide it for a while: {hide}; {word} brings it back at once."
+            )
+        })
+    }
+}
+
+impl Server {
+    pub fn can_hide_indexes(&self) -> bool {
+        let numbers: Vec<u32> = self.version.split('.').map_while(|n| n.parse().ok()).collect();
+        numbers[..] >= if self.product == Product::MySql { [8, 0] } else { [10, 6] }[..]
+    }
+}
+
+impl Product {
+    /// What follows `ALTER INDEX name`.
+    pub fn visibility_word(self, is_visible: bool) -> &'static str {
+        match (self, is_visible) {
+            (Self::MySql, true) => "VISIBLE",
+            (Self::MySql, false) => "INVISIBLE",
+            (Self::MariaDb, true) => "NOT IGNORED",
+            (Self::MariaDb, false) => "IGNORED",
+        }
+    }
+}
+
+impl IndexChange<'_> {
+    pub fn why_kept(name: &str) -> String {
+        format!(
+            "Renaming {name} to itself keeps it: the server may have made it for a foreign key, and would then drop it silently."
+        )
+    }
+}
+
+/// Only its name and its columns hint that the server made an index for a foreign key.
+fn may_be_implicit(table: &Table, index: &Index, key: &[KeyPart]) -> bool {
+    let is_named_by_column =
+        |part: &KeyPart| index.name.starts_with(&table.columns[part.column].name);
+    !index.unique
+        && table.foreign_keys.iter().any(|foreign| {
+            foreign.columns.iter().eq(key.iter().map(|part| &part.column))
+                && (foreign.name.eq_ignore_ascii_case(&index.name)
+                    || foreign.name.contains("_ibfk_")
+                    || key.first().is_some_and(is_named_by_column))
+        })
 }
 
 impl IndexDefinition {
@@ -108,6 +181,10 @@ impl fmt::Display for IndexChange<'_> {
                 write!(f, " COMMENT '{}'", text.replace('\n', r"\n").replace('\r', r"\r"))
             }
             Self::Drop(name) => write!(f, "DROP INDEX {}", quote(name)),
+            Self::Keep(name) => write!(f, "RENAME INDEX {0} TO {0}", quote(name)),
+            Self::Hide(name, product) => {
+                write!(f, "ALTER INDEX {} {}", quote(name), product.visibility_word(false))
+            }
         }
     }
 }

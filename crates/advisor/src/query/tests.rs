@@ -20,6 +20,7 @@ fn shape(sql: &str) -> Result<Shape, Unsupported> {
         columns: ["id", "a", "b"].map(column).into(),
         indexes: Vec::new(),
         foreign_keys: Vec::new(),
+        is_versioned: false,
         key_range: None,
         row_bytes: None,
         activity: None,

@@ -45,6 +45,7 @@ fn table(name: &str) -> Table {
             .map(index)
             .collect(),
         foreign_keys: Vec::new(),
+        is_versioned: false,
         key_range: None,
         row_bytes: None,
         activity: None,

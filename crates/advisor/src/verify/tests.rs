@@ -101,6 +101,7 @@ impl Case {
                     assert!(match change {
                         IndexChange::Add(name, _) => built.insert(name),
                         IndexChange::Drop(name) => built.remove(name),
+                        _ => false,
                     });
                     trial.altered(500);
                 }

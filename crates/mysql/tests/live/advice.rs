@@ -198,7 +198,8 @@ async fn only_indexes_that_nothing_needs_are_dropped() {
         assert_eq!(
             db.apply(&advice).await,
             [
-                "`t` ADD INDEX `idx_f_g` (`f`, `g`)",
+                "`t` ADD INDEX `idx_f_g` (`f`, `g`), RENAME INDEX `parent` TO `parent`",
+                "`t` DROP INDEX `parent`",
                 "`t` DROP INDEX `start`",
                 "`t` DROP INDEX `twin_2`"
             ]

@@ -121,6 +121,7 @@ pub(super) fn create_table(
         columns: Vec::new(),
         indexes: Vec::new(),
         foreign_keys: Vec::new(),
+        is_versioned: cursor.has(&["system", "versioning"]),
         key_range: None,
         row_bytes: None,
         activity: None,
@@ -220,7 +221,10 @@ pub(super) fn add_key(table: &mut Table, item: Cursor<'_>) -> Option<()> {
 
     if head.has(&["foreign"]) {
         let parts = parts.as_ref()?;
+        let parent = rest.after(&["references"]).and_then(|mut it| it.table_name(&table.database));
         table.foreign_keys.push(ForeignKey {
+            is_to_itself: parent
+                .is_some_and(|(database, name)| (&*database, &*name) == table.identity()),
             name: name.clone(),
             columns: parts.iter().map(|part| part.column).collect(),
         });
@@ -235,12 +239,10 @@ pub(super) fn add_key(table: &mut Table, item: Cursor<'_>) -> Option<()> {
         rest.has(&["ignored"]),
     ]
     .contains(&true);
+    let hashed = rest.has(&["using", "hash"]);
+    let comment = rest.after(&["comment"]).and_then(|mut it| it.name()).unwrap_or_default();
+    let comment = comment.replace("''", "'").replace(r"\\", r"\");
     let unique = head.has(&["primary"]) || head.has(&["unique"]);
-    table.indexes.push(Index {
-        name,
-        unique,
-        parts: parts.filter(|_| is_plain),
-        ..Index::default()
-    });
+    table.indexes.push(Index { name, unique, parts: parts.filter(|_| is_plain), hashed, comment });
     Some(())
 }
