@@ -1,11 +1,19 @@
 //! What the advisor knows of a table, whichever way it was learned.
 
 pub(crate) mod dump;
+mod server;
+
+use serde::{Deserialize, Serialize};
+pub use server::{Product, Server};
 
 /// A base table. Views have none.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Table {
     pub database: String,
+    /// Where one application runs in many databases, the one that stands for them all.
+    #[serde(skip)]
+    pub tenants: Option<String>,
     pub name: String,
     pub engine: Engine,
     /// The server's estimate.
@@ -24,7 +32,7 @@ pub struct Table {
 }
 
 /// The rows of a table that were read and written by all queries, slow or not.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Activity {
     /// How long the counters have run. They start again with the server, and with most ALTERs.
     pub age_seconds: u64,
@@ -36,19 +44,17 @@ pub struct Activity {
     pub idle_indexes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Engine {
     /// `compact` stands for the COMPACT and REDUNDANT row formats.
-    InnoDb {
-        page_bytes: u32,
-        compact: bool,
-    },
+    InnoDb { page_bytes: u32, compact: bool },
     /// MyISAM or Aria.
     MyIsam,
+    #[default]
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     pub kind: ColumnKind,
@@ -59,7 +65,7 @@ pub struct Column {
     pub collation: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ColumnKind {
     Integer,
     /// Any other number, a date or a time.
@@ -76,19 +82,22 @@ pub enum ColumnKind {
     Unindexable,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Index {
     pub name: String,
     pub unique: bool,
     /// `None` unless this is a visible B-tree on plain columns. Any other index is neither
     /// counted on nor dropped.
     pub parts: Option<Vec<KeyPart>>,
+    /// What a visible functional index starts with.
+    pub expression: Option<String>,
     /// `USING HASH`, which in MariaDB marks a unique key that is too long for a B-tree.
     pub hashed: bool,
     pub comment: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct KeyPart {
     /// A position in [`Table::columns`].
     pub column: usize,
@@ -97,12 +106,18 @@ pub struct KeyPart {
     pub descending: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ForeignKey {
     pub name: String,
     pub is_to_itself: bool,
     /// Positions in [`Table::columns`].
     pub columns: Vec<usize>,
+}
+
+impl Column {
+    pub(crate) fn is_string(&self) -> bool {
+        matches!(self.kind, ColumnKind::String { .. })
+    }
 }
 
 impl KeyPart {
@@ -134,19 +149,28 @@ impl Table {
 
     /// Like `shop.clients`, for sentences.
     pub(crate) fn label(&self) -> String {
-        format!("{}.{}", self.database, self.name)
+        if self.database.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}.{}", self.database, self.name)
+        }
+    }
+
+    pub(crate) fn is_alterable(&self) -> bool {
+        !self.is_system() && self.engine != Engine::Other
     }
 
     pub(crate) fn usable_indexes(&self) -> impl Iterator<Item = (&Index, &[KeyPart])> {
         self.indexes.iter().filter_map(|index| Some((index, index.parts.as_deref()?)))
     }
 
+    /// The same for every tenant's copy of a table.
     pub(crate) fn identity(&self) -> (&str, &str) {
-        (&self.database, &self.name)
+        (self.tenants.as_ref().unwrap_or(&self.database), &self.name)
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || self.name == other.name && self.database == other.database
+        std::ptr::eq(self, other) || self.identity() == other.identity()
     }
 
     pub(crate) fn can_index_whole(&self, column: usize) -> bool {
@@ -203,4 +227,19 @@ impl Table {
                 ColumnKind::Scalar | ColumnKind::Unindexable => 32,
             }
     }
+}
+
+/// A name in backticks.
+pub fn quote(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+/// A table's name with its database, each in backticks.
+pub fn qualified(table: &Table) -> String {
+    quote_table(&table.database, &table.name)
+}
+
+/// The database is empty where neither the log nor the dump names it.
+pub fn quote_table(database: &str, table: &str) -> String {
+    if database.is_empty() { quote(table) } else { format!("{}.{}", quote(database), quote(table)) }
 }

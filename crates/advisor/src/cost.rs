@@ -1,7 +1,15 @@
-//! A plan and its cost.
+//! A plan and its cost, over the indexes that exist and any that might.
 
-pub(crate) mod fit;
-pub(crate) mod path;
-pub(crate) mod plan;
-pub(crate) mod planner;
-pub(crate) mod reads;
+pub(crate) mod estimates;
+mod hindrance;
+mod new_index;
+mod path;
+mod plan;
+mod planner;
+mod search;
+
+pub(crate) use hindrance::{Hindrance, hindrances};
+pub(crate) use new_index::{MAX_PARTS, NewIndex};
+pub(crate) use path::{CountedRead, LOOKUP, clearly_cheaper};
+pub(crate) use plan::{Plan, Step};
+pub(crate) use planner::Planner;

@@ -1,39 +1,43 @@
 //! What is worth a person's attention in a query. Nothing is reported where it costs nothing.
+//!
+//! No sentence quotes a value, so findings can be shared as they are.
 
 mod conditions;
 mod habits;
+mod kind;
 mod plan;
 
-use crate::clauses::blocks;
-use crate::clauses::token::tokens;
-use crate::query::obstacle::obstacles;
-use crate::{Explained, Finding, Query};
+pub use kind::{Finding, FindingKind};
+
+use crate::catalog::Server;
+use crate::cost::{Planner, hindrances};
+use crate::evidence::Examined;
 
 /// A generated statement can repeat one fault hundreds of times.
 const MAX_CONDITIONS: usize = 5;
 
-/// The plan may be empty, which leaves the findings that the text and the log support.
-pub(crate) fn findings(query: &Query, explained: &Explained) -> Vec<Finding> {
-    let tokens = tokens(&query.sample.sql, explained.statement.mode);
-    let blocks = blocks(&tokens, explained);
-    let mut obstacles = obstacles(query, explained, &blocks);
-    let mut seen = Vec::new();
-    obstacles.retain(|obstacle| {
-        let key = (std::mem::discriminant(&obstacle.cause), obstacle.field.label());
-        let repeats = seen.iter().filter(|(cause, _)| *cause == key.0).count();
-        let keep = repeats < MAX_CONDITIONS && !seen.contains(&key);
-        seen.extend(keep.then_some(key));
-        keep
-    });
+/// `is_reworded` says that a rewrite is offered, and so is the remedy for what it frees.
+pub(crate) fn findings(examined: &Examined, server: &Server, is_reworded: bool) -> Vec<Finding> {
+    let likely = if examined.plan.is_empty() { Planner::new(examined, server, 1.0) } else { None };
+    let likely = likely.map(|planner| planner.likely_rows());
+    let mut found = plan::findings(examined, likely.as_deref().unwrap_or(&examined.plan));
 
-    let mut found = Vec::new();
-    let all = (plan::findings(query, explained).into_iter())
-        .chain(obstacles.iter().map(|o| conditions::finding(o, query, explained, &blocks)))
-        .chain(habits::findings(query, explained, &blocks));
-    for finding in all {
-        if !found.contains(&finding) {
-            found.push(finding);
+    let mut seen = Vec::new();
+    for hindrance in hindrances(examined) {
+        let cause = std::mem::discriminant(&hindrance.obstacle);
+        let key = (cause, hindrance.read.table.identity(), hindrance.predicate.column);
+        if !seen.contains(&key) && seen.iter().filter(|key| key.0 == cause).count() < MAX_CONDITIONS
+        {
+            seen.push(key);
+            found.push(conditions::finding(&hindrance, examined, server, is_reworded));
         }
     }
-    found
+    found.extend(habits::findings(examined));
+    let mut distinct = Vec::new();
+    for finding in found {
+        if !distinct.contains(&finding) {
+            distinct.push(finding);
+        }
+    }
+    distinct
 }

@@ -1,49 +1,77 @@
-//! Findings and index advice from plans, table definitions and counts of the logged values.
-//! The advisor opens no connection.
+//! Findings, rewrites and index advice from plans, table definitions and counts of the logged
+//! values. The advisor opens no connection: it puts its questions to an [`EvidenceSource`].
 //!
-//! A caller with a server takes each [`Query`] through four steps:
-//!
-//! 1. [`vet`] turns its sample into an [`Explainable`], or refuses it.
-//! 2. The plan and the [`Table`]s make it [`Explained`].
-//! 3. The results of its [`Probe`]s tell how many rows the logged values keep.
-//! 4. A [`Workload`] of all the queries gives the [`Advice`].
+//! The modules are the stages of the work, and each uses only those above it.
 
-mod catalog;
-mod clauses;
-mod cost;
-mod evidence;
-mod findings;
-mod indexes;
-mod output;
-mod query;
-mod rewrite;
-mod sql;
-mod verify;
+// What goes in.
 mod workload;
-
-use cost::reads;
-use evidence::guess;
-pub use output::advice::{
-    Advice, Basis, DropAdvice, IndexAdvice, PlanStep, Product, Query, QueryAdvice, QuerySample,
-    Server, Withdrawn,
-};
-use output::{ddl, reason};
+// Numbers and lists, for any sentence.
+mod words;
+// Tables, columns, indexes and sizes.
+mod catalog;
+// A sample as one vetted statement, with spans.
+mod sql;
+// The one query model.
+mod query;
+// Plans and counts, as plain data.
+mod evidence;
+// A plan and its cost, for any set of indexes.
+mod cost;
+// Other wordings, each modelled in turn.
+mod rewrite;
+// The indexes, and the outcome of each class.
+mod indexes;
+// What is wrong with each query.
+mod findings;
+// Sentences, DDL and JSON.
+mod output;
+// What stands of the advice once it is measured.
+mod verify;
 
 pub use catalog::dump::{NoTables, Schema};
-pub use catalog::{Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
-pub use evidence::explained::Explained;
-pub use evidence::probe::{Probe, Row};
-pub use output::ddl::{
-    IndexChange, IndexDefinition, IndexPart, alter_table, clause_list, qualified, quote,
-    quote_table,
+pub use catalog::{
+    Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Server, Table,
+    qualified, quote, quote_table,
 };
-pub use output::finding::{Finding, FindingKind, Rewrite};
+pub use evidence::{
+    Coverage, Evidence, EvidenceSource, ExplainRow, Inquiry, Relation, TextRow, Unanswered,
+};
+pub use findings::{Finding, FindingKind};
+pub use output::advice::{
+    Advice, Basis, DropAdvice, IndexAdvice, Outcome, QueryAdvice, Rewrite, Withdrawn,
+};
+pub use output::ddl::{IndexChange, IndexDefinition, IndexPart, alter_table, clause_list};
 pub use output::migration::{Alteration, TableTrait};
 pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
-pub use rewrite::{Proposal, best_rewrite, proposals, unchecked_rewrites};
 pub use sql::{Explainable, Refusal, SqlMode, TableName, vet};
 pub use verify::measurement::{Measurement, ResultSum, STATEMENT_SECONDS};
 pub use verify::sampling::{ParentLink, SamplingPlan};
 pub use verify::scope::{SourceColumn, SourceRelations, SourceTable, TrialScope, TrialStatement};
 pub use verify::{Trial, TrialStep};
-pub use workload::Workload;
+pub use workload::{Query, QuerySample};
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AdviceProgress {
+    /// The evidence on the class with this number, counted from 1, is being gathered.
+    Examining(usize),
+    Choosing,
+}
+
+/// Give every class, even one that cannot be explained: it may be the reason to keep an index.
+pub fn advise(
+    inquiry: &mut Inquiry,
+    queries: &[Query],
+    progress: &dyn Fn(AdviceProgress),
+) -> Advice {
+    inquiry.evidence.queries = queries.to_vec();
+    let mut begun = 0;
+    let classes = indexes::ExaminedClass::gather(inquiry, queries, || {
+        begun += 1;
+        progress(AdviceProgress::Examining(begun));
+    });
+    progress(AdviceProgress::Choosing);
+    let server = inquiry.server.clone();
+    let decision = indexes::decide(&classes, &server);
+    output::advice(inquiry, &classes, &decision)
+}

@@ -1,186 +1,176 @@
-//! How a query reads each of its tables: its conditions, its order and where it can stop.
-//! Candidates and costs are derived from this alone, and never from the syntax tree.
+//! The one model of a query, which findings, rewrites and indexes all read.
+//!
+//! A statement is blocks of joined nodes. Merged derived tables and semijoins are part of the block
+//! around them, as they are to the server. No later stage sees the syntax tree.
 
 mod blocks;
-mod condition;
 mod filter;
+mod fit;
 mod from;
 mod links;
-pub(crate) mod obstacle;
 mod output;
-mod parse;
+mod predicate;
+mod read;
+mod reader;
 mod scope;
-mod shape;
+mod select;
+mod written;
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-pub(crate) use condition::{Condition, Seek, Test};
-use condition::{Reader, operands};
-pub(crate) use output::{Limit, Output};
-pub(crate) use shape::{Block, Nodes, Shape, Source, Subquery, members};
-use sqlparser::ast::{BinaryOperator, Expr};
+pub(crate) use fit::{Fit, open_order};
+pub(crate) use output::Output;
+pub(crate) use predicate::{Obstacle, Operator, Predicate, Test};
+pub(crate) use read::{Condition, Conditions, Hint, Seek, SeekKind, TableRead};
+pub(crate) use select::{Conjunct, FromItem, JoinKind, Select, SelectItem};
 
-use crate::Table;
+use crate::catalog::Column;
+use crate::sql::span::{Span, bare, range};
 
-#[derive(Clone, Debug)]
-pub(crate) struct Access {
-    pub table: Arc<Table>,
-    /// The name that the plan shows.
-    pub alias: String,
-    /// Why a new index is of no use to this access.
-    pub barred: Option<Unsupported>,
-    pub conditions: Vec<Condition>,
-    /// The conditions on this table alone that every returned row meets.
-    pub filter: Conditions,
-    /// The equalities with other tables. Each applies once one of its sources has been read.
-    pub links: Conditions,
-    /// The branches of an OR across columns, if an index could serve each of them.
-    pub branches: Vec<Conditions>,
-    /// What is wanted of this table if it is read first.
-    pub output: Output,
-    pub filter_columns: BTreeSet<usize>,
-    /// An index that holds all of these spares the lookup of each row.
-    pub used_columns: BTreeSet<usize>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct QueryModel {
+    pub nodes: Vec<Node>,
+    pub blocks: Vec<Block>,
+    /// The outermost blocks: one, or the arms of a union.
+    pub arms: Vec<usize>,
+    /// Whether this is a write to one table, whose subqueries older servers never let drive.
+    pub writes_one_table: bool,
+    /// Each SELECT as it is written, by the position of its verb. An UPDATE or DELETE is one too.
+    pub selects: BTreeMap<usize, Select>,
+    /// Each name of a column, by the position of its first token, with the position past its last.
+    names: BTreeMap<usize, (usize, ColumnRef)>,
+    /// The names in FROM that are neither a base table nor a common table expression.
+    pub unknown_tables: Vec<String>,
+    /// The names that no table of the statement has as a column.
+    pub unknown_columns: Vec<String>,
 }
 
-/// A set of positions in [`Access::conditions`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Conditions(u64);
-
-impl Conditions {
-    const MAX: usize = u64::BITS as usize;
-
-    pub fn with(self, position: usize) -> Self {
-        Self(self.0 | 1 << position)
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    pub fn has(self, position: usize) -> bool {
-        self.0 >> position & 1 == 1
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    pub fn includes(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    pub fn positions(self) -> impl Iterator<Item = usize> {
-        members(self.0)
-    }
-}
-
-impl FromIterator<usize> for Conditions {
-    fn from_iter<I: IntoIterator<Item = usize>>(positions: I) -> Self {
-        positions.into_iter().fold(Self::default(), Self::with)
-    }
-}
-
-/// Why a query has no [`Shape`]. Each message continues "No index is suggested, because".
+/// Why a statement has no model. Each message continues "Not analysed, because".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Unsupported {
-    #[error("the query reads no base table")]
-    NoTable,
-    #[error("the table is one of the server's own, or its engine is not InnoDB, MyISAM or Aria")]
-    Engine,
-    #[error("the query chooses its indexes with a hint")]
-    Hinted,
-    #[error("the query is a full-text search")]
+pub(crate) enum Unreadable {
+    #[error("slowlens does not analyse full-text searches")]
     FullText,
-    #[error("the advisor cannot read the structure of this query")]
+    #[error("slowlens cannot read the structure of this query")]
     Syntax,
+    #[error(
+        "it is past slowlens's limit of 3,000 names and operators, 64 tables, or 64 conditions on \
+         one table"
+    )]
+    TooLarge,
 }
 
-impl Access {
-    fn new(table: Arc<Table>, barred: Option<Unsupported>) -> Self {
-        Self {
-            alias: table.name.clone(),
-            table,
-            barred,
-            conditions: Vec::new(),
-            filter: Conditions::default(),
-            links: Conditions::default(),
-            branches: Vec::new(),
-            output: Output::default(),
-            filter_columns: BTreeSet::new(),
-            used_columns: BTreeSet::new(),
+/// A set of positions in [`QueryModel::nodes`], one bit each.
+pub(crate) type Nodes = u64;
+
+pub(crate) fn members(nodes: Nodes) -> impl Iterator<Item = usize> {
+    let rests = std::iter::successors(Some(nodes), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}
+
+/// One table of a block.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Node {
+    /// `None` for anything but a base table.
+    pub read: Option<TableRead>,
+    /// The blocks that fill a derived table. None for a view or a table function.
+    pub arms: Vec<usize>,
+    /// Whether a derived table is filled anew for each row before it.
+    pub lateral: bool,
+    /// What a derived table is joined to.
+    pub sources: Vec<JoinValue>,
+    /// The nodes that must be read before this one.
+    pub after: Nodes,
+    /// Whether an outer join keeps the rows that have no match here.
+    pub optional: bool,
+    /// The nodes of the IN or EXISTS subquery that this one came from, if any.
+    pub semijoin: Nodes,
+}
+
+/// A column of a node. `column` is `None` unless it is a plain column of a base table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ColumnRef {
+    pub node: usize,
+    pub column: Option<usize>,
+}
+
+/// The other side of a join equality.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct JoinValue {
+    /// The value is known once these have been read.
+    pub needs: Nodes,
+    /// `None` for an expression or a subquery.
+    pub column: Option<ColumnRef>,
+}
+
+/// The tables that the server joins in one go.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Block {
+    pub nodes: Nodes,
+    pub subqueries: Vec<Subquery>,
+    /// The conditions that belong to no one table, and so cannot be counted.
+    pub uncounted: i32,
+    /// Whether the rows are sorted or grouped.
+    pub sorts: bool,
+    /// The most rows that come out, with those that an offset skips.
+    pub limit: Option<u64>,
+}
+
+/// A subquery that is run by itself.
+#[derive(Clone, Debug)]
+pub(crate) struct Subquery {
+    pub arms: Vec<usize>,
+    /// Whether it depends on the outer row.
+    pub correlated: bool,
+    /// Whether it only tests for a match, as IN and EXISTS do.
+    pub tests: bool,
+    /// Whether only the rows with a match are kept, as by `EXISTS (...) = 1`.
+    pub is_required: bool,
+    /// Whether it runs for the rows that are returned, and not for all that are considered.
+    pub in_output: bool,
+}
+
+impl QueryModel {
+    /// The base tables, with their positions among the nodes.
+    pub fn reads(&self) -> impl Iterator<Item = (usize, &TableRead)> {
+        self.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.read.as_ref()?)))
+    }
+
+    /// The table of a statement that reads one and nothing else.
+    pub fn alone(&self) -> Option<&TableRead> {
+        match &self.nodes[..] {
+            [only] => only.read.as_ref(),
+            _ => None,
         }
     }
 
-    /// The conditions among `among` that an index can seek by, with their positions.
-    pub fn seeks(&self, among: Conditions) -> impl Iterator<Item = (usize, Seek)> {
-        among.positions().filter_map(|at| Some((at, self.conditions[at].seek?)))
+    pub fn block_of(&self, node: usize) -> Option<usize> {
+        self.blocks.iter().position(|block| block.nodes >> node & 1 == 1)
     }
 
-    /// Whether the conditions leave a column only one value.
-    pub fn fixes(&self, column: usize, among: Conditions) -> bool {
-        self.seeks(among).any(|(_, seek)| seek.column == column && seek.test == Test::Equal)
+    /// The column that a span names, and nothing else.
+    pub fn column(&self, span: Span) -> Option<ColumnRef> {
+        let tokens = range(bare(span));
+        let &(end, column) = self.names.get(&tokens.start)?;
+        (end == tokens.end).then_some(column)
     }
 
-    /// Whether the conditions fix a whole unique key, and so leave one row at most.
-    pub fn is_unique(&self, among: Conditions) -> bool {
-        // Any number of rows can be NULL.
-        let valued = among.positions().filter(|&at| {
-            self.conditions[at].value.is_some() || self.conditions[at].joins.is_some()
-        });
-        let valued: Conditions = valued.collect();
-        let mut keys = self.table.usable_indexes().filter(|(index, _)| index.unique);
-        keys.any(|(_, key)| key.iter().all(|part| self.fixes(part.column, valued)))
+    /// The columns that a span names, in its subqueries too.
+    pub fn columns_in(&self, span: Span) -> impl Iterator<Item = ColumnRef> + use<'_> {
+        self.names.range(range(span)).map(|(_, &(_, column))| column)
     }
 
-    /// The filter, and the links whose values are known once `read` have been read.
-    pub fn given(&self, read: Nodes) -> Conditions {
-        let known = |&at: &usize| self.conditions[at].sources.iter().any(|s| s.needs & !read == 0);
-        self.filter.and(self.links.positions().filter(known).collect())
+    pub fn nodes_in(&self, span: Span) -> Nodes {
+        self.columns_in(span).fold(0, |nodes, column| nodes | 1 << column.node)
     }
 
-    /// The conditions that an index may be asked to seek by, in any order of the tables.
-    pub fn uses(&self) -> BTreeSet<Conditions> {
-        let sources = self.links.positions().flat_map(|at| &self.conditions[at].sources);
-        let read = sources.map(|source| source.needs).chain([0, Nodes::MAX]);
-        read.map(|read| self.given(read)).collect()
+    pub fn definition(&self, column: ColumnRef) -> Option<&Column> {
+        self.nodes[column.node].read.as_ref()?.table.columns.get(column.column?)
     }
+}
 
-    /// `None` if there are more conditions than a set can hold.
-    fn add_filter(&mut self, conjunct: &Expr, reader: &Reader) -> Option<()> {
-        let condition = reader.condition(conjunct);
-        let is_served = condition.seek.is_some();
-        self.filter = self.filter.and(self.add(condition)?);
-        self.filter_columns.extend(reader.columns_in(conjunct));
-        let branches = operands(conjunct, &BinaryOperator::Or);
-        if is_served || branches.len() == 1 || !self.branches.is_empty() {
-            return Some(());
-        }
-        let before = self.conditions.len();
-        let added: Option<Vec<_>> = branches.iter().map(|b| self.add_branch(b, reader)).collect();
-        match added.filter(|all| all.iter().all(|&branch| self.seeks(branch).next().is_some())) {
-            Some(branches) => self.branches = branches,
-            None => self.conditions.truncate(before),
-        }
-        Some(())
-    }
-
-    fn add_branch(&mut self, branch: &Expr, reader: &Reader) -> Option<Conditions> {
-        let mut conjuncts = operands(branch, &BinaryOperator::And).into_iter();
-        conjuncts.try_fold(Conditions::default(), |all, expr| {
-            Some(all.and(self.add(reader.condition(expr))?))
-        })
-    }
-
-    fn add(&mut self, condition: Condition) -> Option<Conditions> {
-        let at = Some(self.conditions.len()).filter(|&at| at < Conditions::MAX)?;
-        self.conditions.push(condition);
-        Some(Conditions::default().with(at))
+impl JoinValue {
+    pub fn of(column: ColumnRef) -> Self {
+        Self { needs: 1 << column.node, column: Some(column) }
     }
 }
 

@@ -5,20 +5,26 @@
 //! So a comment or a quote that the server reads differently from the lexer can hide nothing.
 
 mod builtins;
-mod pieces;
+mod clauses;
 mod select;
+pub(crate) mod span;
 mod tables;
+mod token;
+mod tree;
+
+use std::sync::Arc;
 
 pub(crate) use builtins::is_aggregate;
-pub use pieces::SqlMode;
-pub(crate) use pieces::{Piece, print, top_level};
+pub(crate) use clauses::{Clauses, Limit};
 use slowlens_fingerprint::TokenKind;
 pub use tables::TableName;
+pub use token::SqlMode;
+pub(crate) use token::{SqlToken, print, tokenize};
+pub(crate) use tree::{ParseError, position};
 
-use crate::QuerySample;
+use crate::workload::QuerySample;
 
 const MAX_BYTES: usize = 1 << 20;
-const MAX_DEPTH: usize = 60;
 
 /// Exactly one SELECT that calls only harmless built-ins. Only [`vet`] builds one.
 ///
@@ -27,26 +33,31 @@ const MAX_DEPTH: usize = 60;
 #[derive(Clone, Debug)]
 pub struct Explainable {
     sql: String,
-    pub(crate) pieces: Vec<Piece>,
+    /// Those of the sample as it was logged.
+    pub(crate) tokens: Arc<[SqlToken]>,
+    /// Those of the SELECT.
+    select: Vec<SqlToken>,
     pub(crate) mode: SqlMode,
     /// Whether the sample was an UPDATE, a DELETE or an `INSERT ... SELECT`.
     pub(crate) from_write: bool,
     /// Whether it was one of the first two, which write the rows that they find.
     pub(crate) changes_rows: bool,
+    /// Whether it locks the rows that it passes, as those two and `FOR UPDATE` do.
+    pub(crate) locks: bool,
 }
 
-/// Why a statement is not sent. Each message continues "Not explained, because".
+/// Why a statement is not sent. Each message continues "Not analysed, because".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("the log holds only a part of it")]
     Truncated,
-    #[error("it is too long or too deeply nested")]
+    #[error("it is past slowlens's limit of 1 MB, 60 nested brackets or 500 tables")]
     TooLarge,
     #[error("it is not complete, well-formed SQL")]
     Malformed,
     #[error("it holds several statements")]
     SeveralStatements,
-    #[error("it is not a SELECT, UPDATE or DELETE")]
+    #[error("only SELECT, UPDATE and DELETE have a plan to improve")]
     OtherStatement,
     #[error("it calls {0}(), which is not among the built-in functions known to be harmless")]
     Function(String),
@@ -74,19 +85,19 @@ pub(crate) fn vet_sql(sql: &str, mode: SqlMode) -> Result<Explainable, Refusal> 
     if sql.len() > MAX_BYTES {
         return Err(Refusal::TooLarge);
     }
-    let mut pieces = pieces::split(sql, mode)?;
-    while pieces.pop_if(|piece| piece.is(";")).is_some() {}
-    if pieces.iter().any(|piece| piece.is(";")) {
+    let mut tokens = tokenize(sql, mode)?;
+    while tokens.pop_if(|token| token.is(";")).is_some() {}
+    if span::has(&tokens, &[";"]) {
         return Err(Refusal::SeveralStatements);
     }
-    check_brackets(&pieces)?;
-    let inserted = select::inserted(&pieces).map(<[Piece]>::to_vec);
-    let inserts = inserted.is_some();
-    let (pieces, changes_rows) = select::as_select(inserted.unwrap_or(pieces))?;
-    let from_write = inserts || changes_rows;
-    let pieces = select::without_locks(&pieces);
-    (0..pieces.len()).try_for_each(|at| check_piece(&pieces, at))?;
-    Ok(Explainable { sql: print(&pieces), pieces, mode, from_write, changes_rows })
+    let inserted = select::inserted(&tokens);
+    let (locking, changes_rows) = select::as_select(inserted.unwrap_or(&tokens))?;
+    let from_write = inserted.is_some() || changes_rows;
+    let select = select::without_locks(&locking);
+    let locks = changes_rows || select.len() < locking.len();
+    (0..select.len()).try_for_each(|at| check_token(&select, at))?;
+    let (sql, tokens) = (print(&select), tokens.into());
+    Ok(Explainable { sql, tokens, select, mode, from_write, changes_rows, locks })
 }
 
 impl Explainable {
@@ -96,65 +107,63 @@ impl Explainable {
 
     /// Every name that stands where a table can. Some may turn out to be no table.
     pub fn tables(&self) -> Vec<TableName> {
-        tables::named_in(&self.pieces)
+        tables::named_in(&self.select)
     }
 
     /// The words that stand before a bracket, in lower case. A server that lacks one of them as
     /// a built-in would look for a stored function of that name.
     pub fn functions(&self) -> impl Iterator<Item = String> {
-        self.pieces
+        self.select
             .windows(2)
             .filter(|pair| pair[0].kind == TokenKind::Word && pair[1].is("("))
             .map(|pair| pair[0].text.to_lowercase())
     }
-}
 
-fn check_brackets(pieces: &[Piece]) -> Result<(), Refusal> {
-    let mut depth = 0_usize;
-    for piece in pieces {
-        depth += usize::from(piece.is("("));
-        depth = depth.checked_sub(usize::from(piece.is(")"))).ok_or(Refusal::Malformed)?;
-        if depth > MAX_DEPTH {
-            return Err(Refusal::TooLarge);
-        }
+    /// The sample as it was logged.
+    pub(crate) fn logged(&self) -> &str {
+        self.tokens.first().map_or("", |first| &first.logged)
     }
-    if depth == 0 { Ok(()) } else { Err(Refusal::Malformed) }
+
+    /// Whether a value is not the one that the server saw, being masked or not UTF-8.
+    pub(crate) fn has_altered_values(&self) -> bool {
+        self.sql.contains("'<secret>'") || self.sql.contains(char::REPLACEMENT_CHARACTER)
+    }
 }
 
-fn check_piece(pieces: &[Piece], at: usize) -> Result<(), Refusal> {
-    let piece = &pieces[at];
-    let ahead = |by: usize, text: &str| pieces.get(at + by).is_some_and(|piece| piece.is(text));
-    let qualified = at > 0 && pieces[at - 1].is(".");
-    if let Some(clause) = ["INTO", "PROCEDURE"].into_iter().find(|word| piece.is(word)) {
+fn check_token(tokens: &[SqlToken], at: usize) -> Result<(), Refusal> {
+    let token = &tokens[at];
+    let ahead = |by: usize, text: &str| tokens.get(at + by).is_some_and(|token| token.is(text));
+    let qualified = at > 0 && tokens[at - 1].is(".");
+    if let Some(clause) = ["INTO", "PROCEDURE"].into_iter().find(|word| token.is(word)) {
         return Err(Refusal::Clause(clause));
     }
-    if piece.is(":=") || piece.kind == TokenKind::Variable && !piece.text.starts_with("@@") {
+    if token.is(":=") || token.kind == TokenKind::Variable && !token.text.starts_with("@@") {
         return Err(Refusal::UserVariable);
     }
-    if piece.is("?") {
+    if token.is("?") {
         return Err(Refusal::Placeholder);
     }
-    if piece.kind == TokenKind::Symbol && !builtins::is_operator(&piece.text) {
+    if token.kind == TokenKind::Symbol && !builtins::is_operator(&token.text) {
         return Err(Refusal::Malformed);
     }
-    if piece.is_any(&["next", "previous"]) && ahead(1, "value") && ahead(2, "for") {
+    if token.is_any(&["next", "previous"]) && ahead(1, "value") && ahead(2, "for") {
         return Err(Refusal::Sequence);
     }
-    let Some(name) = piece.name() else { return Ok(()) };
+    let Some(name) = token.name() else { return Ok(()) };
     // MariaDB's Oracle mode writes `sequence.nextval`.
     if name.eq_ignore_ascii_case("nextval") && (qualified || ahead(1, "(")) {
         return Err(Refusal::Sequence);
     }
-    let harmless = piece.kind == TokenKind::Word && !qualified && builtins::is_harmless(&name);
-    if ahead(1, "(") && !harmless && !names_columns(&pieces[at + 2..]) {
+    let harmless = token.kind == TokenKind::Word && !qualified && builtins::is_harmless(&name);
+    if ahead(1, "(") && !harmless && !names_columns(&tokens[at + 2..]) {
         return Err(Refusal::Function(name));
     }
     Ok(())
 }
 
 /// Whether the text after a bracket is the `a, b) AS (` of a common table expression.
-fn names_columns(rest: &[Piece]) -> bool {
-    let names = rest.iter().take_while(|piece| piece.is_name() || piece.is(",")).count();
+fn names_columns(rest: &[SqlToken]) -> bool {
+    let names = rest.iter().take_while(|token| token.is_name() || token.is(",")).count();
     matches!(&rest[names..], [close, word, open, ..] if close.is(")") && word.is("as") && open.is("("))
 }
 

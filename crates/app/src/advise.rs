@@ -1,6 +1,6 @@
 //! Advice on the top classes: the one place that asks for it, has it verified, and keeps it.
 
-use slowlens_advisor::{Advice, Query};
+use slowlens_advisor::{Advice, AdviceProgress, Evidence, Query};
 use slowlens_core::{GroupBy, Limit, Order, Selection, UnixMicros};
 use slowlens_mysql::Adviser;
 use slowlens_report::Report;
@@ -22,8 +22,22 @@ pub async fn ask(adviser: &Adviser, queries: &[Query]) -> Result<Advice, Error> 
     Ok(adviser.advise(queries).await?)
 }
 
-pub fn keep(store: &mut Store, adviser: &Adviser, mut advice: Advice) -> Result<(), Error> {
-    adviser.conceal(&mut advice);
+/// Like [`ask`], for a user who waits, and who may want the evidence too.
+pub async fn consult(
+    adviser: &Adviser,
+    queries: &[Query],
+    show: impl Fn(String) + Send + 'static,
+) -> Result<(Advice, Evidence), Error> {
+    let classes = queries.len();
+    let progress = move |progress| match progress {
+        AdviceProgress::Examining(class) => show(format!("Examining class {class} of {classes}")),
+        AdviceProgress::Choosing => show("Choosing indexes".into()),
+    };
+    Ok(adviser.consult(queries, progress).await?)
+}
+
+pub fn keep(store: &mut Store, mut advice: Advice) -> Result<(), Error> {
+    advice.conceal();
     let of_class =
         |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_classes(&[id])).ok()?));
     let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use clap::ValueEnum;
-use slowlens_advisor::Advice;
 use slowlens_core::Selection;
 use slowlens_pages::Frame;
 use slowlens_report::{DiffReport, Report, csv, markdown, text, write_json, write_migration};
@@ -61,8 +60,12 @@ pub fn report(
 }
 
 /// The formats that have the advice without its report.
-pub fn advice(out: &mut impl Write, format: Format, advice: &Advice) -> io::Result<()> {
-    if format == Format::Sql { write_migration(out, advice) } else { write_json(out, advice) }
+pub fn advice(out: &mut impl Write, format: Format, report: &Report) -> io::Result<()> {
+    if format == Format::Sql {
+        write_migration(out, report)
+    } else {
+        write_json(out, &report.advice)
+    }
 }
 
 pub fn diff(

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use slowlens_advisor::{Advice, Query, Schema, Workload};
+use slowlens_advisor::{Advice, AdviceProgress, Evidence, EvidenceSource, Inquiry, Query, Schema};
 
-use crate::examine::Examiner;
-use crate::session::Session;
+use crate::live::{LiveServer, blocking};
 use crate::{Dsn, Error};
 
 #[derive(Clone, Debug)]
@@ -15,7 +14,7 @@ pub enum Adviser {
     Dump(Arc<Schema>),
 }
 
-/// How much all the probes of one run may read. A query's probes start only while both are left.
+/// How much all the probes of one run may read. A probe starts only while both are left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProbeBudget {
     pub time: Duration,
@@ -38,52 +37,34 @@ impl Default for ProbeBudget {
 }
 
 impl Adviser {
-    /// On a server, explains each query, one at a time over one connection, and advises on them all.
-    ///
-    /// Only a failure to connect is an error. Any later failure becomes the note of the query it hit.
+    /// Only a failure to connect is an error. Any later one is the outcome of the queries it hits.
     pub async fn advise(&self, queries: &[Query]) -> Result<Advice, Error> {
-        let (dsn, budget) = match self {
-            Self::Server(dsn, budget) => (dsn, *budget),
-            Self::Dump(schema) => return Ok(schema.advise(queries)),
-        };
-        let session = Session::open(dsn).await?;
-        let mut workload = Workload::new(session.server.clone());
-        let mut examiner = Examiner::new(session, budget);
-        for query in queries {
-            let (explained, notes) = examiner.examine(query).await;
-            workload.add(query, explained, notes);
-        }
-        examiner.session.close().await;
-        let mut advice = workload.advise();
-        if examiner.unprobed > 0 {
-            let cause = if budget.is_spent() {
-                "probes are off"
-            } else {
-                "the budget for probes was spent (--probe-time)"
-            };
-            let queries = examiner.unprobed;
-            advice.notes.push(format!(
-                "For {queries} of the queries the logged values were not counted, because {cause}."
-            ));
-        }
-        Ok(advice)
+        Ok(self.consult(queries, |_| {}).await?.0)
     }
 
-    /// Takes the server's address and account out of the notes, for advice that others will read.
-    pub fn conceal(&self, advice: &mut Advice) {
-        let Self::Server(dsn, _) = self else { return };
-        for note in advice.queries.iter_mut().flat_map(|query| &mut query.note) {
-            let words = note.split(' ').map(|word| {
-                if word.contains("'@'") || word.contains("`@`") { "the account" } else { word }
-            });
-            *note = words.collect::<Vec<_>>().join(" ");
-            if let Some(at) = note.find(&dsn.address()) {
-                *note = format!(
-                    "{}.",
-                    note[..at].rsplit_once(':').map_or("Not explained", |(start, _)| start)
-                );
+    /// The advice, and the evidence that it rests on.
+    pub async fn consult(
+        &self,
+        queries: &[Query],
+        progress: impl Fn(AdviceProgress) + Send + 'static,
+    ) -> Result<(Advice, Evidence), Error> {
+        let (adviser, queries) = (self.clone(), queries.to_vec());
+        blocking(move || {
+            let run = |evidence, source: &mut dyn EvidenceSource| {
+                let mut inquiry = Inquiry::new(evidence, Some(source));
+                (slowlens_advisor::advise(&mut inquiry, &queries, &progress), inquiry.evidence)
+            };
+            match &adviser {
+                Self::Server(dsn, budget) => {
+                    let (mut server, evidence) = LiveServer::open(dsn, *budget)?;
+                    let advised = run(evidence, &mut server);
+                    server.close();
+                    Ok(advised)
+                }
+                Self::Dump(schema) => Ok(run(Evidence::of_dump(schema, &queries), &mut &**schema)),
             }
-        }
+        })
+        .await
     }
 }
 

@@ -1,77 +1,29 @@
-//! Reads table definitions, once for each table.
-
-use std::collections::HashMap;
-use std::sync::Arc;
+//! Reads table definitions.
 
 use slowlens_advisor::{
-    Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Table, qualified,
-    quote,
+    Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Relation, Table,
+    qualified, quote,
 };
 
 use crate::failure::Failure;
 use crate::session::{Record, Session, literal};
 
-#[derive(Default)]
-pub(crate) struct Catalog {
-    relations: HashMap<(String, String), Relation>,
-    functions: HashMap<String, Vec<String>>,
-    /// Whether probes will need the ends of each key, which takes reading two rows.
-    wants_key_ranges: bool,
+/// The stored functions that the account can see, and so might call, in lower case.
+pub(crate) async fn functions(
+    session: &mut Session<'_>,
+    database: &str,
+) -> Result<Vec<String>, Failure> {
+    let sql = format!(
+        "SELECT routine_name AS name FROM information_schema.routines \
+         WHERE routine_schema = {} AND routine_type = 'FUNCTION'",
+        literal(database)
+    );
+    let rows = session.ask(sql).await?;
+    Ok(rows.records().filter_map(|record| record.text("name")).map(str::to_lowercase).collect())
 }
 
-/// What a name stands for.
-#[derive(Clone)]
-pub(crate) enum Relation {
-    Table(Arc<Table>),
-    /// The definition is empty if the account may not see it.
-    View(String),
-    /// A sequence, or a view that is part of the server.
-    Other,
-    /// It does not exist, or the account has no privilege on it.
-    Unseen,
-}
-
-impl Catalog {
-    pub fn new(wants_key_ranges: bool) -> Self {
-        Self { wants_key_ranges, ..Self::default() }
-    }
-
-    pub async fn relation(
-        &mut self,
-        session: &mut Session<'_>,
-        database: &str,
-        name: &str,
-    ) -> Result<Relation, Failure> {
-        let key = (database.to_owned(), name.to_owned());
-        if let Some(known) = self.relations.get(&key) {
-            return Ok(known.clone());
-        }
-        let relation = read_relation(session, database, name, self.wants_key_ranges).await?;
-        self.relations.insert(key, relation.clone());
-        Ok(relation)
-    }
-
-    /// The stored functions that the account can see, and so might call, in lower case.
-    pub async fn functions(
-        &mut self,
-        session: &mut Session<'_>,
-        database: &str,
-    ) -> Result<&[String], Failure> {
-        if !self.functions.contains_key(database) {
-            let sql = format!(
-                "SELECT routine_name AS name FROM information_schema.routines \
-                 WHERE routine_schema = {} AND routine_type = 'FUNCTION'",
-                literal(database)
-            );
-            let rows = session.ask(sql).await?;
-            let names = rows.records().filter_map(|record| record.text("name"));
-            self.functions.insert(database.to_owned(), names.map(str::to_lowercase).collect());
-        }
-        Ok(&self.functions[database])
-    }
-}
-
-async fn read_relation(
+/// Probes need the ends of a table's key, which takes reading two rows.
+pub(crate) async fn relation(
     session: &mut Session<'_>,
     database: &str,
     name: &str,
@@ -101,12 +53,9 @@ async fn read_relation(
         engine: engine(record),
         rows: record.number("table_rows"),
         columns: read_columns(session, &this).await?,
-        indexes: Vec::new(),
-        foreign_keys: Vec::new(),
-        is_versioned: record.text("table_type") == Some("SYSTEM VERSIONED"),
-        key_range: None,
         row_bytes: record.number("avg_row_length").filter(|&bytes| bytes > 0),
-        activity: None,
+        is_versioned: record.text("table_type") == Some("SYSTEM VERSIONED"),
+        ..Table::default()
     };
     table.indexes = read_indexes(session, &table).await?;
     table.foreign_keys = read_foreign_keys(session, &table, &this).await?;
@@ -114,7 +63,7 @@ async fn read_relation(
         table.key_range = read_key_range(session, &table).await?;
     }
     table.activity = read_activity(session, &table, record.number("age_seconds")).await;
-    Ok(Relation::Table(Arc::new(table)))
+    Ok(Relation::Table(Box::new(table)))
 }
 
 fn engine(record: Record) -> Engine {
@@ -170,21 +119,24 @@ async fn read_indexes(session: &mut Session<'_>, table: &Table) -> Result<Vec<In
     // The parts of an index come together, in order.
     for record in rows.records() {
         let name = record.text("Key_name").unwrap_or_default();
+        let usable = record.text("Index_type") == Some("BTREE")
+            && record.text("Visible") != Some("NO")
+            && record.text("Ignored") != Some("YES")
+            && record.text("Comment") != Some("disabled");
+        // MySQL escapes the quotes of a string in an expression once too often.
+        let expression = record.text("Expression").map(|sql| sql.replace("\\'", "'"));
         if indexes.last().is_none_or(|index| index.name != name) {
             indexes.push(Index {
                 name: name.to_owned(),
                 unique: record.text("Non_unique") == Some("0"),
                 parts: Some(Vec::new()),
+                expression: if usable { expression } else { None },
                 hashed: record.text("Index_type") == Some("HASH"),
                 comment: record.text("Index_comment").unwrap_or_default().to_owned(),
             });
         }
-        let usable = record.text("Index_type") == Some("BTREE")
-            && record.text("Visible") != Some("NO")
-            && record.text("Ignored") != Some("YES")
-            && record.text("Comment") != Some("disabled");
         let column = record.text("Column_name").and_then(|name| table.column(name));
-        let part = column.filter(|_| usable).map(|column| KeyPart {
+        let part = if usable { column } else { None }.map(|column| KeyPart {
             column,
             prefix: record.number("Sub_part"),
             descending: record.text("Collation") == Some("D"),

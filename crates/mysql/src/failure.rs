@@ -1,24 +1,12 @@
-//! What can cost one class its plan or its index.
-
-use slowlens_advisor::Refusal;
+//! Why one statement failed.
 
 use crate::Error;
 use crate::error::server_error;
 use crate::session::{LOCK_SECONDS, STATEMENT_SECONDS};
 
-/// Each message continues "Not explained, because".
+/// Each message continues a "because".
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-    #[error("the view {view} was refused: {refusal}")]
-    View { view: String, refusal: Refusal },
-    #[error("the view {0} cannot be checked without its definition; {1}")]
-    HiddenView(String, String),
-    #[error("{0}() may be the stored function of that name")]
-    StoredFunction(String),
-    #[error("SELECT was denied on {0}; {1}")]
-    Denied(String, String),
     #[error("the server took more than {STATEMENT_SECONDS} seconds, and was told to stop")]
     Slow,
     #[error("a table stayed locked for more than {LOCK_SECONDS} second")]

@@ -7,12 +7,11 @@ mod catalog;
 mod checkup;
 mod dsn;
 mod error;
-mod examine;
 mod failure;
+mod live;
 mod output_table;
 mod performance_schema;
 mod plans;
-mod rewrites;
 mod session;
 mod slow_log_table;
 

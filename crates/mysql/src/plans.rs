@@ -1,9 +1,9 @@
 //! Plans as the server gives them, under the same guards as advice.
 
-use slowlens_advisor::QuerySample;
+use slowlens_advisor::{Inquiry, QuerySample};
 
-use crate::examine::Examiner;
-use crate::session::{Cells, Session};
+use crate::live::{LiveServer, blocking};
+use crate::session::Cells;
 use crate::{Dsn, Error, ProbeBudget};
 
 pub type PlanRows = Vec<Cells>;
@@ -13,14 +13,19 @@ pub async fn plans(
     dsn: &Dsn,
     samples: &[QuerySample],
 ) -> Result<Vec<Result<PlanRows, String>>, Error> {
-    let mut examiner = Examiner::new(Session::open(dsn).await?, ProbeBudget::NONE);
-    let mut plans = Vec::new();
-    for sample in samples {
-        let plan = examiner.plan(sample, &mut Vec::new()).await;
-        plans.push(
-            plan.map(|(_, rows, _)| rows.cells().collect()).map_err(|cause| cause.to_string()),
-        );
-    }
-    examiner.session.close().await;
-    Ok(plans)
+    let (dsn, samples) = (dsn.clone(), samples.to_vec());
+    blocking(move || {
+        let (mut server, evidence) = LiveServer::open(&dsn, ProbeBudget::NONE)?;
+        let mut inquiry = Inquiry::new(evidence, Some(&mut server));
+        let cleared: Vec<_> = samples.iter().map(|sample| inquiry.explainable(sample)).collect();
+        let plans = cleared.into_iter().map(|cleared| {
+            let (statement, database) = cleared?;
+            let plan = server.plan(database.as_deref(), &statement);
+            Ok(plan.map_err(|cause| cause.to_string())?.cells().collect())
+        });
+        let plans = plans.collect();
+        server.close();
+        Ok(plans)
+    })
+    .await
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use slowlens_advisor::{Explainable, Product, Row, Server, SqlMode, quote};
+use slowlens_advisor::{Explainable, Product, Server, SqlMode, TextRow, quote};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, Column, ConnectOptions, Connection, Executor, Row as _};
 use tokio::time::timeout;
@@ -35,7 +35,7 @@ pub struct Session<'a> {
 #[derive(Default)]
 pub struct Rows {
     names: Vec<String>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<TextRow>,
 }
 
 /// A row with the names of its columns.
@@ -45,7 +45,7 @@ pub type Cells = Vec<(String, Option<String>)>;
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
     names: &'a [String],
-    row: &'a Row,
+    row: &'a TextRow,
 }
 
 impl<'a> Session<'a> {
@@ -84,8 +84,8 @@ impl<'a> Session<'a> {
         self.read_only(format!("EXPLAIN FORMAT=TRADITIONAL {}", statement.sql())).await
     }
 
-    pub async fn probe(&mut self, probe: &slowlens_advisor::Probe) -> Result<Rows, Failure> {
-        self.read_only(probe.statement().sql().to_owned()).await
+    pub async fn probe(&mut self, probe: &Explainable) -> Result<Rows, Failure> {
+        self.read_only(probe.sql().to_owned()).await
     }
 
     /// The rows that this connection has read, or 0 if the server does not say.
@@ -190,7 +190,7 @@ async fn connect(dsn: &Dsn) -> Result<(MySqlConnection, Server, SqlMode), Error>
         let access = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY";
         fetch(&mut connection, access.into()).await?;
         if server.product == Product::MySql {
-            // Row counts are otherwise cached for a day. MySQL 5.7 has neither cache nor setting.
+            // TextRow counts are otherwise cached for a day. MySQL 5.7 has neither cache nor setting.
             let fresh = "/*!80003 SET SESSION information_schema_stats_expiry = 0 */";
             fetch(&mut connection, fresh.into()).await?;
         }

@@ -29,6 +29,7 @@ struct AdvicePage<'a> {
     /// Like `50 classes`.
     classes: String,
     advice: Option<&'a Advice>,
+    not_analysed: Vec<String>,
     /// Each with the classes that it serves, and their share of the load.
     indexes: Vec<(&'a IndexAdvice, Vec<&'a Class>, Share)>,
     rewrites: Vec<(&'a Class, &'a Rewrite)>,
@@ -61,10 +62,12 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
             && indexes.iter().all(|(index, ..)| !serves(index, class))
     });
     let migration = advice
-        .filter(|advice| !advice.indexes.is_empty() || !advice.drops.is_empty())
-        .and_then(|advice| {
+        .filter(|advice| {
+            !advice.indexes.is_empty() || !advice.drops.is_empty() || !advice.needs().is_empty()
+        })
+        .and_then(|_| {
             let mut text = Vec::new();
-            write_migration(&mut text, advice)
+            write_migration(&mut text, report)
                 .ok()
                 .map(|()| Code::as_written(&String::from_utf8_lossy(&text)))
         });
@@ -77,6 +80,7 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
         report,
         classes: units::counted(report.classes.len() as u64, "class", "classes"),
         advice,
+        not_analysed: report.not_analysed(),
         rewrites: advised()
             .flat_map(|(class, query)| query.rewrites.iter().map(move |rewrite| (class, rewrite)))
             .collect(),

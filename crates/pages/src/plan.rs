@@ -1,6 +1,6 @@
 //! A plan as a tree: each step of a join hangs from the one whose rows it is run for.
 
-use slowlens_advisor::{PlanStep, QueryAdvice};
+use slowlens_advisor::{ExplainRow, QueryAdvice};
 use slowlens_report::units;
 
 /// A node of the tree, which is listed depth first.
@@ -46,7 +46,7 @@ pub(crate) fn tree(query: &QueryAdvice) -> Vec<Node> {
 
 /// Adds the steps of the block that starts at `first` to `order`, each with its depth.
 fn place_block(
-    plan: &[PlanStep],
+    plan: &[ExplainRow],
     first: usize,
     depth: usize,
     is_placed: &mut [bool],
@@ -70,7 +70,7 @@ fn place_block(
     }
 }
 
-fn title(step: &PlanStep) -> String {
+fn title(step: &ExplainRow) -> String {
     let Some(table) = &step.table else { return "No table is read".to_owned() };
     match (step.access.as_deref(), &step.key) {
         (Some("ALL"), _) => format!("Full scan of {table}"),
@@ -82,7 +82,7 @@ fn title(step: &PlanStep) -> String {
     }
 }
 
-fn facts(step: &PlanStep, is_joined: bool) -> Vec<String> {
+fn facts(step: &ExplainRow, is_joined: bool) -> Vec<String> {
     let each = if is_joined { " for each row above" } else { "" };
     let block = step
         .select_type
@@ -100,7 +100,7 @@ fn facts(step: &PlanStep, is_joined: bool) -> Vec<String> {
     facts.into_iter().flatten().collect()
 }
 
-fn cost(step: &PlanStep, is_joined: bool) -> String {
+fn cost(step: &ExplainRow, is_joined: bool) -> String {
     let says = |words| step.extra.as_deref().is_some_and(|extra| extra.contains(words));
     let repeats =
         is_joined || step.select_type.as_deref().is_some_and(|kind| kind.contains("DEPENDENT"));
@@ -134,11 +134,11 @@ mod tests {
 
     #[test]
     fn joins_derived_tables_and_subqueries_hang_from_their_parents() {
-        let step = |(select, kind, table): (u64, &str, &str)| PlanStep {
+        let step = |(select, kind, table): (u64, &str, &str)| ExplainRow {
             select: Some(select),
             select_type: Some(kind.into()),
             table: Some(table.into()),
-            ..PlanStep::default()
+            ..ExplainRow::default()
         };
         let plan = [
             (1, "PRIMARY", "<derived2>"),

@@ -4,7 +4,7 @@ mod new_scan;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use slowlens_advisor::{PlanStep, Query, QueryAdvice};
+use slowlens_advisor::{ExplainRow, Query, QueryAdvice};
 use slowlens_core::{
     Change, ClassId, Compared, Diff, Digest, GroupBy, Notice, RankedRow, ReviewState, Stats,
 };
@@ -74,8 +74,8 @@ pub struct ComparedClass {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ChangedPlan {
-    pub before: Vec<PlanStep>,
-    pub after: Vec<PlanStep>,
+    pub before: Vec<ExplainRow>,
+    pub after: Vec<ExplainRow>,
 }
 
 /// What `--fail-on` can name.
@@ -183,7 +183,7 @@ impl DiffReport {
                 continue;
             };
             class.new_full_scan = new_scan::from_plans(class, before.as_ref(), &after);
-            let route = |plan: &[PlanStep]| plan.iter().map(step_words).collect::<Vec<_>>();
+            let route = |plan: &[ExplainRow]| plan.iter().map(step_words).collect::<Vec<_>>();
             let before = before.map(|before| before.plan).unwrap_or_default();
             if !before.is_empty() && !after.plan.is_empty() && route(&before) != route(&after.plan)
             {
@@ -277,7 +277,7 @@ impl Gate {
 }
 
 /// How a step finds its rows, without the estimates, which drift from day to day.
-fn step_words(step: &PlanStep) -> String {
+fn step_words(step: &ExplainRow) -> String {
     let table = step.table.as_deref().unwrap_or("no table");
     match (step.access.as_deref(), &step.key) {
         (Some("ALL"), _) => format!("a full scan of {table}"),

@@ -19,9 +19,27 @@ pub fn rewrite_gain(rewrite: &Rewrite) -> String {
     sentence([rows(rewrite.rows_before, rewrite.rows_after)], rewrite.basis)
 }
 
+/// A sentence with a space after it, for a change that is given once for several databases.
+pub fn tenants(databases: &[String]) -> String {
+    const NAMED: usize = 5;
+    let more = match databases.len().saturating_sub(NAMED) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    match databases.len() {
+        0 | 1 => String::new(),
+        all => format!(
+            "The same goes for {all} databases, which the migration covers: {}{more}. ",
+            databases[..all.min(NAMED)].join(", ")
+        ),
+    }
+}
+
+/// Nothing where the gain lies in how the rows are read, and not in their number.
 fn rows(before: Option<u64>, after: Option<u64>) -> Option<String> {
+    let is_fewer = after? * 10 < before? * 9;
     let [before, after] = [before?, after?].map(|rows| units::count(rows as f64));
-    Some(format!("from {before} rows read per call to {after}"))
+    is_fewer.then(|| format!("from {before} rows read per call to {after}"))
 }
 
 fn sentence(parts: impl IntoIterator<Item = Option<String>>, basis: Basis) -> String {

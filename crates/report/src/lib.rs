@@ -16,10 +16,11 @@ mod scan;
 mod sources;
 pub mod text;
 mod todo;
+mod unanalysed;
 pub mod units;
 
 pub use diff::{ChangedPlan, ComparedClass, DiffReport, DiffSide, Gate, Rates};
-pub use gain::{index_gain, rewrite_gain};
+pub use gain::{index_gain, rewrite_gain, tenants};
 pub use json::write_json;
 pub use label::subject;
 pub use latency::{Bin, Latency, Percentiles};

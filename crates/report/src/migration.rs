@@ -9,8 +9,8 @@ use slowlens_advisor::{
     Advice, Alteration, IndexChange, Server, TableTrait, alter_table, quote_table,
 };
 
-use crate::index_gain;
 use crate::text::escape;
+use crate::{Report, index_gain};
 
 /// With these, a server that would have to block writes refuses the statement.
 const ONLINE: &str = ", ALGORITHM=INPLACE, LOCK=NONE";
@@ -21,12 +21,26 @@ const SETTINGS: [&str; 3] = [
     "SET SESSION lock_wait_timeout = 10;",
 ];
 
-pub fn write_migration(out: &mut impl Write, advice: &Advice) -> io::Result<()> {
+pub fn write_migration(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let Some(advice) = &report.advice else { return Ok(()) };
+    let gaps = report.not_analysed();
+    gaps.iter().try_for_each(|gap| comment(out, gap))?;
     comment(out, "Index advice from slowlens.")?;
     advice.notes.iter().try_for_each(|note| comment(out, note))?;
     let alterations = Alteration::all(advice);
     if alterations.is_empty() {
-        return comment(out, "There is nothing to change.");
+        let has_rewrites = advice.queries.iter().any(|query| !query.rewrites.is_empty());
+        return comment(
+            out,
+            match (advice.failure(), gaps.is_empty(), has_rewrites) {
+                (Some(_), ..) => "The run failed, so it is not known what to change.",
+                (_, _, true) => {
+                    "No index is to be changed. The advice has rewrites, which --format text shows."
+                }
+                (_, false, _) => "No index is to be changed for the classes that were analysed.",
+                _ => "No index is to be changed.",
+            },
+        );
     }
     let added = advice.indexes.iter().map(|index| &index.definition);
     if added.chain(advice.drops.iter().map(|drop| &drop.definition)).any(|it| it.parts.is_empty()) {
@@ -54,14 +68,14 @@ pub fn write_migration(out: &mut impl Write, advice: &Advice) -> io::Result<()> 
     }
     SETTINGS.iter().try_for_each(|setting| writeln!(out, "{setting}"))?;
     for alteration in &online {
-        explain(out, alteration)?;
+        explain(out, alteration, advice)?;
         offer_hiding(out, alteration, &advice.server)?;
         statements(alteration, &alteration.changes(), ONLINE)
             .try_for_each(|sql| writeln!(out, "{sql}"))?;
     }
     for alteration in &alterations {
         let Some(cause) = blocks_writes(alteration) else { continue };
-        explain(out, alteration)?;
+        explain(out, alteration, advice)?;
         comment(
             out,
             &format!(
@@ -96,11 +110,16 @@ fn blocks_writes(alteration: &Alteration) -> Option<&'static str> {
     alteration.has(TableTrait::LongUnique).then_some("the table has a long UNIQUE key (USING HASH)")
 }
 
-fn explain(out: &mut impl Write, alteration: &Alteration) -> io::Result<()> {
+fn explain(out: &mut impl Write, alteration: &Alteration, advice: &Advice) -> io::Result<()> {
     writeln!(out)?;
     for index in &alteration.indexes {
         let (classes, gain) = (index.classes.join(", "), index_gain(index));
-        comment(out, &format!("{}, for {classes}: {gain}. {}", index.name, index.reason))?;
+        let with = if advice.indexes.contains(index) {
+            ""
+        } else {
+            " once it is rewritten as the advice shows"
+        };
+        comment(out, &format!("{}, for {classes}{with}: {gain}. {}", index.name, index.reason))?;
     }
     for change in alteration.changes() {
         if let IndexChange::Keep(name) = change {

@@ -1,7 +1,7 @@
 //! Takes literals, comments, users and client addresses out of a report. It comes last, since
 //! advice needs the real values.
 
-use slowlens_advisor::{Advice, Finding, FindingKind};
+use slowlens_advisor::Advice;
 use slowlens_core::GroupBy;
 use slowlens_fingerprint::pt::QueryId;
 use slowlens_fingerprint::{batched, redact, redact_fingerprint};
@@ -79,55 +79,21 @@ fn fingerprint(fingerprint: &str, sample: Option<&SampleView>) -> String {
     )
 }
 
-/// Sentences cannot be lexed, so those that may quote the sample or a server's error are replaced whole.
+/// The advisor's own sentences quote no value. A server's may.
 fn redact_advice(advice: &mut Advice) {
+    advice.conceal();
     for query in &mut advice.queries {
         query.fingerprint = redact_fingerprint(
             &query.fingerprint,
             (!query.sample.truncated).then_some(&query.sample.sql),
         );
-        query.sample.sql = redact(&query.sample.sql);
-        query.findings.iter_mut().for_each(redact_finding);
-        for rewrite in &mut query.rewrites {
-            (rewrite.sql, rewrite.reason) =
-                (redact(&rewrite.sql), format!("This form reads fewer rows. {LEFT_OUT}"));
-        }
-        if !query.analysed {
-            query.note = Some(format!("Not analysed. {LEFT_OUT}"));
+        let conditions = query.findings.iter_mut().flat_map(|finding| &mut finding.sql);
+        let rewrites = query.rewrites.iter_mut().map(|rewrite| &mut rewrite.sql);
+        for sql in conditions.chain(rewrites).chain([&mut query.sample.sql]) {
+            *sql = redact(sql);
         }
     }
     for withdrawn in &mut advice.withdrawn {
         (withdrawn.sql, withdrawn.reason) = (redact(&withdrawn.sql), LEFT_OUT.to_owned());
     }
-}
-
-fn redact_finding(finding: &mut Finding) {
-    let (message, remedy) = match finding.kind {
-        FindingKind::NonSargable => (
-            "A condition wraps its column in an expression, so no index can find the rows.",
-            "Compare the column as it is stored.",
-        ),
-        FindingKind::ImplicitConversion => (
-            "A comparison converts its column to another type, so no index can find the rows.",
-            "Give both sides the same type.",
-        ),
-        FindingKind::LeadingWildcard => (
-            "A pattern starts with a wildcard, so no index can find the rows.",
-            "Use a FULLTEXT index, or match the start.",
-        ),
-        FindingKind::DeepOffset => {
-            return finding.message = "The offset reads and discards many rows.".to_owned();
-        }
-        FindingKind::FullScan
-        | FindingKind::FullIndexScan
-        | FindingKind::Filesort
-        | FindingKind::TemporaryTable
-        | FindingKind::JoinWithoutIndex
-        | FindingKind::DependentSubquery
-        | FindingKind::FoundRows
-        | FindingKind::RandomOrder
-        | FindingKind::NullableNotIn => return,
-    };
-    finding.message = message.to_owned();
-    finding.remedy = finding.remedy.take().map(|_| remedy.to_owned());
 }

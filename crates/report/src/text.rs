@@ -33,6 +33,7 @@ pub struct TextOptions<'a> {
 pub fn write(out: &mut impl Write, report: &Report, options: TextOptions<'_>) -> io::Result<()> {
     let mut page = Screen::new(options.columns, options.colour);
     heading(&mut page, report, options.title);
+    advice::write_not_analysed(&mut page, report);
     if report.summary.events > 0 {
         page.blank();
         ranking::write(&mut page, report);

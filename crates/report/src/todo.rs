@@ -83,7 +83,12 @@ impl Report {
         let calls = units::counted(class.count, "call", "calls");
         let (action, reason) = if let Some(rewrite) = query.and_then(|query| query.rewrites.first())
         {
-            (format!("Rewrite {label}."), format!("That takes it {}.", rewrite_gain(rewrite)))
+            let and = if rewrite.needs.is_empty() {
+                ""
+            } else {
+                ", and add the index that it then needs"
+            };
+            (format!("Rewrite {label}{and}."), format!("The gain: {}.", rewrite_gain(rewrite)))
         } else if let Some(pattern) = pattern {
             let verb = if matches!(pattern.evidence, PatternEvidence::NPlusOne { .. }) {
                 "Batch"
@@ -122,7 +127,7 @@ fn add_index(index: &IndexAdvice, classes: &[&Class]) -> Option<Todo> {
         action: format!("Add an index on {} ({}).", index.table, index.columns.join(", ")),
         reason: match index.rows_after {
             Some(_) => format!(
-                "It takes {label}{more} {}.",
+                "For {label}{more}: {}.",
                 index_gain(&IndexAdvice { size_bytes: None, ..index.clone() })
             ),
             None => format!("It should serve {label}{more}; no rows were counted."),

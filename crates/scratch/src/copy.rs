@@ -1,6 +1,6 @@
 //! Moves rows in short batches. Each is one statement on the source, so no snapshot stays open.
 
-use slowlens_advisor::{Row, SamplingPlan, SourceTable, TrialScope, quote};
+use slowlens_advisor::{SamplingPlan, SourceTable, TextRow, TrialScope, quote};
 use slowlens_fingerprint::Escapes;
 use slowlens_mysql::{Failure, Session};
 
@@ -129,7 +129,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
             self.insert(&rows).await?;
             copied += rows.len() as u64;
             let Some(last) = rows.get(batch as usize - 1) else { break };
-            let key: Row = self.table.key.iter().map(|&at| last.get(at).cloned()?).collect();
+            let key: TextRow = self.table.key.iter().map(|&at| last.get(at).cloned()?).collect();
             after = self.after(&key)?;
         }
         Ok(copied)
@@ -154,7 +154,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
         Ok(condition)
     }
 
-    async fn insert(&mut self, rows: &[Row]) -> Result<(), Failure> {
+    async fn insert(&mut self, rows: &[TextRow]) -> Result<(), Failure> {
         let names: Vec<_> = self.table.columns.iter().map(|column| quote(&column.name)).collect();
         let Some(first) = names.first() else { return Ok(()) };
         let (mut values, mut total_bytes) = (String::new(), 0);

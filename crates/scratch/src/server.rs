@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use slowlens_advisor::{Product, Row, Server, SourceTable, quote, quote_table};
+use slowlens_advisor::{Product, Server, SourceTable, TextRow, quote, quote_table};
 use slowlens_mysql::{Dsn, Error, Failure};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, Row as _};
@@ -121,14 +121,14 @@ impl<'a> ScratchServer<'a> {
         self.ask(&format!("SET SESSION {limit}")).await.map(drop)
     }
 
-    pub async fn ask(&mut self, sql: &str) -> Result<Vec<Row>, Failure> {
+    pub async fn ask(&mut self, sql: &str) -> Result<Vec<TextRow>, Failure> {
         let mut rows = Vec::new();
         self.stream(sql, |row| rows.push((0..row.len()).map(|at| text(row, at)).collect())).await?;
         Ok(rows)
     }
 
     /// `None` if the server refuses the statement.
-    pub async fn attempt(&mut self, sql: &str) -> Result<Option<Vec<Row>>, Failure> {
+    pub async fn attempt(&mut self, sql: &str) -> Result<Option<Vec<TextRow>>, Failure> {
         match self.ask(sql).await {
             Err(Failure::Server { .. }) => Ok(None),
             rows => rows.map(Some),

@@ -67,7 +67,7 @@ impl Advising {
             let mut state = lock(&advising.state);
             match answer {
                 Ok(mut advice) => {
-                    advising.adviser.conceal(&mut advice);
+                    advice.conceal();
                     state.advice.truncate(CAPACITY - 1);
                     state.advice.push_front((Arc::new(advice), Instant::now() + ADVICE_LIFETIME));
                 }

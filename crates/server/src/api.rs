@@ -90,13 +90,13 @@ pub(crate) async fn advice(site: SiteState, Asked(mut parameters): Asked) -> Api
     let format = format(&mut parameters, &[Format::Json, Format::Sql])?;
     let selection = advise::selection(&site.selection(&parameters)?);
     let (frame, report) = site.report(site.bare_frame(), &selection, Some(ADVICE_WAIT)).await?;
-    match (report.advice, frame.advice) {
+    match (&report.advice, frame.advice) {
         (_, AdviceStatus::Pending) => Err(HttpError::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "the database server has not answered yet",
         )
         .hint("try again in a moment")),
-        (Some(advice), _) => reply(format, |out| export::advice(out, format, &advice)),
+        (Some(_), _) => reply(format, |out| export::advice(out, format, &report)),
         (None, AdviceStatus::Failed(cause)) => Err(HttpError::new(StatusCode::BAD_GATEWAY, cause)),
         (None, _) if report.classes.is_empty() => {
             Err(HttpError::new(StatusCode::NOT_FOUND, "no query passes the filters"))

@@ -3,17 +3,10 @@
 mod column;
 mod definition;
 
-use std::sync::Arc;
-
 use slowlens_fingerprint::{Lexer, Token, TokenKind};
 
 use self::definition::Cursor;
-use crate::{
-    Advice, Explained, Query, Server, SqlMode, Table, TableName, Workload, unchecked_rewrites, vet,
-};
-
-/// A dump that does not name its server is taken to be for one that has descending keys.
-const DEFAULT_VERSION: &str = "8.0";
+use super::{Server, Table};
 
 /// What `mysqldump --no-data` prints. Rows, views and routines in it are passed over.
 #[derive(Clone, Debug)]
@@ -46,56 +39,20 @@ impl Schema {
         if schema.tables.is_empty() { Err(NoTables) } else { Ok(schema) }
     }
 
-    pub fn advise(&self, queries: &[Query]) -> Advice {
-        let mut workload = Workload::new(
-            self.server.clone().unwrap_or_else(|| Server::from_version(DEFAULT_VERSION)),
-        );
-        // MySQL's log names a database only when it changes, so an excerpt may name it late.
-        let usual = queries.iter().find_map(|query| query.sample.database.as_deref());
-        for query in queries {
-            match self.explain(query, query.sample.database.as_deref().or(usual)) {
-                Ok(explained) => workload.add(query, Some(explained), Vec::new()),
-                Err(cause) => {
-                    workload.add(query, None, vec![format!("Not analysed, because {cause}.")])
-                }
-            }
-        }
-        let mut advice = workload.advise();
-        advice.notes.push("This is estimated from the log and the dump alone. With --dsn, the plans are read and the logged values counted.".into());
-        if self.server.is_none() && advice.indexes.iter().any(|index| index.ddl.contains(" DESC")) {
-            advice.notes.push("The dump does not name its server. DESC in an index needs MySQL 8.0 or MariaDB 10.8.".into());
-        }
-        advice
-    }
-
-    fn explain(&self, query: &Query, database: Option<&str>) -> Result<Explained, String> {
-        let statement =
-            vet(&query.sample, SqlMode::default()).map_err(|refusal| refusal.to_string())?;
-        let names = statement.tables();
-        let tables: Vec<_> = names
-            .iter()
-            .filter_map(|name| Some((name.clone(), Arc::new(self.table(name, database)?))))
-            .collect();
-        if let Some(name) = names.first().filter(|_| tables.is_empty()) {
-            return Err(format!("the dump has no table {}", name.table));
-        }
-        let mut explained = Explained::new(statement, Vec::new(), tables);
-        explained.guess(query);
-        explained.rewrites = unchecked_rewrites(query, &explained);
-        Ok(explained)
+    /// `None` if the dump does not name it.
+    pub(crate) fn server(&self) -> Option<&Server> {
+        self.server.as_ref()
     }
 
     /// A dump of one database also stands for others with its tables, such as staging's for production's.
-    fn table(&self, name: &TableName, current: Option<&str>) -> Option<Table> {
-        let database = name.database.as_deref().or(current);
+    pub(crate) fn table(&self, database: Option<&str>, name: &str) -> Option<Table> {
         let is_one_database =
             self.tables.iter().all(|table| table.database == self.tables[0].database);
-        let named =
-            || self.tables.iter().filter(|table| table.name.eq_ignore_ascii_case(&name.table));
+        let named = || self.tables.iter().filter(|table| table.name.eq_ignore_ascii_case(name));
         let candidates = named().filter(|table| {
             is_one_database || database.is_none_or(|database| table.database == database)
         });
-        let table = candidates.max_by_key(|table| table.name == name.table)?;
+        let table = candidates.max_by_key(|table| table.name == name)?;
         Some(Table { database: database.unwrap_or(&table.database).to_owned(), ..table.clone() })
     }
 

@@ -1,37 +1,35 @@
 //! What it costs to read one table, through the indexes that exist and those that might. The unit
 //! is a row of a scan.
 
-use crate::cost::fit::{Fit, open_order};
-use crate::evidence::probe::Counts;
-use crate::indexes::candidates::Key;
-use crate::query::{Access, Conditions, Test};
-use crate::{KeyPart, PlanStep, Table};
+use crate::catalog::{Index, KeyPart, Table};
+use crate::evidence::{Counts, ExplainRow};
+use crate::query::{Conditions, Fit, SeekKind, TableRead, open_order};
 
 /// An index entry and the lookup of its row. With [`CLEAR_FACTOR`], this makes an index pay
 /// when it keeps less than a fifth of a table.
-const LOOKUP: f64 = 2.5;
+pub(crate) const LOOKUP: f64 = 2.5;
 /// A row that passes through a sort or a temporary table.
 pub(crate) const SORT: f64 = 1.0;
 /// The dive from one group to the next.
 const JUMP: f64 = 5.0;
 /// An index costs space and slows writes, so it must divide a cost by this much...
-const CLEAR_FACTOR: f64 = 2.0;
+pub(crate) const CLEAR_FACTOR: f64 = 2.0;
 /// ...and save this much on each call.
 pub(crate) const CLEAR_SAVING: f64 = 200.0;
 
-/// An access with the evidence that its costs come from.
+/// A table read with the evidence that its costs come from.
 #[derive(Clone, Copy)]
-pub(crate) struct Demand<'a> {
+pub(crate) struct CountedRead<'a> {
     pub table: &'a Table,
-    pub access: &'a Access,
+    pub read: &'a TableRead,
     pub counts: &'a Counts,
     /// How the server reads the table today.
-    pub step: Option<&'a PlanStep>,
+    pub row: Option<&'a ExplainRow>,
     /// The rows that the log shows it to read, if the query reads no other table.
     pub logged: Option<f64>,
 }
 
-/// One way to read all the rows of an access, once.
+/// One way to read all the rows of a table, once.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Path {
     pub cost: f64,
@@ -44,28 +42,83 @@ pub(crate) struct Path {
     /// The rows that are known to be read before LIMIT can end it.
     pub walk: f64,
     /// None for a scan of the table, several for the union that serves an OR.
-    pub keys: Vec<Key>,
+    pub keys: Vec<Vec<KeyPart>>,
+    /// The position of the functional index that it goes through, in place of a key.
+    pub functional: Option<usize>,
 }
 
 pub(crate) fn clearly_cheaper(cost: f64, than: f64) -> bool {
     cost * CLEAR_FACTOR <= than && than - cost >= CLEAR_SAVING
 }
 
-impl<'a> Demand<'a> {
+impl<'a> CountedRead<'a> {
     /// The scan, then the paths over the table's indexes, then those over the `added` ones. Among
     /// equals the earlier is to win, so that a new index is never credited with an old one's work.
     pub fn paths(&self, added: &[&[KeyPart]], among: Conditions) -> Vec<Path> {
-        let existing = self.table.usable_indexes().map(|(_, key)| key);
-        let keys: Vec<&[KeyPart]> = existing.chain(added.iter().copied()).collect();
-        let single = std::iter::once(&[][..]).chain(keys.iter().copied());
-        single.map(|key| self.through(key, among)).chain(self.union(&keys, among)).collect()
+        let existing = self.table.usable_indexes().filter(|(index, _)| self.read.may_use(index));
+        let keys: Vec<_> = existing.map(|(_, key)| key).chain(added.iter().copied()).collect();
+        let single = keys.iter().map(|key| self.through(key, among));
+        let functional = among.positions().filter_map(|at| self.functional(at, among));
+        let mut paths = vec![self.scan(among)];
+        paths.extend(single.chain(self.union(&keys, among)).chain(functional));
+        paths
+    }
+
+    /// The path that the server's plan shows, if it is one that we know.
+    pub fn explained(&self, among: Conditions) -> Option<Path> {
+        let row = self.row?;
+        let Some((_, key)) = self.planned_index() else {
+            let mut paths = self.paths(&[], among).into_iter();
+            return match &row.key {
+                None => Some(self.through(&[], Conditions::default())),
+                Some(_) => paths.find(|path| path.keys.len() > 1 || path.functional.is_some()),
+            };
+        };
+        let mut path = self.through(key, among);
+        if row.scans() && !row.says("group-by") {
+            let whole = self.through(key, Conditions::default());
+            path = Path { ordered: path.ordered, walk: self.logged.unwrap_or(0.0), ..whole };
+        }
+        Some(path)
+    }
+
+    /// A scan comes in the order of the clustered key, unless a hint rules that out.
+    fn scan(&self, among: Conditions) -> Path {
+        let primary = self.table.indexes.iter().find(|index| index.name == "PRIMARY");
+        if primary.is_none_or(|primary| self.read.may_use(primary)) {
+            return self.through(&[], among);
+        }
+        Path { ordered: self.wants_no_order(among), ..self.through(&[], Conditions::default()) }
+    }
+
+    fn functional(&self, condition: usize, among: Conditions) -> Option<Path> {
+        let functional = Some(self.read.conditions[condition].functional_index?);
+        let rows = self.matching(Conditions::default().with(condition));
+        let ordered = self.wants_no_order(among);
+        Some(Path { cost: rows * LOOKUP, rows, ordered, functional, ..Path::default() })
+    }
+
+    fn wants_no_order(&self, among: Conditions) -> bool {
+        open_order(self.read, among).is_some_and(|order| order.is_empty())
+    }
+
+    /// One tenant may have the index that others lack.
+    pub fn is_new(&self, key: &[KeyPart]) -> bool {
+        !self.table.usable_indexes().any(|(_, existing)| existing == key)
+    }
+
+    /// The existing index that a path goes through first.
+    pub fn index_of(&self, path: &Path) -> Option<&'a Index> {
+        let mut indexes = self.table.usable_indexes().filter(|(index, _)| self.read.may_use(index));
+        let plain = indexes.find(|(_, key)| path.keys.first().is_some_and(|used| used == key));
+        plain.map(|(index, _)| index).or(path.functional.map(|at| &self.table.indexes[at]))
     }
 
     /// The path through one key. The empty key is the table itself.
     fn through(&self, key: &[KeyPart], among: Conditions) -> Path {
         let fit = self.fit(key, among);
         let (mut rows, mut weight) = (self.entries(key, fit), self.weight(key, fit));
-        let groups = self.counts.groups(self.access.filter);
+        let groups = self.counts.groups(self.read.filter);
         if let Some(groups) = groups.filter(|groups| fit.skips && groups * JUMP < rows) {
             (rows, weight) = (groups, JUMP);
         }
@@ -75,8 +128,9 @@ impl<'a> Demand<'a> {
             rows,
             ordered: fit.ordered,
             overshoot: self.overshoot(fit),
-            linked: fit.sought.without(self.access.links) != fit.sought,
+            linked: fit.sought.without(self.read.links) != fit.sought,
             walk: self.logged_walk(fit).min(rows),
+            functional: None,
             keys: match key {
                 _ if is_table => Vec::new(),
                 [] => vec![self.table.clustered_key().to_vec()],
@@ -87,9 +141,8 @@ impl<'a> Demand<'a> {
 
     /// One index for each branch of an OR, with the results merged.
     fn union(&self, keys: &[&[KeyPart]], among: Conditions) -> Option<Path> {
-        let ordered = open_order(self.access, among).is_some_and(|order| order.is_empty());
-        let mut path = Path { ordered, ..Path::default() };
-        for &branch in &self.access.branches {
+        let mut path = Path { ordered: self.wants_no_order(among), ..Path::default() };
+        for &branch in &self.read.branches {
             let fits = keys.iter().map(|&key| (key, self.fit(key, branch)));
             let seeking = fits.filter(|(_, fit)| !fit.sought.is_empty());
             let (key, rows) = seeking
@@ -103,7 +156,7 @@ impl<'a> Demand<'a> {
     }
 
     pub fn fit(&self, key: &[KeyPart], among: Conditions) -> Fit {
-        Fit::of(key, self.access, among)
+        Fit::of(key, self.read, among)
     }
 
     /// The rows that meet the conditions, for one value of each link among them.
@@ -113,15 +166,15 @@ impl<'a> Demand<'a> {
 
     /// `share` is given each link with the share of the table that one of its own values keeps.
     pub fn matching_by(&self, among: Conditions, share: impl Fn(usize, f64) -> f64) -> f64 {
-        let own = among.without(self.access.links);
+        let own = among.without(self.read.links);
         let links = among.without(own).positions();
-        let links = links.filter_map(|at| Some((at, self.access.conditions[at].joins?)));
+        let links = links.filter_map(|at| Some((at, self.read.conditions[at].joins?)));
         let mut shares: Vec<f64> = links.map(|(at, c)| share(at, self.value_share(c))).collect();
         shares.sort_by(f64::total_cmp);
         // Join columns mostly imply each other, so each further one counts for half as much.
         let joined = shares.iter().rev().fold(1.0, |rest: f64, share| share * rest.sqrt());
         let rows = self.counts.matching(own) * joined;
-        if self.access.is_unique(among) { rows.min(1.0) } else { rows }
+        if self.read.is_unique(among) { rows.min(1.0) } else { rows }
     }
 
     /// The share of the table that holds one value of a join column.
@@ -133,9 +186,8 @@ impl<'a> Demand<'a> {
         let entries = self.matching(fit.sought);
         // The counts are of whole values, and an existing prefix may be too short to tell them
         // apart. It does no better than the plan that the server chose with it at hand.
-        let exists = || self.table.usable_indexes().any(|(_, existing)| existing == key);
-        match self.step.and_then(|step| step.rows) {
-            Some(planned) if fit.on_prefix && self.is_first(fit) && exists() => {
+        match self.row.and_then(|row| row.rows) {
+            Some(planned) if fit.on_prefix && self.is_first(fit) && !self.is_new(key) => {
                 entries.max(planned as f64)
             }
             _ => entries,
@@ -145,7 +197,7 @@ impl<'a> Demand<'a> {
     /// Estimates of a range stop growing at half the table, and dives reach that from about a quarter.
     /// The range then seems to add nothing to the equalities before it.
     fn overshoot(&self, fit: Fit) -> f64 {
-        let equal = self.access.seeks(fit.sought).filter(|(_, seek)| seek.test == Test::Equal);
+        let equal = self.read.seeks(fit.sought).filter(|(_, seek)| seek.kind == SeekKind::Equal);
         let equal: Conditions = equal.map(|(at, _)| at).collect();
         let entries = self.matching(fit.sought);
         let is_wide = entries * 4.0 >= self.counts.rows as f64;
@@ -157,7 +209,7 @@ impl<'a> Demand<'a> {
     }
 
     fn is_first(&self, fit: Fit) -> bool {
-        self.access.filter.includes(fit.sought)
+        self.read.filter.includes(fit.sought)
     }
 
     fn weight(&self, key: &[KeyPart], fit: Fit) -> f64 {
@@ -167,15 +219,14 @@ impl<'a> Demand<'a> {
     /// The rows that an early stop is known to take. Matches are often not spread evenly: the open
     /// jobs of a queue are its last. If today's plan walks like this one, the log has the figure.
     fn logged_walk(&self, fit: Fit) -> f64 {
-        let Some(logged) = self.logged.filter(|_| fit.sought != self.access.filter) else {
-            return 0.0;
-        };
-        let planned = self.fit(self.planned_key().unwrap_or_default(), self.access.filter);
-        if planned.ordered && planned.sought == fit.sought { logged } else { 0.0 }
+        let key = self.planned_index().map(|(_, key)| key);
+        let planned = self.fit(key.unwrap_or_default(), self.read.filter);
+        let is_alike = planned.ordered && planned.sought == fit.sought;
+        if is_alike && fit.sought != self.read.filter { self.logged.unwrap_or(0.0) } else { 0.0 }
     }
 
-    fn planned_key(&self) -> Option<&'a [KeyPart]> {
-        let name = self.step?.key.as_ref()?;
-        self.table.usable_indexes().find(|(index, _)| index.name == *name).map(|(_, key)| key)
+    pub fn planned_index(&self) -> Option<(&'a Index, &'a [KeyPart])> {
+        let name = self.row?.key.as_ref()?;
+        self.table.usable_indexes().find(|(index, _)| index.name == *name)
     }
 }

@@ -1,117 +1,131 @@
 //! Puts an obstacle into words, with the way around it.
 
-use crate::clauses::token::text;
-use crate::clauses::{Block, Field};
-use crate::output::words::rows;
-use crate::query::obstacle::{Cause, Obstacle};
-use crate::rewrite::{edit, is_spliced};
-use crate::{Explained, Finding, FindingKind, Query};
+use slowlens_fingerprint::redact;
+
+use super::{Finding, FindingKind};
+use crate::catalog::{Column, Server};
+use crate::cost::Hindrance;
+use crate::evidence::Examined;
+use crate::query::{ColumnRef, Obstacle};
+use crate::rewrite::seekable::{keeps_result, replacement};
+use crate::sql::span::text;
+use crate::words::rows;
 
 const MAX_QUOTED_CHARS: usize = 80;
 
 pub(super) fn finding(
-    obstacle: &Obstacle,
-    query: &Query,
-    explained: &Explained,
-    blocks: &[Block],
+    hindrance: &Hindrance,
+    examined: &Examined,
+    server: &Server,
+    is_reworded: bool,
 ) -> Finding {
-    let (column, condition) = (obstacle.field.label(), quoted(obstacle.condition()));
-    let (kind, cause) = match obstacle.cause {
-        Cause::Wrapped => {
-            (FindingKind::NonSargable, format!("{condition} wraps {column} in an expression"))
+    let own = ColumnRef { node: hindrance.node, column: Some(hindrance.predicate.column) };
+    let (column, operand) = (label(examined, own), operand(hindrance));
+    let (kind, cause) = match hindrance.obstacle {
+        Obstacle::Wrapped => {
+            (FindingKind::NonSargable, format!("{operand} wraps {column} in an expression"))
         }
-        Cause::Number => (
+        Obstacle::Row => {
+            (FindingKind::NonSargable, format!("{operand} compares {column} as part of a row"))
+        }
+        Obstacle::Number => (
             FindingKind::ImplicitConversion,
-            format!("{condition} compares the string column {column} with a number"),
+            format!("The string column {column} is compared with a number"),
         ),
-        Cause::Mismatch(other) => (
-            FindingKind::ImplicitConversion,
-            format!(
-                "The join converts {column} ({}) to match {} ({})",
-                type_of(&obstacle.field, &other),
-                other.label(),
-                type_of(&other, &obstacle.field)
-            ),
-        ),
-        Cause::LeadingWildcard => (
+        Obstacle::Mismatch(other) => {
+            let types =
+                examined.model.definition(other).map(|other| types(hindrance.column(), other));
+            let ([own, theirs], other) = (types.unwrap_or_default(), label(examined, other));
+            let cause = format!("The join converts {column} ({own}) to match {other} ({theirs})");
+            (FindingKind::ImplicitConversion, cause)
+        }
+        Obstacle::LeadingWildcard => (
             FindingKind::LeadingWildcard,
-            format!("{condition} matches {column} with a pattern that starts with a wildcard"),
+            format!("The pattern for {column} starts with a wildcard"),
         ),
     };
-    let effect = match obstacle.index {
+    let effect = match hindrance.index {
         Some(index) => format!("the index {} cannot find the rows", index.name),
-        None => "no index could find the rows".into(),
+        None => format!("no index on {} could find the rows", hindrance.column().name),
     };
-    let tested = obstacle.rows.map(|n| format!(": about {} are tested", rows(n)));
+    let tested = hindrance.rows.map(|n| format!(": about {} are tested", rows(n)));
     let message = format!("{cause}, so {effect}{}.", tested.unwrap_or_default());
-    Finding { kind, message, remedy: remedy(obstacle, query, explained, blocks) }
-}
 
-/// `None` where a rewrite is the remedy.
-fn remedy(
-    obstacle: &Obstacle,
-    query: &Query,
-    explained: &Explained,
-    blocks: &[Block],
-) -> Option<String> {
-    let name = &obstacle.field.column().name;
-    if let Some(edit) = edit(obstacle, explained) {
-        let note = edit.note.map(|note| format!(" {note}")).unwrap_or_default();
-        let write = format!("Write the condition as {}", edit.condition());
-        return match obstacle.index {
-            None => Some(format!("{write}, and add an index on {}.{note}", wanted_index(obstacle))),
-            Some(_) if !is_spliced(obstacle, query, blocks) => Some(format!(
-                "{write}. That can change which rows a LIMIT without ORDER BY takes, or the name \
-                 of a result column that has no alias.{note}"
-            )),
-            Some(_) if explained.rewrites.is_empty() => {
-                Some(format!("{write}, which gains where it keeps few of the rows.{note}"))
-            }
-            Some(_) => None,
+    let Some(replacement) = replacement(examined, hindrance) else {
+        return Finding {
+            kind,
+            message,
+            remedy: Some(remedy(hindrance, examined, server)),
+            sql: None,
         };
+    };
+    let is_safe = keeps_result(examined, hindrance);
+    if is_safe && is_reworded {
+        return Finding { kind, message, remedy: None, sql: None };
     }
-    Some(match obstacle.cause {
-        Cause::Wrapped => format!(
-            "Compare {name} as it is stored, or index {}: with a functional index from MySQL \
-             8.0.13 on, or else with an indexed generated column that the query names.",
-            quoted(text(obstacle.comparison.subject))
-        ),
-        Cause::Number => {
-            format!(
-                "Send the value as a string, or give {name} a numeric type if it holds numbers."
-            )
+    let catch = if is_safe {
+        "That gains only where it keeps few of the rows, and the logged values showed no clear gain."
+    } else {
+        "That can change which rows a LIMIT without ORDER BY takes, or the name of a result column \
+         that has no alias."
+    };
+    let caveat = replacement.caveat.map(|caveat| format!(" {caveat}")).unwrap_or_default();
+    let remedy = format!("Written as below, an index could serve the condition. {catch}{caveat}");
+    Finding {
+        kind,
+        message,
+        remedy: Some(remedy),
+        sql: replacement.whole.or(Some(replacement.sql)),
+    }
+}
+
+/// For an obstacle that no other wording removes.
+fn remedy(hindrance: &Hindrance, examined: &Examined, server: &Server) -> String {
+    let (name, operand) = (&hindrance.column().name, operand(hindrance));
+    match hindrance.obstacle {
+        Obstacle::Wrapped if server.has_functional_indexes() => {
+            format!("Compare {name} as it is stored, or build a functional index on {operand}.")
         }
-        Cause::Mismatch(other) => format!(
-            "Give both columns the same type and collation. Until then, convert {} in the join, \
-             so that {name} is compared as it is stored.",
-            other.label()
+        Obstacle::Wrapped => format!(
+            "Compare {name} as it is stored, or index a generated column of {operand} and name \
+             that column in the query."
         ),
-        Cause::LeadingWildcard => format!(
-            "To search for words, add a FULLTEXT index on {name} and use MATCH ... AGAINST, which \
-             finds whole words and their starts. To search for an ending, index a generated column \
-             of REVERSE({name}) and match its start."
+        Obstacle::Row => "Spell the comparison out, as in a < 1 OR (a = 1 AND b < 2).".into(),
+        Obstacle::Number => format!(
+            "If {name} holds numbers, give it a numeric type. Quoting the number is no cure: text \
+             compares in another way, so other rows would match."
         ),
-    })
+        Obstacle::Mismatch(other) => format!(
+            "Give both columns the same type and collation. Until then, converting {} in the join \
+             lets {name} be compared as it is stored, but can change which rows match.",
+            label(examined, other)
+        ),
+        Obstacle::LeadingWildcard => format!(
+            "To search for words, add a FULLTEXT index on {name} and use MATCH ... AGAINST. That \
+             changes the meaning: it finds whole words and their starts, not any part of the text. \
+             To search for an ending, index a generated column of REVERSE({name}) and match its start."
+        ),
+    }
 }
 
-/// Like `shop.orders (customer_id, placed_at)`.
-fn wanted_index(obstacle: &Obstacle) -> String {
-    let table = obstacle.field.table;
-    let key = table.primary_key();
-    let equalities = obstacle.equalities.iter().filter(|&&at| key.iter().all(|p| p.column != at));
-    let columns = equalities.take(3).chain([&obstacle.field.position]);
-    let names: Vec<_> = columns.map(|&at| &*table.columns[at].name).collect();
-    format!("{} ({})", table.label(), names.join(", "))
+/// Like `shop.clients.status`.
+pub(super) fn label(examined: &Examined, column: ColumnRef) -> String {
+    let table = examined.model.nodes[column.node].read.as_ref().map(|read| read.table.label());
+    let name = examined.model.definition(column).map(|column| &*column.name);
+    format!("{}.{}", table.unwrap_or_default(), name.unwrap_or_default())
 }
 
-/// What sets a column apart from the other.
-fn type_of<'a>(field: &Field<'a>, other: &Field) -> &'a str {
-    let collation = field.column().collation.as_deref();
-    collation.filter(|_| other.column().collation.is_some()).unwrap_or(&field.column().data_type)
+/// What sets two columns apart.
+fn types<'a>(own: &'a Column, other: &'a Column) -> [&'a str; 2] {
+    match (&own.collation, &other.collation) {
+        (Some(own), Some(other)) => [own, other],
+        _ => [&own.data_type, &other.data_type],
+    }
 }
 
-/// SQL on one line, and short enough for a sentence.
-fn quoted(sql: &str) -> String {
+/// On one line, without its values, and short enough for a sentence.
+fn operand(hindrance: &Hindrance) -> String {
+    let sql = redact(text(&hindrance.predicate.operand));
     let line = sql.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(MAX_QUOTED_CHARS) {
         Some((end, _)) => format!("{}...", &line[..end]),

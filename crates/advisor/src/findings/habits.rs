@@ -1,41 +1,39 @@
 //! Ways of asking that only a change to the application can cure.
 
-use crate::clauses::Block;
-use crate::clauses::token::{call, has, split};
-use crate::cost::reads::{self, reads};
-use crate::output::words::{count, rows};
-use crate::query::Limit;
-use crate::{Explained, Finding, FindingKind, Query, Table};
+use super::conditions::label;
+use super::{Finding, FindingKind};
+use crate::catalog::Table;
+use crate::cost::estimates;
+use crate::evidence::Examined;
+use crate::query::Select;
+use crate::sql::Limit;
+use crate::sql::span::{call, has, items};
+use crate::words::rows;
 
 const DEEP_OFFSET_ROWS: u64 = 1000;
 
-pub(super) fn findings<'a>(
-    query: &Query,
-    explained: &Explained,
-    blocks: &'a [Block<'a>],
-) -> Vec<Finding> {
-    let mut found = Vec::new();
+pub(super) fn findings(examined: &Examined) -> Vec<Finding> {
+    let (mut found, model) = (Vec::new(), &examined.model);
     let mut add = |kind, message, remedy: &str| {
-        found.push(Finding { kind, message, remedy: Some(remedy.to_owned()) });
+        found.push(Finding { kind, message, remedy: Some(remedy.to_owned()), sql: None });
     };
-    let planned = reads(&explained.plan, None).iter().map(|read| read.rows).reduce(f64::max);
-    let read = reads::examined(query).or(planned);
+    let planned = estimates::of(&examined.plan, None).iter().map(|read| read.rows).reduce(f64::max);
+    let read = examined.logged.known_rows().or(planned);
     if read.is_some_and(|rows| rows < Table::TINY_ROWS as f64) {
         return found;
     }
     let figure = read.map(|n| format!(": about {} are read", rows(n))).unwrap_or_default();
 
-    let limit = Limit::of(&explained.statement);
-    if let Some(limit) = limit.as_ref().filter(|limit| limit.offset >= DEEP_OFFSET_ROWS) {
-        let (skipped, sent) = (rows(limit.offset as f64), count(limit.rows as f64));
+    let limit = Limit::of(&examined.statement);
+    if limit.is_some_and(|limit| limit.offset >= DEEP_OFFSET_ROWS) {
         add(
             FindingKind::DeepOffset,
-            format!("The offset reads and discards up to {skipped} to return {sent}."),
+            format!("The offset reads and discards all the rows before the page{figure}."),
             "Page by key: end the ORDER BY with a unique column, keep the last row's values, and \
              ask for the rows after them in place of an offset. Every page then costs the same.",
         );
     }
-    if limit.is_some() && blocks.iter().any(|block| has(block.list, &["sql_calc_found_rows"])) {
+    if limit.is_some() && has(&examined.statement.tokens, &["sql_calc_found_rows"]) {
         add(
             FindingKind::FoundRows,
             format!("SQL_CALC_FOUND_ROWS keeps LIMIT from ending the query early{figure}."),
@@ -43,10 +41,10 @@ pub(super) fn findings<'a>(
              separate COUNT(*) and cache it.",
         );
     }
-    let is_random = |block: &Block| {
-        split(block.order, &[","]).first().is_some_and(|first| call(first, &["rand"]).is_some())
+    let is_random = |select: &Select| {
+        items(&select.clauses.order).first().is_some_and(|first| call(first, &["rand"]).is_some())
     };
-    if blocks.iter().any(is_random) {
+    if model.selects.values().any(is_random) {
         add(
             FindingKind::RandomOrder,
             format!(
@@ -56,22 +54,20 @@ pub(super) fn findings<'a>(
              store an indexed random number with each row.",
         );
     }
-    for pair in blocks.iter().flat_map(|block| block.filter.windows(4)) {
-        let [not, word, _, verb] = pair else { continue };
-        if !not.is("not") || !word.is("in") || !verb.is("select") {
-            continue;
-        }
-        let inner = blocks.iter().find(|block| std::ptr::eq(&block.whole[0], verb));
-        let field = inner.filter(|block| !has(block.filter, &["null"])).and_then(|block| {
-            block.field(block.list.get(usize::from(has(block.list, &["distinct"]))..)?)
-        });
-        if let Some(field) = field.filter(|field| field.column().nullable) {
+    for four in examined.statement.tokens.windows(4) {
+        let is_not_in = four[0].is("not") && four[1].is("in");
+        let inner = model
+            .selects
+            .get(&four[3].at)
+            .filter(|inner| is_not_in && !has(&inner.clauses.filter, &["null"]));
+        let column = inner.and_then(|inner| model.column(&inner.clauses.list));
+        if let Some(column) = column.filter(|&c| model.definition(c).is_some_and(|c| c.nullable)) {
             add(
                 FindingKind::NullableNotIn,
                 format!(
                     "NOT IN is tested against {}, where one NULL would reject every row, so the \
                      server has to look for those too{figure}.",
-                    field.label()
+                    label(examined, column)
                 ),
                 "Use NOT EXISTS if NULLs are to be ignored, or declare the column NOT NULL.",
             );

@@ -1,62 +1,64 @@
 //! Findings that a plan shows.
 
-use crate::cost::reads::{self, Read, is_large, says, scans, size, stops_early};
-use crate::output::words::{count, rows};
-use crate::{Explained, Finding, FindingKind, PlanStep, Query, Table};
+use super::{Finding, FindingKind};
+use crate::catalog::Table;
+use crate::cost::estimates::{self, Estimate, is_large, size, stops_early};
+use crate::evidence::{Examined, ExplainRow};
+use crate::words::{count, rows};
 
 /// Sorting, grouping or looking up fewer rows costs about as much as the round trip.
 const FEW_ROWS: f64 = 500.0;
 
-pub(super) fn findings(query: &Query, explained: &Explained) -> Vec<Finding> {
+/// `plan` is the server's, or the one that it is likely to have.
+pub(super) fn findings(examined: &Examined, plan: &[ExplainRow]) -> Vec<Finding> {
     let mut found = Vec::new();
-    let mut add = |kind, message| found.push(Finding { kind, message, remedy: None });
-    let plan = &explained.plan;
-    let reads = reads::reads(plan, reads::wanted(&explained.statement));
-    let matters = plan.iter().any(|step| is_large(step, explained))
-        && reads::examined(query).is_none_or(|rows| rows >= FEW_ROWS);
-    for &Read { step, loops, .. } in &reads {
-        let label = label(step, explained);
-        let is_read_whole = scans(step) && !stops_early(query, explained, step);
-        if is_read_whole && is_large(step, explained) {
-            let read = rows_read(query, explained, step);
-            match step.key.as_ref().filter(|_| step.access.as_deref() == Some("index")) {
-                Some(key) => add(
+    let mut add = |kind, message| found.push(Finding { kind, message, remedy: None, sql: None });
+    let reads = estimates::of(plan, estimates::wanted(examined));
+    let matters = plan.iter().any(|row| is_large(row, examined))
+        && examined.logged.known_rows().is_none_or(|rows| rows >= FEW_ROWS);
+    for &Estimate { row, loops, .. } in &reads {
+        let label = label(row, examined);
+        let is_read_whole = row.scans() && !stops_early(examined, plan, row);
+        if is_read_whole && is_large(row, examined) {
+            let read = rows_read(examined, plan, row);
+            match (&row.key, row.access.as_deref()) {
+                (Some(key), Some("index")) => add(
                     FindingKind::FullIndexScan,
                     format!("Full scan of the index {key} of {label}{read}."),
                 ),
-                None => add(FindingKind::FullScan, format!("Full scan of {label}{read}.")),
+                _ => add(FindingKind::FullScan, format!("Full scan of {label}{read}.")),
             }
-            if says(step, "join buffer") || says(step, "Range checked for each record") {
-                let each = step.rows.map(|n| format!(": about {} to match", rows(n as f64)));
+            if row.says("join buffer") || row.says("Range checked for each record") {
+                let each = row.rows.map(|n| format!(": about {} to match", rows(n as f64)));
                 let message =
                     format!("{label} is joined without an index{}.", each.unwrap_or_default());
                 add(FindingKind::JoinWithoutIndex, message);
             }
         }
 
-        let block: Vec<_> = reads.iter().filter(|read| read.step.select == step.select).collect();
-        let least = if is_read_whole { size(step, explained) as f64 } else { 0.0 };
+        let block: Vec<_> = reads.iter().filter(|read| read.row.select == row.select).collect();
+        let least = if is_read_whole { size(row, examined) as f64 } else { 0.0 };
         let input = block.iter().map(|read| read.rows).fold(least, f64::max);
         // DISTINCT keeps a temporary table of just the rows that LIMIT lets it find.
-        let ends_soon = scans(step) && !is_read_whole && says(step, "Using temporary");
+        let ends_soon = row.scans() && !is_read_whole && row.says("Using temporary");
         if !matters || input < FEW_ROWS || ends_soon {
             continue;
         }
         // The estimates of a join multiply, and can exceed by far what was read.
-        let logged = reads::examined(query).filter(|_| plan.len() > 1);
+        let logged = if plan.len() > 1 { examined.logged.known_rows() } else { None };
         let input = rows(logged.map_or(input, |logged| logged.min(input)));
-        if says(step, "Using temporary") {
+        if row.says("Using temporary") {
             let message = format!("A temporary table is built while reading about {input}.");
             add(FindingKind::TemporaryTable, message);
         }
-        if says(step, "Using filesort") {
+        if row.says("Using filesort") {
             let message =
                 format!("The result is sorted without an index, after reading about {input}.");
             add(FindingKind::Filesort, message);
         }
-        let leads = block.first().is_some_and(|first| std::ptr::eq(first.step, step));
-        if leads && step.select_type.as_deref() == Some("DEPENDENT SUBQUERY") {
-            let each = step.rows.map(|n| format!(", reading about {} each time", rows(n as f64)));
+        let leads = block.first().is_some_and(|first| std::ptr::eq(first.row, row));
+        if leads && row.select_type.as_deref() == Some("DEPENDENT SUBQUERY") {
+            let each = row.rows.map(|n| format!(", reading about {} each time", rows(n as f64)));
             let message = format!(
                 "A subquery on {label} runs again for each of about {} of the outer query{}.",
                 rows(loops),
@@ -68,19 +70,18 @@ pub(super) fn findings(query: &Query, explained: &Explained) -> Vec<Finding> {
     found
 }
 
-fn label(step: &PlanStep, explained: &Explained) -> String {
-    let shown = || step.table.clone().unwrap_or_else(|| "no table".into());
-    explained.table_of(step).map_or_else(shown, Table::label)
+fn label(row: &ExplainRow, examined: &Examined) -> String {
+    let shown = || row.table.clone().unwrap_or_else(|| "no table".into());
+    examined.table_of(row).map_or_else(shown, Table::label)
 }
 
-/// The log's figures are of the whole query, so they stand for a step only if it is the only one
+/// The log's figures are of the whole query, so they stand for one table only if there is no other
 /// and they agree with it: the table may have changed since, or be on another server.
-fn rows_read(query: &Query, explained: &Explained, step: &PlanStep) -> String {
-    let size = size(step, explained) as f64;
+fn rows_read(examined: &Examined, plan: &[ExplainRow], row: &ExplainRow) -> String {
+    let size = size(row, examined) as f64;
     let agrees = |examined: &f64| (size / 2.0..size * 2.0).contains(examined);
-    let logged =
-        query.rows_examined.filter(|examined| explained.plan.len() == 1 && agrees(examined));
-    let sent = query.rows_sent.filter(|_| !explained.statement.from_write);
+    let logged = examined.logged.examined.filter(|examined| plan.len() == 1 && agrees(examined));
+    let sent = if examined.statement.from_write { None } else { examined.logged.sent };
     match (logged, sent) {
         (Some(examined), Some(sent)) => {
             format!(": {} read to return {}", rows(examined), count(sent))

@@ -1,33 +1,20 @@
 //! The few keys worth costing for a workload.
 
-use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cost::fit::open_order;
-use crate::cost::path::Demand;
-use crate::cost::planner::Router;
-use crate::query::{Conditions, Test};
-use crate::{KeyPart, Server, Table};
+use crate::catalog::{KeyPart, Server, Table};
+use crate::cost::{CountedRead, MAX_PARTS, NewIndex, Planner};
+use crate::query::{Conditions, SeekKind, open_order};
 
-pub(crate) const MAX_PARTS: usize = 5;
 /// Beyond this many keys for a table, further ones are no longer varied to match the others.
 const MAX_VARIED: usize = 120;
 
-pub(crate) type Key = Vec<KeyPart>;
-
-/// An index that does not exist.
-#[derive(Clone, Debug)]
-pub(crate) struct NewKey<'a> {
-    pub table: &'a Table,
-    pub key: Key,
-}
-
 pub(crate) struct Candidates<'a> {
     /// Of keys with the same columns, the one that leads with the most selective comes first.
-    pub keys: Vec<NewKey<'a>>,
-    /// For each query, the keys of its best route. Those for the branches of an OR or for a chain
+    pub keys: Vec<NewIndex<'a>>,
+    /// For each query, the keys of its best plan. Those for the branches of an OR or for a chain
     /// of joins may help only together.
-    pub bundles: Vec<Vec<NewKey<'a>>>,
+    pub bundles: Vec<Vec<NewIndex<'a>>>,
 }
 
 /// A key whose leading equalities may still come in any order. Their order changes nothing for
@@ -39,39 +26,40 @@ struct Pattern {
 }
 
 impl<'a> Candidates<'a> {
-    pub fn of(routers: &[Router<'a>], server: &Server) -> Self {
-        let mut tables: BTreeMap<_, Vec<Demand>> = BTreeMap::new();
-        for demand in routers.iter().flat_map(Router::each_demand) {
-            if demand.access.barred.is_none() {
-                tables.entry(demand.table.identity()).or_default().push(*demand);
+    pub fn of(planners: &[Planner<'a>]) -> Self {
+        let mut tables: BTreeMap<_, Vec<CountedRead>> = BTreeMap::new();
+        for counted in planners.iter().flat_map(Planner::each_read) {
+            if counted.read.takes_new_indexes() {
+                tables.entry(counted.table.identity()).or_default().push(*counted);
             }
         }
-        let keys: Vec<_> = tables.values().flat_map(|demands| keys(demands, server)).collect();
-        let bundle = |router: &Router| {
-            let route = router.route(&keys.iter().collect::<Vec<_>>());
-            let used = keys.iter().filter(|key| router.through(&route, key).next().is_some());
-            used.cloned().collect()
+        let keys: Vec<_> =
+            tables.values().flat_map(|reads| keys(reads, planners[0].server)).collect();
+        let bundle = |planner: &Planner| {
+            let serving: Vec<_> = keys.iter().filter(|key| planner.may_use(key)).collect();
+            let plan = planner.plan(&serving);
+            serving.into_iter().filter(|key| planner.uses(&plan, key)).cloned().collect()
         };
-        let bundles = routers.iter().map(bundle).collect();
+        let bundles = planners.iter().map(bundle).collect();
         Self { keys, bundles }
     }
 }
 
-/// The keys for the demands on one table.
-fn keys<'a>(demands: &[Demand<'a>], server: &Server) -> Vec<NewKey<'a>> {
-    let Some(table) = demands.first().map(|demand| demand.table) else { return Vec::new() };
-    let prefixes = prefixes(table, demands);
+/// The keys for the reads on one table.
+fn keys<'a>(reads: &[CountedRead<'a>], server: &Server) -> Vec<NewIndex<'a>> {
+    let Some(table) = reads.first().map(|counted| counted.table) else { return Vec::new() };
+    let prefixes = prefixes(table, reads);
     let mut patterns = Vec::new();
-    for demand in demands {
-        let access = demand.access;
+    for counted in reads {
+        let read = counted.read;
         // A tiny table is worth an index only inside a loop.
-        let is_tiny = demand.counts.rows < Table::TINY_ROWS;
-        for among in access.uses().into_iter().filter(|&a| !is_tiny || a != access.filter) {
-            patterns.extend(filter_patterns(demand, among));
-            patterns.extend(order_pattern(demand, among, server));
+        let is_tiny = counted.counts.rows < Table::TINY_ROWS;
+        for among in read.uses().into_iter().filter(|&a| !is_tiny || a != read.filter) {
+            patterns.extend(filter_patterns(counted, among));
+            patterns.extend(order_pattern(counted, among, server));
         }
-        for &branch in access.branches.iter().filter(|_| !is_tiny) {
-            patterns.extend(filter_patterns(demand, branch));
+        for &branch in if is_tiny { &[][..] } else { &read.branches } {
+            patterns.extend(filter_patterns(counted, branch));
         }
     }
     // Queries that differ in their lesser equalities can share a key that leaves those out.
@@ -83,86 +71,43 @@ fn keys<'a>(demands: &[Demand<'a>], server: &Server) -> Vec<NewKey<'a>> {
     // Narrow patterns go first, so that each wider one can be ordered to start like them.
     patterns.sort_by_key(|pattern| pattern.equal.len());
 
-    let existing: Vec<Key> = table.usable_indexes().map(|(_, key)| key.to_vec()).collect();
-    let (mut keys, mut seen) = (Vec::<Key>::new(), BTreeSet::new());
+    let existing: Vec<Vec<KeyPart>> = table.usable_indexes().map(|(_, key)| key.to_vec()).collect();
+    let (mut keys, mut seen) = (Vec::<Vec<KeyPart>>::new(), BTreeSet::new());
     for pattern in &patterns {
-        let others = existing.iter().chain(&keys).filter(|_| keys.len() < MAX_VARIED);
+        let others = existing.iter().chain(&keys);
+        let others = others.take(if keys.len() < MAX_VARIED { usize::MAX } else { 0 });
         let likes = std::iter::once(&[][..]).chain(others.map(Vec::as_slice));
-        let varied: Vec<Key> = likes.map(|like| pattern.key(like, table, &prefixes)).collect();
+        let varied: Vec<Vec<KeyPart>> =
+            likes.map(|like| pattern.key(like, table, &prefixes)).collect();
         keys.extend(varied.into_iter().filter(|key| seen.insert(key.clone())));
     }
-    keys.into_iter().map(|key| NewKey { table, key }).filter(NewKey::is_new).collect()
+    keys.into_iter().map(|key| NewIndex { table, key }).filter(NewIndex::is_new).collect()
 }
-
-impl NewKey<'_> {
-    pub fn is_on(&self, table: &Table) -> bool {
-        self.table.is(table)
-    }
-
-    /// Whether no index of the table starts with it.
-    pub fn is_new(&self) -> bool {
-        !self.key.is_empty()
-            && !self.table.usable_indexes().any(|(_, old)| old.starts_with(&self.key))
-    }
-
-    /// Whether it starts with an index that it can then replace.
-    pub fn extends(&self) -> bool {
-        self.table.usable_indexes().any(|(index, old)| !index.unique && self.key.starts_with(old))
-    }
-
-    /// Whether the access seeks or sorts by its first column.
-    pub fn may_serve(&self, demand: &Demand) -> bool {
-        let access = demand.access;
-        let leads = |column| self.key.first().is_some_and(|first| first.column == column);
-        self.is_on(demand.table)
-            && access.barred.is_none()
-            && (access.conditions.iter().filter_map(|c| c.seek).any(|seek| leads(seek.column))
-                || access.output.order.iter().flatten().any(|part| leads(part.column)))
-    }
-}
-
-impl Ord for NewKey<'_> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.key.cmp(&other.key).then_with(|| self.table.identity().cmp(&other.table.identity()))
-    }
-}
-
-impl PartialOrd for NewKey<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for NewKey<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.is_on(other.table) && self.key == other.key
-    }
-}
-
-impl Eq for NewKey<'_> {}
 
 /// The equalities, the lists, then one range: nothing after a range narrows the seek.
-fn filter_patterns(demand: &Demand, among: Conditions) -> Vec<Pattern> {
-    let equal = columns(demand, among, Test::Equal);
-    if among.without(demand.access.links) != among {
+fn filter_patterns(counted: &CountedRead, among: Conditions) -> Vec<Pattern> {
+    let equal = columns(counted, among, SeekKind::Equal);
+    if among.without(counted.read.links) != among {
         return vec![Pattern { equal, tail: Vec::new() }];
     }
-    let lists: Key = columns(demand, among, Test::In).into_iter().map(KeyPart::whole).collect();
-    let ranges = columns(demand, among, Test::Range).into_iter().map(KeyPart::whole);
+    let lists: Vec<KeyPart> =
+        columns(counted, among, SeekKind::In).into_iter().map(KeyPart::whole).collect();
+    let ranges = columns(counted, among, SeekKind::Range).into_iter().map(KeyPart::whole);
     let tails = ranges.map(|range| [&lists[..], &[range]].concat()).chain([lists.clone()]);
     // A list that keeps most rows only multiplies the dives before a range.
-    let bare = columns(demand, among, Test::Range).into_iter().map(|c| vec![KeyPart::whole(c)]);
+    let bare =
+        columns(counted, among, SeekKind::Range).into_iter().map(|c| vec![KeyPart::whole(c)]);
     tails.chain(bare).map(|tail| Pattern { equal: equal.clone(), tail }).collect()
 }
 
 /// The equalities, the sort or group columns, then the argument of MIN or MAX.
-fn order_pattern(demand: &Demand, among: Conditions, server: &Server) -> Option<Pattern> {
-    let mut tail = open_order(demand.access, among).filter(|order| !order.is_empty())?;
-    if demand.access.is_unique(among) {
+fn order_pattern(counted: &CountedRead, among: Conditions, server: &Server) -> Option<Pattern> {
+    let mut tail = open_order(counted.read, among).filter(|order| !order.is_empty())?;
+    if counted.read.is_unique(among) {
         return None;
     }
     // No column after a unique one changes the order.
-    if let Some(unique) = tail.iter().position(|part| demand.table.is_unique(part.column)) {
+    if let Some(unique) = tail.iter().position(|part| counted.table.is_unique(part.column)) {
         tail.truncate(unique + 1);
     }
     if tail.iter().all(|part| part.descending) {
@@ -172,33 +117,33 @@ fn order_pattern(demand: &Demand, among: Conditions, server: &Server) -> Option<
     if tail.iter().any(|part| part.descending) && !server.has_descending_keys() {
         return None;
     }
-    tail.extend(demand.access.output.extreme.map(KeyPart::whole));
-    Some(Pattern { equal: columns(demand, among, Test::Equal), tail })
+    tail.extend(counted.read.output.extreme.map(KeyPart::whole));
+    Some(Pattern { equal: columns(counted, among, SeekKind::Equal), tail })
 }
 
-/// The columns whose narrowest test is `test`, the one that keeps the fewest rows first.
-fn columns(demand: &Demand, among: Conditions, test: Test) -> Vec<usize> {
-    let mut found: BTreeMap<usize, (Test, Conditions)> = BTreeMap::new();
-    for (at, seek) in demand.access.seeks(among) {
-        let entry = found.entry(seek.column).or_insert((seek.test, Conditions::default()));
-        *entry = (entry.0.min(seek.test), entry.1.with(at));
+/// The columns whose narrowest test is of this kind, the one that keeps the fewest rows first.
+fn columns(counted: &CountedRead, among: Conditions, kind: SeekKind) -> Vec<usize> {
+    let mut found: BTreeMap<usize, (SeekKind, Conditions)> = BTreeMap::new();
+    for (at, seek) in counted.read.seeks(among) {
+        let entry = found.entry(seek.column).or_insert((seek.kind, Conditions::default()));
+        *entry = (entry.0.min(seek.kind), entry.1.with(at));
     }
-    found.retain(|_, (narrowest, _)| *narrowest == test);
-    let rows = |column: &usize| demand.matching(found[column].1);
+    found.retain(|_, (narrowest, _)| *narrowest == kind);
+    let rows = |column: &usize| counted.matching(found[column].1);
     let mut columns: Vec<usize> = found.keys().copied().collect();
     columns.sort_by(|a, b| rows(a).total_cmp(&rows(b)));
     columns
 }
 
 /// One prefix length for each over-long column, enough for every query on it.
-fn prefixes(table: &Table, demands: &[Demand]) -> BTreeMap<usize, u32> {
+fn prefixes(table: &Table, reads: &[CountedRead]) -> BTreeMap<usize, u32> {
     let mut prefixes = BTreeMap::new();
-    for demand in demands {
-        for seek in demand.access.conditions.iter().filter_map(|condition| condition.seek) {
+    for counted in reads {
+        for seek in counted.read.conditions.iter().filter_map(|condition| condition.seek) {
             let Some(limit) = table.prefix_limit(seek.column) else { continue };
-            let counted = demand.counts.prefixes.get(&seek.column).copied().unwrap_or(limit);
+            let enough = counted.counts.prefixes.get(&seek.column).copied().unwrap_or(limit);
             let chars = prefixes.entry(seek.column).or_insert(0);
-            *chars = counted.max(seek.start_chars).max(*chars).min(limit);
+            *chars = enough.max(seek.start_chars).max(*chars).min(limit);
         }
     }
     prefixes
@@ -206,10 +151,15 @@ fn prefixes(table: &Table, demands: &[Demand]) -> BTreeMap<usize, u32> {
 
 impl Pattern {
     /// The key that starts as much like `like` as the equalities allow, within the table's limits.
-    fn key(&self, like: &[KeyPart], table: &Table, prefixes: &BTreeMap<usize, u32>) -> Key {
+    fn key(
+        &self,
+        like: &[KeyPart],
+        table: &Table,
+        prefixes: &BTreeMap<usize, u32>,
+    ) -> Vec<KeyPart> {
         let shared = like.iter().map(|part| part.column).take_while(|c| self.equal.contains(c));
         let equal = shared.chain(self.equal.iter().copied()).map(KeyPart::whole);
-        let (mut key, mut bytes) = (Key::new(), 0);
+        let (mut key, mut bytes) = (Vec::<KeyPart>::new(), 0);
         for part in equal.chain(self.tail.iter().copied()) {
             if key.iter().any(|seen| seen.column == part.column) {
                 continue;

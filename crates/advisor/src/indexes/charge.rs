@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use slowlens_fingerprint::{Lexer, Token};
 
-use crate::cost::planner::Router;
-use crate::indexes::candidates::NewKey;
-use crate::{ColumnKind, KeyPart, Query, Table};
+use crate::catalog::{ColumnKind, KeyPart, Table};
+use crate::cost::{NewIndex, Planner};
+use crate::workload::Query;
 
 /// Keeping one index current for one written row, in rows of a scan.
 const WRITE: f64 = 15.0;
@@ -26,9 +26,9 @@ pub(crate) struct Write {
     calls: f64,
 }
 
-pub(crate) struct Charges<'a> {
-    pub writes: &'a [Write],
-    pub routers: &'a [Router<'a>],
+pub(super) struct Charges<'c, 'a> {
+    pub writes: &'c [Write],
+    pub planners: &'c [Planner<'a>],
 }
 
 impl Write {
@@ -54,9 +54,9 @@ impl Write {
     }
 }
 
-impl Charges<'_> {
+impl Charges<'_, '_> {
     /// For the time that the log covers. A key that replaces an index pays only the difference.
-    pub fn of(&self, new: &NewKey) -> f64 {
+    pub fn of(&self, new: &NewIndex) -> f64 {
         let replaced =
             new.table.usable_indexes().filter(|(i, old)| !i.unique && new.key.starts_with(old));
         let credit = replaced.map(|(_, old)| self.keeping(new.table, old)).fold(0.0, f64::max);
@@ -69,8 +69,8 @@ impl Charges<'_> {
     }
 
     pub fn size_bytes(&self, table: &Table, key: &[KeyPart]) -> u64 {
-        let demands = self.routers.iter().flat_map(Router::each_demand);
-        let rows = demands.filter(|d| d.table.is(table)).map(|demand| demand.counts.rows).max();
+        let reads = self.planners.iter().flat_map(Planner::each_read);
+        let rows = reads.filter(|d| d.table.is(table)).map(|counted| counted.counts.rows).max();
         let parts = table.extended(key).into_iter().map(|part| stored_bytes(table, part));
         // A page is built a sixteenth empty.
         rows.unwrap_or(0).saturating_mul(ENTRY_HEADER_BYTES + parts.sum::<u64>()) / 15 * 16
@@ -89,9 +89,9 @@ impl Charges<'_> {
     /// A slow log misses most writes. The server's counters tell how many come with so many reads.
     fn counted_writes(&self, table: &Table) -> Option<f64> {
         let activity = table.activity.as_ref().filter(|a| a.age_seconds >= MIN_AGE_SECONDS)?;
-        let reads = |router: &&Router| router.each_demand().any(|demand| demand.table.is(table));
-        let examined = |router: &Router| Some(router.query.rows_examined? * router.calls());
-        let logged: f64 = self.routers.iter().filter(reads).filter_map(examined).sum();
+        let reads = |planner: &&Planner| planner.each_read().any(|counted| counted.table.is(table));
+        let examined = |planner: &Planner| Some(planner.examined.logged.examined? * planner.calls);
+        let logged: f64 = self.planners.iter().filter(reads).filter_map(examined).sum();
         // Most updates leave any one index alone.
         let written =
             activity.inserted as f64 + activity.deleted as f64 + activity.updated as f64 / 4.0;

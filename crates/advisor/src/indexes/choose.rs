@@ -1,14 +1,13 @@
-//! Picks one small set of keys for the whole workload.
+//! Picks one small set of indexes for the whole workload.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use crate::KeyPart;
-use crate::cost::plan::Route;
-use crate::cost::planner::Router;
-use crate::indexes::candidates::{Candidates, MAX_PARTS, NewKey};
-use crate::indexes::charge::{Charges, stored_bytes};
+use super::candidates::Candidates;
+use super::charge::{Charges, stored_bytes};
+use crate::catalog::{KeyPart, Table};
+use crate::cost::{MAX_PARTS, NewIndex, Plan, Planner};
 
 /// Every index slows every write, so a table gets no more than this many from one run.
 pub(crate) const MAX_NEW_INDEXES: usize = 6;
@@ -18,144 +17,215 @@ const MARGIN: f64 = 0.06;
 const MANY_LOOKUPS: f64 = 1000.0;
 const MAX_COVERING_PARTS: usize = 2;
 const MAX_COVERING_BYTES: u64 = 16;
+/// The tables that may be joined in all the plans that are tried: a few seconds of work. After that
+/// the set is completed, and no longer polished.
+const MAX_WORK: u64 = 12_000_000;
 
-/// A set of keys, and what the workload would cost with it.
+/// A set of indexes, and what the workload would cost with it.
 #[derive(Clone)]
-pub(crate) struct Set<'a> {
-    pub keys: Vec<NewKey<'a>>,
-    /// One for each router.
-    pub routes: Vec<Rc<Route>>,
-    /// The cost of all calls, and the charges for the keys.
+pub(super) struct IndexSet<'a> {
+    members: Vec<Rc<Candidate<'a>>>,
+    /// One for each planner.
+    pub plans: Vec<Rc<Plan>>,
+    /// The cost of all calls, and the charges for the indexes.
     load: f64,
 }
 
-/// The position of a router, and the keys that may serve it.
-type Trial<'a> = (usize, Vec<NewKey<'a>>);
-
-pub(crate) struct Chooser<'a> {
-    routers: &'a [Router<'a>],
-    charges: &'a Charges<'a>,
-    candidates: &'a Candidates<'a>,
-    routes: RefCell<BTreeMap<Trial<'a>, Rc<Route>>>,
-    charged: RefCell<BTreeMap<NewKey<'a>, f64>>,
-    /// With no new key.
-    pub today: Set<'a>,
+pub(super) struct Candidate<'a> {
+    id: usize,
+    pub index: NewIndex<'a>,
+    charge: f64,
+    /// The positions of the planners that it may serve, in order.
+    planners: Vec<usize>,
 }
 
-impl<'a> Chooser<'a> {
-    pub fn new(charges: &'a Charges<'a>, candidates: &'a Candidates<'a>) -> Self {
-        let routers = charges.routers;
-        let routes: Vec<_> = routers.iter().map(|router| Rc::new(router.route(&[]))).collect();
-        let load = routers.iter().zip(&routes).map(|(r, route)| r.calls() * route.cost).sum();
-        let today = Set { keys: Vec::new(), routes, load };
-        Self {
-            routers,
-            charges,
-            candidates,
-            routes: <_>::default(),
-            charged: <_>::default(),
-            today,
-        }
+type Bundle<'a> = Vec<Rc<Candidate<'a>>>;
+/// The position of a planner, and the ids of the candidates that may serve it.
+type PlanKey = (usize, Vec<usize>);
+
+pub(super) struct Chooser<'c, 'a> {
+    pub planners: &'c [Planner<'a>],
+    pub charges: Charges<'c, 'a>,
+    singles: Bundle<'a>,
+    /// For each planner, the indexes of its best plan.
+    bundles: Vec<Bundle<'a>>,
+    known: RefCell<Bundle<'a>>,
+    plans: RefCell<HashMap<PlanKey, Rc<Plan>>>,
+    work: Cell<u64>,
+    /// With no new index.
+    pub today: IndexSet<'a>,
+}
+
+impl<'c, 'a> Chooser<'c, 'a> {
+    pub fn new(charges: Charges<'c, 'a>) -> Self {
+        let planners = charges.planners;
+        let plans: Vec<_> = planners.iter().map(|planner| Rc::new(planner.plan(&[]))).collect();
+        let load =
+            planners.iter().zip(&plans).map(|(planner, plan)| planner.calls * plan.cost).sum();
+        let today = IndexSet { members: Vec::new(), plans, load };
+        let (singles, bundles, known, plans, work) = Default::default();
+        let mut chooser = Self { planners, charges, singles, bundles, known, plans, work, today };
+        let Candidates { keys, bundles } = Candidates::of(planners);
+        let all = |indexes: Vec<_>| indexes.into_iter().map(|new| chooser.candidate(new)).collect();
+        (chooser.singles, chooser.bundles) = (all(keys), bundles.into_iter().map(all).collect());
+        chooser
     }
 
-    pub fn choose(&self) -> Set<'a> {
-        let mut set = self.today.clone();
-        // Gains are judged against the cost that remains. Against the original cost, the first
-        // large win would hide every later one.
-        while let Some(larger) = self.grown(&set) {
-            set = larger;
-        }
+    pub fn choose(&self) -> IndexSet<'a> {
+        let mut set = self.grown(self.today.clone());
+        let tables: BTreeSet<_> = set.members.iter().map(|m| m.index.table.identity()).collect();
         // A swap lowers the load and the rest lower the count, so this ends.
-        while let Some(better) = self.swapped(&set).or_else(|| self.shrunk(&set)) {
-            set = better;
+        let mut is_settled = false;
+        while !std::mem::replace(&mut is_settled, true) {
+            for &table in &tables {
+                while !self.is_cut_short()
+                    && let Some(better) =
+                        self.swapped(&set, table).or_else(|| self.shrunk(&set, table))
+                {
+                    (set, is_settled) = (better, false);
+                }
+            }
         }
         self.covered(self.narrowed(set))
     }
 
-    /// The set without the keys in `out`, and with those of `added`.
-    pub fn changed(&self, set: &Set<'a>, out: &[&NewKey<'a>], added: &[NewKey<'a>]) -> Set<'a> {
-        let mut keys: Vec<_> = set.keys.iter().filter(|key| !out.contains(key)).cloned().collect();
-        keys.extend(added.iter().filter(|key| !keys.contains(key)).cloned().collect::<Vec<_>>());
-        let mut routes = set.routes.clone();
-        let mut load: f64 = keys.iter().map(|key| self.charge(key)).sum();
-        for (at, router) in self.routers.iter().enumerate() {
-            let serves = |key: &NewKey| router.each_demand().any(|demand| key.may_serve(demand));
-            if added.iter().chain(out.iter().copied()).any(serves) {
-                let serving: Vec<_> = keys.iter().filter(|key| serves(key)).collect();
-                let mut known = self.routes.borrow_mut();
-                let route = known.entry((at, serving.iter().copied().cloned().collect()));
-                routes[at] = route.or_insert_with(|| Rc::new(router.route(&serving))).clone();
-            }
-            load += router.calls() * routes[at].cost;
+    pub fn is_cut_short(&self) -> bool {
+        self.work.get() > MAX_WORK
+    }
+
+    /// The set with all the indexes that one planner would like.
+    pub fn ideal(&self, set: &IndexSet<'a>, planner: usize) -> IndexSet<'a> {
+        self.changed(set, &[], &self.bundles[planner])
+    }
+
+    /// For each member, the set without it.
+    pub fn without_each(&self, set: &IndexSet<'a>) -> Vec<IndexSet<'a>> {
+        set.members.iter().map(|member| self.changed(set, &[member], &[])).collect()
+    }
+
+    fn candidate(&self, index: NewIndex<'a>) -> Rc<Candidate<'a>> {
+        let mut known = self.known.borrow_mut();
+        if let Some(candidate) = known.iter().find(|candidate| candidate.index == index) {
+            return candidate.clone();
         }
-        Set { keys, routes, load }
+        let planners = (0..self.planners.len()).filter(|&at| self.planners[at].may_use(&index));
+        let (id, charge, planners) = (known.len(), self.charges.of(&index), planners.collect());
+        known.push(Rc::new(Candidate { id, index, charge, planners }));
+        known[id].clone()
     }
 
-    fn charge(&self, key: &NewKey<'a>) -> f64 {
-        let known = self.charged.borrow().get(key).copied();
-        known.unwrap_or_else(|| {
-            *self.charged.borrow_mut().entry(key.clone()).or_insert(self.charges.of(key))
-        })
+    /// The set without the members in `out`, and with those of `added`.
+    fn changed(
+        &self,
+        set: &IndexSet<'a>,
+        out: &[&Rc<Candidate<'a>>],
+        added: &[Rc<Candidate<'a>>],
+    ) -> IndexSet<'a> {
+        let mut next = set.clone();
+        next.members.retain(|member| out.iter().all(|out| out.id != member.id));
+        let added: Vec<_> = added.iter().filter(|new| !next.has(new)).collect();
+        next.members.extend(added.iter().copied().cloned());
+        let affected = added.iter().chain(out).flat_map(|candidate| &candidate.planners);
+        for &at in affected.collect::<BTreeSet<_>>() {
+            let serving = next.members.iter().filter(|m| m.planners.binary_search(&at).is_ok());
+            let (ids, indexes): (Vec<_>, Vec<_>) = serving.map(|m| (m.id, &m.index)).unzip();
+            let plan = || {
+                self.work.set(self.work.get() + (self.planners[at].reads.len() as u64).pow(3) / 2);
+                Rc::new(self.planners[at].plan(&indexes))
+            };
+            next.plans[at] = self.plans.borrow_mut().entry((at, ids)).or_insert_with(plan).clone();
+            self.work.set(self.work.get() + 10);
+        }
+        let calls =
+            self.planners.iter().zip(&next.plans).map(|(planner, plan)| planner.calls * plan.cost);
+        next.load = next.members.iter().map(|member| member.charge).chain(calls).sum();
+        next
     }
 
-    /// Adds the key, or the bundle of keys, that gains the most for each index.
-    fn grown(&self, set: &Set<'a>) -> Option<Set<'a>> {
-        let singles = self.candidates.keys.iter().map(std::slice::from_ref);
-        let bundles = self.candidates.bundles.iter().map(Vec::as_slice);
-        let larger = singles.chain(bundles).map(|keys| self.changed(set, &[], keys));
-        let fits = |larger: &Set| {
-            let on_table = |key: &NewKey| larger.keys.iter().filter(|k| k.is_on(key.table)).count();
-            larger.keys[set.keys.len()..].iter().all(|key| on_table(key) <= MAX_NEW_INDEXES)
-        };
-        let gain =
-            |larger: &Set| (set.load - larger.load) / (larger.keys.len() - set.keys.len()) as f64;
-        let useful = larger.filter(|l| l.load < set.load && l.clearly_beats(set) && fits(l));
-        // Among equals the first wins, which is the one that leads with the most selective column.
-        useful.min_by(|a, b| gain(b).total_cmp(&gain(a)))
+    /// Keeps adding the index, or the bundle, that gains the most for each index. Gains are judged
+    /// against the cost that remains: against the original cost, the first large win would hide
+    /// every later one.
+    fn grown(&self, mut set: IndexSet<'a>) -> IndexSet<'a> {
+        let singles = self.singles.iter().map(std::slice::from_ref);
+        let options: Vec<_> = singles.chain(self.bundles.iter().map(Vec::as_slice)).collect();
+        loop {
+            // A gain seldom rises as the set grows, so only the greatest is worked out anew.
+            let gain = |set: &IndexSet<'a>, at: usize| Some((self.gain(set, options[at])?, at));
+            let mut gains: Vec<_> = (0..options.len()).filter_map(|at| gain(&set, at)).collect();
+            if gains.is_empty() {
+                return set;
+            }
+            // Among equals the first wins, which is the one that leads with the most selective column.
+            let rank = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1));
+            gains.sort_by(rank);
+            while let Some((_, at)) = gains.pop() {
+                let Some(now) = gain(&set, at) else { continue };
+                match gains.partition_point(|other| rank(other, &now).is_lt()) {
+                    place if place == gains.len() => set = self.changed(&set, &[], options[at]),
+                    place => gains.insert(place, now),
+                }
+            }
+            if self.is_cut_short() {
+                return set;
+            }
+        }
     }
 
-    /// Exchanges one key for another that serves the workload better, now that the rest are known.
-    fn swapped(&self, set: &Set<'a>) -> Option<Set<'a>> {
-        let swaps = set.keys.iter().flat_map(|old| self.in_place_of(set, vec![old]));
-        swaps.filter(|swapped| swapped.load < 0.99 * set.load).min_by(Set::by_load)
+    fn gain(&self, set: &IndexSet<'a>, added: &[Rc<Candidate<'a>>]) -> Option<f64> {
+        let larger = self.changed(set, &[], added);
+        let new = &larger.members[set.members.len()..];
+        let fits = new.iter().all(|new| larger.count_on(new.index.table) <= MAX_NEW_INDEXES);
+        (fits && larger.load < set.load && larger.clearly_beats(set))
+            .then(|| (set.load - larger.load) / new.len() as f64)
     }
 
-    /// Removes a key whose work the rest can do, or merges two into one.
-    fn shrunk(&self, set: &Set<'a>) -> Option<Set<'a>> {
-        let served = self.routers.iter().zip(&set.routes).zip(&self.today.routes);
+    /// Exchanges one index for another that serves the workload better, now that the rest are known.
+    fn swapped(&self, set: &IndexSet<'a>, table: (&str, &str)) -> Option<IndexSet<'a>> {
+        let swaps = set.on(table).flat_map(|old| self.in_place_of(set, vec![old]));
+        swaps.filter(|swapped| swapped.load < 0.99 * set.load).min_by(IndexSet::by_load)
+    }
+
+    /// Removes an index whose work the rest can do, or merges two into one.
+    fn shrunk(&self, set: &IndexSet<'a>, table: (&str, &str)) -> Option<IndexSet<'a>> {
+        let served = self.planners.iter().zip(&set.plans).zip(&self.today.plans);
         let served = served.filter(|((_, now), today)| now.clearly_beats(today));
-        let margin = MARGIN * served.map(|((r, now), _)| r.calls() * now.cost).sum::<f64>();
+        let margin = MARGIN * served.map(|((p, now), _)| p.calls * now.cost).sum::<f64>();
         let suffices =
-            |smaller: &Set| !set.clearly_beats(smaller) || smaller.load < set.load + margin;
+            |smaller: &IndexSet| !set.clearly_beats(smaller) || smaller.load < set.load + margin;
 
+        let members: Vec<_> = set.on(table).collect();
         let mut smaller: Vec<_> =
-            set.keys.iter().map(|key| self.changed(set, &[key], &[])).collect();
-        for (at, a) in set.keys.iter().enumerate() {
-            for b in set.keys[..at].iter().filter(|b| b.is_on(a.table)) {
+            members.iter().map(|&old| self.changed(set, &[old], &[])).collect();
+        for (at, &a) in members.iter().enumerate() {
+            for &b in &members[..at] {
                 smaller.extend(self.in_place_of(set, vec![a, b]).filter(suffices));
             }
         }
-        smaller.into_iter().filter(suffices).min_by(Set::by_load)
+        smaller.into_iter().filter(suffices).min_by(IndexSet::by_load)
     }
 
-    fn in_place_of(&self, set: &Set<'a>, out: Vec<&NewKey<'a>>) -> impl Iterator<Item = Set<'a>> {
-        let table = out[0].table;
-        let others = self.candidates.keys.iter().filter(move |key| key.is_on(table));
-        let others = others.filter(|key| !set.keys.contains(key));
-        others.map(move |key| self.changed(set, &out, std::slice::from_ref(key)))
+    fn in_place_of(
+        &self,
+        set: &IndexSet<'a>,
+        out: Vec<&Rc<Candidate<'a>>>,
+    ) -> impl Iterator<Item = IndexSet<'a>> {
+        let table = out[0].index.table;
+        let others = self.singles.iter().filter(move |new| new.index.is_on(table) && !set.has(new));
+        others.map(move |new| self.changed(set, &out, std::slice::from_ref(new)))
     }
 
     /// Removes the columns that save next to nothing, such as a flag beside a nearly unique id.
-    fn narrowed(&self, full: Set<'a>) -> Set<'a> {
+    fn narrowed(&self, full: IndexSet<'a>) -> IndexSet<'a> {
         let mut set = full.clone();
-        for mut key in full.keys.iter().cloned() {
-            for part in (0..key.key.len()).rev() {
-                let mut narrower = key.clone();
+        for mut member in full.members.iter().cloned() {
+            for part in (0..member.index.key.len()).rev() {
+                let mut narrower = member.index.clone();
                 narrower.key.remove(part);
-                if narrower.is_new() && narrower.extends() >= key.extends() {
-                    let tried = self.changed(&set, &[&key], std::slice::from_ref(&narrower));
+                if narrower.is_new() && narrower.extends() >= member.index.extends() {
+                    let narrower = self.candidate(narrower);
+                    let tried = self.changed(&set, &[&member], std::slice::from_ref(&narrower));
                     if tried.is_as_good_as(&full) {
-                        (set, key) = (tried, narrower);
+                        (set, member) = (tried, narrower);
                     }
                 }
             }
@@ -164,32 +234,32 @@ impl<'a> Chooser<'a> {
     }
 
     /// Appends a narrow column or two, where that spares a query many row lookups.
-    fn covered(&self, mut set: Set<'a>) -> Set<'a> {
-        for key in set.keys.clone() {
-            let routes = self.routers.iter().zip(&set.routes);
-            let legs = routes.flat_map(|(router, route)| router.through(route, &key));
+    fn covered(&self, mut set: IndexSet<'a>) -> IndexSet<'a> {
+        for member in set.members.clone() {
+            let plans = self.planners.iter().zip(&set.plans);
+            let steps = plans.flat_map(|(planner, plan)| planner.through(plan, &member.index));
             let wider =
-                legs.filter(|(leg, _)| leg.rows >= MANY_LOOKUPS).filter_map(|(_, demand)| {
-                    let wider = self.covering(&key, demand.access.used_columns.iter().copied())?;
-                    Some(self.changed(&set, &[&key], &[wider]))
+                steps.filter(|(step, _)| step.rows >= MANY_LOOKUPS).filter_map(|(_, counted)| {
+                    let wider = self.covering(&member.index, &counted.read.used_columns)?;
+                    Some(self.changed(&set, &[&member], &[self.candidate(wider)]))
                 });
-            let pays = |wider: &Set| {
-                let mut routes = wider.routes.iter().zip(&set.routes);
+            let pays = |wider: &IndexSet| {
+                let mut plans = wider.plans.iter().zip(&set.plans);
                 wider.load < set.load
                     && wider.is_as_good_as(&set)
-                    && routes.any(|(wider, now)| wider.cost * 1.5 <= now.cost)
+                    && plans.any(|(wider, now)| wider.cost * 1.5 <= now.cost)
             };
-            if let Some(wider) = wider.filter(pays).min_by(Set::by_load) {
+            if let Some(wider) = wider.filter(pays).min_by(IndexSet::by_load) {
                 set = wider;
             }
         }
         set
     }
 
-    fn covering(&self, new: &NewKey<'a>, used: impl Iterator<Item = usize>) -> Option<NewKey<'a>> {
+    fn covering(&self, new: &NewIndex<'a>, used: &BTreeSet<usize>) -> Option<NewIndex<'a>> {
         let (table, held) = (new.table, new.table.extended(&new.key));
-        let missing = used.filter(|&column| held.iter().all(|part| part.column != column));
-        let missing: Vec<_> = missing.map(KeyPart::whole).collect();
+        let missing = used.iter().filter(|&&column| held.iter().all(|part| part.column != column));
+        let missing: Vec<_> = missing.copied().map(KeyPart::whole).collect();
         let suits = |part: &KeyPart| {
             table.can_index_whole(part.column)
                 && stored_bytes(table, *part) <= MAX_COVERING_BYTES
@@ -201,19 +271,35 @@ impl<'a> Chooser<'a> {
         // An index that holds every column is a second copy of the table.
         let copies = held.len() + missing.len() == table.columns.len();
         (fits && !copies && missing.len() <= MAX_COVERING_PARTS && missing.iter().all(suits))
-            .then_some(NewKey { table, key })
+            .then_some(NewIndex { table, key })
     }
 }
 
-impl Set<'_> {
-    fn clearly_beats(&self, other: &Self) -> bool {
-        let mut routes = self.routes.iter().zip(&other.routes);
-        routes.any(|(own, other)| !Rc::ptr_eq(own, other) && own.clearly_beats(other))
+impl<'a> IndexSet<'a> {
+    pub fn indexes(&self) -> impl Iterator<Item = &NewIndex<'a>> {
+        self.members.iter().map(|member| &member.index)
     }
 
-    fn is_as_good_as(&self, other: &Self) -> bool {
-        self.routes.iter().zip(&other.routes).all(|(own, other)| {
-            own.cost <= other.cost * 1.05 + 5.0 && own.sorted_legs() <= other.sorted_legs()
+    pub fn count_on(&self, table: &Table) -> usize {
+        self.on(table.identity()).count()
+    }
+
+    fn on(&self, table: (&str, &str)) -> impl Iterator<Item = &Rc<Candidate<'a>>> {
+        self.members.iter().filter(move |member| member.index.table.identity() == table)
+    }
+
+    fn has(&self, candidate: &Candidate) -> bool {
+        self.members.iter().any(|member| member.id == candidate.id)
+    }
+
+    fn clearly_beats(&self, other: &IndexSet) -> bool {
+        let mut plans = self.plans.iter().zip(&other.plans);
+        plans.any(|(own, other)| !Rc::ptr_eq(own, other) && own.clearly_beats(other))
+    }
+
+    fn is_as_good_as(&self, other: &IndexSet) -> bool {
+        self.plans.iter().zip(&other.plans).all(|(own, other)| {
+            own.cost <= other.cost * 1.05 + 5.0 && own.sorted_steps() <= other.sorted_steps()
         })
     }
 

@@ -5,10 +5,9 @@ use std::collections::HashSet;
 
 use slowlens_fingerprint::{Lexer, Token};
 
-use crate::cost::fit::Fit;
-use crate::output::ddl::part_list;
-use crate::query::Access;
-use crate::{DropAdvice, Index, KeyPart, QuerySample, Table};
+use crate::catalog::{Index, KeyPart, Table};
+use crate::query::{Fit, TableRead};
+use crate::workload::QuerySample;
 
 /// What a query may need of the indexes, as far as its words tell. Every query has this, even one
 /// that was refused or could not be parsed.
@@ -25,18 +24,25 @@ pub(crate) struct Mentions {
 pub(crate) struct Use<'a> {
     pub mentions: &'a Mentions,
     /// Empty if it does not read the table, or if its structure is not known.
-    pub accesses: Vec<&'a Access>,
+    pub reads: Vec<&'a TableRead>,
     /// The keys of its plan, on any table. A merge of indexes lists several in one.
     pub planned: Vec<&'a str>,
 }
 
-struct Survivor<'a> {
-    name: &'a str,
-    key: &'a [KeyPart],
-    is_new: bool,
+/// An index that the table will have.
+#[derive(Clone, Copy)]
+pub(crate) struct Survivor<'a> {
+    pub name: &'a str,
+    pub key: &'a [KeyPart],
+    pub is_new: bool,
 }
 
-pub(crate) fn drops(table: &Table, added: &[(&str, &[KeyPart])], uses: &[Use]) -> Vec<DropAdvice> {
+/// Each with the index that takes over its work.
+pub(crate) fn drops<'a>(
+    table: &'a Table,
+    added: &[(&'a str, &'a [KeyPart])],
+    uses: &[Use],
+) -> Vec<(&'a Index, Survivor<'a>)> {
     // An index is judged after all that could replace it, so none is dropped for one that goes too.
     let mut indexes: Vec<_> = table.usable_indexes().collect();
     indexes.sort_by_key(|&(index, key)| {
@@ -52,12 +58,9 @@ pub(crate) fn drops(table: &Table, added: &[(&str, &[KeyPart])], uses: &[Use]) -
                 && !uses.iter().any(|query| needs(query, table, index, key, survivor.key))
         };
         let replacement = survivors.iter().filter(replaces).min_by_key(|s| (s.is_new, s.key.len()));
-        match replacement.filter(|_| !index.unique) {
-            Some(survivor) => {
-                let reason = reason(table, index, key, survivor);
-                drops.push(DropAdvice::new(table, index, Some(survivor.name), reason));
-            }
-            None => survivors.push(Survivor { name: &index.name, key, is_new: false }),
+        match replacement {
+            Some(&survivor) if !index.unique => drops.push((index, survivor)),
+            _ => survivors.push(Survivor { name: &index.name, key, is_new: false }),
         }
     }
     drops
@@ -75,7 +78,7 @@ pub(crate) fn starts_with(key: &[KeyPart], start: &[KeyPart]) -> bool {
 
 /// `(a)` is really `(a, id)`, which gives an order and a range that `(a, b)` does not.
 fn needs(query: &Use, table: &Table, index: &Index, key: &[KeyPart], longer: &[KeyPart]) -> bool {
-    let Use { mentions, accesses, .. } = query;
+    let Use { mentions, reads, .. } = query;
     let mentioned = |name: &str| mentions.names.contains(&name.to_lowercase());
     if mentions.hints_at(index) {
         return true;
@@ -83,10 +86,10 @@ fn needs(query: &Use, table: &Table, index: &Index, key: &[KeyPart], longer: &[K
     if starts_with(&table.extended(longer), &table.extended(key)) {
         return false;
     }
-    if !accesses.is_empty() {
-        return accesses.iter().any(|access| {
-            access.uses().iter().chain(&access.branches).any(|&among| {
-                let [own, other] = [key, longer].map(|key| Fit::of(key, access, among));
+    if !reads.is_empty() {
+        return reads.iter().any(|read| {
+            read.uses().iter().chain(&read.branches).any(|&among| {
+                let [own, other] = [key, longer].map(|key| Fit::of(key, read, among));
                 own.ordered && !other.ordered || !other.sought.includes(own.sought)
             })
         });
@@ -95,21 +98,6 @@ fn needs(query: &Use, table: &Table, index: &Index, key: &[KeyPart], longer: &[K
     let uses_index = key.first().is_some_and(|part| mentioned(&name(part)));
     let uses_suffix = table.clustered_key().iter().any(|p| mentions.ordered.contains(&name(p)));
     mentioned(&table.name) && (mentions.truncated || uses_index && uses_suffix)
-}
-
-fn reason(table: &Table, index: &Index, key: &[KeyPart], survivor: &Survivor) -> String {
-    let shown = |key| part_list(table, key, str::to_owned);
-    let relation = if key == survivor.key { "duplicates" } else { "is the start of" };
-    let new = if survivor.is_new { "the new " } else { "" };
-    let (own, other) = (shown(key), shown(survivor.key));
-    let mut reason = format!("{} {own} {relation} {new}{} {other}.", index.name, survivor.name);
-    if !starts_with(&table.extended(survivor.key), &table.extended(key)) {
-        reason.push_str(&format!(
-            " Keep it if a query that was not analysed filters on {own} and sorts or ranges on {}.",
-            shown(table.clustered_key())
-        ));
-    }
-    reason
 }
 
 impl Mentions {

@@ -1,43 +1,25 @@
-//! What goes into the advisor and what comes out. [`Advice`] is the `advise --format json` document.
+//! What comes out of the advisor. [`Advice`] is the `advise --format json` document.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, IndexDefinition, Rewrite, TableOutline};
-
-/// One class to advise on.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Query {
-    pub id: String,
-    pub fingerprint: String,
-    /// The slowest event.
-    pub sample: QuerySample,
-    /// Events drawn without bias, each of which stands for as many calls as any other.
-    pub typical: Vec<QuerySample>,
-    /// The databases that it ran in, each with its calls.
-    pub databases: Vec<(String, u64)>,
-    pub calls: u64,
-    pub total_seconds: Option<f64>,
-    /// Mean per call.
-    pub rows_examined: Option<f64>,
-    /// Mean per call.
-    pub rows_sent: Option<f64>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct QuerySample {
-    pub sql: String,
-    /// The database that the statement ran in, if the log names one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub database: Option<String>,
-    pub truncated: bool,
-}
+use super::ddl::IndexDefinition;
+use super::migration::TableTrait;
+use super::outline::TableOutline;
+use crate::catalog::Server;
+use crate::evidence::ExplainRow;
+use crate::findings::Finding;
+use crate::workload::QuerySample;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Advice {
     pub schema_version: u32,
     pub server: Server,
+    /// Whether the server went away during the run, and could not be reached again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lost_server: bool,
     /// The index that removes the most load comes first.
     pub indexes: Vec<IndexAdvice>,
     /// To be applied after `indexes`, since a new index can be what makes an old one redundant.
@@ -55,6 +37,31 @@ pub struct Advice {
 
 impl Advice {
     pub const SCHEMA_VERSION: u32 = 1;
+
+    /// Why the run as a whole has failed, if it has. The notes of its queries have the causes.
+    pub fn failure(&self) -> Option<&'static str> {
+        if self.lost_server {
+            Some("the server was lost before every query was analysed")
+        } else if !self.queries.is_empty() && self.queries.iter().all(|query| !query.analysed) {
+            Some("no query could be analysed")
+        } else {
+            None
+        }
+    }
+
+    /// The indexes that pay only together with a rewrite, each once.
+    pub fn needs(&self) -> Vec<&IndexAdvice> {
+        let rewrites = self.queries.iter().flat_map(|query| &query.rewrites);
+        let mut seen = HashSet::new();
+        rewrites.flat_map(|rewrite| &rewrite.needs).filter(|need| seen.insert(&need.ddl)).collect()
+    }
+
+    /// Takes accounts, addresses and the server's errors out of the notes, for others to read.
+    pub fn conceal(&mut self) {
+        for query in &mut self.queries {
+            query.note = query.public_note.take().or(query.note.take());
+        }
+    }
 
     /// What concerns some classes: their queries, the indexes that serve them, and the drops on their tables.
     pub fn of_classes(&self, ids: &[&str]) -> Self {
@@ -93,54 +100,13 @@ impl Advice {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Server {
-    pub product: Product,
-    /// Without the vendor's suffix, like `10.11.19`.
-    pub version: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Product {
-    #[serde(rename = "MySQL")]
-    MySql,
-    #[serde(rename = "MariaDB")]
-    MariaDb,
-}
-
-impl Server {
-    /// Reads the value of `VERSION()`.
-    pub fn from_version(text: &str) -> Self {
-        let product = if text.contains("MariaDB") { Product::MariaDb } else { Product::MySql };
-        Self { product, version: text.split('-').next().unwrap_or(text).to_owned() }
-    }
-
-    /// Older servers accept `DESC` in a key and ignore it.
-    pub(crate) fn has_descending_keys(&self) -> bool {
-        let mut numbers = self.version.split('.').map(|part| part.parse::<u32>().unwrap_or(0));
-        let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-        match self.product {
-            Product::MySql => version >= (8, 0),
-            Product::MariaDb => version >= (10, 8),
-        }
-    }
-}
-
-/// Like `MariaDB 10.11.19`.
-impl fmt::Display for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let product = match self.product {
-            Product::MySql => "MySQL",
-            Product::MariaDb => "MariaDB",
-        };
-        write!(f, "{product} {}", self.version)
-    }
-}
-
 /// An index to add.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IndexAdvice {
     pub database: String,
+    /// All the databases that it is for, where those are several. `ddl` is for `database` alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub databases: Vec<String>,
     pub table: String,
     pub name: String,
     /// Bare names in key order. Prefix lengths and directions are in `definition`.
@@ -152,7 +118,7 @@ pub struct IndexAdvice {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keeps: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub table_traits: Vec<crate::TableTrait>,
+    pub table_traits: Vec<TableTrait>,
     /// The ids of the classes that it serves.
     pub classes: Vec<String>,
     /// One statement, without a closing `;`.
@@ -199,6 +165,9 @@ impl fmt::Display for Basis {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DropAdvice {
     pub database: String,
+    /// All the databases that it is for, where those are several. `ddl` is for `database` alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub databases: Vec<String>,
     pub table: String,
     pub index: String,
     #[serde(default)]
@@ -207,7 +176,7 @@ pub struct DropAdvice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub table_traits: Vec<crate::TableTrait>,
+    pub table_traits: Vec<TableTrait>,
     /// One statement, without a closing `;`.
     pub ddl: String,
     /// The statement that takes `ddl` back.
@@ -228,10 +197,12 @@ pub struct QueryAdvice {
     pub id: String,
     pub fingerprint: String,
     pub sample: QuerySample,
+    #[serde(default)]
+    pub outcome: Outcome,
     /// False if the sample could not be understood, so that the lack of findings means nothing.
     pub analysed: bool,
     /// Empty when the sample was not explained; `note` then says why.
-    pub plan: Vec<PlanStep>,
+    pub plan: Vec<ExplainRow>,
     /// The position in `plan` of the step that reads the most rows, if those are many.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub costly_step: Option<usize>,
@@ -239,34 +210,40 @@ pub struct QueryAdvice {
     pub tables: Vec<TableOutline>,
     pub findings: Vec<Finding>,
     pub rewrites: Vec<Rewrite>,
-    /// Why the query got no plan or no index.
+    /// The reason for any outcome but a cure, and what the evidence lacked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// What may stand in for a `note` that can hold an account, an address or a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub public_note: Option<String>,
 }
 
-/// One row of `EXPLAIN`, from either server.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PlanStep {
-    /// The number of the query block. Steps with the same number are joined, in order.
+/// How the advice on a class ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// By the indexes that name it, by its rewrite, or by both.
+    Cured,
+    WellServed,
+    /// Also stands for any outcome in advice that an earlier release kept.
+    #[default]
+    NoCure,
+    NotAnalysed,
+}
+
+/// A cheaper statement that returns the same rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub sql: String,
+    /// What was changed and why, and any case in which the rows could differ.
+    pub reason: String,
+    /// The indexes that pay only together with it.
+    #[serde(default)]
+    pub needs: Vec<IndexAdvice>,
+    /// Rows read for the sample.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub select: Option<u64>,
-    /// Like `SIMPLE` or `DEPENDENT SUBQUERY`.
+    pub rows_before: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub select_type: Option<String>,
-    /// The table's alias, or a name like `<derived2>`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub table: Option<String>,
-    /// The access type, like `ALL`, `range` or `ref`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub access: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub key: Option<String>,
-    /// The server's estimate of the rows that the step reads.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rows: Option<u64>,
-    /// The server's estimate of the percentage of those rows that pass the conditions.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub filtered: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extra: Option<String>,
+    pub rows_after: Option<u64>,
+    pub basis: Basis,
 }

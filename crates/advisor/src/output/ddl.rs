@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Basis, DropAdvice, Index, IndexAdvice, KeyPart, Table};
-use crate::{Product, Server, TableTrait};
+use super::advice::{Basis, DropAdvice, IndexAdvice};
+use super::migration::TableTrait;
+use crate::catalog::{Index, KeyPart, Product, Server, Table, qualified, quote, quote_table};
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -50,6 +51,7 @@ impl IndexAdvice {
         });
         let mut index = Self {
             database: table.database.clone(),
+            databases: Vec::new(),
             table: table.name.clone(),
             columns: definition.parts.iter().map(|part| part.column.clone()).collect(),
             classes: Vec::new(),
@@ -84,6 +86,7 @@ impl DropAdvice {
             IndexDefinition { comment: index.comment.clone(), ..IndexDefinition::of(table, key) };
         Self {
             database: table.database.clone(),
+            databases: Vec::new(),
             table: table.name.clone(),
             index: index.name.clone(),
             ddl: alter_table(&qualified(table), &[IndexChange::Drop(&index.name)]),
@@ -98,7 +101,7 @@ impl DropAdvice {
 
     /// Two sentences on trying the drop first, where the server has a way.
     pub fn rehearsal(&self, server: &Server) -> Option<String> {
-        let table = crate::quote_table(&self.database, &self.table);
+        let table = quote_table(&self.database, &self.table);
         let hide = alter_table(&table, &[IndexChange::Hide(&self.index, server.product)]);
         let word = server.product.visibility_word(true);
         server.can_hide_indexes().then(|| {
@@ -106,13 +109,6 @@ impl DropAdvice {
                 "Before you drop it, hide it for a while: {hide}; {word} brings it back at once."
             )
         })
-    }
-}
-
-impl Server {
-    pub fn can_hide_indexes(&self) -> bool {
-        let numbers: Vec<u32> = self.version.split('.').map_while(|n| n.parse().ok()).collect();
-        numbers[..] >= if self.product == Product::MySql { [8, 0] } else { [10, 6] }[..]
     }
 }
 
@@ -198,24 +194,9 @@ pub fn clause_list(changes: &[IndexChange]) -> String {
     changes.iter().map(IndexChange::to_string).collect::<Vec<_>>().join(", ")
 }
 
-/// A name in backticks.
-pub fn quote(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
-}
-
-/// A table's name with its database, each in backticks.
-pub fn qualified(table: &Table) -> String {
-    quote_table(&table.database, &table.name)
-}
-
-/// The database is empty where neither the log nor the dump names it.
-pub fn quote_table(database: &str, table: &str) -> String {
-    if database.is_empty() { quote(table) } else { format!("{}.{}", quote(database), quote(table)) }
-}
-
 /// Like `(url(80), seen_at DESC)`.
-pub(crate) fn part_list(table: &Table, key: &[KeyPart], name: fn(&str) -> String) -> String {
-    IndexDefinition::of(table, key).part_list(name)
+pub(crate) fn part_list(table: &Table, key: &[KeyPart]) -> String {
+    IndexDefinition::of(table, key).part_list(str::to_owned)
 }
 
 /// A name made of the columns, which neither the table nor `taken` has. Index names ignore case.

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::advice::{Advice, DropAdvice, IndexAdvice};
 use super::ddl::IndexChange;
-use crate::{Advice, DropAdvice, Engine, IndexAdvice, Product, Table};
+use crate::catalog::{Engine, Product, Table};
 
 /// All the changes to one table. In one statement, no index goes unless those that replace it come.
 pub struct Alteration<'a> {
@@ -46,11 +47,19 @@ impl<'a> Alteration<'a> {
             });
             of_table[kind].push(at);
         };
-        for (at, index) in advice.indexes.iter().enumerate() {
-            note((&*index.database, &*index.table), 0, at);
+        let each = |one: &'a String, all: &'a [String]| {
+            if all.is_empty() { std::slice::from_ref(one) } else { all }
+        };
+        let added: Vec<_> = advice.indexes.iter().chain(advice.needs()).collect();
+        for (at, index) in added.iter().enumerate() {
+            for database in each(&index.database, &index.databases) {
+                note((&**database, &*index.table), 0, at);
+            }
         }
         for (at, drop) in advice.drops.iter().enumerate() {
-            note((&*drop.database, &*drop.table), 1, at);
+            for database in each(&drop.database, &drop.databases) {
+                note((&**database, &*drop.table), 1, at);
+            }
         }
         let mut alterations = Vec::new();
         let mut positions = HashMap::new();
@@ -60,7 +69,7 @@ impl<'a> Alteration<'a> {
                 alterations.push(Self {
                     databases: Vec::new(),
                     table,
-                    indexes: indexes.iter().map(|&at| &advice.indexes[at]).collect(),
+                    indexes: indexes.iter().map(|&at| added[at]).collect(),
                     drops: drops.iter().map(|&at| &advice.drops[at]).collect(),
                 });
                 alterations.len() - 1

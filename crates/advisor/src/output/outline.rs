@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Index, Table};
+use crate::catalog::{Column, ColumnKind, Index, Table};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableOutline {
@@ -36,9 +36,9 @@ pub struct IndexOutline {
 
 impl TableOutline {
     pub(crate) fn of(table: &Table) -> Self {
-        let column = |column: &crate::Column| {
+        let column = |column: &Column| {
             let length = match column.kind {
-                crate::ColumnKind::String { max_bytes, bytes_per_char, blob: false } => {
+                ColumnKind::String { max_bytes, bytes_per_char, blob: false } => {
                     format!("({})", max_bytes / u64::from(bytes_per_char.max(1)))
                 }
                 _ => String::new(),
@@ -66,7 +66,7 @@ impl TableOutline {
             }
         };
         Self {
-            name: table.label().trim_start_matches('.').to_owned(),
+            name: table.label(),
             rows: table.rows,
             data_bytes: table
                 .rows

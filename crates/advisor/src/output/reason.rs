@@ -1,40 +1,39 @@
-//! Says why an index has its columns, and why a query gets none.
+//! Says why an index has its columns, and why one can go.
 
-use crate::KeyPart;
-use crate::cost::fit::open_order;
-use crate::cost::path::{Demand, clearly_cheaper};
-use crate::cost::plan::{Leg, Route};
-use crate::cost::planner::Router;
-use crate::indexes::choose::MAX_NEW_INDEXES;
-use crate::output::words::{count, list, rows};
-use crate::query::{Conditions, Test};
+use super::ddl::part_list;
+use crate::catalog::{Index, KeyPart, Table};
+use crate::cost::{CountedRead, Planner, Step};
+use crate::indexes::redundant::{Survivor, starts_with};
+use crate::query::{Conditions, SeekKind, open_order};
+use crate::words::{count, list, rows};
 
-/// Told from `leg`, of the query that gains the most. `others` more queries use the index.
-pub(crate) fn for_index(key: &[KeyPart], router: &Router, leg: &Leg, others: usize) -> String {
-    let Some(demand) = &router.demands[leg.node] else { return String::new() };
-    let Demand { table, access, counts, .. } = *demand;
+/// Told from `step`, of the query that gains the most. `others` more queries use the index.
+pub(super) fn for_index(key: &[KeyPart], planner: &Planner, step: &Step, others: usize) -> String {
+    let Some(counted) = &planner.reads[step.node] else { return String::new() };
+    let CountedRead { table, read, counts, .. } = *counted;
     let name = |part: &KeyPart| table.columns[part.column].name.as_str();
     let names = |parts: &[KeyPart]| list(&parts.iter().map(name).collect::<Vec<_>>());
-    let seeks = |among| !demand.fit(key, among).sought.is_empty();
-    let branch = access.branches.iter().copied().find(|&b| seeks(b) && !seeks(leg.among));
-    let among = branch.unwrap_or(leg.among);
-    let fit = demand.fit(key, among);
+    let seeks = |among| !counted.fit(key, among).sought.is_empty();
+    let branch = read.branches.iter().copied().find(|&b| seeks(b) && !seeks(step.among));
+    let among = branch.unwrap_or(step.among);
+    let fit = counted.fit(key, among);
     let test = |part: &KeyPart| {
-        let seeks = access.seeks(fit.sought).filter(|(_, seek)| seek.column == part.column);
-        seeks.map(|(_, seek)| seek.test).min()
+        let seeks = read.seeks(fit.sought).filter(|(_, seek)| seek.column == part.column);
+        seeks.map(|(_, seek)| seek.kind).min()
     };
-    let kept = |parts: &[KeyPart]| demand.matching(demand.fit(parts, among).sought);
+    let kept = |parts: &[KeyPart]| counted.matching(counted.fit(parts, among).sought);
     let about = if counts.is_whole() { "" } else { "about " };
     let total = rows(counts.rows as f64);
 
     let mut sentences = Vec::new();
-    let values = key.iter().take_while(|part| test(part).is_some_and(|t| t < Test::Range)).count();
-    if let Some(source) = joined_to(router, demand, fit.sought) {
+    let values =
+        key.iter().take_while(|part| test(part).is_some_and(|t| t < SeekKind::Range)).count();
+    if let Some(source) = joined_to(planner, counted, fit.sought) {
         let columns = names(&key[..values]);
         let found = format!(", finding about {} of {total} each time", count(kept(key).max(1.0)));
-        let found = if router.guessed { "" } else { &found };
+        let found = if planner.is_guessed() { "" } else { &found };
         sentences.push(format!("It is looked up by {columns} for each {source}{found}"));
-    } else if values > 0 && router.guessed {
+    } else if values > 0 && planner.is_guessed() {
         sentences.push(format!("Equality on {} leads", names(&key[..values])));
     } else if values > 0 {
         let (columns, kept) = (names(&key[..values]), count(kept(&key[..values])));
@@ -46,26 +45,26 @@ pub(crate) fn for_index(key: &[KeyPart], router: &Router, leg: &Leg, others: usi
     if let Some(part) = key.get(values).filter(|part| test(part).is_some()) {
         let (column, kept) = (name(part), count(kept(&key[..=values])));
         sentences.push(match values {
-            _ if router.guessed => format!("The range on {column} ends the seek"),
+            _ if planner.is_guessed() => format!("The range on {column} ends the seek"),
             0 => format!("The range on {column} keeps {about}{kept} of {total}"),
             _ => format!("The range on {column} narrows that to {about}{kept}"),
         });
         explained += 1;
     }
-    let order = open_order(access, among).filter(|order| {
-        fit.ordered && !order.is_empty() && (leg.sorts == Some(false) || access.output.totals)
+    let order = open_order(read, among).filter(|order| {
+        fit.ordered && !order.is_empty() && (step.sorts == Some(false) || read.output.totals)
     });
-    if let Some(order) = order.filter(|_| branch.is_none()) {
-        let effect = match access.output.stop_after {
+    if let (Some(order), None) = (order, branch) {
+        let effect = match read.output.stop_after {
             _ if fit.skips => "the server jumps from one group to the next".into(),
-            _ if access.output.grouped => "groups form without a temporary table".into(),
+            _ if read.output.grouped => "groups form without a temporary table".into(),
             Some(wanted) => format!("reading stops once it has found {}", rows(wanted as f64)),
             None => "no sort is needed".into(),
         };
         sentences.push(format!("Entries come in order of {}, so {effect}", names(&order)));
         explained = explained
-            .max(key.iter().take_while(|p| access.fixes(p.column, among)).count() + order.len());
-        if let Some(part) = key.get(explained).filter(|p| access.output.extreme == Some(p.column)) {
+            .max(key.iter().take_while(|p| read.fixes(p.column, among)).count() + order.len());
+        if let Some(part) = key.get(explained).filter(|p| read.output.extreme == Some(p.column)) {
             sentences.push(format!("{} follows, for its MIN or MAX in each group", name(part)));
             explained += 1;
         }
@@ -79,7 +78,7 @@ pub(crate) fn for_index(key: &[KeyPart], router: &Router, leg: &Leg, others: usi
             name(part)
         ));
     }
-    let is_used = |part: &KeyPart| access.used_columns.contains(&part.column);
+    let is_used = |part: &KeyPart| read.used_columns.contains(&part.column);
     let covering = key.get(explained..).filter(|rest| fit.covers && rest.iter().all(is_used));
     if let Some(rest) = covering.filter(|rest| !rest.is_empty()) {
         sentences.push(format!(
@@ -96,7 +95,7 @@ pub(crate) fn for_index(key: &[KeyPart], router: &Router, leg: &Leg, others: usi
         }
         None => sentences.push(format!("It serves {others} more {queries}")),
     }
-    if router.guessed {
+    if planner.is_guessed() {
         sentences.push("No rows were counted: this rests on the log and the schema".into());
     } else if !counts.is_whole() && counts.sampled > 0 {
         sentences
@@ -106,81 +105,38 @@ pub(crate) fn for_index(key: &[KeyPart], router: &Router, leg: &Leg, others: usi
 }
 
 /// What gives the values of the links among `sought`, like `row of orders`.
-fn joined_to(router: &Router, demand: &Demand, sought: Conditions) -> Option<String> {
-    let link = sought.positions().find(|&at| demand.access.links.has(at))?;
-    let source = demand.access.conditions[link].sources.first()?;
-    let other = source.place.and_then(|place| router.demands[place.node]);
+fn joined_to(planner: &Planner, counted: &CountedRead, sought: Conditions) -> Option<String> {
+    let link = sought.positions().find(|&at| counted.read.links.has(at))?;
+    let source = counted.read.conditions[link].sources.first()?;
+    let other = source.column.and_then(|column| planner.reads[column.node]);
     Some(other.map_or("row of a derived table or subquery".into(), |d| {
         format!("row of {}", d.table.name)
     }))
 }
 
-/// For a query that none of the chosen indexes serves. `ideal` is its route with any that it likes.
-pub(crate) fn for_no_index(router: &Router, route: &Route, ideal: &Route) -> String {
-    if ideal.clearly_beats(route) {
-        return format!(
-            "An index would help, but is not suggested: beside the others it saves too little to \
-             pay for its space and writes, or its table has {MAX_NEW_INDEXES} new ones already."
-        );
+pub(super) fn for_drop(table: &Table, index: &Index, survivor: Survivor) -> String {
+    let (key, shown) = (index.parts.as_deref().unwrap_or_default(), |key| part_list(table, key));
+    let relation = if key == survivor.key { "duplicates" } else { "is the start of" };
+    let new = if survivor.is_new { "the new " } else { "" };
+    let (own, other) = (shown(key), shown(survivor.key));
+    let mut reason = format!("{} {own} {relation} {new}{} {other}.", index.name, survivor.name);
+    if !starts_with(&table.extended(survivor.key), &table.extended(key)) {
+        reason.push_str(&format!(
+            " Keep it if a query that was not analysed filters on {own} and sorts or ranges on {}.",
+            shown(table.clustered_key())
+        ));
     }
-    let Some((leg, demand)) = (route.legs.iter())
-        .max_by(|a, b| a.cost.total_cmp(&b.cost))
-        .and_then(|leg| Some((leg, router.demands[leg.node]?)))
-    else {
-        return "No index helps, because the query reads no base table.".into();
-    };
-    let Demand { table, access, counts, .. } = demand;
-    if let Some(cause) = access.barred {
-        return format!("No index is suggested for {}, because {cause}.", table.label());
-    }
-    let obstacles = access
-        .filter
-        .and(access.links)
-        .positions()
-        .map(|at| access.conditions[at].obstacle.as_deref());
-    let obstacles: Vec<&str> = obstacles.flatten().collect();
-    let reads_most = leg.rows * 2.0 > counts.rows as f64 && !leg.path.linked;
-    if !reads_most {
-        let used = table.usable_indexes().find(|(_, key)| leg.uses(key));
-        let through = used.map_or("the table", |(index, _)| index.name.as_str());
-        if router.guessed {
-            return format!("No new index is likely to help: the query can go through {through}.");
-        }
-        let planned =
-            demand.step.and_then(|step| step.rows).filter(|_| access.output.stop_after.is_none());
-        let today = router.query.rows_examined.or(planned.map(|rows| rows as f64));
-        let advice = if today.is_some_and(|today| clearly_cheaper(route.rows * 2.0, today)) {
-            " The server reads far more; ANALYZE TABLE may correct its statistics."
-        } else {
-            ""
-        };
-        let read = rows(route.rows);
-        return format!(
-            "No new index helps much: through {through} the query needs about {read}.{advice}"
-        );
-    }
-    let cause = if !obstacles.is_empty() {
-        list(&obstacles)
-    } else if access.filter.is_empty() {
-        format!("the query has no filter on {}, and needs every row", table.label())
-    } else if access.seeks(access.filter).next().is_none() && access.branches.is_empty() {
-        "none of the conditions is one that an index can seek by".into()
-    } else if router.guessed {
-        format!("its conditions seem to keep much of {}", table.label())
-    } else {
-        let sought = access.seeks(access.filter).map(|(at, _)| at);
-        let sought = sought.collect();
-        let kept = counts.matching(if access.branches.is_empty() { sought } else { access.filter });
-        let percent = 100.0 * kept / counts.rows.max(1) as f64;
-        if percent < 10.0 {
-            "its conditions keep few rows only together, and no one index can seek by them all"
-                .into()
-        } else {
-            format!(
-                "the logged values keep {percent:.0}% of {}, so a scan costs little more",
-                table.label()
-            )
-        }
-    };
-    format!("No index helps, because {cause}.")
+    reason
+}
+
+pub(super) fn for_unused(table: &Table, index: &Index) -> String {
+    let days = table.activity.as_ref().map_or(0, |activity| activity.age_seconds / (24 * 60 * 60));
+    format!(
+        "{} {} has not been used in the {days} {} since this server started or the table was last \
+         altered. Replicas keep their own counters, and a rare job may not have run yet: check both \
+         first.",
+        index.name,
+        part_list(table, index.parts.as_deref().unwrap_or_default()),
+        if days == 1 { "day" } else { "days" }
+    )
 }

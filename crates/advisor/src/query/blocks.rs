@@ -1,4 +1,4 @@
-//! Builds a [`Shape`] from the queries of a syntax tree.
+//! Builds a [`QueryModel`] from the queries of a syntax tree.
 
 use std::sync::Arc;
 
@@ -6,52 +6,55 @@ use sqlparser::ast::{
     Expr, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, Visit,
 };
 
-use super::condition::Reader;
 use super::output::{Output, Wanted, is_plain, item_expr};
-use super::parse::{Strings, parse};
-use super::scope::{Relation, Scope, subquery_of, walk};
-use super::shape::{Block, Node, Nodes, Place, Shape, Source, Subquery, members};
-use super::{Unsupported, links};
-use crate::{Explainable, Table, TableName};
+use super::reader::Reader;
+use super::scope::{InScope, Scope, subquery_of, walk};
+use super::{
+    Block, ColumnRef, JoinValue, Node, Nodes, QueryModel, Subquery, Unreadable, links, members,
+};
+use crate::catalog::Table;
+use crate::sql::span::has;
+use crate::sql::{Explainable, ParseError, TableName};
 
 /// Common table expressions that use each other twice would multiply without end.
 const MAX_BLOCKS: usize = 128;
 
 pub(super) struct Builder<'a> {
-    pub shape: Shape,
+    pub model: QueryModel,
     pub statement: &'a Explainable,
     pub tables: &'a [(TableName, Arc<Table>)],
-    pub strings: &'a Strings,
     /// The nodes whose columns have been named, since the innermost subquery began.
     pub named: Nodes,
     selects: usize,
+    /// Why the building stopped, if it did.
+    pub fault: Unreadable,
 }
 
 /// A result column: its name in lower case, and the column that it is nothing but.
-pub(super) type Projected = Vec<(String, Option<Place>)>;
+pub(super) type Projected = Vec<(String, Option<ColumnRef>)>;
 
-impl Shape {
+impl QueryModel {
+    /// `tables` has those of the statement's names that are base tables.
     pub fn of(
         statement: &Explainable,
         tables: &[(TableName, Arc<Table>)],
-    ) -> Result<Self, Unsupported> {
-        if tables.is_empty() {
-            return Err(Unsupported::NoTable);
+    ) -> Result<Self, Unreadable> {
+        if has(&statement.tokens, &["against"]) {
+            return Err(Unreadable::FullText);
         }
-        if statement.pieces.iter().any(|piece| piece.is("against")) {
-            return Err(Unsupported::FullText);
-        }
-        let (query, strings) = parse(statement).ok_or(Unsupported::Syntax)?;
-        let (shape, strings) = (Self::default(), &strings);
-        let mut builder = Builder { shape, statement, tables, strings, named: 0, selects: 0 };
-        let arms = builder.query(&query, &Scope::default(), None).ok_or(Unsupported::Syntax)?;
-        let mut shape = Self { arms, ..builder.shape };
-        let outermost = shape.arms.first().map_or(0, |&arm| shape.blocks[arm].nodes);
-        shape.writes_one_table = statement.changes_rows
-            && members(outermost).filter(|&at| shape.nodes[at].semijoin == 0).count() == 1;
-        links::spread(&mut shape);
-        let barred: Option<Vec<_>> = shape.accesses().map(|(_, access)| access.barred).collect();
-        barred.map_or(Ok(shape), |all| Err(all.first().copied().unwrap_or(Unsupported::NoTable)))
+        let query = statement.parse().map_err(|error| match error {
+            ParseError::TooLarge => Unreadable::TooLarge,
+            ParseError::Syntax => Unreadable::Syntax,
+        })?;
+        let (model, fault) = (Self::default(), Unreadable::Syntax);
+        let mut builder = Builder { model, statement, tables, named: 0, selects: 0, fault };
+        let arms = builder.query(&query, &Scope::default(), None).ok_or(builder.fault)?;
+        let mut model = Self { arms, ..builder.model };
+        let outermost = model.arms.first().map_or(0, |&arm| model.blocks[arm].nodes);
+        model.writes_one_table = statement.changes_rows
+            && members(outermost).filter(|&at| model.nodes[at].semijoin == 0).count() == 1;
+        links::spread(&mut model);
+        Ok(model)
     }
 }
 
@@ -62,7 +65,7 @@ impl Builder<'_> {
         &mut self,
         query: &Query,
         outer: &Scope,
-        equals: Option<Source>,
+        equals: Option<JoinValue>,
     ) -> Option<Vec<usize>> {
         let mut scope = Scope::within(outer);
         if let Some(with) = &query.with {
@@ -90,34 +93,37 @@ impl Builder<'_> {
         select: &Select,
         clauses: Option<&Query>,
         outer: &Scope,
-        equals: Option<Source>,
+        equals: Option<JoinValue>,
     ) -> Option<usize> {
-        let block = self.shape.blocks.len();
-        self.shape.blocks.push(Block::default());
+        let block = self.model.blocks.len();
+        self.model.blocks.push(Block::default());
         let scope = self.rows(select, outer, block, 0)?;
         let projected = self.project(select, &scope, block)?;
         self.expressions(&select.group_by, &scope, block, false)?;
         self.expressions(&select.having, &scope, block, false)?;
         if let Some(query) = clauses {
             self.expressions(&query.order_by, &scope, block, false)?;
+            self.note_names(&query.order_by, select, &scope);
         }
         if let (Some(source), [(_, Some(place))], true) = (equals, &projected[..], is_plain(select))
         {
             self.link(*place, source);
         }
 
-        let nodes = self.shape.blocks[block].nodes;
-        let counts_all =
-            block == 0 && self.statement.pieces.iter().any(|piece| piece.is("sql_calc_found_rows"));
-        let joined = members(nodes).filter(|&at| self.shape.nodes[at].semijoin == 0).count() > 1;
+        let nodes = self.model.blocks[block].nodes;
+        let counts_all = block == 0 && has(&self.statement.tokens, &["sql_calc_found_rows"]);
+        let joined = members(nodes).filter(|&at| self.model.nodes[at].semijoin == 0).count() > 1;
         let wanted = Wanted { select, clauses, counts_all, joined };
         for node in members(nodes) {
             let Some(reader) = self.reader(node, &scope) else { continue };
             let output = Output::of(&wanted, &reader);
-            self.shape.nodes[node].access.as_mut()?.output = output;
+            self.model.nodes[node].read.as_mut()?.output = output;
         }
-        self.shape.blocks[block].sorts = wanted.sorts();
-        self.shape.blocks[block].limit = wanted.most_rows();
+        let written = self.written(select)?;
+        (written.aggregates, written.windows) = (wanted.aggregates(), wanted.windows());
+        written.in_union = clauses.is_none();
+        self.model.blocks[block].sorts = wanted.sorts();
+        self.model.blocks[block].limit = wanted.most_rows();
         Some(block)
     }
 
@@ -132,10 +138,12 @@ impl Builder<'_> {
     ) -> Option<Scope<'s>> {
         self.selects += 1;
         if self.selects > MAX_BLOCKS {
-            return None;
+            return self.too_large();
         }
         let mut scope = Scope::within(outer);
-        let (nodes, joins) = self.from(select, &mut scope, block)?;
+        let (nodes, joins, tables) = self.from(select, &mut scope, block)?;
+        self.note_select(select, tables)?;
+        self.note_names(select, select, &scope);
         self.filter(select, joins, &scope, block, nodes | shared)?;
         Some(scope)
     }
@@ -158,7 +166,7 @@ impl Builder<'_> {
         let before = std::mem::take(&mut self.named);
         let mut read = Some(());
         walk(syntax, |expr| {
-            scope.place(expr).into_iter().for_each(|place| self.name(place));
+            scope.column(expr).into_iter().for_each(|place| self.name(place));
             read = read.and_then(|()| self.subquery(expr, scope, block, in_output));
         });
         let needed = self.named;
@@ -175,12 +183,18 @@ impl Builder<'_> {
     ) -> Option<()> {
         let Some(query) = subquery_of(expr) else { return Some(()) };
         let equals = match expr {
-            Expr::In { expr, .. } => scope.place(expr).map(Source::of),
+            Expr::In { expr, .. } => scope.column(expr).map(JoinValue::of),
             _ => None,
         };
         let (arms, needs) = self.nested(query, scope, equals)?;
         let (correlated, tests) = (needs != 0, !matches!(expr, Expr::Subquery(_)));
-        self.shape.blocks[block].subqueries.push(Subquery { arms, correlated, tests, in_output });
+        self.model.blocks[block].subqueries.push(Subquery {
+            arms,
+            correlated,
+            tests,
+            is_required: false,
+            in_output,
+        });
         Some(())
     }
 
@@ -189,7 +203,7 @@ impl Builder<'_> {
         &mut self,
         query: &Query,
         scope: &Scope,
-        equals: Option<Source>,
+        equals: Option<JoinValue>,
     ) -> Option<(Vec<usize>, Nodes)> {
         let (outer, before) = (self.all_nodes(), std::mem::take(&mut self.named));
         let arms = self.query(query, scope, equals)?;
@@ -199,31 +213,39 @@ impl Builder<'_> {
     }
 
     pub fn add_node(&mut self, node: Node, block: usize) -> Option<usize> {
-        let at = self.shape.nodes.len();
-        self.shape.blocks[block].nodes |= Nodes::checked_shl(1, u32::try_from(at).ok()?)?;
-        self.shape.nodes.push(node);
+        let at = self.model.nodes.len();
+        if at == Nodes::BITS as usize {
+            return self.too_large();
+        }
+        self.model.blocks[block].nodes |= 1 << at;
+        self.model.nodes.push(node);
         Some(at)
     }
 
-    pub fn all_nodes(&self) -> Nodes {
-        (0..self.shape.nodes.len()).fold(0, |nodes, at| nodes | 1 << at)
+    pub fn too_large<T>(&mut self) -> Option<T> {
+        self.fault = Unreadable::TooLarge;
+        None
     }
 
-    pub fn name(&mut self, place: Place) {
+    fn all_nodes(&self) -> Nodes {
+        (0..self.model.nodes.len()).fold(0, |nodes, at| nodes | 1 << at)
+    }
+
+    pub fn name(&mut self, place: ColumnRef) {
         self.named |= 1 << place.node;
-        if let Some(access) = &mut self.shape.nodes[place.node].access {
-            access.used_columns.extend(place.column);
+        if let Some(read) = &mut self.model.nodes[place.node].read {
+            read.used_columns.extend(place.column);
         }
     }
 
     pub fn reader<'s>(&'s self, node: usize, scope: &'s Scope<'s>) -> Option<Reader<'s>> {
-        let table = &self.shape.nodes[node].access.as_ref()?.table;
-        Some(Reader { table, node, scope, strings: self.strings })
+        let table = &self.model.nodes[node].read.as_ref()?.table;
+        Some(Reader { table, node, scope, statement: self.statement })
     }
 }
 
 fn projected(select: &Select, scope: &Scope) -> Projected {
-    let all = |relation: &Relation| -> Projected {
+    let all = |relation: &InScope| -> Projected {
         relation.columns.iter().map(|(name, place)| (name.clone(), Some(*place))).collect()
     };
     let columns = |item: &SelectItem| match item {
@@ -242,7 +264,7 @@ fn projected(select: &Select, scope: &Scope) -> Projected {
                 _ => None,
             };
             let name = name.map(|name| name.value.to_lowercase()).unwrap_or_default();
-            vec![(name, item_expr(item).and_then(|expr| scope.place(expr)))]
+            vec![(name, item_expr(item).and_then(|expr| scope.column(expr)))]
         }
     };
     select.projection.iter().flat_map(columns).collect()

@@ -1,13 +1,16 @@
 //! Hands each condition of ON and WHERE to the table that can test it.
 
-use sqlparser::ast::{BinaryOperator, Expr, InTarget, JoinConstraint, Query, Select};
+use sqlparser::ast::{BinaryOperator, Expr, InTarget, JoinConstraint, Query, Select, SetExpr};
 
 use super::blocks::Builder;
-use super::condition::{Reader, operands, unbracketed};
 use super::from::{Join, Side};
 use super::output::{item_expr, mergeable};
+use super::reader::{Reader, operands, unbracketed};
 use super::scope::{Scope, has_subquery};
-use super::shape::{Node, Nodes, Place, Source, members};
+use super::{
+    ColumnRef, JoinValue, Node, Nodes, Obstacle, Operator, Predicate, Test, links, members,
+};
+use crate::sql::span::{Excerpt, range};
 
 impl Builder<'_> {
     pub fn filter(
@@ -29,15 +32,16 @@ impl Builder<'_> {
         for join in &joins {
             let filtered = join.right.nodes | if join.outer { 0 } else { join.left.nodes };
             let needed = self.constraint(join, scope, block, filtered)? & join.left.nodes;
-            for node in members(join.right.nodes).filter(|_| join.outer) {
-                self.shape.nodes[node].optional = true;
-                self.shape.nodes[node].after |= if needed == 0 { join.left.nodes } else { needed };
+            for node in members(if join.outer { join.right.nodes } else { 0 }) {
+                self.model.nodes[node].optional = true;
+                self.model.nodes[node].after |= if needed == 0 { join.left.nodes } else { needed };
             }
         }
-        let optional = members(nodes).filter(|&at| self.shape.nodes[at].optional);
+        let optional = members(nodes).filter(|&at| self.model.nodes[at].optional);
         let filtered = optional.fold(nodes, |nodes, at| nodes & !(1 << at)) | nodes & required;
-        let conjuncts = select.selection.iter().flat_map(|all| operands(all, &BinaryOperator::And));
-        for conjunct in conjuncts {
+        let Some(selection) = &select.selection else { return Some(()) };
+        self.predicates(selection, scope, filtered, false)?;
+        for conjunct in operands(selection, &BinaryOperator::And) {
             if !self.semijoin(conjunct, scope, block, filtered)? {
                 self.conjunct(conjunct, scope, block, filtered)?;
             }
@@ -56,6 +60,7 @@ impl Builder<'_> {
         let relations = |side: &Side| &scope.relations[side.relations.clone()];
         let shared: Vec<String> = match join.constraint {
             JoinConstraint::On(on) => {
+                self.predicates(on, scope, filtered, false)?;
                 for conjunct in operands(on, &BinaryOperator::And) {
                     self.conjunct(conjunct, scope, block, filtered)?;
                 }
@@ -85,6 +90,26 @@ impl Builder<'_> {
         Some(named)
     }
 
+    /// Notes each comparison of a clause, or of a branch of an OR in it, with its tables.
+    fn predicates(&mut self, all: &Expr, scope: &Scope, nodes: Nodes, in_or: bool) -> Option<()> {
+        let group = range(&self.statement.span(all)?).start * 2 + usize::from(in_or);
+        for conjunct in operands(all, &BinaryOperator::And) {
+            if let branches @ [_, _, ..] = &operands(conjunct, &BinaryOperator::Or)[..] {
+                for branch in branches {
+                    self.predicates(branch, scope, nodes, true)?;
+                }
+            }
+            for node in members(scope.nodes(conjunct) & nodes) {
+                let predicate = self.reader(node, scope).and_then(|r| r.predicate(conjunct));
+                let read = self.model.nodes[node].read.as_mut();
+                if let Some((read, predicate)) = read.zip(predicate) {
+                    read.predicates.push(Predicate { group, ..predicate });
+                }
+            }
+        }
+        Some(())
+    }
+
     /// `filtered` are the nodes whose rows the condition may remove.
     fn conjunct(
         &mut self,
@@ -93,17 +118,17 @@ impl Builder<'_> {
         block: usize,
         filtered: Nodes,
     ) -> Option<()> {
-        let is_filtered = |place: &Place| filtered >> place.node & 1 == 1;
-        let places = scope.places(expr);
+        let is_filtered = |place: &ColumnRef| filtered >> place.node & 1 == 1;
+        let places = scope.columns(expr);
         if let Some(first) = places.first().filter(|place| is_filtered(place))
             && places.iter().all(|place| place.node == first.node && place.column.is_some())
             && !has_subquery(expr)
         {
             places.iter().for_each(|&place| self.name(place));
-            let access = self.shape.nodes[first.node].access.as_mut()?;
-            let table = access.table.clone();
-            let reader = Reader { table: &table, node: first.node, scope, strings: self.strings };
-            return access.add_filter(expr, &reader);
+            return self.add_filter(expr, first.node, scope);
+        }
+        if let branches @ [_, _, ..] = &operands(expr, &BinaryOperator::Or)[..] {
+            self.implied_by(branches, scope, block, filtered)?;
         }
         let mut linked = false;
         if let Expr::BinaryOp { left, op: BinaryOperator::Eq | BinaryOperator::Spaceship, right } =
@@ -114,9 +139,14 @@ impl Builder<'_> {
             for (needs, side) in needs.iter_mut().zip(sides) {
                 *needs = self.expressions(side, scope, block, false)?;
             }
+            if matches!(sides, [Expr::Exists { negated: false, .. }, one] if one.to_string() == "1")
+            {
+                self.model.blocks[block].subqueries.last_mut()?.is_required = true;
+                return Some(());
+            }
             for (own, other) in [(0, 1), (1, 0)] {
-                let source = Source { needs: needs[other], place: scope.place(sides[other]) };
-                if let Some(place) = scope.place(sides[own]).filter(is_filtered) {
+                let source = JoinValue { needs: needs[other], column: scope.column(sides[other]) };
+                if let Some(place) = scope.column(sides[own]).filter(is_filtered) {
                     linked |= self.link(place, source);
                 }
             }
@@ -124,7 +154,61 @@ impl Builder<'_> {
             self.expressions(expr, scope, block, false)?;
         }
         let filters = !places.is_empty() || has_subquery(expr);
-        self.shape.blocks[block].uncounted += i32::from(filters && !linked);
+        self.model.blocks[block].uncounted += i32::from(filters && !linked);
+        Some(())
+    }
+
+    fn add_filter(&mut self, expr: &Expr, node: usize, scope: &Scope) -> Option<()> {
+        let read = self.model.nodes[node].read.as_mut()?;
+        let table = read.table.clone();
+        let reader = Reader { table: &table, node, scope, statement: self.statement };
+        let added = reader.add_filter(expr, read);
+        if read.conditions.len() == u64::BITS as usize {
+            added.or_else(|| self.too_large())
+        } else {
+            added
+        }
+    }
+
+    /// Adds what follows from an OR across tables: the conditions that all its branches share, and
+    /// for each table, the OR of what every branch asks of it alone.
+    fn implied_by(
+        &mut self,
+        branches: &[&Expr],
+        scope: &Scope,
+        block: usize,
+        filtered: Nodes,
+    ) -> Option<()> {
+        let parts = |branch: &&Expr| -> Vec<Expr> {
+            let parts = operands(branch, &BinaryOperator::And).into_iter();
+            parts.filter(|part| !has_subquery(*part)).cloned().collect()
+        };
+        let mut branches: Vec<Vec<Expr>> = branches.iter().map(parts).collect();
+        let mut shared = branches[0].clone();
+        shared.retain(|part| branches.iter().all(|branch| branch.contains(part)));
+        branches.iter_mut().for_each(|branch| branch.retain(|part| !shared.contains(part)));
+        shared.iter().try_for_each(|part| self.conjunct(part, scope, block, filtered))?;
+        let join = |op: BinaryOperator| {
+            move |left, right| Expr::BinaryOp {
+                left: Box::new(left),
+                op: op.clone(),
+                right: Box::new(right),
+            }
+        };
+        for node in members(filtered) {
+            let is_own = |part: &&Expr| {
+                let columns = scope.columns(*part);
+                !columns.is_empty() && columns.iter().all(|c| c.node == node && c.column.is_some())
+            };
+            let own = |branch: &Vec<Expr>| {
+                branch.iter().filter(is_own).cloned().reduce(join(BinaryOperator::And))
+            };
+            let own: Option<Vec<Expr>> = branches.iter().map(own).collect();
+            if let Some(any) = own.and_then(|own| own.into_iter().reduce(join(BinaryOperator::Or)))
+            {
+                self.add_filter(&any, node, scope)?;
+            }
+        }
         Some(())
     }
 
@@ -137,31 +221,32 @@ impl Builder<'_> {
         block: usize,
         filtered: Nodes,
     ) -> Option<bool> {
-        let (query, compared): (&Query, Vec<Place>) = match expr {
+        let (query, compared): (&Query, Vec<ColumnRef>) = match expr {
             Expr::Exists { subquery, negated: false } => (subquery, Vec::new()),
             Expr::In { expr, target: InTarget::Subquery(query), negated: false, .. } => {
                 let places = match unbracketed(expr) {
-                    Expr::Tuple(exprs) => exprs.iter().map(|expr| scope.place(expr)).collect(),
-                    expr => scope.place(expr).map(|place| vec![place]),
+                    Expr::Tuple(exprs) => exprs.iter().map(|expr| scope.column(expr)).collect(),
+                    expr => scope.column(expr).map(|place| vec![place]),
                 };
                 let Some(places) = places else { return Some(false) };
                 (query, places)
             }
             _ => return Some(false),
         };
-        let before = self.shape.blocks[block].nodes;
+        let before = self.model.blocks[block].nodes;
         if let Some(select) = mergeable(query, true) {
             let inner = self.rows(select, scope, block, filtered)?;
-            let added = self.shape.blocks[block].nodes & !before;
-            members(added).for_each(|at| self.shape.nodes[at].semijoin = added);
+            let added = self.model.blocks[block].nodes & !before;
+            members(added).for_each(|at| self.model.nodes[at].semijoin = added);
             for (&outer, item) in compared.iter().zip(&select.projection) {
-                if let Some(place) = item_expr(item).and_then(|expr| inner.place(expr)) {
+                if let Some(place) = item_expr(item).and_then(|expr| inner.column(expr)) {
                     self.equate(outer, place, filtered | added);
                 }
             }
             return Some(true);
         }
-        if compared.is_empty() {
+        // No server makes a join of IN over a union: it runs the arms for each outer row.
+        if compared.is_empty() || !matches!(*query.body, SetExpr::Select(_)) {
             return Some(false);
         }
         let (arms, needs) = self.nested(query, scope, None)?;
@@ -170,29 +255,48 @@ impl Builder<'_> {
             block,
         )?;
         for outer in compared {
-            self.equate(outer, Place { node, column: None }, filtered | 1 << node);
+            self.equate(outer, ColumnRef { node, column: None }, filtered | 1 << node);
         }
         Some(true)
     }
 
-    fn equate(&mut self, a: Place, b: Place, filtered: Nodes) {
+    fn equate(&mut self, a: ColumnRef, b: ColumnRef, filtered: Nodes) {
         for (own, other) in [(a, b), (b, a)] {
             self.name(own);
             if filtered >> own.node & 1 == 1 {
-                self.link(own, Source::of(other));
+                self.link(own, JoinValue::of(other));
             }
         }
     }
 
-    pub fn link(&mut self, place: Place, source: Source) -> bool {
-        super::links::link(&mut self.shape, place, source)
+    pub fn link(&mut self, place: ColumnRef, source: JoinValue) -> bool {
+        if links::converts(&self.model, place, source)
+            && let (Some(read), Some(column), Some(other)) =
+                (&mut self.model.nodes[place.node].read, place.column, source.column)
+        {
+            // USING and IN join two columns with no comparison in the text.
+            read.predicates.retain(|p| (p.column, p.partner) != (column, Some(other)));
+            read.predicates.push(Predicate {
+                span: Excerpt::default(),
+                operand: Excerpt::default(),
+                column,
+                name: Excerpt::default(),
+                test: Test::Compare(Operator::Equal, Excerpt::default()),
+                group: 0,
+                partner: Some(other),
+                seek: None,
+                functional_index: None,
+                obstacle: Some(Obstacle::Mismatch(other)),
+            });
+        }
+        links::link(&mut self.model, place, source)
     }
 }
 
 /// The nodes whose columns cannot be NULL in a row that meets the condition.
 fn rejects_null(condition: &Expr, scope: &Scope) -> Nodes {
     use BinaryOperator::{And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or};
-    let node = |expr: &Expr| scope.place(expr).map_or(0, |place| 1 << place.node);
+    let node = |expr: &Expr| scope.column(expr).map_or(0, |place| 1 << place.node);
     let simple = |expr: &Expr| match expr {
         Expr::BinaryOp { left, op: Eq | NotEq | Lt | LtEq | Gt | GtEq, right } => {
             node(left) | node(right)

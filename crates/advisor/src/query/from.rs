@@ -9,10 +9,8 @@ use sqlparser::ast::{
 
 use super::blocks::Builder;
 use super::output::mergeable;
-use super::scope::{Relation, Scope};
-use super::shape::{Node, Nodes, Place, members};
-use super::{Access, Unsupported};
-use crate::Engine;
+use super::scope::{InScope, Scope};
+use super::{ColumnRef, FromItem, JoinKind, Node, Nodes, TableRead, members};
 
 pub(super) struct Join<'q> {
     pub constraint: &'q JoinConstraint,
@@ -29,21 +27,28 @@ pub(super) struct Side {
     pub relations: Range<usize>,
 }
 
+/// What a FROM clause holds, as far as it has been read.
+#[derive(Default)]
+struct Found<'q> {
+    joins: Vec<Join<'q>>,
+    tables: Vec<FromItem>,
+}
+
 impl Builder<'_> {
     pub fn from<'q>(
         &mut self,
         select: &'q Select,
         scope: &mut Scope,
         block: usize,
-    ) -> Option<(Nodes, Vec<Join<'q>>)> {
-        let (mut nodes, mut joins) = (0, Vec::new());
+    ) -> Option<(Nodes, Vec<Join<'q>>, Vec<FromItem>)> {
+        let (mut nodes, mut found) = (0, Found::default());
         for chain in &select.from {
-            nodes |= self.chain(chain, scope, block, &mut joins)?;
+            nodes |= self.chain(chain, scope, block, &mut found)?;
         }
         if select.select_modifiers.as_ref().is_some_and(|modifiers| modifiers.straight_join) {
-            members(nodes).for_each(|at| self.shape.nodes[at].after |= nodes & ((1 << at) - 1));
+            members(nodes).for_each(|at| self.model.nodes[at].after |= nodes & ((1 << at) - 1));
         }
-        Some((nodes, joins))
+        Some((nodes, found.joins, found.tables))
     }
 
     fn chain<'q>(
@@ -51,27 +56,28 @@ impl Builder<'_> {
         chain: &'q TableWithJoins,
         scope: &mut Scope,
         block: usize,
-        joins: &mut Vec<Join<'q>>,
+        found: &mut Found<'q>,
     ) -> Option<Nodes> {
         use JoinOperator as Op;
         let first = scope.relations.len();
-        let mut nodes = self.factor(&chain.relation, scope, block, joins)?;
+        let mut nodes = self.factor(&chain.relation, scope, block, found)?;
         for join in &chain.joins {
             let middle = scope.relations.len();
-            let added = self.factor(&join.relation, scope, block, joins)?;
+            let added = self.factor(&join.relation, scope, block, found)?;
             let left = Side { nodes, relations: first..middle };
             let right = Side { nodes: added, relations: middle..scope.relations.len() };
             let (constraint, left, right, outer) = match &join.join_operator {
                 Op::Join(on) | Op::Inner(on) | Op::CrossJoin(on) => (on, left, right, false),
                 Op::StraightJoin(on) => {
-                    members(added).for_each(|at| self.shape.nodes[at].after |= nodes);
+                    members(added).for_each(|at| self.model.nodes[at].after |= nodes);
                     (on, left, right, false)
                 }
                 Op::Left(on) | Op::LeftOuter(on) => (on, left, right, true),
                 Op::Right(on) | Op::RightOuter(on) => (on, right, left, true),
                 _ => return None,
             };
-            joins.push(Join { constraint, left, right, outer });
+            self.note_join(found.tables.last_mut()?, &join.join_operator, constraint)?;
+            found.joins.push(Join { constraint, left, right, outer });
             nodes |= added;
         }
         Some(nodes)
@@ -82,15 +88,21 @@ impl Builder<'_> {
         factor: &'q TableFactor,
         scope: &mut Scope,
         block: usize,
-        joins: &mut Vec<Join<'q>>,
+        found: &mut Found<'q>,
     ) -> Option<Nodes> {
-        let before = self.shape.blocks[block].nodes;
+        let before = self.model.blocks[block].nodes;
+        let mut node = None;
         let (mut relation, alias) = match factor {
             TableFactor::NestedJoin { table_with_joins, .. } => {
-                return self.chain(table_with_joins, scope, block, joins);
+                let first = found.tables.len();
+                let nodes = self.chain(table_with_joins, scope, block, found);
+                found.tables[first..].iter_mut().for_each(|table| table.join = JoinKind::Other);
+                return nodes;
             }
-            TableFactor::Table { name, alias, index_directives, .. } => {
-                (self.named_table(name, !index_directives.is_empty(), scope, block)?, alias)
+            TableFactor::Table { name, alias, .. } => {
+                let (relation, base) = self.named_table(name, scope, block)?;
+                node = base;
+                (relation, alias)
             }
             TableFactor::Derived { subquery, alias, lateral, .. } => {
                 let nothing = Scope::default();
@@ -105,30 +117,26 @@ impl Builder<'_> {
         };
         if let Some(alias) = alias {
             relation.name = alias.name.value.to_lowercase();
-            let last = self.shape.nodes.last_mut().and_then(|node| node.access.as_mut());
-            if let Some(access) = last.filter(|access| access.alias == access.table.name)
-                && matches!(factor, TableFactor::Table { name, .. } if is_named(name, &access.alias))
-            {
-                access.alias.clone_from(&alias.name.value);
-            }
         }
         scope.relations.push(relation);
-        Some(self.shape.blocks[block].nodes & !before)
+        let nodes = self.model.blocks[block].nodes & !before;
+        found.tables.push(self.note_table(factor, alias.as_ref(), nodes, node)?);
+        Some(nodes)
     }
 
+    /// Gives the node too, if the name is that of a base table.
     fn named_table(
         &mut self,
         name: &ObjectName,
-        hinted: bool,
         scope: &Scope,
         block: usize,
-    ) -> Option<Relation> {
+    ) -> Option<(InScope, Option<usize>)> {
         let parts: Vec<&Ident> = name.0.iter().filter_map(|part| part.as_ident()).collect();
         let (name, database) = parts.split_last()?;
         let database = database.last().map(|name| &name.value);
         let same =
             |other: &Ident| database.is_none() && other.value.eq_ignore_ascii_case(&name.value);
-        let named = |relation| Relation { name: name.value.to_lowercase(), ..relation };
+        let named = |relation| (InScope { name: name.value.to_lowercase(), ..relation }, None);
         for around in scope.outwards() {
             if around.inside.is_some_and(same) {
                 return self.opaque(Node::default(), block).map(named);
@@ -146,19 +154,20 @@ impl Builder<'_> {
         }
         let mut tables = self.tables.iter();
         let found = tables.find(|(n, _)| n.table == name.value && n.database.as_ref() == database);
-        let Some((_, table)) = found else { return self.opaque(Node::default(), block).map(named) };
-
-        let hints = self.statement.pieces.iter().filter(|piece| piece.text.starts_with("/*+"));
-        let hinted = hinted || hints.into_iter().any(|h| h.text.to_lowercase().contains("index"));
-        let foreign = table.is_system() || table.engine == Engine::Other;
-        let barred =
-            foreign.then_some(Unsupported::Engine).or(hinted.then_some(Unsupported::Hinted));
-        let access = Some(Access::new(table.clone(), barred));
-        let node = self.add_node(Node { access, ..Node::default() }, block)?;
+        let Some((_, table)) = found else {
+            if !name.value.eq_ignore_ascii_case("dual") {
+                self.model.unknown_tables.push(name.value.clone());
+            }
+            return self.opaque(Node::default(), block).map(named);
+        };
+        let (alias, locks) = (table.name.clone(), self.statement.locks);
+        let read = Some(TableRead { table: table.clone(), alias, locks, ..TableRead::default() });
+        let node = self.add_node(Node { read, ..Node::default() }, block)?;
         let columns = table.columns.iter().enumerate();
         let columns =
-            columns.map(|(at, c)| (c.name.to_lowercase(), Place { node, column: Some(at) }));
-        Some(named(Relation { name: String::new(), columns: columns.collect(), open: None }))
+            columns.map(|(at, c)| (c.name.to_lowercase(), ColumnRef { node, column: Some(at) }));
+        let name = name.value.to_lowercase();
+        Some((InScope { name, columns: columns.collect(), open: None }, Some(node)))
     }
 
     /// The server merges a plain derived table into the block around it, and fills any other first.
@@ -168,8 +177,8 @@ impl Builder<'_> {
         alias: Option<&TableAlias>,
         visible: &Scope,
         block: usize,
-    ) -> Option<Relation> {
-        let before = self.shape.blocks[block].nodes;
+    ) -> Option<InScope> {
+        let before = self.model.blocks[block].nodes;
         let Some(select) = mergeable(query, false) else {
             let (arms, needs) = self.nested(query, visible, None)?;
             return self.opaque(
@@ -184,23 +193,18 @@ impl Builder<'_> {
         };
         let scope = self.rows(select, visible, block, 0)?;
         let projected = self.project(select, &scope, block)?;
-        let node = members(self.shape.blocks[block].nodes & !before).next()?;
+        let node = members(self.model.blocks[block].nodes & !before).next()?;
         let renamed = alias.map(|alias| &alias.columns[..]).unwrap_or_default();
         let columns = projected.into_iter().enumerate().map(|(at, (name, place))| {
             let name = renamed.get(at).map_or(name, |column| column.name.value.to_lowercase());
-            (name, place.unwrap_or(Place { node, column: None }))
+            (name, place.unwrap_or(ColumnRef { node, column: None }))
         });
         let open = scope.relations.iter().find_map(|relation| relation.open);
-        Some(Relation { name: String::new(), columns: columns.collect(), open })
+        Some(InScope { name: String::new(), columns: columns.collect(), open })
     }
 
-    fn opaque(&mut self, node: Node, block: usize) -> Option<Relation> {
+    fn opaque(&mut self, node: Node, block: usize) -> Option<InScope> {
         let open = Some(self.add_node(node, block)?);
-        Some(Relation { name: String::new(), columns: Vec::new(), open })
+        Some(InScope { name: String::new(), columns: Vec::new(), open })
     }
-}
-
-fn is_named(name: &ObjectName, table: &str) -> bool {
-    let last = name.0.last().and_then(|part| part.as_ident());
-    last.is_some_and(|last| last.value.eq_ignore_ascii_case(table))
 }

@@ -5,10 +5,10 @@ use sqlparser::ast::{
     Select, SelectItem, SetExpr,
 };
 
-use super::condition::Reader;
+use super::reader::Reader;
 use super::scope::walk;
-use crate::sql::{is_aggregate, top_level};
-use crate::{Explainable, KeyPart};
+use crate::catalog::KeyPart;
+use crate::sql::is_aggregate;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Output {
@@ -26,26 +26,7 @@ pub(crate) struct Output {
     pub totals: bool,
 }
 
-/// The outermost LIMIT.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Limit {
-    pub offset: u64,
-    pub rows: u64,
-}
-
-impl Limit {
-    pub fn of(statement: &Explainable) -> Option<Self> {
-        let clause = &statement.pieces[top_level(&statement.pieces, &["limit"])? + 1..];
-        let number = |at: usize| clause.get(at)?.text.parse().ok();
-        Some(match clause.get(1) {
-            Some(piece) if piece.is(",") => Self { offset: number(0)?, rows: number(2)? },
-            Some(piece) if piece.is("offset") => Self { offset: number(2)?, rows: number(0)? },
-            _ => Self { offset: 0, rows: number(0)? },
-        })
-    }
-}
-
-/// The clauses of one block that shape its result.
+/// The clauses of one block that model its result.
 pub(super) struct Wanted<'a> {
     pub select: &'a Select,
     /// Holds ORDER BY and LIMIT.
@@ -64,8 +45,16 @@ impl Wanted<'_> {
     }
 
     pub fn most_rows(&self) -> Option<u64> {
-        let totals = group_by(self.select).is_empty() && self.calls(is_aggregate_call);
+        let totals = group_by(self.select).is_empty() && self.aggregates();
         if totals { Some(1) } else { self.limit() }
+    }
+
+    pub fn aggregates(&self) -> bool {
+        self.calls(is_aggregate_call)
+    }
+
+    pub fn windows(&self) -> bool {
+        self.calls(|call| call.over.is_some())
     }
 
     fn limit(&self) -> Option<u64> {
@@ -102,7 +91,8 @@ pub(super) fn is_plain(select: &Select) -> bool {
     let wanted = Wanted { select, clauses: None, counts_all: false, joined: false };
     group_by(select).is_empty()
         && select.having.is_none()
-        && !wanted.calls(|call| is_aggregate_call(call) || call.over.is_some())
+        && !wanted.aggregates()
+        && !wanted.windows()
 }
 
 /// The SELECT of a query that the server can merge into the block around it. `tests` is for IN and
@@ -121,15 +111,15 @@ impl Output {
         let select = wanted.select;
         let rolls_up =
             matches!(&select.group_by, GroupByExpr::Expressions(_, with) if !with.is_empty());
-        let reads_all = wanted.counts_all
-            || rolls_up
-            || select.having.is_some()
-            || wanted.calls(|call| call.over.is_some());
-        let limit = wanted.limit().filter(|_| !reads_all);
+        let reads_all =
+            wanted.counts_all || rolls_up || select.having.is_some() || wanted.windows();
+        let limit = if reads_all { None } else { wanted.limit() };
         let order = order_by(wanted, reader);
         let aggregates = aggregates(wanted, reader);
-        let extreme = aggregates.first().copied().flatten().filter(|_| !wanted.joined);
-        let extreme = extreme.filter(|_| aggregates.iter().all(|column| *column == extreme));
+        let extreme = match aggregates[..] {
+            [first, ..] if !wanted.joined && aggregates.iter().all(|&c| c == first) => first,
+            _ => None,
+        };
         let key = reader.table.primary_key();
         let has_key = |columns: &[Option<usize>]| {
             !key.is_empty() && key.iter().all(|part| columns.contains(&Some(part.column)))
@@ -172,7 +162,7 @@ impl Output {
             grouped: true,
             skips: !wanted.joined && (aggregates.is_empty() || extreme.is_some()),
             extreme,
-            stop_after: limit.filter(|_| sorted_as_grouped),
+            stop_after: if sorted_as_grouped { limit } else { None },
             totals: false,
         }
     }
@@ -246,7 +236,7 @@ fn aggregates(wanted: &Wanted, reader: &Reader) -> Vec<Option<usize>> {
             return None;
         };
         let is_extreme = ["min", "max"].contains(&&*call.name.to_string().to_lowercase());
-        sortable(argument, reader).filter(|_| is_extreme)
+        if is_extreme { sortable(argument, reader) } else { None }
     };
     let mut found = Vec::new();
     wanted.each_call(|call| found.extend(is_aggregate_call(call).then(|| extreme(call))));

@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{Cte, Expr, Ident, InTarget, Query, Visit, Visitor};
 
-use super::condition::unbracketed;
-use super::shape::{Nodes, Place};
+use super::reader::unbracketed;
+use super::{ColumnRef, Nodes};
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {
-    pub relations: Vec<Relation>,
+    pub relations: Vec<InScope>,
     pub ctes: &'a [Cte],
     pub recursive: bool,
     /// The recursive common table expression whose body this is.
@@ -19,20 +19,20 @@ pub(super) struct Scope<'a> {
 
 /// A name in a FROM clause. All names are in lower case.
 #[derive(Clone)]
-pub(super) struct Relation {
+pub(super) struct InScope {
     pub name: String,
-    pub columns: Vec<(String, Place)>,
+    pub columns: Vec<(String, ColumnRef)>,
     /// The node that any other name belongs to, where the columns are not known.
     pub open: Option<usize>,
 }
 
-impl Relation {
-    pub fn column(&self, name: &str) -> Option<Place> {
+impl InScope {
+    pub fn column(&self, name: &str) -> Option<ColumnRef> {
         self.columns.iter().find(|(own, _)| own == name).map(|&(_, place)| place)
     }
 
-    pub fn any_column(&self) -> Option<Place> {
-        self.open.map(|node| Place { node, column: None })
+    pub fn any_column(&self) -> Option<ColumnRef> {
+        self.open.map(|node| ColumnRef { node, column: None })
     }
 }
 
@@ -47,7 +47,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The column that an expression is nothing but.
-    pub fn place(&self, expr: &Expr) -> Option<Place> {
+    pub fn column(&self, expr: &Expr) -> Option<ColumnRef> {
         match unbracketed(expr) {
             Expr::Identifier(name) => self.find(None, &name.value),
             Expr::CompoundIdentifier(names) => match &names[..] {
@@ -58,24 +58,24 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub fn find(&self, table: Option<&str>, name: &str) -> Option<Place> {
+    fn find(&self, table: Option<&str>, name: &str) -> Option<ColumnRef> {
         let (table, name) = (table.map(str::to_lowercase), name.to_lowercase());
         self.outwards().find_map(|scope| {
             let named =
                 || scope.relations.iter().filter(|r| table.as_ref().is_none_or(|t| *t == r.name));
-            named().find_map(|r| r.column(&name)).or_else(|| named().find_map(Relation::any_column))
+            named().find_map(|r| r.column(&name)).or_else(|| named().find_map(InScope::any_column))
         })
     }
 
     /// The columns that are named outside any subquery.
-    pub fn places(&self, syntax: &impl Visit) -> Vec<Place> {
+    pub fn columns(&self, syntax: &impl Visit) -> Vec<ColumnRef> {
         let mut places = Vec::new();
-        walk(syntax, |expr| places.extend(self.place(expr)));
+        walk(syntax, |expr| places.extend(self.column(expr)));
         places
     }
 
     pub fn nodes(&self, syntax: &impl Visit) -> Nodes {
-        self.places(syntax).iter().fold(0, |nodes, place| nodes | 1 << place.node)
+        self.columns(syntax).iter().fold(0, |nodes, place| nodes | 1 << place.node)
     }
 }
 

@@ -1,9 +1,10 @@
 use super::*;
+use crate::sql::span::text;
 use crate::sql::vet_sql;
-use crate::{Column, ColumnKind, Engine, SqlMode};
+use crate::{Column, ColumnKind, SqlMode, Table};
 
 /// Every table has the integer columns `id`, `a` and `b`.
-fn shape(sql: &str) -> Result<Shape, Unsupported> {
+fn model(sql: &str) -> Result<QueryModel, Unreadable> {
     let column = |name: &str| Column {
         name: name.into(),
         kind: ColumnKind::Integer,
@@ -13,36 +14,28 @@ fn shape(sql: &str) -> Result<Shape, Unsupported> {
         collation: None,
     };
     let table = |name: &str| Table {
-        database: "shop".into(),
         name: name.into(),
-        engine: Engine::MyIsam,
-        rows: None,
         columns: ["id", "a", "b"].map(column).into(),
-        indexes: Vec::new(),
-        foreign_keys: Vec::new(),
-        is_versioned: false,
-        key_range: None,
-        row_bytes: None,
-        activity: None,
+        ..Table::default()
     };
     let statement = vet_sql(sql, SqlMode::default()).unwrap();
     let tables =
         statement.tables().into_iter().map(|name| (name.clone(), table(&name.table).into()));
-    Shape::of(&statement, &tables.collect::<Vec<_>>())
+    QueryModel::of(&statement, &tables.collect::<Vec<_>>())
 }
 
 /// Each table with its conditions, a link as its column and `?`, and `*` for an outer join.
 #[track_caller]
 fn check(sql: &str, expected: &str) {
-    let shape = shape(sql).unwrap();
-    let shown = shape.accesses().map(|(node, access)| {
-        let conditions = access.given(Nodes::MAX).positions().map(|at| &access.conditions[at]);
+    let model = model(sql).unwrap();
+    let shown = model.reads().map(|(node, read)| {
+        let conditions = read.given(Nodes::MAX).positions().map(|at| &read.conditions[at]);
         let conditions = conditions.map(|condition| match condition.joins {
-            Some(column) => format!("{}?", access.table.columns[column].name),
+            Some(column) => format!("{}?", read.table.columns[column].name),
             None => condition.sql.replace('`', ""),
         });
-        let optional = if shape.nodes[node].optional { "*" } else { "" };
-        format!("{}{optional}({})", access.alias, conditions.collect::<Vec<_>>().join(", "))
+        let optional = if model.nodes[node].optional { "*" } else { "" };
+        format!("{}{optional}({})", read.alias, conditions.collect::<Vec<_>>().join(", "))
     });
     assert_eq!(shown.collect::<Vec<_>>().join(" "), expected);
 }
@@ -95,21 +88,40 @@ fn conditions_reach_into_merged_tables_only() {
 
 #[test]
 fn values_reach_a_probe_as_they_were_logged() {
-    let filter = r#"a IN ('it\'s', "1", x'0F', 0x1F, BINARY 'b', 'c' 'd', '0')"#;
+    let filter = r#"a IN('it\'s', "1", x'0F', 0x1F, BINARY 'b', 'c' 'd', '0')"#;
     check(&format!("SELECT * FROM t WHERE {filter}"), &format!("t({filter})"));
 }
 
 #[test]
+fn each_kind_of_expression_knows_its_span() {
+    for condition in [
+        "NOT - a = ALL (SELECT 1)",
+        "CAST((a) AS DATE) /* c */ IS NOT NULL",
+        "TRIM(LEADING 'x' FROM t.a) NOT LIKE 'b' 'c' ESCAPE '!'",
+        "CASE WHEN a THEN 1 END BETWEEN DATE '2020-01-01' AND CURRENT_DATE - INTERVAL 1 DAY",
+        "NOT EXISTS (WITH c AS (SELECT 1) SELECT * FROM c)",
+        "(a, b) NOT IN ((SELECT 1, 2) UNION SELECT 3, 4)",
+        "EXTRACT(YEAR FROM a) = _utf8mb4'1' COLLATE utf8mb4_bin",
+        "a->>'$.b' REGEXP CONVERT(b USING utf8)",
+    ] {
+        let model = model(&format!("UPDATE t SET a = 1 WHERE b AND ({condition}) LIMIT 1"))
+            .expect(condition);
+        assert_eq!(text(&model.selects[&0].conjuncts[1].span), condition);
+    }
+}
+
+#[test]
 fn no_size_of_statement_overflows_the_stack_or_runs_without_end() {
-    let filtered = |filter: String| shape(&format!("SELECT * FROM t WHERE {filter}"));
+    let filtered = |filter: String| model(&format!("SELECT * FROM t WHERE {filter}"));
     let sum = |terms| format!("a = 1{}", " + 1".repeat(terms));
     let deep = filtered(sum(2990)).unwrap();
-    assert!(deep.alone().is_some_and(|access| access.fixes(1, access.filter)));
-    for filter in [sum(200_000), "NOT ".repeat(2990) + "a", "a = 1 AND ".repeat(99) + "a"] {
-        assert_eq!(filtered(filter).unwrap_err(), Unsupported::Syntax);
+    assert!(deep.alone().is_some_and(|read| read.fixes(1, read.filter)));
+    assert_eq!(filtered("NOT ".repeat(2990) + "a").unwrap_err(), Unreadable::Syntax);
+    for filter in [sum(200_000), "a = 1 AND ".repeat(99) + "a"] {
+        assert_eq!(filtered(filter).unwrap_err(), Unreadable::TooLarge);
     }
     let doubling = (1..40).map(|n| format!(", c{n} AS (SELECT 1 FROM c{0} x, c{0} y)", n - 1));
     let sql =
         format!("WITH c0 AS (SELECT 1 FROM t){} SELECT 1 FROM c39", doubling.collect::<String>());
-    assert_eq!(shape(&sql).unwrap_err(), Unsupported::Syntax);
+    assert_eq!(model(&sql).unwrap_err(), Unreadable::TooLarge);
 }

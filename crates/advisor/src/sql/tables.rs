@@ -1,7 +1,7 @@
 //! Finds the tables of a statement from its tokens, so that no view escapes vetting in SQL that
 //! the parser cannot read. A name too many does no harm; a name too few would.
 
-use super::Piece;
+use super::SqlToken;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TableName {
@@ -39,25 +39,25 @@ const AFTER_TABLE: [&str; 24] = [
     "fetch",
 ];
 
-pub(super) fn named_in(pieces: &[Piece]) -> Vec<TableName> {
+pub(super) fn named_in(tokens: &[SqlToken]) -> Vec<TableName> {
     let mut names = Vec::new();
     // Whether a comma brings a table, here and in each enclosing bracket.
     let (mut in_from, mut enclosing) = (false, Vec::new());
     let mut expects_table = false;
-    for (at, piece) in pieces.iter().enumerate() {
-        if piece.is("(") {
+    for (at, token) in tokens.iter().enumerate() {
+        if token.is("(") {
             enclosing.push(in_from);
             in_from = expects_table;
-        } else if piece.is(")") {
+        } else if token.is(")") {
             (in_from, expects_table) = (enclosing.pop().unwrap_or(false), false);
-        } else if piece.is_any(&["select", "where"]) {
+        } else if token.is_any(&["select", "where"]) {
             (in_from, expects_table) = (false, false);
-        } else if piece.is_any(&BEFORE_TABLE) {
+        } else if token.is_any(&BEFORE_TABLE) {
             (in_from, expects_table) = (true, true);
-        } else if piece.is(",") {
+        } else if token.is(",") {
             expects_table = in_from;
-        } else if expects_table && piece.is_name() {
-            names.extend(name_at(&pieces[at..]));
+        } else if expects_table && token.is_name() {
+            names.extend(name_at(&tokens[at..]));
             expects_table = false;
         }
     }
@@ -66,16 +66,16 @@ pub(super) fn named_in(pieces: &[Piece]) -> Vec<TableName> {
     names
 }
 
-fn name_at(pieces: &[Piece]) -> Option<TableName> {
-    let (database, table, mut rest) = match pieces {
+fn name_at(tokens: &[SqlToken]) -> Option<TableName> {
+    let (database, table, mut rest) = match tokens {
         [database, dot, table, rest @ ..] if dot.is(".") => (database.name(), table.name()?, rest),
         [table, rest @ ..] => (None, table.name()?, rest),
         [] => return None,
     };
-    if rest.first().is_some_and(|piece| piece.is("partition")) {
-        rest = &rest[rest.iter().position(|piece| piece.is(")")).map_or(0, |at| at + 1)..];
+    if rest.first().is_some_and(|token| token.is("partition")) {
+        rest = &rest[rest.iter().position(|token| token.is(")")).map_or(0, |at| at + 1)..];
     }
-    let alias = rest.iter().find(|piece| !piece.is("as"));
-    let alias = alias.filter(|piece| !piece.is_any(&AFTER_TABLE)).and_then(Piece::name);
+    let alias = rest.iter().find(|token| !token.is("as"));
+    let alias = alias.filter(|token| !token.is_any(&AFTER_TABLE)).and_then(SqlToken::name);
     Some(TableName { database, table, alias })
 }

@@ -1,7 +1,7 @@
 //! Judges what was measured on a copy. Rows read are exact and decide most cases. Time is noisy,
 //! so it counts only where the plan changed too.
 
-use crate::output::words::rows;
+use crate::words::rows;
 
 /// A statement that takes longer on the copy is stopped.
 pub const STATEMENT_SECONDS: u64 = 30;

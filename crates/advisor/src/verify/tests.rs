@@ -6,7 +6,7 @@ use slowlens_fingerprint::Escapes;
 
 use super::*;
 use crate::{
-    Basis, PlanStep, Query, QuerySample, ResultSum, Rewrite, SamplingPlan, Schema, SourceColumn,
+    Basis, ExplainRow, Query, QuerySample, ResultSum, Rewrite, SamplingPlan, Schema, SourceColumn,
     SourceRelations, SqlMode,
 };
 
@@ -38,7 +38,7 @@ impl Case {
         (advice.indexes, advice.drops) = (Vec::new(), Vec::new());
         for query in &mut advice.queries {
             (query.plan, query.rewrites, query.note) =
-                (vec![PlanStep::default()], Vec::new(), None);
+                (vec![ExplainRow::default()], Vec::new(), None);
         }
         Self { queries, advice, refusal: 0 }
     }
@@ -63,6 +63,7 @@ impl Case {
         self.advice.queries[0].rewrites.push(Rewrite {
             sql: sql.into(),
             reason: String::new(),
+            needs: Vec::new(),
             rows_before: None,
             rows_after: None,
             basis: Basis::Estimated,
@@ -132,7 +133,9 @@ fn sample(sql: &str) -> QuerySample {
 
 fn advise(columns: &str, queries: &[Query]) -> Advice {
     let dump = format!("CREATE TABLE t (id INT PRIMARY KEY, {columns}) AUTO_INCREMENT=100000;");
-    Schema::parse(dump.as_bytes()).unwrap().advise(queries)
+    let schema = Schema::parse(dump.as_bytes()).unwrap();
+    let (evidence, mut source) = (crate::Evidence::of_dump(&schema, queries), &schema);
+    crate::advise(&mut crate::Inquiry::new(evidence, Some(&mut source)), queries, &|_| {})
 }
 
 /// Each test of `a` uses the index `by_a`, and each of `b` the index `old`.

@@ -62,7 +62,7 @@ async fn a_sample_runs_in_its_own_database_or_that_of_the_url() {
         let queries = [Some("mysql"), Some("gone`; --"), None].map(in_database).to_vec();
         let advice = advise(&format!("{}/{}", db.url, db.name), queries).await;
         assert_note(&advice.queries[0], "'mysql.open' doesn't exist");
-        assert_note(&advice.queries[1], "does not exist on this server, so advisor_databases");
+        assert_note(&advice.queries[1], "or is closed to this account, so advisor_databases");
         assert_eq!(advice.indexes[0].classes.len(), 2);
 
         let advice = advise(&db.url, [Some(&*db.name), None].map(in_database).to_vec()).await;

@@ -2,14 +2,16 @@
 
 use std::io::{self, Write};
 
+use slowlens_advisor::Advice;
 use slowlens_core::{GroupBy, Statistic};
 
 use super::{block, cell, table, text};
-use crate::{Class, Report, index_gain, rewrite_gain, subject, units};
+use crate::{Class, Report, index_gain, rewrite_gain, subject, tenants, units};
 
 /// The first `details` classes get a section each.
 pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize) -> io::Result<()> {
     writeln!(out, "## Slow queries in {}\n\n{}.", text(title), report.headline().join(", "))?;
+    report.not_analysed().iter().try_for_each(|gap| writeln!(out, "\n> {}", text(gap)))?;
     let todos = report.todos();
     if !todos.is_empty() {
         writeln!(out, "\n### What to do\n")?;
@@ -52,15 +54,27 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
     for class in report.classes.iter().take(details) {
         write_class(out, report, class)?;
     }
-    for index in report.advice.iter().flat_map(|advice| &advice.indexes) {
+    let indexes = report.advice.iter().flat_map(|advice| &advice.indexes).map(|index| (index, ""));
+    let needs = report
+        .advice
+        .iter()
+        .flat_map(Advice::needs)
+        .map(|need| (need, ", together with a rewrite"));
+    for (index, when) in indexes.chain(needs) {
         let served = index.classes.iter().map(|id| cell(id)).collect::<Vec<_>>().join(", ");
         writeln!(
             out,
-            "\n### An index on {}\n\n{}",
+            "\n### An index on {}{when}\n\n{}",
             text(&index.table),
             block(&format!("{};", index.ddl))
         )?;
-        writeln!(out, "For {served}: {}. {}", text(&index_gain(index)), text(&index.reason))?;
+        writeln!(
+            out,
+            "{}For {served}: {}. {}",
+            text(&tenants(&index.databases)),
+            text(&index_gain(index)),
+            text(&index.reason)
+        )?;
     }
     report
         .notices
@@ -97,7 +111,8 @@ fn write_class(out: &mut impl Write, report: &Report, class: &Class) -> io::Resu
     )?;
     let query = report.advice_on(class);
     let findings = query.iter().flat_map(|query| &query.findings).map(|finding| {
-        format!("{} {}", finding.message, finding.remedy.as_deref().unwrap_or_default())
+        let parts = [Some(&finding.message), finding.remedy.as_ref(), finding.sql.as_ref()];
+        parts.into_iter().flatten().cloned().collect::<Vec<_>>().join(" ")
     });
     let patterns = report
         .patterns
@@ -105,6 +120,7 @@ fn write_class(out: &mut impl Write, report: &Report, class: &Class) -> io::Resu
         .filter(|pattern| pattern.id == class.id)
         .map(|pattern| pattern.message.clone());
     for (at, remark) in findings
+        .chain(query.and_then(|query| query.note.clone()))
         .chain(patterns)
         .chain(class.review.iter().map(|review| review.sentence()))
         .enumerate()

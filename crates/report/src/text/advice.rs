@@ -1,29 +1,61 @@
 //! Findings and indexes, under the classes that they concern.
 
-use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, QueryAdvice};
+use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, Outcome, QueryAdvice};
 
 use super::details::{self, INDENT};
 use super::page::{BOLD, DIM, PLAIN, Screen, WARNING};
 use super::sql::one_line;
-use crate::{Class, Report, units};
+use crate::unanalysed::ranks;
+use crate::{Class, Report, tenants, units};
+
+pub(super) fn write_not_analysed(page: &mut Screen, report: &Report) {
+    if let [all, each @ ..] = &report.not_analysed()[..] {
+        page.blank();
+        page.paragraph(0, WARNING, all);
+        each.iter().for_each(|gap| page.paragraph(INDENT, PLAIN, gap));
+    }
+}
 
 pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
-    let mut uneventful = Vec::new();
+    let mut well_served = Vec::new();
     for class in &report.classes {
-        let Some(query) = advice.queries.iter().find(|query| query.id == class.id) else {
-            continue;
-        };
-        let indexes: Vec<_> =
-            advice.indexes.iter().filter(|index| index.classes.contains(&class.id)).collect();
-        if query.findings.is_empty() && query.rewrites.is_empty() && indexes.is_empty() {
-            uneventful.push((class, query));
-        } else {
-            details::write(page, report, class);
-            write_findings(page, query, &indexes);
+        let Some(query) = report.advice_on(class) else { continue };
+        match query.outcome {
+            Outcome::WellServed if query.findings.is_empty() => well_served.push((class, query)),
+            Outcome::NotAnalysed if query.findings.is_empty() => {}
+            _ => {
+                details::write(page, report, class);
+                write_findings(page, query, advice);
+            }
         }
     }
-    write_uneventful(page, &uneventful);
-    write_indexes(page, report, advice);
+    if !well_served.is_empty() {
+        page.blank();
+        page.paragraph(0, BOLD, "Already well served");
+    }
+    for (class, query) in well_served {
+        page.paragraph(
+            INDENT,
+            DIM,
+            &format!("#{}: {}", class.rank, query.note.as_deref().unwrap_or_default()),
+        );
+    }
+    let needs = advice.needs();
+    write_indexes(page, report, &advice.indexes.iter().collect::<Vec<_>>(), "to add");
+    write_indexes(page, report, &needs, "to add together with a rewrite");
+    if advice.indexes.is_empty() && needs.is_empty() && advice.failure().is_none() {
+        let is_whole = advice.queries.iter().all(|query| query.analysed);
+        page.blank();
+        page.paragraph(
+            0,
+            BOLD,
+            if is_whole {
+                "No index to add"
+            } else {
+                "No index to add for the classes that were analysed"
+            },
+        );
+    }
     write_drops(page, "Redundant indexes, to drop once any new ones are built", &advice.drops);
     write_drops(page, "Indexes that this server has not used", &advice.unused);
     if !advice.withdrawn.is_empty() {
@@ -34,7 +66,7 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
             page.paragraph(INDENT, DIM, &withdrawn.reason);
         }
     }
-    let has_changes = !advice.indexes.is_empty() || !advice.drops.is_empty();
+    let has_changes = !advice.indexes.is_empty() || !advice.drops.is_empty() || !needs.is_empty();
     let next_step =
         has_changes.then_some("`slowlens advise --format sql` writes the changes as a migration.");
     let closing: Vec<_> = advice.notes.iter().map(String::as_str).chain(next_step).collect();
@@ -51,72 +83,49 @@ fn write_drops(page: &mut Screen, title: &str, drops: &[DropAdvice]) {
     }
     for drop in drops {
         page.statement(INDENT, &drop.ddl);
-        page.paragraph(INDENT, DIM, &drop.reason);
+        page.paragraph(INDENT, DIM, &format!("{}{}", tenants(&drop.databases), drop.reason));
     }
 }
 
-fn write_findings(page: &mut Screen, query: &QueryAdvice, indexes: &[&IndexAdvice]) {
+fn write_findings(page: &mut Screen, query: &QueryAdvice, advice: &Advice) {
     for finding in &query.findings {
         page.paragraph(INDENT, WARNING, &finding.message);
-        if let Some(remedy) = &finding.remedy {
-            page.paragraph(INDENT, PLAIN, remedy);
-        }
+        finding.remedy.iter().for_each(|remedy| page.paragraph(INDENT, PLAIN, remedy));
+        finding.sql.iter().for_each(|sql| page.excerpt(INDENT, PLAIN, &one_line(sql), 3));
     }
-    for index in indexes {
+    for index in advice.indexes.iter().filter(|index| index.classes.contains(&query.id)) {
         page.statement(INDENT, &index.ddl);
     }
     for rewrite in &query.rewrites {
+        let gain = crate::rewrite_gain(rewrite);
+        page.paragraph(INDENT, PLAIN, &format!("Rewrite it: {} Gain: {gain}.", rewrite.reason));
+        page.statement(INDENT, &one_line(&rewrite.sql));
+        if !rewrite.needs.is_empty() {
+            page.paragraph(INDENT, PLAIN, "That gain needs:");
+        }
+        rewrite.needs.iter().for_each(|need| page.statement(INDENT, &need.ddl));
+    }
+    query.note.iter().for_each(|note| page.paragraph(INDENT, PLAIN, note));
+}
+
+fn write_indexes(page: &mut Screen, report: &Report, indexes: &[&IndexAdvice], purpose: &str) {
+    if !indexes.is_empty() {
+        let count = units::counted(indexes.len() as u64, "index", "indexes");
+        page.blank();
+        page.paragraph(0, BOLD, &format!("{count} {purpose}"));
+    }
+    for index in indexes {
+        let served: Vec<&Class> =
+            report.classes.iter().filter(|class| index.classes.contains(&class.id)).collect();
+        let load = units::percent(served.iter().map(|class| class.load).sum());
+        let (tenants, gain) = (tenants(&index.databases), crate::index_gain(index));
+        page.blank();
+        page.statement(INDENT, &index.ddl);
         page.paragraph(
             INDENT,
             PLAIN,
-            &format!("{} Gain: {}.", rewrite.reason, crate::rewrite_gain(rewrite)),
+            &format!("{tenants}For {} ({load} of the load), {gain}.", ranks(&served)),
         );
-        page.statement(INDENT, &one_line(&rewrite.sql));
-    }
-    if let Some(note) = &query.note {
-        page.paragraph(INDENT, PLAIN, note);
-    }
-}
-
-/// Classes with a sound plan take one line together, and those with none a line for each reason.
-fn write_uneventful(page: &mut Screen, classes: &[(&Class, &QueryAdvice)]) {
-    let mut reasons: Vec<(&str, Vec<&Class>)> = Vec::new();
-    for &(class, query) in classes {
-        let note = query.note.as_deref().filter(|_| !query.analysed);
-        let reason = note.unwrap_or("Nothing to improve was found.");
-        match reasons.iter_mut().find(|(known, _)| *known == reason) {
-            Some((_, classes)) => classes.push(class),
-            None => reasons.push((reason, vec![class])),
-        }
-    }
-    if !reasons.is_empty() {
-        page.blank();
-    }
-    for (reason, classes) in reasons {
-        page.paragraph(0, DIM, &format!("{}: {reason}", ranks(&classes)));
-    }
-}
-
-fn write_indexes(page: &mut Screen, report: &Report, advice: &Advice) {
-    page.blank();
-    if advice.indexes.is_empty() {
-        return page.paragraph(0, BOLD, "No index to add");
-    }
-    let indexes = units::counted(advice.indexes.len() as u64, "index", "indexes");
-    page.paragraph(0, BOLD, &format!("{indexes} to add"));
-    for index in &advice.indexes {
-        let served: Vec<_> =
-            report.classes.iter().filter(|class| index.classes.contains(&class.id)).collect();
-        let load = units::percent(served.iter().map(|class| class.load).sum());
-        page.blank();
-        page.statement(INDENT, &index.ddl);
-        let gain =
-            format!("For {} ({load} of the load), {}.", ranks(&served), crate::index_gain(index));
-        page.paragraph(INDENT, PLAIN, &gain);
         page.paragraph(INDENT, DIM, &index.reason);
     }
-}
-
-fn ranks(classes: &[&Class]) -> String {
-    classes.iter().map(|class| format!("#{}", class.rank)).collect::<Vec<_>>().join(", ")
 }

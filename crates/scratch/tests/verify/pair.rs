@@ -136,6 +136,7 @@ impl Pair {
         let alter = format!("ALTER TABLE `{}`.`{table}`", self.database);
         IndexAdvice {
             database: self.database.clone(),
+            databases: Vec::new(),
             table: table.into(),
             columns: columns.iter().map(|&column| column.into()).collect(),
             classes: vec![class.into()],
@@ -159,6 +160,7 @@ impl Pair {
         let alter = format!("ALTER TABLE `{}`.`orders`", self.database);
         DropAdvice {
             database: self.database.clone(),
+            databases: Vec::new(),
             table: "orders".into(),
             index: "by_shelf".into(),
             definition: definition(&["shelf"]),

@@ -119,6 +119,7 @@ async fn a_rewrite_stays_only_if_it_gains_and_returns_the_same_rows() {
         let rewrite = |condition| Rewrite {
             sql: select(condition),
             reason: String::new(),
+            needs: Vec::new(),
             rows_before: None,
             rows_after: None,
             basis: Basis::Estimated,

@@ -1,6 +1,11 @@
 //! `slowlens advise`
 
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
 use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish};
 use slowlens_app::{Error, advise, export};
 use slowlens_core::{Limit, Selection};
 use slowlens_mysql::Adviser;
@@ -30,6 +35,9 @@ pub struct AdviseArgs {
     /// Tables with more rows are sampled for --verify
     #[arg(long, value_name = "N", default_value_t = 1_000_000, requires = "verify", help_heading = "Server", value_parser = clap::value_parser!(u64).range(1..))]
     verify_rows: u64,
+    /// Save all that the server answered, with the samples, as JSON: enough to repeat the advice without it
+    #[arg(long, value_name = "FILE", conflicts_with = "redact", help_heading = "Server")]
+    save_evidence: Option<PathBuf>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -47,8 +55,18 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
     let output = Output::new(writing, selecting)?;
     let (mut frame, mut report) = digest::report(selecting, &selection)?;
     let (runtime, queries) = (runtime()?, report.queries());
-    let mut advice = runtime.block_on(advise::ask(&adviser, &queries))?;
-    if let (Adviser::Server(source, _), Some(scratch)) = (&adviser, &scratch) {
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let show = move |step| spinner.set_message(step);
+    let (mut advice, evidence) = runtime.block_on(advise::consult(&adviser, &queries, show))?;
+    if let Some(path) = &arguments.save_evidence {
+        let json = serde_json::to_vec(&evidence).map_err(std::io::Error::from);
+        json.and_then(|json| fs::write(path, json)).map_err(|error| {
+            Failure::new(format!("cannot write {}: {}", path.display(), messages::cause(&error)))
+        })?;
+    }
+    let failure = advice.failure();
+    if let (Adviser::Server(source, _), Some(scratch), None) = (&adviser, &scratch, failure) {
         let max_rows = arguments.verify_rows;
         let options = advise::VerifyOptions {
             source,
@@ -62,12 +80,10 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
             proved.map_err(|error| Failure::new(&error).hint(error.hint()))
         })?;
     }
-    if let Some(address) = &selecting.store {
+    if let (Some(address), None) = (&selecting.store, failure) {
         // A store that cannot be written to costs only the keeping.
         let store = Store::open(address).map_err(Error::from);
-        if let Err(error) =
-            store.and_then(|mut store| advise::keep(&mut store, &adviser, advice.clone()))
-        {
+        if let Err(error) = store.and_then(|mut store| advise::keep(&mut store, advice.clone())) {
             messages::notice(&format!("the advice was not kept in {address}: {error}"));
         }
     }
@@ -75,10 +91,12 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
     digest::finish(selecting, format, &mut frame, &mut report)?;
     let details = if format == Format::Markdown { MARKDOWN_DETAILS } else { 0 };
     let (layout, notices) = (output.text_options(&frame.title, details), report.notices.clone());
-    output.write(|out| match (format, &report.advice) {
-        (Format::Json | Format::Sql, Some(advice)) => export::advice(out, format, advice),
+    output.write(|out| match format {
+        Format::Json | Format::Sql => export::advice(out, format, &report),
         _ => export::report(out, format, (&frame, report), &selection, layout),
     })?;
     notices.iter().for_each(|notice| messages::notice(&notice.message));
-    Ok(())
+    failure.map_or(Ok(()), |cause| {
+        Err(Failure::new(cause).hint(Some("the output gives the reason for each class")))
+    })
 }

@@ -1,6 +1,6 @@
 //! What an index can do with a column, by its type.
 
-use crate::{Column, ColumnKind};
+use crate::catalog::{Column, ColumnKind};
 
 impl ColumnKind {
     /// `data_type` is as `information_schema` spells it. The sizes matter only for strings.

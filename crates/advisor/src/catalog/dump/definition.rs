@@ -4,7 +4,7 @@
 use slowlens_fingerprint::{Token, TokenKind};
 
 use super::column::column;
-use crate::{ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
+use crate::catalog::{ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
 
 const KEY_WORDS: [&str; 9] =
     ["primary", "unique", "key", "index", "fulltext", "spatial", "constraint", "foreign", "check"];
@@ -88,6 +88,15 @@ impl<'a> Cursor<'a> {
         self.after(words)?.name().map(|name| name.to_lowercase())
     }
 
+    /// Only a string that follows its prefix touches the token before it.
+    fn text(self) -> String {
+        let spaced = |token: &Token| {
+            let space = if token.kind == TokenKind::String { "" } else { " " };
+            format!("{space}{}", String::from_utf8_lossy(token.text))
+        };
+        self.0.iter().map(spaced).collect()
+    }
+
     fn number(self) -> Option<u64> {
         str::from_utf8(self.0.first()?.text).ok()?.parse().ok()
     }
@@ -113,19 +122,9 @@ pub(super) fn create_table(
         Some("myisam" | "aria") => Engine::MyIsam,
         Some(_) => Engine::Other,
     };
-    let mut table = Table {
-        database,
-        name,
-        engine,
-        rows: rows(cursor),
-        columns: Vec::new(),
-        indexes: Vec::new(),
-        foreign_keys: Vec::new(),
-        is_versioned: cursor.has(&["system", "versioning"]),
-        key_range: None,
-        row_bytes: None,
-        activity: None,
-    };
+    let is_versioned = cursor.has(&["system", "versioning"]);
+    let mut table =
+        Table { database, name, engine, is_versioned, rows: rows(cursor), ..Table::default() };
     let collation = cursor.collation().unwrap_or_else(|| "utf8mb4".to_owned());
     let (keys, columns): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| is_key(*item));
     for item in columns {
@@ -212,12 +211,21 @@ pub(super) fn add_key(table: &mut Table, item: Cursor<'_>) -> Option<()> {
         let prefix = part.list().and_then(|length| length.first()?.number()?.try_into().ok());
         Some(KeyPart { column, prefix, descending: part.take(&["desc"]) })
     };
-    let parts: Option<Vec<_>> = rest.list()?.into_iter().map(part).collect();
+    let list = rest.list()?;
+    let expression = { *list.first()? }.list().map(|expression| {
+        let words = expression.iter().map(|part| part.text());
+        words.collect::<Vec<_>>().join(", ")
+    });
+    let parts: Option<Vec<_>> = list.into_iter().map(part).collect();
     let first_column = parts
         .as_ref()
         .and_then(|parts| parts.first())
         .map(|part| table.columns[part.column].name.clone());
-    let name = if head.has(&["primary"]) { "PRIMARY".to_owned() } else { name.or(first_column)? };
+    let name = if head.has(&["primary"]) {
+        "PRIMARY".to_owned()
+    } else {
+        name.or(first_column).or_else(|| expression.as_ref().map(|_| "functional_index".into()))?
+    };
 
     if head.has(&["foreign"]) {
         let parts = parts.as_ref()?;
@@ -243,6 +251,13 @@ pub(super) fn add_key(table: &mut Table, item: Cursor<'_>) -> Option<()> {
     let comment = rest.after(&["comment"]).and_then(|mut it| it.name()).unwrap_or_default();
     let comment = comment.replace("''", "'").replace(r"\\", r"\");
     let unique = head.has(&["primary"]) || head.has(&["unique"]);
-    table.indexes.push(Index { name, unique, parts: parts.filter(|_| is_plain), hashed, comment });
+    table.indexes.push(Index {
+        name,
+        unique,
+        parts: if is_plain { parts } else { None },
+        expression: if is_plain { expression } else { None },
+        hashed,
+        comment,
+    });
     Some(())
 }

@@ -1,6 +1,6 @@
 use super::*;
 use crate::output::ddl::part_list;
-use crate::{ColumnKind, Engine, Product, QuerySample};
+use crate::{ColumnKind, Engine, Product};
 
 const DUMP: &str =
     "-- MySQL dump 10.13\n-- Host: db    Database: shop\n-- Server version\t10.6.4-MariaDB-log
@@ -31,10 +31,7 @@ CREATE UNIQUE INDEX both ON crm.leads (mail, day)";
 
 fn indexes(table: &Table) -> String {
     let index = |index: &crate::Index| {
-        let parts = index
-            .parts
-            .as_ref()
-            .map_or("-".to_owned(), |parts| part_list(table, parts, str::to_owned));
+        let parts = index.parts.as_ref().map_or("-".to_owned(), |parts| part_list(table, parts));
         format!("{}{} {parts}", index.name, if index.unique { "!" } else { "" })
     };
     table.indexes.iter().map(index).collect::<Vec<_>>().join("; ")
@@ -83,34 +80,4 @@ fn a_dump_cut_anywhere_is_read_as_far_as_it_goes() {
     });
     assert!(tables.is_sorted());
     assert_eq!(Schema::parse(b"SELECT 1").unwrap_err(), NoTables);
-}
-
-#[test]
-fn advice_names_the_logged_database_or_none() {
-    let schema = Schema::parse(b"CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)").unwrap();
-    let advise = |sql: &str, database: Option<&str>| {
-        let sample =
-            QuerySample { sql: sql.into(), database: database.map(Into::into), truncated: false };
-        let (id, fingerprint) = (String::new(), String::new());
-        schema.advise(&[Query {
-            id,
-            fingerprint,
-            sample,
-            calls: 9,
-            typical: Vec::new(),
-            databases: Vec::new(),
-            total_seconds: Some(1.0),
-            rows_examined: Some(1e5),
-            rows_sent: Some(3.0),
-        }])
-    };
-    let sql = "SELECT * FROM t WHERE a = 1";
-    assert_eq!(
-        advise(sql, Some("live")).indexes[0].ddl,
-        "ALTER TABLE `live`.`t` ADD INDEX `idx_a` (`a`)"
-    );
-    assert_eq!(advise(sql, None).indexes[0].undo, "ALTER TABLE `t` DROP INDEX `idx_a`");
-    assert!(
-        advise("SELECT * FROM u", None).queries[0].note.as_ref().unwrap().contains("no table u")
-    );
 }

@@ -1,0 +1,58 @@
+//! What is wrong with a query.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// One sentence, with its numbers.
+    pub message: String,
+    /// What to change in the application, where neither an index nor a rewrite can do it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// The condition that `remedy` speaks of. Unlike the sentences, it holds the sample's values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    FullScan,
+    FullIndexScan,
+    Filesort,
+    TemporaryTable,
+    JoinWithoutIndex,
+    DependentSubquery,
+    DeepOffset,
+    NonSargable,
+    ImplicitConversion,
+    LeadingWildcard,
+    /// `SQL_CALC_FOUND_ROWS`.
+    FoundRows,
+    RandomOrder,
+    NullableNotIn,
+}
+
+/// The kind in words, like `full scan`.
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::FullScan => "full scan",
+            Self::FullIndexScan => "full index scan",
+            Self::Filesort => "filesort",
+            Self::TemporaryTable => "temporary table",
+            Self::JoinWithoutIndex => "join without index",
+            Self::DependentSubquery => "dependent subquery",
+            Self::DeepOffset => "deep offset",
+            Self::NonSargable => "wrapped column",
+            Self::ImplicitConversion => "implicit conversion",
+            Self::LeadingWildcard => "leading wildcard",
+            Self::FoundRows => "count of all rows",
+            Self::RandomOrder => "random order",
+            Self::NullableNotIn => "NOT IN with NULLs",
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Each chosen index with the classes that it serves, and what it saves them.
+
+use std::collections::BTreeSet;
+
+use super::ExaminedClass;
+use super::choose::{Chooser, IndexSet};
+use crate::cost::{NewIndex, Planner, Step};
+
+#[derive(Clone)]
+pub(crate) struct Addition<'a> {
+    pub index: NewIndex<'a>,
+    pub classes: Vec<&'a ExaminedClass<'a>>,
+    /// The sample that gains the most, and its way through the index.
+    pub main: (Planner<'a>, Step),
+    /// The databases in which its table is read for those classes.
+    pub databases: BTreeSet<&'a str>,
+    /// Rows read per call, as a mean over the same samples before and after.
+    pub rows_before: Option<f64>,
+    pub rows_after: Option<f64>,
+    pub size_bytes: Option<u64>,
+    /// The load that it removes.
+    load: f64,
+}
+
+/// In order of the load that they remove. `class_of` takes the position of a planner.
+pub(super) fn describe<'a>(
+    chooser: &Chooser<'_, 'a>,
+    chosen: &IndexSet<'a>,
+    class_of: impl Fn(usize) -> &'a ExaminedClass<'a>,
+) -> Vec<Addition<'a>> {
+    let (planners, without) = (chooser.planners, chooser.without_each(chosen));
+    let is_timed = (0..planners.len()).all(|at| class_of(at).query.total_seconds.is_some());
+    let addition = |(index, without_it): (&NewIndex<'a>, &IndexSet)| {
+        let uses = |&at: &usize| planners[at].uses(&chosen.plans[at], index);
+        let served: Vec<usize> = (0..planners.len()).filter(uses).collect();
+        let removed = |&at: &usize| {
+            let (today, plan, query) =
+                (&chooser.today.plans[at], &chosen.plans[at], class_of(at).query);
+            // Indexes that work together share the gain by how much each would be missed.
+            let missed = |set: &IndexSet| (set.plans[at].cost - plan.cost).max(0.0);
+            let share = missed(without_it) / without.iter().map(missed).sum::<f64>().max(1.0);
+            let seconds = query.total_seconds.unwrap_or(0.0) / query.calls.max(1) as f64;
+            let each = if is_timed { seconds } else { today.cost };
+            share * (1.0 - plan.cost / today.cost.max(1.0)).max(0.0) * each * planners[at].calls
+        };
+        let &main = served.iter().max_by(|a, b| removed(a).total_cmp(&removed(b)))?;
+        let (step, counted) = planners[main].through(&chosen.plans[main], index).next()?;
+        let mut classes: Vec<_> = served.iter().map(|&at| class_of(at)).collect();
+        classes.dedup_by(|a, b| std::ptr::eq(*a, *b));
+
+        let is_served =
+            |&at: &usize| classes.iter().any(|&class| std::ptr::eq(class, class_of(at)));
+        let all: Vec<usize> = (0..planners.len()).filter(is_served).collect();
+        let calls: f64 = classes.iter().map(|class| class.query.calls.max(1) as f64).sum();
+        let mean = |rows: &dyn Fn(usize) -> Option<f64>| {
+            let total = all.iter().map(|&at| Some(rows(at)? * planners[at].calls));
+            Some((total.sum::<Option<f64>>()? / calls).max(1.0))
+        };
+        let before = |at: usize| match &planners[at] {
+            planner if planner.is_guessed() => planner.examined.logged.examined,
+            planner => Some(planner.as_explained().rows.max(chooser.today.plans[at].rows)),
+        };
+        let after = |at: usize| (!planners[at].is_guessed()).then(|| chosen.plans[at].rows);
+        let is_sized = served.iter().any(|&at| !planners[at].examined.plan.is_empty());
+        Some(Addition {
+            index: NewIndex { table: counted.table, key: index.key.clone() },
+            main: (planners[main].clone(), step.clone()),
+            databases: classes.iter().flat_map(|class| databases(class, index)).collect(),
+            rows_before: mean(&before),
+            rows_after: mean(&after),
+            size_bytes: is_sized.then(|| chooser.charges.size_bytes(counted.table, &index.key)),
+            load: served.iter().map(removed).sum(),
+            classes,
+        })
+    };
+    let mut additions: Vec<_> = chosen.indexes().zip(&without).filter_map(addition).collect();
+    additions.sort_by(|a, b| b.load.total_cmp(&a.load));
+    additions
+}
+
+/// A table that a class names without a database is another one in each database that it runs in.
+fn databases<'a>(class: &'a ExaminedClass, index: &NewIndex) -> Vec<&'a str> {
+    let mut found = Vec::new();
+    let named = class.samples().flat_map(|sample| &sample.tables);
+    for (name, table) in named.filter(|(_, table)| index.is_on(table)) {
+        found.push(table.database.as_str());
+        if name.database.is_none() {
+            found.extend(class.query.databases.iter().map(|(database, _)| database.as_str()));
+        }
+    }
+    found
+}
+
+impl Addition<'_> {
+    pub fn serves(&self, class: &ExaminedClass) -> bool {
+        self.classes.iter().any(|&served| std::ptr::eq(served.query, class.query))
+    }
+}

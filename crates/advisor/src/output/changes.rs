@@ -1,0 +1,138 @@
+//! The indexes to add and to drop, each given once, with a name and the databases that it is for.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::advice::{DropAdvice, IndexAdvice};
+use super::{ddl, reason};
+use crate::catalog::{KeyPart, Table};
+use crate::evidence::Inquiry;
+use crate::indexes::redundant::{self, Mentions, Use};
+use crate::indexes::unused::unused;
+use crate::indexes::{Addition, Decision, ExaminedClass};
+
+pub(super) struct Changes<'c, 'i> {
+    inquiry: &'c mut Inquiry<'i>,
+    named: Vec<NamedIndex>,
+}
+
+struct NamedIndex {
+    name: String,
+    key: Vec<KeyPart>,
+    /// The tenants' copies of its table that lack it.
+    tables: Vec<Arc<Table>>,
+}
+
+impl<'c, 'i> Changes<'c, 'i> {
+    pub fn new(inquiry: &'c mut Inquiry<'i>) -> Self {
+        Self { inquiry, named: Vec::new() }
+    }
+
+    /// An index that several rewrites need gets the same name each time.
+    pub fn add(&mut self, addition: &Addition) -> IndexAdvice {
+        let (table, key) = (addition.index.table, &addition.index.key);
+        let copies =
+            addition.databases.iter().filter_map(|db| self.inquiry.table(db, &table.name).ok()?);
+        let lacks = |copy: &Arc<Table>| {
+            copy.is(table) && !copy.usable_indexes().any(|(_, own)| own.starts_with(key))
+        };
+        let tables: Vec<_> = copies.filter(lacks).collect();
+        let neighbours =
+            || self.named.iter().filter(|named| named.tables.iter().any(|t| t.is(table)));
+        let name = neighbours().find(|named| named.key == *key).map_or_else(
+            || {
+                let existing =
+                    tables.iter().flat_map(|table| &table.indexes).map(|index| &*index.name);
+                let taken: Vec<&str> =
+                    neighbours().map(|named| &*named.name).chain(existing).collect();
+                ddl::index_name(table, key, &taken)
+            },
+            |named| named.name.clone(),
+        );
+        let databases = tables.iter().map(|table| table.database.clone()).collect();
+        let (planner, step) = &addition.main;
+        let advice = IndexAdvice {
+            databases: if tables.len() > 1 { databases } else { Vec::new() },
+            classes: addition.classes.iter().map(|class| class.query.id.clone()).collect(),
+            reason: reason::for_index(key, planner, step, addition.classes.len() - 1),
+            rows_before: addition.rows_before.map(|rows| rows.round() as u64),
+            rows_after: addition.rows_after.map(|rows| rows.round() as u64),
+            size_bytes: addition.size_bytes,
+            ..IndexAdvice::new(table, name.clone(), key)
+        };
+        self.named.push(NamedIndex { name, key: key.clone(), tables });
+        advice
+    }
+
+    /// The indexes that those added so far make redundant, and those that nothing uses.
+    pub fn drops(
+        &self,
+        classes: &[ExaminedClass],
+        decision: &Decision,
+    ) -> (Vec<DropAdvice>, Vec<DropAdvice>) {
+        let samples = classes.iter().flat_map(ExaminedClass::samples);
+        let read = samples.flat_map(|sample| &sample.tables).map(|(_, table)| table);
+        let tables = read.chain(self.named.iter().flat_map(|named| &named.tables));
+        let tables: BTreeMap<_, _> =
+            tables.map(|table| ((&table.database, &table.name), table)).collect();
+        let mentions: Vec<_> =
+            classes.iter().map(|class| Mentions::of(&class.query.sample)).collect();
+        let (mut all_drops, mut all_unused) = (Vec::new(), Vec::new());
+        for table in tables.into_values().filter(|table| table.is_alterable()) {
+            let added = self
+                .named
+                .iter()
+                .filter(|named| named.tables.iter().any(|t| Arc::ptr_eq(t, table)));
+            let added: Vec<_> = added.map(|named| (&*named.name, &named.key[..])).collect();
+            let uses = classes.iter().zip(&mentions).map(|(class, mentions)| {
+                let reads = class.sample.iter().flat_map(|sample| sample.model.reads());
+                let rows = class.samples().flat_map(|sample| &sample.plan);
+                Use {
+                    mentions,
+                    reads: reads
+                        .map(|(_, read)| read)
+                        .filter(|read| read.table.is(table))
+                        .collect(),
+                    planned: rows.filter_map(|row| row.key.as_deref()).collect(),
+                }
+            });
+            let uses: Vec<_> = uses.collect();
+            let used = decision.used_keys.iter().filter(|(other, _)| other.is(table));
+            let used: Vec<_> = used.map(|(_, key)| &key[..]).collect();
+            let drops = redundant::drops(table, &added, &uses);
+            let dropped: Vec<_> = drops.iter().map(|(index, _)| *index).collect();
+            for index in unused(table, &uses, &used, &dropped) {
+                let reason = reason::for_unused(table, index);
+                gather(&mut all_unused, table, DropAdvice::new(table, index, None, reason));
+            }
+            for (index, survivor) in drops {
+                let reason = reason::for_drop(table, index, survivor);
+                gather(
+                    &mut all_drops,
+                    table,
+                    DropAdvice::new(table, index, Some(survivor.name), reason),
+                );
+            }
+        }
+        let [drops, unused] =
+            [all_drops, all_unused].map(|all| all.into_iter().map(|(_, drop)| drop).collect());
+        (drops, unused)
+    }
+}
+
+/// The same drop in several tenants is given once.
+fn gather<'t>(all: &mut Vec<(&'t Table, DropAdvice)>, table: &'t Table, drop: DropAdvice) {
+    let same = |(other, known): &&mut (&Table, DropAdvice)| {
+        other.is(table)
+            && known.index == drop.index
+            && known.definition == drop.definition
+            && known.replaced_by == drop.replaced_by
+    };
+    match all.iter_mut().find(same) {
+        Some((_, known)) if known.databases.is_empty() => {
+            known.databases = vec![known.database.clone(), drop.database]
+        }
+        Some((_, known)) => known.databases.push(drop.database),
+        None => all.push((table, drop)),
+    }
+}

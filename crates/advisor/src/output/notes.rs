@@ -1,0 +1,172 @@
+//! Says why a class gets no change.
+
+use crate::catalog::Index;
+use crate::cost::Hindrance;
+use crate::evidence::{Cheap, Examined, Standing, Uncounted};
+use crate::indexes::{Barrier, MAX_NEW_INDEXES, Service};
+use crate::query::Obstacle;
+use crate::words::{list, rows};
+
+pub(super) fn well_served(examined: &Examined, service: &Service) -> String {
+    let plan = &examined.plan;
+    let (note, read) = match *service {
+        Service::Cheap(Cheap::NoTable) => return "No index is needed: it reads no table.".into(),
+        Service::Cheap(Cheap::AnsweredWhilePlanning) => {
+            let extra = plan.first().and_then(|row| row.extra.as_deref()).unwrap_or_default();
+            return format!("No index is needed: the server answers while planning ({extra}).");
+        }
+        Service::Cheap(Cheap::TinyTable(size)) => {
+            let table = examined.model.alone().map(|read| read.table.label()).unwrap_or_default();
+            return format!("No index is needed: {table} has only about {}.", rows(size as f64));
+        }
+        Service::Cheap(Cheap::Logged(read)) => {
+            return format!("No index is needed: the query reads about {}.", rows(read));
+        }
+        Service::Cheap(Cheap::Seeks(read)) => {
+            let mut keys: Vec<_> = plan.iter().filter_map(|row| row.key.as_deref()).collect();
+            keys.dedup();
+            (
+                format!(
+                    "No index is needed: the query reads about {} through {}.",
+                    rows(read),
+                    list(&keys)
+                ),
+                read,
+            )
+        }
+        Service::Through(index, Some(read)) => (
+            format!(
+                "No new index is needed: the query reads about {} through {}.",
+                rows(read),
+                name(index)
+            ),
+            read,
+        ),
+        Service::Through(index, None) => {
+            let note = format!(
+                "No new index is likely to help: the query can go through {}.",
+                name(index)
+            );
+            (note, examined.logged.sent.unwrap_or(f64::INFINITY))
+        }
+    };
+    match examined.logged.examined {
+        Some(logged) if examined.logged.reads_many() && logged > 10.0 * read => format!(
+            "{note} The log shows about {} for each call, so either that index was added after \
+             the log was written, or the logged values now match fewer rows.",
+            rows(logged)
+        ),
+        _ => note,
+    }
+}
+
+pub(super) fn no_cure(barrier: &Barrier) -> String {
+    let helps_not = |cause: &str| format!("No index helps, because {cause}.");
+    match barrier {
+        Barrier::NotWorthIt => {
+            "An index would help, but is not advised: it saves too little of the \
+                                load to pay for its space and its writes."
+                .into()
+        }
+        Barrier::IndexLimit(table) => format!(
+            "An index would help, but {} is at slowlens's limit of {MAX_NEW_INDEXES} new indexes in \
+             one run. Add those, then ask again.",
+            table.label()
+        ),
+        Barrier::NotAlterable(table) => format!(
+            "No index is advised for {}: it is one of the server's own tables, or its engine is not \
+             InnoDB, MyISAM or Aria.",
+            table.label()
+        ),
+        Barrier::Hinted(table) => {
+            format!(
+                "No index is advised for {}: the query's hint keeps it from using a new one.",
+                table.label()
+            )
+        }
+        Barrier::View(view) => format!(
+            "No index is advised: many rows are read in {view}, and slowlens does not look into views."
+        ),
+        Barrier::Hindered(hindrances) => {
+            let mut causes: Vec<String> = hindrances.iter().take(5).map(obstacle).collect();
+            causes.dedup();
+            let causes = list(&causes.iter().map(String::as_str).collect::<Vec<_>>());
+            format!("No index helps the query as it is written, because {causes}.")
+        }
+        Barrier::PassedOver(index, read) => format!(
+            "The server passes over {}, through which the query would need about {}. ANALYZE TABLE \
+             may correct its statistics.",
+            index.name,
+            rows(*read)
+        ),
+        Barrier::ManyRows(index, Some(read)) => format!(
+            "No new index helps much: the query reads about {}, most of them through {}, and no \
+             index would halve that work.",
+            rows(*read),
+            name(*index)
+        ),
+        Barrier::ManyRows(index, None) => {
+            format!("No new index is likely to help: the query can go through {}.", name(*index))
+        }
+        Barrier::NoFilter(table) => {
+            helps_not(&format!("the query has no filter on {}, and needs every row", table.label()))
+        }
+        Barrier::AcrossTables(table) => helps_not(&format!(
+            "the conditions involve several tables or a subquery, and none of them narrows {} by itself",
+            table.label()
+        )),
+        Barrier::NothingToSeek => {
+            helps_not("none of the conditions is one that an index can seek by")
+        }
+        Barrier::OnlyTogether => helps_not(
+            "its conditions keep few rows only together, and no one index can seek by them all",
+        ),
+        Barrier::Unselective(table, None) => format!(
+            "No index is likely to help: by the log, its conditions keep much of {}.",
+            table.label()
+        ),
+        Barrier::Unselective(table, Some(share)) => helps_not(&format!(
+            "the logged values keep {:.0}% of {}, so a scan costs little more",
+            100.0 * share,
+            table.label()
+        )),
+    }
+}
+
+/// What a reader must know of the evidence on a sample, whatever the outcome.
+pub(super) fn caveats(examined: &Examined, logged_database: Option<&str>) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if let Some(logged) = logged_database.filter(|&name| examined.database.as_deref() != Some(name))
+    {
+        let instead = examined.database.as_ref().map(|name| format!(", so {name} was used"));
+        caveats.push(format!(
+            "The logged database {logged} does not exist on this server or is closed to this account{}.",
+            instead.unwrap_or_default()
+        ));
+    }
+    caveats.extend(match examined.standing {
+        Standing::Guessed(_, Uncounted::OtherData) => Some(
+            "The table has far fewer rows on this server than the log shows, so this rests on the log.",
+        ),
+        Standing::Counted(_) if examined.statement.has_altered_values() => {
+            Some("The sample has a masked or binary value, so more rows may match than were counted.")
+        }
+        _ => None,
+    }.map(str::to_owned));
+    caveats
+}
+
+fn name(index: Option<&Index>) -> &str {
+    index.map_or("the table", |index| &index.name)
+}
+
+fn obstacle(hindrance: &Hindrance) -> String {
+    let name = &hindrance.column().name;
+    match hindrance.obstacle {
+        Obstacle::Wrapped => format!("{name} is wrapped in an expression"),
+        Obstacle::Row => format!("{name} is compared as part of a row"),
+        Obstacle::Number => format!("the string column {name} is compared with a number"),
+        Obstacle::Mismatch(_) => format!("the join converts {name}"),
+        Obstacle::LeadingWildcard => format!("the pattern for {name} starts with a wildcard"),
+    }
+}
