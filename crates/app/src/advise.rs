@@ -15,7 +15,7 @@ pub const CLASSES: usize = 50;
 /// The classes of a view that get advice together.
 pub fn selection(view: &Selection) -> Selection {
     let (limit, order, group_by) = (Limit::Rows(CLASSES), Order::Load, GroupBy::Class);
-    Selection { limit, order, group_by, ..view.all_rows() }
+    Selection { limit, order, group_by, has_samples: true, ..view.all_rows() }
 }
 
 pub async fn ask(adviser: &Adviser, queries: &[Query]) -> Result<Advice, Error> {
@@ -36,11 +36,30 @@ pub async fn consult(
     Ok(adviser.consult(queries, progress).await?)
 }
 
+/// Why no advice came, in words that anyone may read: the error's own name the server and the user.
+pub fn public_cause(error: &Error) -> &'static str {
+    use slowlens_mysql::Error::*;
+    match error {
+        Error::Server(Unreachable { .. }) => "The database server cannot be reached.",
+        Error::Server(Timeout { .. }) => "The database server did not answer in time.",
+        Error::Server(Tls { .. }) => "TLS could not be set up with the database server.",
+        Error::Server(AccessDenied { .. }) => {
+            "The database server refused the user or the password."
+        }
+        Error::Server(DatabaseDenied { .. } | UnknownDatabase { .. }) => {
+            "The database that the connection names does not exist, or is closed to its user."
+        }
+        _ => "The database server could not be used.",
+    }
+}
+
+/// A class that was not analysed keeps the advice that it has.
 pub fn keep(store: &mut Store, mut advice: Advice) -> Result<(), Error> {
     advice.conceal();
     let of_class =
         |id: &str| Some((id.parse().ok()?, serde_json::to_string(&advice.of_classes(&[id])).ok()?));
-    let kept: Vec<_> = advice.queries.iter().filter_map(|query| of_class(&query.id)).collect();
+    let analysed = advice.queries.iter().filter(|query| query.analysed || !query.plan.is_empty());
+    let kept: Vec<_> = analysed.filter_map(|query| of_class(&query.id)).collect();
     Ok(store.keep_advice(&kept)?)
 }
 

@@ -1,6 +1,6 @@
 //! The ranking of classes, and one class in detail.
 
-use slowlens_core::{ClassId, GroupBy, Selection};
+use slowlens_core::{ClassId, GroupBy, Notice, Selection};
 use slowlens_pages::{AdviceStatus, Details, Frame};
 use slowlens_report::{Report, SampleView, SourceView};
 use slowlens_store::Store;
@@ -55,9 +55,15 @@ pub fn finish(report: &mut Report, frame: &mut Frame, store: Option<&Store>) -> 
     } else if let Some(store) = store
         && let Some((advice, made)) = advise::kept(store, report)?
     {
-        report.advice = Some(advice);
-        if frame.advice != AdviceStatus::Pending {
-            frame.advice = AdviceStatus::Kept(made);
+        (report.advice, frame.advice_time) = (Some(advice), Some(made));
+        match frame.advice {
+            AdviceStatus::NoConnection => frame.advice = AdviceStatus::Kept,
+            AdviceStatus::Failed(cause) => {
+                let message =
+                    format!("{cause} The advice is what the store has kept of an earlier run.");
+                report.notices.push(Notice::new("kept_advice", message));
+            }
+            _ => {}
         }
     }
     if frame.is_redacted {

@@ -4,6 +4,7 @@ mod cap;
 mod finish;
 mod hints;
 mod merged;
+mod sampling;
 
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ use foldhash::HashMap;
 
 use self::cap::Folded;
 pub use self::merged::{Merged, Ranking};
+use self::sampling::Sampling;
 use crate::profile::{PerDimension, Profile};
 use crate::{
     Axis, ClassId, Client, Event, GroupBy, Metric, NameId, NameTable, Point, Rank, Sample,
@@ -41,6 +43,7 @@ pub struct Aggregator {
     /// The size of the fingerprints and samples in `groups`.
     text_bytes: usize,
     folded: Option<Folded>,
+    sampling: Sampling,
     /// From a store that ranks by itself, with the sum of the groups that it kept back.
     ranking: Option<Ranking>,
     kept_back: Option<Profile>,
@@ -91,6 +94,7 @@ impl Aggregator {
             undated: 0,
             text_bytes: 0,
             folded: None,
+            sampling: Sampling::default(),
             ranking: None,
             kept_back: None,
             counted_classes: None,
@@ -317,6 +321,9 @@ impl Sink for Aggregator {
             self.count((event.class, event.fingerprint), sender, event.start, event.metrics);
         let grown_bytes = profile.slowest.offer(event, rank);
         self.text_bytes += grown_bytes;
+        if self.selection.has_samples && self.selection.group_by == GroupBy::Class {
+            self.offer_samples(event, rank);
+        }
         self.enforce_cap();
     }
 }

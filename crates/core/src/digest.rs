@@ -1,8 +1,8 @@
 //! The result: ranked rows, and the figures of all events.
 
 use crate::{
-    Axis, ClassId, GroupBy, Latencies, Mix, Notice, Order, Pattern, Sample, Stats, Timeline,
-    UnixMicros,
+    Axis, ClassId, GroupBy, Latencies, Mix, Notice, Order, Pattern, Sample, Samples, Stats,
+    Timeline, UnixMicros,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +35,8 @@ pub struct RankedRow {
     pub figures: Figures,
     pub tables: Vec<String>,
     pub sample: Option<Sample>,
+    /// Empty unless the selection asked for them, and the row is a class.
+    pub samples: Samples,
     /// If the selection asked for them.
     pub latencies: Option<Latencies>,
     /// Only a table has one.

@@ -7,7 +7,7 @@ use crate::{ClassId, Metric, Stats, UnixMicros};
 pub struct Event<'a> {
     pub class: ClassId,
     pub fingerprint: &'a [u8],
-    /// As logged, passwords included. Only [`crate::Slowest`] may keep it.
+    /// As logged, passwords included. Only [`crate::KeptEvent`] may keep it.
     pub sql: &'a [u8],
     /// The log holds only the start of the statement.
     pub truncated: bool,

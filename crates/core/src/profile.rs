@@ -1,14 +1,14 @@
 //! Everything that is counted for one row of a digest.
 
 use crate::names::Tally;
-use crate::{Client, Latencies, NameId, NameTable, Slowest, Stats, Timeline};
+use crate::{Client, KeptEvent, Latencies, NameId, NameTable, Stats, Timeline};
 
 #[derive(Clone, Default)]
 pub(crate) struct Profile {
     pub(crate) stats: Stats,
     pub(crate) timeline: Timeline,
     pub(crate) clients: PerDimension<Tally>,
-    pub(crate) slowest: Slowest,
+    pub(crate) slowest: KeptEvent,
     pub(crate) latencies: Latencies,
     /// Some of its events may have been folded away at the cap on classes.
     pub(crate) partial: bool,

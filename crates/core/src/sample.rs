@@ -1,12 +1,13 @@
-//! The one event of a class that is kept whole.
+//! An event that is kept whole, and what decides which one is.
 
 use std::cmp::Reverse;
 
 use slowlens_fingerprint::mask_passwords;
 use slowlens_fingerprint::pt::QueryId;
 use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Client, Event, Metric, UnixMicros};
+use crate::{Client, Event, Metric, TYPICAL_SAMPLES, UnixMicros};
 
 /// Enough for any statement that a person would read or a server would plan differently.
 pub const MAX_SAMPLE_BYTES: usize = 256 << 10;
@@ -28,33 +29,55 @@ pub struct Sample {
 pub struct Rank {
     pub query_nanos: Option<u64>,
     pub start: Option<UnixMicros>,
-    /// The event's place among all that were read.
+    /// The event's place among all that were read, or its lot if it is drawn.
     pub sequence: u64,
+    /// It competes as a typical event, and then the lowest lot wins.
+    pub is_drawn: bool,
 }
 
 impl Rank {
     #[inline]
     pub fn of(event: &Event<'_>, sequence: u64) -> Self {
-        Self { query_nanos: event.metric(Metric::QUERY_TIME), start: event.start, sequence }
+        let query_nanos = event.metric(Metric::QUERY_TIME);
+        Self { query_nanos, start: event.start, sequence, is_drawn: false }
+    }
+
+    /// The lot is stored, so it leaves out the statement, which may hold a password.
+    #[inline]
+    pub fn drawn(event: &Event<'_>) -> Self {
+        let rank = Self::of(event, 0);
+        let start = event.start.map_or(0, |start| start.0.cast_unsigned());
+        // Where a log has whole seconds, only their places tell the calls of a busy class apart.
+        let offset = if start.is_multiple_of(1_000_000) { event.origin.offset_bytes } else { 0 };
+        let parts =
+            [start, rank.query_nanos.unwrap_or(0), event.client.connection.unwrap_or(0), offset];
+        let lot = xxh3_64(parts.map(u64::to_le_bytes).as_flattened()) >> 1;
+        Self { sequence: lot, is_drawn: true, ..rank }
+    }
+
+    /// A drawn event competes only with those of its lane.
+    #[inline]
+    pub fn lane(&self) -> Option<usize> {
+        self.is_drawn.then_some((self.sequence % TYPICAL_SAMPLES as u64) as usize)
     }
 
     #[inline]
     pub fn beats(&self, other: &Self) -> bool {
         let key = |rank: &Self| (rank.query_nanos, rank.start.map(Reverse), Reverse(rank.sequence));
-        key(self) > key(other)
+        if self.is_drawn { self.sequence < other.sequence } else { key(self) > key(other) }
     }
 }
 
 /// Holds the best event so far as it was logged. The only way out is through masking.
 #[derive(Clone, Default)]
-pub struct Slowest {
+pub struct KeptEvent {
     rank: Option<Rank>,
     sql: Vec<u8>,
     truncated: bool,
     client: [SmallVec<[u8; 16]>; 3],
 }
 
-impl Slowest {
+impl KeptEvent {
     /// Keeps the event if it outranks the one held. Returns the bytes of memory that this took.
     #[inline]
     pub fn offer(&mut self, event: &Event<'_>, rank: Rank) -> usize {

@@ -22,6 +22,8 @@ pub struct Selection {
     pub offset: usize,
     /// Whether each row gets its [`crate::Latencies`], which take time and memory.
     pub has_latencies: bool,
+    /// Whether each class gets its [`crate::Samples`], likewise.
+    pub has_samples: bool,
     pub digits: NameDigits,
     /// The zone of times that name none, in logs and in `since` and `until`.
     pub zone: TimeZone,
@@ -117,6 +119,7 @@ impl Default for Selection {
             search: Vec::new(),
             offset: 0,
             has_latencies: false,
+            has_samples: false,
             digits: NameDigits::Keep,
             zone: TimeZone::system(),
         }

@@ -17,8 +17,8 @@ pub enum AdviceStatus {
     Pending,
     Failed(&'static str),
     Fresh,
-    /// From the store, as of this time.
-    Kept(UnixMicros),
+    /// From the store, with no server to ask.
+    Kept,
 }
 
 #[derive(Template)]

@@ -1,7 +1,7 @@
 //! What surrounds every page, and where its links lead.
 
 use askama::Template;
-use slowlens_core::{Annotation, Choices};
+use slowlens_core::{Annotation, Choices, UnixMicros};
 
 use crate::{AdviceStatus, Error, Parameters};
 
@@ -14,6 +14,8 @@ pub struct Frame {
     pub title: String,
     pub marks: Vec<Annotation>,
     pub advice: AdviceStatus,
+    /// When the advice was made, if that was not just now.
+    pub advice_time: Option<UnixMicros>,
     pub is_redacted: bool,
     /// `None` in the offline file.
     pub served: Option<ServedState>,

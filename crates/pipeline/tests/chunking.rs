@@ -6,6 +6,8 @@ use std::path::Path;
 use common::{read, read_in};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use slowlens_core::{Aggregator, Selection};
+use slowlens_pipeline::{Options, Pipeline};
 
 fn fixtures() -> Vec<Vec<u8>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures");
@@ -25,6 +27,23 @@ fn fixtures() -> Vec<Vec<u8>> {
 fn every_fixture_reads_alike_in_any_chunks() {
     for log in fixtures() {
         assert!(!read(log).events.is_empty());
+    }
+}
+
+#[test]
+fn the_typical_samples_are_the_same_in_any_chunks() {
+    for log in fixtures() {
+        let [whole, cut] = [(1 << 20, 1), (150, 3)].map(|(chunk_bytes, threads)| {
+            let mut aggregator =
+                Aggregator::new(&Selection { has_samples: true, ..Selection::default() });
+            let threads = std::num::NonZero::new(threads).unwrap();
+            Pipeline::new(Options { threads, chunk_bytes, ..Options::default() })
+                .read(&log[..], &mut aggregator)
+                .unwrap();
+            aggregator.finish(Vec::new()).unwrap().rows
+        });
+        assert!(!whole[0].samples.typical.is_empty());
+        assert_eq!(whole, cut);
     }
 }
 

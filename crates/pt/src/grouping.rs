@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use slowlens_core::{Metric, Notice, Rank, Sample, Slowest, Stats, Summary};
+use slowlens_core::{KeptEvent, Metric, Notice, Rank, Sample, Stats, Summary};
 use slowlens_fingerprint::pt;
 use slowlens_fingerprint::{redact, tables};
 
@@ -32,7 +32,7 @@ pub struct PtClass {
     pub(crate) histogram: [u64; 8],
     /// Events by attribute and value.
     pub(crate) texts: BTreeMap<String, BTreeMap<Vec<u8>, u64>>,
-    worst: Slowest,
+    worst: KeptEvent,
     pub(crate) worst_place: LogOffset,
 }
 
@@ -90,6 +90,7 @@ impl PtGrouping {
             query_nanos: weight.map(|(_, kept)| kept),
             start: None,
             sequence: u64::MAX - class.stats.count,
+            is_drawn: false,
         };
         self.text_bytes += class.worst.offer(&record.event, rank);
         if class.worst.rank() == Some(rank) {

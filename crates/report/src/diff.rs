@@ -132,6 +132,11 @@ impl DiffReport {
             let message = "an input has no times, so both are taken to be one second long";
             notices.push(Notice::new("no_times", message));
         }
+        let is_timed = digests[1].total.stats.query_nanos().is_some();
+        if is_timed && rows.iter().any(|row| row.change == Change::Gone) {
+            let message = "a slow log has only the calls that exceed long_query_time, so a class that is gone may still run, under that threshold";
+            notices.push(Notice::new("under_threshold", message));
+        }
         Self {
             schema_version: SCHEMA_VERSION,
             before: period(0),

@@ -5,7 +5,8 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 use slowlens_advisor::{Advice, Query, QuerySample};
 use slowlens_core::{
-    self as core, Axis, Digest, GroupBy, Notice, Order, ReviewState, Statistic, Unit, UnixMicros,
+    self as core, Axis, Digest, GroupBy, Notice, Order, ReviewState, Samples, Statistic, Unit,
+    UnixMicros,
 };
 
 use crate::label::label;
@@ -63,6 +64,9 @@ pub struct Class {
     pub figures: FiguresView,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<SampleView>,
+    /// If the selection asked for them.
+    #[serde(skip)]
+    pub samples: Samples,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency: Option<Latency>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -190,6 +194,7 @@ impl Report {
             tables: row.tables,
             figures: FiguresView::new(row.figures, axis),
             sample: row.sample.map(SampleView::new),
+            samples: row.samples,
             mix: row.mix.map(|mix| MixView::new(mix, seconds)),
             review: row.review.map(ReviewView::new),
             partial: row.partial,
@@ -223,8 +228,16 @@ impl Report {
 
     /// The listed classes, as the advisor takes them.
     pub fn queries(&self) -> Vec<Query> {
-        let query = |Class { id, fingerprint, sample, count, figures, .. }: &Class| {
-            Some(query(id, fingerprint, sample.as_ref()?, *count, &figures.metrics))
+        let query = |class: &Class| {
+            let Class { id, fingerprint, sample, samples, count, figures, .. } = class;
+            let typical =
+                samples.typical.iter().map(|sample| SampleView::new(sample.clone()).into());
+            let query = query(id, fingerprint, sample.as_ref()?, *count, &figures.metrics);
+            Some(Query {
+                typical: typical.collect(),
+                databases: figures.databases.0.clone(),
+                ..query
+            })
         };
         self.classes.iter().filter_map(query).collect()
     }
@@ -265,11 +278,10 @@ pub(crate) fn query(
     calls: u64,
     metrics: &Metrics,
 ) -> Query {
-    let SampleView { sql, database, truncated, .. } = sample.clone();
     Query {
         id: id.to_owned(),
         fingerprint: fingerprint.to_owned(),
-        sample: QuerySample { sql, database, truncated },
+        sample: sample.clone().into(),
         calls,
         typical: Vec::new(),
         databases: Vec::new(),
@@ -450,6 +462,12 @@ impl SampleView {
             host: sample.host,
             truncated: sample.truncated,
         }
+    }
+}
+
+impl From<SampleView> for QuerySample {
+    fn from(SampleView { sql, database, truncated, .. }: SampleView) -> Self {
+        Self { sql, database, truncated }
     }
 }
 

@@ -26,6 +26,7 @@ impl Report {
                 class.tables.retain(|table| class.fingerprint == known || is_named(table));
             }
             class.sample.iter_mut().for_each(SampleView::redact);
+            class.samples = Default::default();
             // That tool's fingerprint can keep part of a value, which its hash would let anyone confirm.
             if let Some((id, sample)) = class.pt_query_id.as_mut().zip(class.sample.as_ref()) {
                 *id = QueryId::of_statement(sample.sql.as_bytes()).to_string();

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use slowlens_advisor::{Advice, Query};
 use slowlens_app::advise;
-use slowlens_mysql::{Adviser, Error};
+use slowlens_core::{Selection, UnixMicros};
+use slowlens_mysql::Adviser;
 use tokio::sync::watch;
 
 use crate::pool::lock;
@@ -17,8 +18,10 @@ const ADVICE_LIFETIME: Duration = Duration::from_secs(15 * 60);
 const FAILURE_LIFETIME: Duration = Duration::from_secs(5);
 const CAPACITY: usize = 64;
 
+type OpenAdviser = dyn Fn() -> Option<Adviser> + Send + Sync;
+
 pub struct Advising {
-    adviser: Adviser,
+    open: Box<OpenAdviser>,
     state: Mutex<Remembered>,
     /// Counts the answers.
     answers: watch::Sender<u64>,
@@ -26,82 +29,119 @@ pub struct Advising {
 
 #[derive(Default)]
 struct Remembered {
+    adviser: Option<Adviser>,
     /// Each with the time at which it expires, the newest first.
-    advice: VecDeque<(Arc<Advice>, Instant)>,
+    advice: VecDeque<(Arc<Advised>, Instant)>,
     failure: Option<(&'static str, Instant)>,
     /// One question runs at a time, so that the database sees one connection however many pages are open.
     is_asking: bool,
 }
 
+pub(crate) struct Advised {
+    topic: Topic,
+    pub advice: Advice,
+    pub made: UnixMicros,
+}
+
+/// What advice was asked on. The best indexes for some events are not those for others.
+pub(crate) struct Topic {
+    /// See [`view`].
+    pub view: String,
+    pub classes: Vec<String>,
+    /// Whether some of those are not among the view's top classes.
+    pub has_extra: bool,
+}
+
+/// Equal for selections of the same events.
+pub(crate) fn view(selection: &Selection) -> String {
+    let zone = selection.window().map(|_| &selection.zone);
+    format!("{:?}", (&selection.filter, selection.digits, zone))
+}
+
 impl Advising {
-    pub fn new(adviser: Adviser) -> Arc<Self> {
-        Arc::new(Self { adviser, state: Mutex::default(), answers: watch::Sender::new(0) })
+    /// `open` gives the adviser anew after [`Self::forget`], since a dump may have changed.
+    pub fn new(
+        adviser: Adviser,
+        open: impl Fn() -> Option<Adviser> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let state = Mutex::new(Remembered { adviser: Some(adviser), ..Remembered::default() });
+        Arc::new(Self { open: Box::new(open), state, answers: watch::Sender::new(0) })
     }
 
-    /// Advice that has all these classes in view, or the cause of a recent failure.
-    pub fn remembered(&self, ids: &[String]) -> Option<Result<Arc<Advice>, &'static str>> {
+    /// Advice on these classes for the view, or the cause of a recent failure. With `wider`, advice
+    /// for that view serves too, and so does any with extra classes.
+    pub(crate) fn remembered(
+        &self,
+        view: &str,
+        wider: Option<&str>,
+        classes: &[String],
+    ) -> Option<Result<Arc<Advised>, &'static str>> {
         let (mut state, now) = (lock(&self.state), Instant::now());
         state.advice.retain(|&(_, expires)| expires > now);
-        let covers = |advice: &&Arc<Advice>| {
-            ids.iter().all(|id| advice.queries.iter().any(|query| query.id == *id))
+        let serves = |topic: &Topic| {
+            classes.iter().all(|class| topic.classes.contains(class))
+                && (topic.view == view && (wider.is_some() || !topic.has_extra)
+                    || Some(&*topic.view) == wider)
         };
-        let advice = state.advice.iter().map(|(advice, _)| advice).find(covers).cloned();
-        advice
-            .map(Ok)
-            .or(state.failure.filter(|&(_, expires)| expires > now).map(|(cause, _)| Err(cause)))
+        let serving = state
+            .advice
+            .iter()
+            .map(|(advised, _)| advised)
+            .filter(|advised| serves(&advised.topic));
+        let best =
+            serving.min_by_key(|advised| (advised.topic.view != view, advised.topic.has_extra));
+        let failure = state.failure.filter(|&(_, expires)| expires > now);
+        best.cloned().map(Ok).or(failure.map(|(cause, _)| Err(cause)))
     }
 
-    pub fn is_asking(&self) -> bool {
+    pub(crate) fn is_asking(&self) -> bool {
         lock(&self.state).is_asking
     }
 
     /// Does nothing while another question runs. A task of its own outlives the request.
-    pub fn ask(self: &Arc<Self>, queries: Vec<Query>) {
+    pub(crate) fn ask(self: &Arc<Self>, topic: Topic, queries: Vec<Query>) {
         if std::mem::replace(&mut lock(&self.state).is_asking, true) {
             return;
         }
         let (advising, runtime) = (Arc::clone(self), tokio::runtime::Handle::current());
         // Choosing indexes is work for the processor, which must not hold up the other requests.
         tokio::task::spawn_blocking(move || {
-            let answer = runtime.block_on(advise::ask(&advising.adviser, &queries));
+            let answer = runtime.block_on(advising.answer(&queries));
             let mut state = lock(&advising.state);
             match answer {
-                Ok(mut advice) => {
-                    advice.conceal();
+                Ok(advice) => {
+                    let advised = Arc::new(Advised { topic, advice, made: UnixMicros::now() });
                     state.advice.truncate(CAPACITY - 1);
-                    state.advice.push_front((Arc::new(advice), Instant::now() + ADVICE_LIFETIME));
+                    state.advice.push_front((advised, Instant::now() + ADVICE_LIFETIME));
                 }
-                Err(error) => {
-                    state.failure = Some((cause(&error), Instant::now() + FAILURE_LIFETIME))
-                }
+                Err(cause) => state.failure = Some((cause, Instant::now() + FAILURE_LIFETIME)),
             }
             state.is_asking = false;
             advising.answers.send_modify(|answers| *answers += 1);
         });
     }
 
-    pub fn forget(&self) {
-        let mut state = lock(&self.state);
-        (state.advice, state.failure) = Default::default();
-    }
-
-    pub fn answers(&self) -> watch::Receiver<u64> {
-        self.answers.subscribe()
-    }
-}
-
-/// The error's own text names the server and the user, which no page may reveal.
-fn cause(error: &slowlens_app::Error) -> &'static str {
-    const OTHER: &str = "The database server could not be used.";
-    let slowlens_app::Error::Server(error) = error else { return OTHER };
-    match error {
-        Error::Unreachable { .. } => "The database server cannot be reached.",
-        Error::Timeout { .. } => "The database server did not answer in time.",
-        Error::Tls { .. } => "TLS could not be set up with the database server.",
-        Error::AccessDenied { .. } => "The database server refused the user or the password.",
-        Error::DatabaseDenied { .. } | Error::UnknownDatabase { .. } => {
-            "The database that the connection names does not exist, or is closed to its user."
+    async fn answer(&self, queries: &[Query]) -> Result<Advice, &'static str> {
+        let known = lock(&self.state).adviser.clone();
+        let adviser = known
+            .or_else(|| (self.open)())
+            .ok_or("The schema or the option file cannot be read again.")?;
+        lock(&self.state).adviser = Some(adviser.clone());
+        let mut advice =
+            advise::ask(&adviser, queries).await.map_err(|error| advise::public_cause(&error))?;
+        if advice.lost_server {
+            return Err("The database server was lost before every query was analysed.");
         }
-        _ => OTHER,
+        advice.conceal();
+        Ok(advice)
+    }
+
+    pub(crate) fn forget(&self) {
+        let mut state = lock(&self.state);
+        (state.adviser, state.advice, state.failure) = Default::default();
+    }
+
+    pub(crate) fn answers(&self) -> watch::Receiver<u64> {
+        self.answers.subscribe()
     }
 }

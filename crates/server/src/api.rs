@@ -96,8 +96,8 @@ pub(crate) async fn advice(site: SiteState, Asked(mut parameters): Asked) -> Api
             "the database server has not answered yet",
         )
         .hint("try again in a moment")),
+        (_, AdviceStatus::Failed(cause)) => Err(HttpError::new(StatusCode::BAD_GATEWAY, cause)),
         (Some(_), _) => reply(format, |out| export::advice(out, format, &report)),
-        (None, AdviceStatus::Failed(cause)) => Err(HttpError::new(StatusCode::BAD_GATEWAY, cause)),
         (None, _) if report.classes.is_empty() => {
             Err(HttpError::new(StatusCode::NOT_FOUND, "no query passes the filters"))
         }
@@ -223,6 +223,6 @@ fn status_name(status: AdviceStatus) -> &'static str {
         AdviceStatus::Pending => "pending",
         AdviceStatus::Failed(_) => "failed",
         AdviceStatus::Fresh => "fresh",
-        AdviceStatus::Kept(_) => "kept",
+        AdviceStatus::Kept => "kept",
     }
 }

@@ -10,7 +10,7 @@ use slowlens_pages::{AdviceStatus, Details, Frame, Parameters, ServedState};
 use slowlens_report::{DiffReport, Report};
 
 use crate::AccessToken;
-use crate::advising::Advising;
+use crate::advising::{Advising, Topic, view};
 use crate::failure::HttpError;
 use crate::pool::Pool;
 
@@ -127,7 +127,7 @@ impl Site {
     ) -> Result<(Frame, Report), HttpError> {
         let has_classes = report.group_by == GroupBy::Class && !report.classes.is_empty();
         if has_classes && let Some(wait) = wait {
-            frame.advice = self.add_fresh_advice(&mut report, selection, wait).await?;
+            frame.advice = self.add_fresh_advice(&mut frame, &mut report, selection, wait).await?;
         }
         let shows_kept = has_classes && wait.is_some();
         let finish = self.pool.run(move |store| {
@@ -139,6 +139,7 @@ impl Site {
 
     async fn add_fresh_advice(
         &self,
+        frame: &mut Frame,
         report: &mut Report,
         selection: &Selection,
         wait: Duration,
@@ -148,28 +149,49 @@ impl Site {
         let notable = (report.classes.iter().take(advise::CLASSES))
             .filter(|class| class.sample.is_some() && (is_alone || class.load >= NOTABLE_LOAD));
         let wanted: Vec<_> = notable.map(|class| class.id.clone()).collect();
+        // A migration is for its own view. Other pages make do with the advice on all events, so
+        // that a zoom does not load the database.
+        let (own, all) = (view(selection), view(&self.selection));
+        let wider = if selection.has_samples { None } else { Some(&*all) };
         let (mut answers, deadline) = (advising.answers(), tokio::time::Instant::now() + wait);
-        let advice = loop {
-            match advising.remembered(&wanted) {
-                Some(Ok(advice)) => break advice,
+        let advised = loop {
+            match advising.remembered(&own, wider, &wanted) {
+                Some(Ok(advised)) => break advised,
                 Some(Err(cause)) => return Ok(AdviceStatus::Failed(cause)),
                 None if advising.is_asking() => {}
-                None => {
-                    // An index is better chosen with the view's other heavy classes in sight.
-                    let mut others = self.read(advise::selection(selection)).await?.queries();
-                    others.retain(|query| !wanted.contains(&query.id));
-                    let own =
-                        report.queries().into_iter().filter(|query| wanted.contains(&query.id));
-                    advising.ask(own.chain(others).collect());
-                }
+                None => self.ask(advising, selection, &wanted).await?,
             }
             if tokio::time::timeout_at(deadline, answers.changed()).await.is_err() {
                 return Ok(AdviceStatus::Pending);
             }
         };
         let ids: Vec<_> = report.classes.iter().map(|class| &*class.id).collect();
+        let advice = &advised.advice;
         let is_whole = advice.queries.iter().all(|query| ids.contains(&&*query.id));
-        report.advice = Some(if is_whole { (*advice).clone() } else { advice.of_classes(&ids) });
+        report.advice = Some(if is_whole { advice.clone() } else { advice.of_classes(&ids) });
+        frame.advice_time = Some(advised.made);
         Ok(AdviceStatus::Fresh)
+    }
+
+    /// An index is better chosen with the view's other heavy classes in sight.
+    async fn ask(
+        &self,
+        advising: &Arc<Advising>,
+        selection: &Selection,
+        wanted: &[String],
+    ) -> Result<(), HttpError> {
+        let mut top = advise::selection(selection);
+        let mut queries = self.read(top.clone()).await?.queries();
+        let mut classes: Vec<_> = queries.iter().map(|query| query.id.clone()).collect();
+        let extra: Vec<_> = wanted.iter().filter(|id| !classes.contains(id)).cloned().collect();
+        let has_extra = !extra.is_empty();
+        if has_extra {
+            top.filter.unreviewed = false;
+            top.set("class", &extra.join(",")).map_err(HttpError::internal)?;
+            queries.splice(..0, self.read(top).await?.queries());
+        }
+        classes.extend(extra);
+        advising.ask(Topic { view: view(selection), classes, has_extra }, queries);
+        Ok(())
     }
 }

@@ -244,7 +244,7 @@ fn the_api_is_as_its_description_says() {
         slowlens_advisor::Schema::parse(b"CREATE TABLE clients (id int PRIMARY KEY, status int)")
             .unwrap();
     let server = Running::new(Site {
-        advising: Some(Advising::new(slowlens_mysql::Adviser::Dump(schema.into()))),
+        advising: Some(Advising::new(slowlens_mysql::Adviser::Dump(schema.into()), || None)),
         ..site(&[SLOW, BUSY])
     });
     let document = server.get("/api/v1/openapi.json").json();
@@ -267,5 +267,6 @@ fn the_api_is_as_its_description_says() {
 
 fn adviser(url: &str) -> Option<std::sync::Arc<Advising>> {
     let dsn = Box::new(url.parse().unwrap());
-    Some(Advising::new(slowlens_mysql::Adviser::Server(dsn, Default::default())))
+    let adviser = slowlens_mysql::Adviser::Server(dsn, Default::default());
+    Some(Advising::new(adviser.clone(), move || Some(adviser.clone())))
 }

@@ -13,7 +13,7 @@ use crate::arguments::length_of_time;
 use crate::failure::Failure;
 use crate::messages;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Server")]
 pub struct DsnFlags {
     /// The server to ask: mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE] [env: SLOWLENS_DSN]
@@ -25,7 +25,7 @@ pub struct DsnFlags {
     defaults_file: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Server")]
 pub struct Connecting {
     #[command(flatten)]

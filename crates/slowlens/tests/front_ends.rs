@@ -3,7 +3,7 @@
 mod common;
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 
 use common::{Folder, Running, json, run, slowlens, succeed};
 use serde_json::Value;
@@ -112,4 +112,59 @@ fn whoever_redacts_may_filter_by_user_and_a_reader_may_not() {
     assert_eq!(served.send("GET /api/v1/digest?user=bob", "").0, 400);
     let grouped = [&digest[..], &["--group-by", "user"]].concat();
     served.refuses("GET /api/v1/digest?group-by=user", "", &grouped);
+}
+
+const DEMO: &str = "fixtures/demo/slow.log";
+const DEMO_INDEX: &str = "ADD INDEX `idx_status`";
+
+#[test]
+fn a_failed_run_displaces_no_kept_advice_and_kept_advice_hides_no_failure() {
+    let folder = Folder::new();
+    let (store, wrong) =
+        (folder.path("store"), folder.write("wrong.sql", "CREATE TABLE x (a int);"));
+    succeed(&["ingest", DEMO, "--store", &store], "");
+    succeed(&["advise", "--store", &store, "--schema", "fixtures/demo/schema.sql"], "");
+    let kept = Served::new(&["--store", &store]).get("advice");
+    assert!(kept.to_string().contains(DEMO_INDEX));
+    run(&mut slowlens(&["advise", "--store", &store, "--schema", &wrong]), "");
+    assert_eq!(Served::new(&["--store", &store]).get("advice"), kept);
+
+    let database = TcpListener::bind("127.0.0.1:0").unwrap();
+    let dsn = format!("mysql://reader@{}", database.local_addr().unwrap());
+    std::thread::spawn(move || database.incoming().for_each(drop));
+    let flags = ["--store", &store, "--dsn", &dsn];
+    let served = Served::new(&flags);
+    assert_eq!(served.send("GET /api/v1/advice", "").0, 502);
+    assert_eq!(served.get("overview")["advice_status"], "failed");
+    let file = run(slowlens(&flags).args(["--format", "html"]), "");
+    assert_eq!(file.code, 1);
+    for page in [served.send("GET /api/v1/digest?format=html", "").1, file.stdout] {
+        for part in ["The database server", "from the store", "idx_status"] {
+            assert!(page.contains(part), "{part}");
+        }
+    }
+}
+
+#[test]
+fn each_view_has_its_own_migration_and_asking_again_reads_the_dump_again() {
+    let folder = Folder::new();
+    let dump = std::fs::read_to_string(common::root().join("fixtures/demo/schema.sql")).unwrap();
+    let flags = [DEMO, "--schema", &folder.write("schema.sql", &dump)];
+    let served = Served::new(&flags);
+    for (query, filter) in
+        [("?user=web", &["--user", "web"][..]), ("", &[]), ("?user=worker", &["--user", "worker"])]
+    {
+        let printed = json(&[&["advise"], &flags[..], filter].concat());
+        assert_eq!(served.get(&format!("advice{query}"))["indexes"], printed["indexes"], "{query}");
+    }
+    assert!(served.get("advice").to_string().contains(DEMO_INDEX));
+    folder.write(
+        "schema.sql",
+        dump.replace(
+            "CREATE TABLE `clients` (",
+            "CREATE TABLE `clients` (KEY by_status (`status`),",
+        ),
+    );
+    served.send("POST /api/v1/advice/refresh", "");
+    assert!(!served.get("advice").to_string().contains(DEMO_INDEX));
 }

@@ -61,4 +61,10 @@ fn is_whole(store: &str) {
         [&first["change"], &first["new_full_scan"], &first["review"]["note"]],
         [&json!("new"), &json!("plan"), &json!("Index on its way")]
     );
+
+    // Newer events go in beside the old, with the typical samples that those lack.
+    let advise = || json(&["advise", "--store", store, "--schema", "fixtures/demo/schema.sql"]);
+    let before = advise()["indexes"][0]["ddl"].clone();
+    succeed(&["ingest", "fixtures/demo/slow.log", "--store", store, "--source", "newer"], "");
+    assert!(before.is_string() && before == advise()["indexes"][0]["ddl"]);
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use slowlens_core::{
-    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Selection, UnixMicros,
+    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Samples, Selection, UnixMicros,
 };
 
 use crate::ingest::{EventBatch, WriteOptions};
@@ -18,6 +18,8 @@ pub(crate) trait Backend: Send {
     fn digest(&self, selection: &Selection) -> Result<Digest, Error>;
     /// The slowest kept events that pass the filter, each with another text.
     fn samples(&self, selection: &Selection, count: usize) -> Result<Vec<Sample>, Error>;
+    /// Of the classes that the filter lists, from the kept events that pass it.
+    fn class_samples(&self, selection: &Selection) -> Result<Vec<(ClassId, Samples)>, Error>;
     fn names(&self) -> Result<Choices, Error>;
     fn version(&self) -> Result<String, Error>;
     fn interrupter(&self) -> Interrupter;

@@ -31,7 +31,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use slowlens_core::{
-    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Selection, UnixMicros,
+    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Samples, Selection, UnixMicros,
 };
 
 use self::database::Database;
@@ -89,6 +89,10 @@ impl Backend for ClickHouse {
 
     fn samples(&self, selection: &Selection, count: usize) -> Result<Vec<Sample>, Error> {
         read::slowest(self.reader(), selection, count)
+    }
+
+    fn class_samples(&self, selection: &Selection) -> Result<Vec<(ClassId, Samples)>, Error> {
+        read::class_samples(self.reader(), selection)
     }
 
     fn names(&self) -> Result<Choices, Error> {

@@ -15,7 +15,7 @@ use slowlens_core::{Bookmark, Event, Notice, Sink, Stats, TotalsSink};
 pub(crate) use self::batch::{BatchEntry, EntryFigures, EventBatch};
 pub(crate) use self::ledger::{EventMark, LedgerPosition, Logs, PART_EVENTS, times};
 pub(crate) use self::progress::{IngestProgress, InputNotices, Resumption};
-pub(crate) use self::samples::SampleSlot;
+pub(crate) use self::samples::{SampleOffer, is_drawn, stored_spans};
 use crate::backend::InputWriter;
 use crate::{Error, Store};
 

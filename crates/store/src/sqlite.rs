@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, TransactionBehavior};
 use slowlens_core::{
-    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Selection, UnixMicros,
+    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Samples, Selection, UnixMicros,
 };
 
 pub(crate) use self::export::{Export, Slice};
@@ -66,6 +66,10 @@ impl Backend for Sqlite {
 
     fn samples(&self, selection: &Selection, count: usize) -> Result<Vec<Sample>, Error> {
         self.read(|snapshot| read::slowest(snapshot, selection, count))
+    }
+
+    fn class_samples(&self, selection: &Selection) -> Result<Vec<(ClassId, Samples)>, Error> {
+        self.read(|snapshot| read::of_classes(snapshot, selection))
     }
 
     fn names(&self) -> Result<Choices, Error> {

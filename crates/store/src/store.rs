@@ -1,5 +1,6 @@
 //! Opens a store of either kind.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,8 +61,8 @@ impl Store {
     /// The digest, with each class's review.
     pub fn digest(&self, selection: &Selection) -> Result<Digest, Error> {
         let mut selection = selection.clone();
-        let shows_reviews = selection.group_by == GroupBy::Class;
-        let reviews = if shows_reviews || selection.filter.unreviewed {
+        let is_by_class = selection.group_by == GroupBy::Class;
+        let reviews = if is_by_class || selection.filter.unreviewed {
             self.reviews()?
         } else {
             Default::default()
@@ -72,8 +73,17 @@ impl Store {
             selection.filter.hidden = settled.map(|(&class, _)| class).collect();
         }
         let mut digest = self.backend.digest(&selection)?;
-        if shows_reviews {
+        if is_by_class {
             digest.rows.iter_mut().for_each(|row| row.review = reviews.get(&row.id).cloned());
+        }
+        if is_by_class && selection.has_samples && !digest.rows.is_empty() {
+            selection.filter.classes = digest.rows.iter().map(|row| row.id).collect();
+            selection.filter.classes.sort_unstable();
+            let mut samples = BTreeMap::from_iter(self.backend.class_samples(&selection)?);
+            digest
+                .rows
+                .iter_mut()
+                .for_each(|row| row.samples = samples.remove(&row.id).unwrap_or_default());
         }
         Ok(digest)
     }

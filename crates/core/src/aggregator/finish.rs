@@ -218,6 +218,7 @@ impl Aggregator {
             figures,
             tables,
             sample,
+            samples: self.sampling.of_class(candidate.id),
             mix: candidate.mix,
             review: None,
             partial: candidate.profile.partial,

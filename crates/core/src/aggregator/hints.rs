@@ -53,6 +53,7 @@ impl Aggregator {
         if self.undated > 0 {
             notices.push(Notice::undated(self.undated));
         }
+        notices.extend(self.sampling.notice());
         notices.extend(self.similar_classes());
         if let GroupBy::Tag(name) = &self.selection.group_by
             && !self.groups.is_empty()

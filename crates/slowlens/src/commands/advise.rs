@@ -50,8 +50,11 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
     })?;
     let scratch = arguments.verify.as_deref().map(|url| parse_url("--verify", url)).transpose()?;
     let (format, limit) = (writing.format, Some(Limit::Rows(advise::CLASSES)));
-    let selection =
-        Selection { has_latencies: format == Format::Html, ..selecting.selection(None, limit)? };
+    let selection = Selection {
+        has_latencies: format == Format::Html,
+        has_samples: true,
+        ..selecting.selection(None, limit)?
+    };
     let output = Output::new(writing, selecting)?;
     let (mut frame, mut report) = digest::report(selecting, &selection)?;
     let (runtime, queries) = (runtime()?, report.queries());

@@ -3,7 +3,7 @@
 use clap::Args;
 use slowlens_app::{advise, digest, export};
 use slowlens_core::{Aggregator, Digest, GroupBy, Limit, Selection};
-use slowlens_pages::Frame;
+use slowlens_pages::{AdviceStatus, Frame};
 use slowlens_report::Report;
 use slowlens_store::Store;
 
@@ -34,7 +34,7 @@ pub fn run(arguments: &DigestArgs) -> Result<(), Failure> {
     let DigestArgs { selecting, grouping, writing } = arguments;
     let is_html = writing.format == Format::Html;
     let limit = is_html.then_some(Limit::Rows(advise::CLASSES));
-    let selection =
+    let mut selection =
         Selection { has_latencies: is_html, ..selecting.selection(Some(grouping), limit)? };
     let output = Output::new(writing, selecting)?;
     Format::among(&writing.format.name(), &Format::OF_FIGURES)?;
@@ -46,12 +46,19 @@ pub fn run(arguments: &DigestArgs) -> Result<(), Failure> {
         ));
     }
     let adviser = if wants_advice { selecting.connecting.adviser()? } else { None };
+    selection.has_samples = adviser.is_some();
     let (mut frame, mut report) = report(selecting, &selection)?;
     // A pipe cannot be read again, so the report is printed even if the server cannot be reached.
-    let advised = adviser.map_or(Ok(()), |adviser| {
-        report.advice = Some(runtime()?.block_on(advise::ask(&adviser, &report.queries()))?);
-        Ok(())
-    });
+    let mut advised = Ok(());
+    if let Some(adviser) = adviser {
+        match runtime()?.block_on(advise::ask(&adviser, &report.queries())) {
+            Ok(advice) => report.advice = Some(advice),
+            Err(error) => {
+                frame.advice = AdviceStatus::Failed(advise::public_cause(&error));
+                advised = Err(error.into());
+            }
+        }
+    }
     finish(selecting, writing.format, &mut frame, &mut report)?;
     let details = if selecting.limit.is_some() { usize::MAX } else { export::DETAILS };
     let (layout, notices) = (output.text_options(&frame.title, details), report.notices.clone());

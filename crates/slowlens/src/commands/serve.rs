@@ -52,7 +52,10 @@ pub fn run(arguments: &ServeArgs) -> Result<(), Failure> {
     let selection = selecting.selection(Some(&arguments.grouping), None)?;
     let token = arguments.token.as_deref().map(str::parse).transpose().map_err(Failure::usage)?;
     let (redacts, is_temporary) = (selecting.reading.redact, selecting.store.is_none());
-    let advising = selecting.connecting.adviser()?.map(Advising::new);
+    let connecting = selecting.connecting.clone();
+    let advising = connecting
+        .adviser()?
+        .map(|adviser| Advising::new(adviser, move || connecting.adviser().ok()?));
     let source = match &selection.filter.sources[..] {
         [source] => source.clone(),
         [_, _, ..] if follow.is_some() => {

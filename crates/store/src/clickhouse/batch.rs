@@ -9,7 +9,7 @@ use super::logs::{KnownParts, ServerLogs};
 use super::samples::{Offer, SampleWriter};
 use super::texts::ClientIds;
 use crate::Error;
-use crate::ingest::{EntryFigures, EventBatch, IngestProgress, WriteOptions};
+use crate::ingest::{EntryFigures, EventBatch, IngestProgress, SampleOffer, WriteOptions};
 
 /// A claim, with what its writer knows of the store for as long as it holds.
 pub(super) struct WriterSession {
@@ -85,14 +85,14 @@ impl WriterSession {
             )?;
         }
 
-        let period = |slot: crate::ingest::SampleSlot| (slot.span_seconds(), slot.start_seconds);
-        samples.prepare(claim, candidates.iter().map(|candidate| period(candidate.slot)))?;
+        let period = |offer: &SampleOffer<'_>| (offer.stored_span(), offer.slot.start_seconds);
+        samples.prepare(claim, candidates.iter().map(period))?;
         for candidate in &candidates {
             let (slot, client) = (candidate.slot, &clients[&candidate.client]);
             samples.offer(
                 claim,
                 Offer {
-                    period: period(slot),
+                    period: period(candidate),
                     class: class(slot.class),
                     client,
                     rank: candidate.rank,

@@ -8,7 +8,7 @@ mod samples;
 mod scope;
 
 use slowlens_core::{
-    Aggregator, Axis, ClassId, Digest, GroupBy, Notice, Sample, Selection, UnixMicros,
+    Aggregator, Axis, ClassId, Digest, GroupBy, Notice, Sample, Samples, Selection, UnixMicros,
 };
 
 use self::choice::GroupOverview;
@@ -47,6 +47,13 @@ pub(super) fn slowest(
     count: usize,
 ) -> Result<Vec<Sample>, Error> {
     samples::slowest(&ServerScope::new(database, &ReadView::read(database)?, selection)?, count)
+}
+
+pub(super) fn class_samples(
+    database: &Database,
+    selection: &Selection,
+) -> Result<Vec<(ClassId, Samples)>, Error> {
+    samples::of_classes(&ServerScope::new(database, &ReadView::read(database)?, selection)?)
 }
 
 fn read(scope: &ServerScope<'_>) -> Result<Digest, Error> {

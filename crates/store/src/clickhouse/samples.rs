@@ -9,12 +9,13 @@ use super::database::{DayRows, UNDATED_DAY, day};
 use super::sql::among;
 use super::texts::ClientIds;
 use super::wire::Put;
-use crate::{DAY, Error};
+use crate::ingest::{is_drawn, stored_spans};
+use crate::{DAY, Error, HOUR};
 
 pub(super) const RANK_COLUMNS: &str = "is_timed, query_nanos, is_dated, start_micros, sequence";
 pub(super) type RankColumns = (bool, u64, bool, i64, u64);
 
-/// The span and its start.
+/// The stored span and its start.
 type SlotPeriod = (i64, i64);
 /// With the class and the account.
 type WrittenSlot = (SlotPeriod, u64, u64);
@@ -34,11 +35,12 @@ pub(super) struct Offer<'a> {
     pub(super) rank: Rank,
 }
 
-pub(super) fn rank((is_timed, nanos, is_dated, micros, sequence): RankColumns) -> Rank {
+pub(super) fn rank(span: u32, (is_timed, nanos, is_dated, micros, sequence): RankColumns) -> Rank {
     Rank {
         query_nanos: is_timed.then_some(nanos),
         start: is_dated.then_some(UnixMicros(micros)),
         sequence,
+        is_drawn: is_drawn(span.into()),
     }
 }
 
@@ -62,14 +64,14 @@ impl SampleWriter {
             let sql = format!(
                 "SELECT span, start_seconds, class, account, {RANK_COLUMNS} FROM {database}.samples
                  WHERE {} AND {} AND source = {source}",
-                among("span", [crate::HOUR, DAY]),
+                among("span", stored_spans(HOUR).chain(stored_spans(DAY))),
                 among("start_seconds", periods.iter().map(|(_, start)| start))
             );
             for (span, start, class, account, columns) in
                 database.select::<(u32, i64, u64, u64, RankColumns)>(&sql)?
             {
                 if let Some(ranks) = self.ranks.get_mut(&(span.into(), start)) {
-                    improve(ranks, (class, account), rank(columns));
+                    improve(ranks, (class, account), rank(span, columns));
                 }
             }
         }
@@ -86,13 +88,13 @@ impl SampleWriter {
         let Offer { period: period @ (span, start), class: [class, folded], client, rank } = offer;
         // A user is often named after the database, and their ids must not cancel out.
         let account =
-            if span == DAY { client.names[0].rotate_left(1) ^ client.names[1] } else { 0 };
+            if span >= DAY { client.names[0].rotate_left(1) ^ client.names[1] } else { 0 };
         let key = (period, class, account);
         let is_best = self.waiting.get(&key).is_none_or(|(_, waiting, _)| rank.beats(waiting))
             && improve(self.ranks.entry(period).or_default(), (class, account), rank);
         let Some((sql, truncated)) = is_best.then(text).flatten() else { return };
         let (day, mut bytes) =
-            (if period == (DAY, 0) { UNDATED_DAY } else { day(start) }, Vec::new());
+            (if span >= DAY && start == 0 { UNDATED_DAY } else { day(start) }, Vec::new());
         (span as u32, start, claim.source, class, account, day, claim.stamp(), folded)
             .put(&mut bytes);
         let time = (rank.query_nanos.is_some(), rank.query_nanos.unwrap_or(0));

@@ -31,7 +31,8 @@ ENGINE MergeTree() PARTITION BY (span, day) ORDER BY (span, source, start_second
 SETTINGS index_granularity = 1024
 SHARD source;
 
--- A class's slowest event of each hour, and of each day for each database and user.
+-- A class's slowest event of each hour, and of each day for each database and user. Typical events
+-- have their lane and one added to the span, and their lot in place of the sequence.
 samples (
     span UInt32, start_seconds Int64, source UInt64, class UInt64, account UInt64, day Int32, stamp UInt64,
     folded UInt64,

@@ -9,7 +9,7 @@ use slowlens_core::{ClassId, Client, Event, Metric, Rank, Stats, Tags, UnixMicro
 use slowlens_fingerprint::{may_hold_password, redact_fingerprint};
 
 use super::ledger::EventMark;
-use super::samples::{SampleOffer, Samples};
+use super::samples::{BatchSamples, SampleOffer};
 use crate::client::StoredClient;
 
 const MAX_EVENTS: usize = 100_000;
@@ -29,7 +29,7 @@ pub(crate) struct EventBatch {
     class_places: HashMap<ClassId, u32>,
     fingerprint_bytes: usize,
     clients: KnownClients,
-    samples: Samples,
+    samples: BatchSamples,
 }
 
 /// Its class and client are places in the batch's own lists.
@@ -144,7 +144,7 @@ impl EventBatch {
         &self.values[range.start as usize..range.end as usize]
     }
 
-    /// The slowest events that are not older than `expired_seconds`, in order of slot.
+    /// The kept events that are not older than `expired_seconds`, in order of slot.
     pub(crate) fn samples(&self, expired_seconds: i64) -> Vec<SampleOffer<'_>> {
         self.samples.candidates(expired_seconds, self.redacts)
     }

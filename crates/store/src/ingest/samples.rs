@@ -1,15 +1,17 @@
-//! The slowest events of a batch. Offering a stored event again changes nothing, so they need not
-//! wait to hear which events are new.
+//! The slowest and the typical events of a batch.  Offering a stored event again changes nothing,
+//! so they need not wait to hear which events are new.
+
+use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
-use slowlens_core::{Event, Rank, Sample, Slowest};
+use slowlens_core::{Event, KeptEvent, Rank, Sample, TYPICAL_SAMPLES};
 
 use crate::{DAY, HOUR};
 
 #[derive(Default)]
-pub(super) struct Samples {
-    /// With the place of the sample's client.
-    slowest: HashMap<SampleSlot, (Slowest, u32)>,
+pub(super) struct BatchSamples {
+    /// The slowest and the winner of each lane, each with the place of its client.
+    kept: HashMap<SampleSlot, Vec<(KeptEvent, u32)>>,
     bytes: usize,
 }
 
@@ -26,11 +28,11 @@ pub(crate) struct SampleOffer<'a> {
     pub(crate) slot: SampleSlot,
     pub(crate) rank: Rank,
     pub(crate) client: u32,
-    slowest: &'a Slowest,
+    kept: &'a KeptEvent,
     redacts: bool,
 }
 
-impl Samples {
+impl BatchSamples {
     /// The class, the account and the client are places in the batch's lists.
     #[inline]
     pub(super) fn offer(
@@ -49,46 +51,69 @@ impl Samples {
             start_seconds: start.floor(HOUR),
             class,
         });
+        let drawn = Rank::drawn(event);
         for slot in hour.into_iter().chain([day]) {
-            let (slowest, sender) = self.slowest.entry(slot).or_default();
-            self.bytes += slowest.offer(event, rank);
-            if slowest.rank() == Some(rank) {
-                *sender = client;
+            let kept = self.kept.entry(slot).or_default();
+            for rank in [rank, drawn] {
+                let is_rival = |(kept, _): &(KeptEvent, _)| {
+                    kept.rank().is_some_and(|held| held.lane() == rank.lane())
+                };
+                let at = kept.iter().position(is_rival).unwrap_or_else(|| {
+                    self.bytes += size_of::<(SampleSlot, KeptEvent)>();
+                    kept.push(Default::default());
+                    kept.len() - 1
+                });
+                let (kept, sender) = &mut kept[at];
+                self.bytes += kept.offer(event, rank);
+                if kept.rank() == Some(rank) {
+                    *sender = client;
+                }
             }
         }
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.bytes + self.slowest.len() * size_of::<(SampleSlot, Slowest)>()
+        self.bytes
     }
 
     pub(super) fn candidates(&self, expired_seconds: i64, redacts: bool) -> Vec<SampleOffer<'_>> {
-        let candidates = self.slowest.iter().filter_map(|(&slot, (slowest, client))| {
-            let rank = slowest.rank()?;
+        let all =
+            self.kept.iter().flat_map(|(&slot, kept)| kept.iter().map(move |kept| (slot, kept)));
+        let candidates = all.filter_map(|(slot, (kept, client))| {
+            let rank = kept.rank()?;
             (rank.start.is_none_or(|start| start.seconds() >= expired_seconds))
-                .then_some(SampleOffer { slot, rank, client: *client, slowest, redacts })
+                .then_some(SampleOffer { slot, rank, client: *client, kept, redacts })
         });
         let mut candidates: Vec<_> = candidates.collect();
-        candidates.sort_unstable_by_key(|candidate| candidate.slot);
+        candidates.sort_unstable_by_key(|candidate| (candidate.slot, candidate.rank.lane()));
         candidates
     }
 
     pub(super) fn clear(&mut self) {
-        self.slowest.clear();
+        self.kept.clear();
         self.bytes = 0;
     }
 }
 
-impl SampleSlot {
-    pub(crate) fn span_seconds(self) -> i64 {
-        if self.account.is_some() { DAY } else { HOUR }
-    }
+/// A typical sample is stored like the slowest of its hour or day, with its lane and one added to
+/// the span. So the tables of format 1 hold it, and a reader that knows none passes over it.
+pub(crate) fn stored_spans(span_seconds: i64) -> RangeInclusive<i64> {
+    span_seconds..=span_seconds + TYPICAL_SAMPLES as i64
+}
+
+pub(crate) fn is_drawn(stored_span: i64) -> bool {
+    stored_span % HOUR != 0
 }
 
 impl SampleOffer<'_> {
+    pub(crate) fn stored_span(&self) -> i64 {
+        let span_seconds = if self.slot.account.is_some() { DAY } else { HOUR };
+        span_seconds + self.rank.lane().map_or(0, |lane| lane as i64 + 1)
+    }
+
     /// The SQL as it may be stored, and whether it is cut short.
     pub(crate) fn text(&self) -> Option<(String, bool)> {
-        let Sample { sql, truncated, .. } = self.slowest.sample()?;
+        let Sample { sql, truncated, .. } = self.kept.sample()?;
         Some((if self.redacts { slowlens_fingerprint::redact(&sql) } else { sql }, truncated))
     }
 }

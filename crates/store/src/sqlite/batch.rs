@@ -97,9 +97,10 @@ impl<'a> BatchWriter<'a> {
             let (slot, rank) = (candidate.slot, candidate.rank);
             let Some(class) = self.numbers[slot.class as usize] else { continue };
             let account = slot.account.map_or(Ok(0), |account| self.client(account))?;
-            let key = params![slot.span_seconds(), slot.start_seconds, class, self.source, account];
+            let span = candidate.stored_span();
+            let key = params![span, slot.start_seconds, class, self.source, account];
             let stored = select
-                .query_row(key, |row| Ok((read_rank(row)?, row.get::<_, i64>(3)?)))
+                .query_row(key, |row| Ok((read_rank(row, span)?, row.get::<_, i64>(3)?)))
                 .optional()?;
             if stored.is_some_and(|(stored, _)| !rank.beats(&stored)) {
                 continue;

@@ -199,7 +199,7 @@ impl Export<'_> {
             take(
                 class(row, 3)?.ok_or(Error::Damaged)?,
                 client,
-                read_rank(row)?,
+                read_rank(row, span)?,
                 (row.get(6)?, row.get(7)?),
             )?;
         }

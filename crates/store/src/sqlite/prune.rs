@@ -5,6 +5,7 @@ use rusqlite::Connection;
 use super::Sqlite;
 use super::roll_up::{ALL_CLASSES, roll_up};
 use super::state::RollupState;
+use crate::ingest::stored_spans;
 use crate::window::Horizon;
 use crate::{DAY, Error, HOUR};
 
@@ -35,7 +36,10 @@ pub(super) fn prune(file: &Sqlite, to: Horizon) -> Result<(), Error> {
         )?;
         Ok((state.rolled_up_id, horizon))
     })?;
-    let expired = format!("span_seconds IN ({HOUR}, {DAY}) AND start_seconds < {expired_seconds}");
+    let spans: Vec<_> =
+        stored_spans(HOUR).chain(stored_spans(DAY)).map(|span| span.to_string()).collect();
+    let spans = spans.join(", ");
+    let expired = format!("span_seconds IN ({spans}) AND start_seconds < {expired_seconds}");
     for (table, condition) in [
         ("minutes", format!("start_seconds < {minutes_from_seconds} AND +id <= {rolled_up_id}")),
         ("rollups", expired.clone()),

@@ -9,7 +9,7 @@ use slowlens_core::{
     Aggregator, Axis, ClassId, Digest, GroupBy, Notice, Point, Selection, Sender, Timeline,
 };
 
-pub(crate) use self::samples::{read_rank, slowest};
+pub(crate) use self::samples::{of_classes, read_rank, slowest};
 use self::scope::FileScope;
 use super::catalog::FileLayouts;
 use super::codec::unseal;

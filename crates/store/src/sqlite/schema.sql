@@ -68,7 +68,8 @@ CREATE TABLE state (
 ) STRICT;
 INSERT INTO state VALUES (0, NULL, NULL, 0);
 
--- A class's slowest event of each hour, and of each day for each database and user.
+-- A class's slowest event of each hour, and of each day for each database and user. Typical events
+-- have their lane and one added to the span, and their lot in place of the sequence.
 CREATE TABLE samples (
     span_seconds  INTEGER NOT NULL,
     start_seconds INTEGER NOT NULL, -- 0 for events that have no time

@@ -32,14 +32,14 @@ pub fn new_database(server: &str, options: &str) -> String {
 
 pub fn feed(events: &[Made], digits: NameDigits, sink: &mut impl Sink) {
     let mut fingerprinter = Fingerprinter::new(digits);
-    for made in events {
+    for (at, made) in events.iter().enumerate() {
         let comment = made.route.map(|route| format!(" /*route='{route}'*/")).unwrap_or_default();
         let sql = format!("SELECT {} FROM t{}{comment}", made.metrics[1].unwrap_or(0), made.table);
         let fingerprint = fingerprinter.fingerprint(sql.as_bytes());
         let [database, user, host] = made.client.map(|name| name.map(str::as_bytes));
         let metrics = [Metric::QUERY_TIME, Metric::ROWS_SENT].into_iter().zip(made.metrics);
         sink.event(&Event {
-            origin: Origin::default(),
+            origin: Origin { offset_bytes: at as u64, ..Origin::default() },
             class: fingerprint.id,
             fingerprint: fingerprint.text,
             sql: sql.as_bytes(),

@@ -35,11 +35,10 @@ pub fn without_samples(mut digest: Digest) -> Digest {
 
 /// A store numbers the events of all its inputs in one sequence.
 pub fn without_sequence(mut digest: Digest) -> Digest {
-    digest
-        .rows
-        .iter_mut()
-        .flat_map(|row| &mut row.sample)
-        .for_each(|sample| sample.rank.sequence = 0);
+    for row in &mut digest.rows {
+        let of_databases = row.samples.by_database.iter_mut().map(|samples| &mut samples.slowest);
+        of_databases.chain(&mut row.sample).for_each(|sample| sample.rank.sequence = 0);
+    }
     digest
 }
 
@@ -86,8 +85,8 @@ fn compare(store: &Store, events: &[Made], [since, until]: &[String; 2]) {
         &[("group-by", "database"), ("limit", "1"), ("offset", "1")],
         &[("fold-numbers", "true")],
     ] {
-        let [stored, read] =
-            [store.digest(&selection(options)).unwrap(), direct(events, &selection(options))];
+        let selection = Selection { has_samples: true, ..selection(options) };
+        let [stored, read] = [store.digest(&selection).unwrap(), direct(events, &selection)];
         assert_eq!(without_sequence(stored), without_sequence(read), "{options:?}");
     }
     let detailed = Selection { has_latencies: true, ..selection(&[("limit", "2")]) };

@@ -1,7 +1,9 @@
 //! Has the server choose samples by their ranks, and then fetches the text of only those.
 
+use std::ops::RangeInclusive;
+
 use foldhash::{HashMap, HashSet};
-use slowlens_core::Sample;
+use slowlens_core::{ClassId, Sample, Sampler, Samples};
 
 use super::{GroupIds, ServerScope};
 use crate::choice::may_stray;
@@ -9,6 +11,7 @@ use crate::clickhouse::database::{UNDATED_DAY, day};
 use crate::clickhouse::samples::{RANK_COLUMNS, RankColumns, rank};
 use crate::clickhouse::sql::{all, among, any, list, lookup, starts_in};
 use crate::clickhouse::texts::{self, NAMES};
+use crate::ingest::stored_spans;
 use crate::{Error, HOUR};
 
 const SLOT: &str = "span, start_seconds, class, source, account";
@@ -28,20 +31,8 @@ pub(super) fn of_groups(
     keys: Option<Vec<u64>>,
 ) -> Result<Vec<(GroupIds, Sample)>, Error> {
     let (database, (first, _), is_inside) = (scope.database, scope.key(), is_inside(scope));
-    let slots = scope
-        .window
-        .sample_slots(scope.selection)
-        .into_iter()
-        .filter(|(_, starts)| !starts.is_empty());
-    let slots = slots.map(|(span, starts)| {
-        let days = format!(
-            "(day >= {} AND day <= {} OR day = {UNDATED_DAY})",
-            day(starts.start),
-            day(starts.end - 1)
-        );
-        format!("span = {span} AND {} AND {days}", starts_in(&starts))
-    });
-    let mut conditions = vec![any(slots), scope.source_condition(), scope.classes.clone()];
+    let mut conditions =
+        vec![in_slots(scope, |span| span..=span), scope.source_condition(), scope.classes.clone()];
     conditions.extend(keys.map(|keys| among(&first, keys)));
     conditions.extend((!may_stray(scope.selection)).then(|| is_inside.clone()));
     // Sorting the samples of a fleet is slow, so one number first finds those that come near the best.
@@ -93,6 +84,40 @@ pub(super) fn slowest(scope: &ServerScope<'_>, count: usize) -> Result<Vec<Sampl
     Ok(samples)
 }
 
+pub(super) fn of_classes(scope: &ServerScope<'_>) -> Result<Vec<(ClassId, Samples)>, Error> {
+    let (database, class) = (scope.database, scope.class_column());
+    let select = |slots: String, order: &str| {
+        let conditions =
+            all([slots, scope.source_condition(), scope.classes.clone(), is_inside(scope)]);
+        database.select::<(u64, u64, Version, RankColumns)>(&format!(
+            "SELECT {class} AS first_key, database_id, {SLOT}, stamp, {RANK_COLUMNS} FROM {database}.samples
+             WHERE {conditions} ORDER BY {order} LIMIT 1 BY first_key, database_id, span"
+))
+    };
+    let mut rows = select(in_slots(scope, |span| span..=span), BY_RANK)?;
+    rows.extend(select(in_slots(scope, |span| span + 1..=*stored_spans(span).end()), "sequence")?);
+    let names = texts::read(database, &NAMES, rows.iter().map(|&(_, id, ..)| id))?;
+    let mut samplers = HashMap::<ClassId, Sampler<Version>>::default();
+    for (class, id, version @ ((span, ..), _), columns) in rows {
+        let name = names.get(&id).map_or("", String::as_str).as_bytes();
+        samplers.entry(ClassId(class)).or_default().offer(name, rank(span, columns), || version);
+    }
+    let texts =
+        fetch(scope, &samplers.values().flat_map(Sampler::kept).copied().collect::<Vec<_>>())?;
+    let finish = |sampler: &Sampler<Version>| sampler.finish(|(slot, _)| texts.get(slot).cloned());
+    Ok(samplers.iter().map(|(&class, sampler)| (class, finish(sampler))).collect())
+}
+
+/// `spans` gives the stored spans that are wanted of an hour or a day.
+fn in_slots(scope: &ServerScope<'_>, spans: impl Fn(i64) -> RangeInclusive<i64>) -> String {
+    let slots = scope.window.sample_slots(scope.selection).into_iter();
+    any(slots.filter(|(_, starts)| !starts.is_empty()).map(|(span, starts)| {
+        let (first, last) = (day(starts.start), day(starts.end - 1));
+        let days = format!("(day >= {first} AND day <= {last} OR day = {UNDATED_DAY})");
+        format!("{} AND {} AND {days}", among("span", spans(span)), starts_in(&starts))
+    }))
+}
+
 fn is_inside(scope: &ServerScope<'_>) -> String {
     let [start, end] =
         [scope.window.seconds.start, scope.window.seconds.end].map(|seconds| seconds * 1_000_000);
@@ -126,9 +151,9 @@ fn fetch(
         &NAMES,
         rows.iter().flat_map(|&(_, _, ids, ..)| <[u64; 3]>::from(ids)),
     )?;
-    let sample = |((slot, _), columns, ids, truncated, sql)| {
+    let sample = |((slot, _), columns, ids, truncated, sql): (Version, _, _, _, _)| {
         let [database, user, host] = <[u64; 3]>::from(ids).map(|id| names.get(&id).cloned());
-        (slot, Sample { sql, truncated, rank: rank(columns), database, user, host })
+        (slot, Sample { sql, truncated, rank: rank(slot.0, columns), database, user, host })
     };
     Ok(rows.into_iter().map(sample).collect())
 }

@@ -2,10 +2,16 @@
 
 use foldhash::HashMap;
 use rusqlite::Connection;
-use slowlens_core::{Aggregator, Client, GroupKey, Rank, Sample, Selection, UnixMicros};
+use slowlens_core::{
+    Aggregator, ClassId, Client, Filter, GroupKey, Rank, Sample, Sampler, Samples, Selection,
+    UnixMicros,
+};
 
 use super::scope::FileScope;
 use crate::choice::may_stray;
+use crate::client::StoredClient;
+use crate::ingest::{is_drawn, stored_spans};
+use crate::window::Window;
 use crate::{Error, HOUR};
 
 struct StoredSample {
@@ -28,18 +34,15 @@ pub(super) fn add(scope: &mut FileScope<'_>, aggregator: &mut Aggregator) -> Res
     for (span, starts) in window.sample_slots(selection) {
         let mut rows = select.query([span, starts.start, starts.end])?;
         while let Some(row) = rows.next()? {
-            let (rank, class, client) = (read_rank(row)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+            let (rank, class, client) =
+                (read_rank(row, span)?, scope.class(row.get(3)?)?.0, row.get(4)?);
             let stored = scope.clients.get(connection, client)?;
             let source = scope.source_names.get(&row.get(6)?).ok_or(Error::Damaged)?;
             let Some(key) = aggregator.group_of(class, source, stored.client(), &stored.tags)
             else {
                 continue;
             };
-            let is_inside = rank
-                .start
-                .map_or(!window.is_asked, |start| window.seconds.contains(&start.seconds()))
-                && filter.admits_client(stored.client())
-                && filter.admits_tags(&stored.tags);
+            let is_inside = is_inside(&window, filter, rank, stored);
             let at_any_host =
                 Client { host: filter.hosts.first().map(String::as_bytes), ..stored.client() };
             let fit = (is_inside, filter.admits_client(at_any_host));
@@ -75,20 +78,58 @@ pub(crate) fn slowest(
     while samples.len() < count
         && let Some(row) = rows.next()?
     {
-        let (rank, class, client) = (read_rank(row)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+        let (rank, class, client) =
+            (read_rank(row, HOUR)?, scope.class(row.get(3)?)?.0, row.get(4)?);
         let stored = scope.clients.get(connection, client)?;
-        let is_inside =
-            rank.start.is_some_and(|start| scope.window.seconds.contains(&start.seconds()));
-        if is_inside
-            && filter.admits_id(class)
-            && filter.admits_client(stored.client())
-            && filter.admits_tags(&stored.tags)
-        {
+        if filter.admits_id(class) && is_inside(&scope.window, filter, rank, stored) {
             let sample = sample(&mut scope, rank, client, row.get(5)?)?;
             samples.extend(samples.iter().all(|known| known.sql != sample.sql).then_some(sample));
         }
     }
     Ok(samples)
+}
+
+pub(crate) fn of_classes(
+    connection: &Connection,
+    selection: &Selection,
+) -> Result<Vec<(ClassId, Samples)>, Error> {
+    let (mut scope, filter) = (FileScope::new(connection, selection)?, &selection.filter);
+    let mut select = connection.prepare(&format!(
+        "SELECT start_micros, query_nanos, sequence, class, client, statement FROM samples
+         WHERE span_seconds = ? AND start_seconds >= ? AND start_seconds < ? AND {}",
+        scope.condition
+    ))?;
+    let mut samplers = HashMap::<ClassId, Sampler<_>>::default();
+    for (span, starts) in scope.window.sample_slots(selection) {
+        for span in stored_spans(span) {
+            let mut rows = select.query([span, starts.start, starts.end])?;
+            while let Some(row) = rows.next()? {
+                let (rank, class) = (read_rank(row, span)?, scope.class(row.get(3)?)?.0);
+                let kept @ (_, client, _) = (rank, row.get(4)?, row.get::<_, i64>(5)?);
+                let stored = scope.clients.get(connection, client)?;
+                if filter.admits_id(class) && is_inside(&scope.window, filter, rank, stored) {
+                    samplers.entry(class).or_default().offer(
+                        stored.names[0].as_bytes(),
+                        rank,
+                        || kept,
+                    );
+                }
+            }
+        }
+    }
+    let mut texts = HashMap::default();
+    for &(rank, client, statement) in samplers.values().flat_map(Sampler::kept) {
+        texts.insert(statement, sample(&mut scope, rank, client, statement)?);
+    }
+    let finish =
+        |sampler: &Sampler<_>| sampler.finish(|(_, _, statement)| texts.get(statement).cloned());
+    Ok(samplers.iter().map(|(&class, sampler)| (class, finish(sampler))).collect())
+}
+
+fn is_inside(window: &Window, filter: &Filter, rank: Rank, client: &StoredClient) -> bool {
+    rank.start.map_or(!window.is_asked, |start| window.seconds.contains(&start.seconds()))
+        && filter.admits_client(client.client())
+        && filter.admits_tags(&client.tags)
 }
 
 fn sample(
@@ -106,10 +147,11 @@ fn sample(
 }
 
 /// Reads a row that starts with `start_micros, query_nanos, sequence`.
-pub(crate) fn read_rank(row: &rusqlite::Row<'_>) -> rusqlite::Result<Rank> {
+pub(crate) fn read_rank(row: &rusqlite::Row<'_>, span: i64) -> rusqlite::Result<Rank> {
     Ok(Rank {
         start: row.get::<_, Option<i64>>(0)?.map(UnixMicros),
         query_nanos: row.get::<_, Option<i64>>(1)?.map(i64::cast_unsigned),
         sequence: row.get::<_, i64>(2)?.cast_unsigned(),
+        is_drawn: is_drawn(span),
     })
 }
