@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::known::{Lookup, SkeletonCache};
+use crate::tables::without_ansi_quotes;
 use crate::writer::FingerprintWriter;
 use crate::{ClassId, Escapes, Lexer, NameDigits, fold_digits, mask_passwords};
 
@@ -57,6 +58,7 @@ impl Fingerprinter {
     /// the class of the whole; any other gets a fingerprint that ends in `...`.
     pub fn fingerprint_start(&mut self, sql: &[u8]) -> Fingerprint<'_> {
         let masked = mask_passwords(sql.strip_suffix(b"...").unwrap_or(sql));
+        let masked = without_ansi_quotes(&masked).map_or(masked, Cow::Owned);
         let unclosed = self.writer.write(Lexer::new(&masked));
         self.writer.mark_unfinished(unclosed.is_some_and(|at| masked[at] != b'`'));
         finish(&self.writer, self.digits, &mut self.folded, unclosed)
@@ -65,6 +67,14 @@ impl Fingerprinter {
     /// Returns what is left open, and whether the tokens alone settled the fingerprint.
     fn write_statement(&mut self, sql: &[u8]) -> (Option<usize>, bool) {
         let unclosed = self.writer.write(Lexer::new(sql));
+        // What is in double quotes then counts, and a statement that failed may have a password there.
+        if self.writer.may_quote_names
+            && unclosed.is_none()
+            && let Some(plain) = without_ansi_quotes(&mask_passwords(sql))
+        {
+            self.writer.write(Lexer::new(&plain));
+            return (None, false);
+        }
         if unclosed.is_none() && !may_set_a_password(self.writer.text()) {
             return (None, true);
         }

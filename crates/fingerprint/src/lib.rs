@@ -3,6 +3,7 @@
 
 mod batching;
 mod blocks;
+mod case_arms;
 mod class_id;
 mod digits;
 mod fingerprinter;

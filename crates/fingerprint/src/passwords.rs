@@ -12,6 +12,15 @@ use crate::{Escapes, Lexer, Token, TokenKind};
 const MASK: &[u8] = b"'<secret>'";
 const COMMENT_MASK: &[u8] = b"/* <secret> */";
 
+const COMPARISONS: [&str; 9] = ["=", ":=", "!=", "<>", "<=>", "like", "in", "regexp", "rlike"];
+#[rustfmt::skip]
+const OPERAND_ENDS: [&str; 24] = [
+    ",", ";", "and", "or", "xor", "&&", "select", "from", "join", "on", "where", "set", "update", "case", "when",
+    "then", "else", "end", "group", "having", "order", "by", "limit", "union",
+];
+/// An operand is looked into this far from its operator, which keeps the search linear.
+const MAX_OPERAND_TOKENS: usize = 64;
+
 /// Masks the passwords of accounts, replication and remote servers, encryption keys, and values
 /// given for columns and variables that are named as passwords.
 pub fn mask_passwords(sql: &[u8]) -> Cow<'_, [u8]> {
@@ -81,6 +90,7 @@ fn find_secrets(sql: &[u8], escapes: Escapes) -> (Vec<Range<usize>>, bool) {
     let mut search = PasswordSearch { tokens: &tokens, secrets: Vec::new() };
     search.accounts();
     search.named_values();
+    search.compared_values();
     search.inserted_values();
     let mut secrets = search.secrets;
     // With a quote missing, nothing tells where the password ends. A statement that was only cut
@@ -107,10 +117,11 @@ impl PasswordSearch<'_> {
     }
 
     fn is_literal(&self, at: usize) -> bool {
+        let is_qualified = self.is(at + 1, &["."]) || self.is(at.wrapping_sub(1), &["."]);
         self.tokens.get(at).is_some_and(|token| match token.kind {
             // Short numbers are flags, as in `has_password = 1`.
             TokenKind::Number => token.text.len() > 3,
-            TokenKind::String => token.text.len() > 2,
+            TokenKind::String => token.text.len() > 2 && !(is_qualified && token.text[0] == b'"'),
             _ => false,
         })
     }
@@ -149,12 +160,13 @@ impl PasswordSearch<'_> {
     fn accounts(&mut self) {
         let (mut at, mut in_account) = (0, false);
         while let Some(token) = self.tokens.get(at) {
+            let is_first = at == 0 || self.is(at - 1, &[";"]);
             in_account = match token.text {
                 b";" => false,
-                b"grant" => in_account || at == 0,
+                b"grant" => in_account || is_first,
                 b"create" | b"alter" | b"replace" => in_account || self.is(at + 1, &["user"]),
                 b"identified" => in_account || self.is(at + 1, &["by", "with", "via"]),
-                b"set" if self.is(at + 1, &["password"]) => at == 0 || self.is(at + 2, &["for"]),
+                b"set" if self.is(at + 1, &["password"]) => is_first || self.is(at + 2, &["for"]),
                 _ => in_account,
             };
             at += 1;
@@ -169,42 +181,69 @@ impl PasswordSearch<'_> {
         }
     }
 
-    /// `password = 'x'`, `PASSWORD 'x'`, `PASSWORD('x')`, keys, and strings that quote any of these.
+    /// Both sides of `password = 'x'`, whichever comes first and whatever is wrapped around them.
+    fn compared_values(&mut self) {
+        let mut masked_end = 0;
+        for at in 0..self.tokens.len() {
+            if at < masked_end || !self.is(at, &COMPARISONS) {
+                continue;
+            }
+            let left = at - self.operand_length((0..at).rev(), [")", "("])..at;
+            let right = at + 1..at + 1 + self.operand_length(at + 1..self.tokens.len(), ["(", ")"]);
+            // `SET PASSWORD FOR 'app' = PASSWORD(...)` calls a function.
+            if right
+                .into_iter()
+                .any(|at| names_a_password(&self.tokens[at]) && !self.is(at + 1, &["("]))
+            {
+                for at in left.clone() {
+                    if self.is_literal(at) && !names_a_password(&self.tokens[at]) {
+                        self.secrets.push(self.tokens[at].start..self.tokens[at].end());
+                    }
+                }
+            }
+            if self.tokens[left].iter().any(names_a_password) {
+                masked_end = self.mask_value(at + 1);
+            }
+        }
+    }
+
+    /// `positions` lead away from an operator.
+    fn operand_length(
+        &self,
+        positions: impl Iterator<Item = usize>,
+        [open, close]: [&str; 2],
+    ) -> usize {
+        let mut depth = 0;
+        let belongs = |&at: &usize| {
+            let ends = depth == 0 && (self.is(at, &OPERAND_ENDS) || self.is(at, &COMPARISONS));
+            depth += i32::from(self.is(at, &[open])) - i32::from(self.is(at, &[close]));
+            !ends && depth >= 0
+        };
+        positions.take(MAX_OPERAND_TOKENS).take_while(belongs).count()
+    }
+
+    /// `PASSWORD 'x'`, `PASSWORD('x')`, keys, and strings that quote any of these.
     fn named_values(&mut self) {
-        let mut at = 0;
+        let (mut at, mut has_pairs) = (0, false);
         while let Some(token) = self.tokens.get(at) {
             let next = at + 1;
-            let is_compared_to_password = self.is(next, &["="])
-                && !self.is(next + 2, &["("])
-                && self.tokens.get(next + 1..).is_some_and(|rest| {
-                    rest.iter()
-                        .take(3)
-                        .take_while(|token| token.name().is_some() || token.is("."))
-                        .any(names_a_password)
-                });
-            at = if token.kind == TokenKind::String
-                && (is_compared_to_password || quotes_a_password(token.unquoted()))
-            {
-                self.mask(at)
-            } else if token.kind == TokenKind::String {
-                // A name in double quotes, or the name of a routine's variable in NAME_CONST.
-                let is_name = self.is(next, &["="]) && token.text[0] == b'"'
-                    || self.is(at.wrapping_sub(2), &["name_const"]);
-                if is_name && is_password_name(token.unquoted()) {
-                    self.mask_value(next + 1)
-                } else {
-                    next
+            // These take a name and then its value. MariaDB logs a routine's variables as the second.
+            has_pairs |= token.is_any(&["json_object", "name_const"]);
+            at = if token.kind == TokenKind::String {
+                let is_key = (has_pairs || token.unquoted().starts_with(b"$"))
+                    && self.is(next, &[","])
+                    && is_password_name(token.unquoted());
+                match quotes_a_password(token.unquoted()) {
+                    true => self.mask(at),
+                    false if is_key => self.mask_value(next + 1),
+                    false => next,
                 }
             } else if self.is(next, &["("]) && takes_a_password(token.text) {
                 self.mask_value(at)
             } else if token.is_any(&["master_password", "source_password"]) && self.is(next, &["="])
             {
                 self.mask(next + 1)
-            } else if !names_a_password(token) {
-                next
-            } else if self.is(next, &["=", ":=", "!=", "<>", "<=>", "like", "in"]) {
-                self.mask_value(next + 1)
-            } else if self.is(next, &["("]) || self.is_literal(next) {
+            } else if names_a_password(token) && (self.is(next, &["("]) || self.is_literal(next)) {
                 self.mask_value(next)
             } else {
                 next
@@ -214,12 +253,17 @@ impl PasswordSearch<'_> {
 
     /// The values for a password column in `INSERT INTO t (columns) VALUES (row), (row)`.
     fn inserted_values(&mut self) {
-        if !self.is(0, &["insert", "replace"]) {
-            return;
+        let mut at = 0;
+        while at < self.tokens.len() {
+            let is_verb = self.is(at, &["insert", "replace"]) && !self.is(at + 1, &["("]);
+            at = if is_verb { self.rows(at) } else { at + 1 };
         }
+    }
+
+    /// Returns the position after the rows of the INSERT at `at`.
+    fn rows(&mut self, mut at: usize) -> usize {
         let mut secret_columns = Vec::new();
         let (mut depth, mut column, mut in_rows) = (0_usize, 0, false);
-        let mut at = 0;
         while let Some(token) = self.tokens.get(at) {
             match token.text {
                 b"(" if depth == 0 => (depth, column) = (1, 0),
@@ -229,7 +273,8 @@ impl PasswordSearch<'_> {
                 b"values" | b"value" if depth == 0 => in_rows = true,
                 // The items of a SELECT count as the one row, up to its FROM.
                 b"select" if depth == 0 => (in_rows, depth, column) = (true, 1, 0),
-                b"from" if depth == 1 => return,
+                b"from" if depth == 1 => break,
+                b";" => break,
                 _ if depth == 0 => {}
                 _ if !in_rows && names_a_password(token) => secret_columns.push(column),
                 _ if in_rows && self.is_literal(at) && secret_columns.contains(&column) => {
@@ -239,6 +284,7 @@ impl PasswordSearch<'_> {
             }
             at += 1;
         }
+        at
     }
 }
 
@@ -258,6 +304,10 @@ fn names_a_password(token: &Token<'_>) -> bool {
     match token.kind {
         TokenKind::Word | TokenKind::Variable => is_password_name(token.text),
         TokenKind::QuotedName => is_password_name(token.unquoted()),
+        // A name under ANSI_QUOTES, or a path in JSON.
+        TokenKind::String if matches!(token.text, [b'"', ..] | [_, b'$', b'.' | b'[', ..]) => {
+            is_password_name(token.unquoted())
+        }
         _ => false,
     }
 }
@@ -274,6 +324,8 @@ fn is_password_name(name: &[u8]) -> bool {
         b"authentication_string",
         b"wsrep_sst_auth",
     ];
+    // A path may quote its last key.
+    let name = name.strip_suffix(b"\"").unwrap_or(name);
     ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 

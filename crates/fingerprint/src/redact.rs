@@ -1,6 +1,6 @@
 //! Takes out of a statement all that may be private: literals, comments and the names of accounts.
 
-use crate::{Escapes, Lexer, Token, TokenKind, mask_passwords};
+use crate::{Escapes, Fingerprinter, Lexer, NameDigits, Token, TokenKind, mask_passwords};
 
 /// What follows a string without a space in valid SQL. Any other word is the rest of a value whose
 /// quote was not escaped.
@@ -8,6 +8,15 @@ use crate::{Escapes, Lexer, Token, TokenKind, mask_passwords};
 const TOUCHING_WORDS: [&str; 22] = [
     "and", "or", "xor", "as", "from", "where", "then", "else", "end", "when", "order", "group", "limit", "union",
     "like", "in", "is", "not", "collate", "on", "having", "escape",
+];
+
+/// MySQL's and MariaDB's, without the `NO_` that most may have.
+#[rustfmt::skip]
+const HINTS: [&str; 30] = [
+    "bka", "bnl", "derived_condition_pushdown", "group_index", "hash_join", "icp", "index", "index_merge",
+    "join_fixed_order", "join_index", "join_order", "join_prefix", "join_suffix", "max_execution_time", "merge",
+    "mrr", "order_index", "qb_name", "range_optimization", "resource_group", "rowid_filter", "semijoin", "set_var",
+    "skip_scan", "split_materialized", "subquery", "use_index", "force_index", "ignore_index", "read_from_storage",
 ];
 
 /// The statement with `?` for each literal. Where its quotes do not add up, nothing shows which
@@ -18,6 +27,7 @@ pub fn redact(sql: &str) -> String {
     if sql.starts_with(crate::ADMIN_COMMAND) && tokens.len() == 1 {
         return String::from_utf8_lossy(&sql).into_owned();
     }
+    drop_false_hints(&mut tokens);
     tokens.retain(|token| token.kind != TokenKind::Comment);
     let first_quote =
         if quotes_add_up(&sql) { None } else { tokens.iter().position(is_quoted_value) };
@@ -49,8 +59,43 @@ pub fn redact(sql: &str) -> String {
 pub fn redact_fingerprint(fingerprint: &str, sample: Option<&str>) -> String {
     match sample {
         Some(sql) if !quotes_add_up(sql.as_bytes()) => redact(sql).to_lowercase(),
+        // A fingerprint does not show which of its words stood in a hint.
+        Some(sql) if drop_false_hints(&mut Lexer::new(sql.as_bytes()).collect()) => {
+            let mut fingerprinter = Fingerprinter::new(NameDigits::Keep);
+            redact(&String::from_utf8_lossy(fingerprinter.fingerprint(redact(sql).as_bytes()).text))
+        }
         _ => redact(fingerprint),
     }
+}
+
+/// The server passes over a `/*+ ... */` that holds anything but hints, so that is a comment like any
+/// other. Returns whether there was one.
+fn drop_false_hints(tokens: &mut Vec<Token<'_>>) -> bool {
+    let is_hint = |token: &Token<'_>| {
+        let name = String::from_utf8_lossy(token.text).to_lowercase();
+        HINTS.contains(&name.trim_start_matches("no_")) || token.is(",")
+    };
+    let (mut kept, mut hint_start, mut depth, mut is_sound) = (Vec::new(), None, 0_usize, true);
+    for &token in tokens.iter() {
+        kept.push(token);
+        match hint_start {
+            None if token.is("/*+") => {
+                (hint_start, depth, is_sound) = (Some(kept.len() - 1), 0, true)
+            }
+            None => {}
+            Some(start) if token.kind == TokenKind::CodeCommentEnd => {
+                kept.truncate(if is_sound { kept.len() } else { start });
+                hint_start = None;
+            }
+            Some(_) => {
+                depth += usize::from(token.is("("));
+                is_sound &= depth > 0 || is_hint(&token);
+                depth = depth.saturating_sub(usize::from(token.is(")")));
+            }
+        }
+    }
+    kept.truncate(hint_start.unwrap_or(kept.len()));
+    std::mem::replace(tokens, kept).len() > tokens.len()
 }
 
 /// A name in backticks that never closes has swallowed the rest.

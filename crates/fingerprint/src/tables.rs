@@ -1,6 +1,6 @@
 //! Names the tables that a statement reads or writes.
 
-use crate::{Lexer, Token};
+use crate::{Lexer, Token, TokenKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableName {
@@ -59,7 +59,46 @@ const MODIFIERS: [&str; 14] = [
 /// The tables in order of first mention, without aliases, derived tables and common table
 /// expressions. Tokens are enough for this, so it works on SQL that is cut short or invalid.
 pub fn tables(sql: &[u8]) -> Vec<TableName> {
-    let tokens: Vec<Token<'_>> = Lexer::new(sql).filter(|token| !token.is_comment()).collect();
+    let plain = without_ansi_quotes(sql);
+    let tokens = code(plain.as_deref().unwrap_or(sql));
+    let (places, common_tables) = table_places(&tokens);
+    let mut seen = std::collections::HashSet::new();
+    let mut found: Vec<_> = places.into_iter().filter_map(|at| table_at(&tokens[at..])).collect();
+    found.retain(|name| {
+        (name.database.is_some() || !common_tables.contains(&name.table))
+            && seen.insert((name.database.clone(), name.table.clone()))
+    });
+    found
+}
+
+/// The statement with backticks for its double quotes, if it was written for `ANSI_QUOTES`. No log
+/// records the mode, but it shows in double quotes where only a table can stand.
+pub(crate) fn without_ansi_quotes(sql: &[u8]) -> Option<Vec<u8>> {
+    memchr::memchr(b'"', sql)?;
+    let tokens = code(sql);
+    let is_quoted = |token: &Token<'_>| token.kind == TokenKind::String && token.text[0] == b'"';
+    let quotes_table = |&at: &usize| match &tokens[at..] {
+        [database, dot, table, ..] if dot.is(".") => is_quoted(database) || is_quoted(table),
+        name => is_quoted(&name[0]),
+    };
+    table_places(&tokens).0.iter().any(quotes_table).then_some(())?;
+    let (mut plain, mut copied) = (Vec::with_capacity(sql.len()), 0);
+    for token in tokens.iter().filter(|token| is_quoted(token)) {
+        let name =
+            String::from_utf8_lossy(token.unquoted()).replace("\"\"", "\"").replace('`', "``");
+        plain.extend([&sql[copied..token.start], b"`", name.as_bytes(), b"`"].concat());
+        copied = token.end();
+    }
+    plain.extend_from_slice(&sql[copied..]);
+    Some(plain)
+}
+
+fn code(sql: &[u8]) -> Vec<Token<'_>> {
+    Lexer::new(sql).filter(|token| !token.is_comment()).collect()
+}
+
+/// Where the name of each table starts, and the names of the common table expressions.
+fn table_places(tokens: &[Token<'_>]) -> (Vec<usize>, Vec<String>) {
     let is = |at: usize, words: &[&str]| tokens.get(at).is_some_and(|token| token.is_any(words));
     let mut found = Vec::new();
     let mut common_tables = Vec::new();
@@ -87,7 +126,7 @@ pub fn tables(sql: &[u8]) -> Vec<TableName> {
             if !token.is_any(&MODIFIERS) {
                 let is_function = scope.is_query && is(at + 1, &["("]);
                 if !is_function && !token.is("dual") {
-                    found.extend(table_at(&tokens[at..]));
+                    found.push(at);
                 }
                 expects_table = false;
             }
@@ -122,12 +161,7 @@ pub fn tables(sql: &[u8]) -> Vec<TableName> {
                     && is(before, &["columns", "fields", "index", "indexes", "keys"]);
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    found.retain(|name| {
-        (name.database.is_some() || !common_tables.contains(&name.table))
-            && seen.insert((name.database.clone(), name.table.clone()))
-    });
-    found
+    (found, common_tables)
 }
 
 fn table_at(tokens: &[Token<'_>]) -> Option<TableName> {

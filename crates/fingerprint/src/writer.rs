@@ -3,6 +3,7 @@
 //! Every rule looks back at the text already written and never ahead, so one pass is enough.
 //! A token is followed by one space, which the next token takes back if it sits tight.
 
+use crate::case_arms::CaseArms;
 use crate::{Lexer, Token, TokenKind, blocks, is_word_byte};
 
 /// Statements that differ only past this much fingerprint share a class.
@@ -16,6 +17,9 @@ pub(crate) struct FingerprintWriter {
     lists: Vec<OpenList>,
     /// The length of the text after the rows of an INSERT.
     rows_end: usize,
+    case_arms: CaseArms,
+    /// Whether double quotes stand where a table may.
+    pub(crate) may_quote_names: bool,
 }
 
 struct OpenList {
@@ -60,12 +64,16 @@ impl FingerprintWriter {
         self.rows_end = 0;
         self.text.clear();
         self.lists.clear();
-        self.depth = 0;
+        self.case_arms.clear();
+        (self.depth, self.may_quote_names) = (0, false);
         let mut word_end = usize::MAX;
         while let Some(token) = lexer.next() {
             if token.kind == TokenKind::QuotedName {
                 self.quoted_name(lexer.rest(token.start), &token);
             } else if token.kind == TokenKind::Word {
+                if self.text.first() == Some(&b'u') {
+                    self.case_arms.word(token.text, self.depth, &mut self.text);
+                }
                 self.word(lexer.rest(token.start), token.text.len());
                 word_end = token.end();
             } else if token.text == b"," {
@@ -93,12 +101,38 @@ impl FingerprintWriter {
         while let Some(b' ' | b';') = self.text.last() {
             self.text.pop();
         }
+        self.drop_savepoint_name();
         lexer.unclosed()
+    }
+
+    /// An ORM makes up a new name for each.
+    #[inline(always)]
+    fn drop_savepoint_name(&mut self) {
+        if !matches!(self.text[..], [b's', b'a', ..] | [b'r', ..]) {
+            return;
+        }
+        let starts: [&[u8]; 6] = [
+            b"savepoint ",
+            b"release savepoint ",
+            b"rollback to savepoint ",
+            b"rollback work to savepoint ",
+            b"rollback to ",
+            b"rollback work to ",
+        ];
+        if let Some(start) = starts.into_iter().find(|start| self.text.starts_with(start))
+            && !self.text.contains(&b';')
+        {
+            self.text.truncate(start.len());
+            self.text.push(b'?');
+        }
     }
 
     fn other(&mut self, token: &Token<'_>, touches_word: bool) {
         match (token.kind, token.text) {
-            (TokenKind::String, text) => self.string(touches_word && text[0] == b'\''),
+            (TokenKind::String, text) => {
+                self.may_quote_names |= text[0] == b'"' && may_lead_a_table(&self.text);
+                self.string(touches_word && text[0] == b'\'');
+            }
             (TokenKind::Variable, name) => self.name(name, name.len()),
             (TokenKind::Symbol, b"(") => self.open(),
             (TokenKind::Symbol, symbol) => self.symbol(symbol),
@@ -328,6 +362,16 @@ fn ends_with_operand(text: &[u8]) -> bool {
         b"" => matches!(text, [.., b')' | b'?' | b'`', b' ']),
         word => !leads_an_operand(word),
     }
+}
+
+fn may_lead_a_table(text: &[u8]) -> bool {
+    #[rustfmt::skip]
+    let leads = matches!(
+        last_word(text),
+        b"from" | b"join" | b"into" | b"update" | b"insert" | b"replace" | b"ignore" | b"table"
+            | b"tables" | b"exists" | b"truncate"
+    );
+    leads || text.ends_with(b".")
 }
 
 fn leads_an_operand(word: &[u8]) -> bool {

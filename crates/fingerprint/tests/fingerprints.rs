@@ -26,6 +26,49 @@ fn ids_never_change() {
 }
 
 #[test]
+fn double_quotes_around_a_table_show_that_they_hold_names() {
+    // Each is met often enough for its skeleton to be remembered.
+    let mut fingerprinter = Fingerprinter::new(NameDigits::Keep);
+    for table in ["users", "users", "users", "teams"] {
+        let sql = format!(r#"SELECT "t"."a" FROM "{table}" "t" WHERE "b c" = 'x'"#);
+        let expected = format!("select t.a from {table} t where `b c` = ?");
+        assert_eq!(fingerprinter.fingerprint(sql.as_bytes()).text, expected.as_bytes());
+        assert_eq!(tables(sql.as_bytes())[0].table, table);
+    }
+    check(&[r#"INSERT INTO shop."t" ("a") VALUES (1)"#], "insert into shop.t(a) values (?+)");
+    check(&[r#"SELECT TRIM("a" FROM "b") FROM t"#], "select trim(? from ?) from t");
+    check(&[r#"PREPARE s FROM "SELECT 1""#], "prepare s from ?");
+}
+
+#[test]
+fn the_names_of_savepoints_do_not_matter() {
+    check(&["SAVEPOINT `s1_x1`", "savepoint b;"], "savepoint ?");
+    check(&["RELEASE SAVEPOINT a"], "release savepoint ?");
+    check(&["ROLLBACK TO SAVEPOINT a"], "rollback to savepoint ?");
+    check(&["ROLLBACK TO a"], "rollback to ?");
+    check(&["SAVEPOINT a; DO 1"], "savepoint a; do ?");
+}
+
+#[test]
+fn a_bulk_update_of_any_size_has_the_class_of_one_row() {
+    let update = |rows: usize| {
+        let [a, b] = ["WHEN (t.id = 1) THEN 'x' ", "WHEN 1 THEN NULL "].map(|arm| arm.repeat(rows));
+        format!("UPDATE t SET a = CASE {a}ELSE NULL END, b = (CASE id {b}END) WHERE id IN (1)")
+    };
+    check(
+        &[&update(1), &update(2), &update(3), &update(50_000)],
+        "update t set a = case when (t.id = ?) then ? else ? end, b = (case id when ? then ? end) where id in (?+)",
+    );
+    for kept in [
+        "select case a when ? then ? when ? then ? end",
+        "update t set a = case when b then ? when c then ? end",
+        "update t set a = ? where b = case a when ? then ? when ? then ? end",
+    ] {
+        check(&[kept], kept);
+    }
+}
+
+#[test]
 fn spacing_case_comments_and_backticks_do_not_matter() {
     check(
         &[
@@ -195,7 +238,7 @@ proptest! {
     #[test]
     fn tables_come_from_the_statement(sql in fragments()) {
         for name in tables(&mask_passwords(sql.as_bytes())) {
-            prop_assert!(name.table.contains('`') || sql.contains(&name.table) || name.table.contains("secret"));
+            prop_assert!(name.table.contains(['`', '"']) || sql.contains(&name.table) || name.table.contains("secret"));
         }
     }
 

@@ -30,6 +30,16 @@ fn only_the_password_is_replaced() {
         "UPDATE u SET password = CASE id WHEN 1 THEN PW END, a = 'b'",
         "INSERT INTO u (a, password) SELECT 'a', PW FROM t WHERE b = 'c'",
         "DO NAME_CONST('p_password', _utf8 PW), NAME_CONST('p_name', 'a')",
+        "SELECT 1 FROM u WHERE MD5(CONCAT(PW, salt)) = u.password AND a = 'b' ORDER BY password",
+        "SELECT 1 FROM u WHERE password COLLATE utf8mb4_bin = PW OR password NOT LIKE PW",
+        "SELECT 1 FROM u WHERE CAST(password AS BINARY) = PW OR SHA2(password, 256) IN (PW, PW)",
+        "SELECT 1 FROM u WHERE (id, password) = (7, PW) AND (a, b) = ('c', 'd')",
+        "UPDATE u SET doc = JSON_SET(doc, '$.a', 'b', '$.db.password', PW) WHERE doc->>'$.pwd' = PW",
+        "DO JSON_OBJECT('user', 'a', 'password', PW)",
+        "INSERT INTO \"u\" (\"name\", \"password\") VALUES ('a', PW)",
+        "SELECT 1 FROM \"u\" WHERE \"u\".\"password\" = PW",
+        "BEGIN; INSERT INTO u (a, password) VALUES ('a', PW); INSERT INTO v (a, b) VALUES ('a', 'b')",
+        "USE shop; SET PASSWORD = PW REPLACE PW",
         "CALL mysql.rds_set_external_master(PW, 3, PW, PW)",
     ] {
         for password in ["'hunter2'", "\"hun'ter2\"", r"'hun\'ter''2'"] {
@@ -56,6 +66,7 @@ fn passwords_in_broken_or_quoted_sql_reach_neither_sample_nor_fingerprint() {
         "EXECUTE IMMEDIATE \"SET PASSWORD FOR 'a' = PASSWORD('hunter2')\"",
         "CREATE TABLE t (a INT) ENGINE=FEDERATED CONNECTION='mysql://u:hunter2@db/shop/t'",
         "CREATE TABLE t (a INT) ENGINE=SPIDER COMMENT='user \"u\", password \"hunter2\"'",
+        "SELECT 1 FROM \"u\" WHERE \"password\" = \"hunter2\"",
         "SELECT 1 -- IDENTIFIED BY 'hunter2'",
         "UPDATE t SET doc = '{\"password\": \"hunter2\"}'",
     ] {

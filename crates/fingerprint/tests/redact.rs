@@ -13,6 +13,8 @@ fn literals_comments_and_accounts_go_and_the_rest_stays() {
             "/* me */ SELECT /*+ MAX_EXECUTION_TIME(5) */ a/*me*/b, x'ff', \"me\"",
             "SELECT /*+ MAX_EXECUTION_TIME(?) */ a b, x?, ?",
         ),
+        ("SELECT /*+ me@home BKA(t) */ a /*+ NO_BKA(t) */", "SELECT a /*+ NO_BKA(t) */"),
+        ("SELECT a /*+ user(me", "SELECT a"),
         (r"SELECT 'C:\', 'me'", "SELECT ?"),
         (r"SELECT 'O\' me", "SELECT ?"),
         (r"SELECT 'C:\', 'me', 'D:\'", "SELECT ?"),
@@ -26,6 +28,13 @@ fn literals_comments_and_accounts_go_and_the_rest_stays() {
     ] {
         assert_eq!(redact(sql), expected);
     }
+}
+
+#[test]
+fn words_in_a_false_hint_leave_the_fingerprint_too() {
+    let sql = "SELECT /*+ for me */ a FROM t WHERE b IN (1, 2)";
+    let redacted = redact_fingerprint("select for me a from t where b in (?+)", Some(sql));
+    assert_eq!(redacted, "select a from t where b in (?+)");
 }
 
 /// Each holds `zq` or `4711` on both sides of whatever could end it early.
