@@ -21,7 +21,10 @@ impl Notice {
     /// Whether part of the input was lost or could not be read.
     pub fn is_damage(&self) -> bool {
         self.skipped > 0
-            || matches!(self.kind.as_str(), "damaged" | "cut" | "unfinished" | "rds_truncated")
+            || matches!(
+                self.kind.as_str(),
+                "damaged" | "cut" | "cut_statement" | "unfinished" | "rds_truncated"
+            )
     }
 
     /// Keeps the first notice of each kind, so that a month of logs does not bury the report.

@@ -22,7 +22,8 @@ impl LogTime {
         let (year, month, day) = if text.get(4) == Some(&b'-') {
             let date =
                 (cursor.number(4)?, cursor.after(b'-')?.number(2)?, cursor.after(b'-')?.number(2)?);
-            cursor.after(b'T').map(drop).or_else(|| cursor.after(b' ').map(drop))?;
+            // Early versions of TiDB have a dash here, and a space before the offset.
+            b"T -".iter().find(|&&byte| cursor.after(byte).is_some())?;
             date
         } else {
             let (year, month, day) = (cursor.number(2)?, cursor.number(2)?, cursor.number(2)?);
@@ -102,6 +103,9 @@ impl TimeCursor<'_> {
         if self.after(b'Z').is_some() {
             return Some(0);
         }
+        if matches!(self.text[self.at..], [b' ', b'+' | b'-', b'0'..=b'9', ..]) {
+            self.at += 1;
+        }
         let sign = self.after(b'+').map(|_| 1).or_else(|| self.after(b'-').map(|_| -1))?;
         let hours = self.number(2)?;
         self.after(b':');
@@ -124,6 +128,7 @@ mod tests {
             "2026-01-15T07:00:01.250000Z",
             "2026-01-15T12:30:01.25+05:30",
             "2026-01-15T02:00:01.250000999-0500",
+            "2026-01-15-15:00:01.25 +0800",
             "2026-01-15 09:00:01.25",
             "260115  9:00:01.25 # User@Host",
             "260115 09:00:01.25",

@@ -20,6 +20,13 @@ const RDS_TRUNCATED: Remark = Remark {
               or from CloudWatch",
 };
 
+const CUT_STATEMENT: Remark = Remark {
+    kind: "cut_statement",
+    skips: false,
+    nouns: ["entry has", "entries have"],
+    message: "{count} only the start of a statement, {places}; they count, classed by what is there, and their samples are marked",
+};
+
 const UNFINISHED: Remark = Remark {
     kind: "unfinished",
     skips: false,
@@ -133,6 +140,13 @@ impl Gaps {
         } else {
             self.remarks.add(remark, offset);
         }
+    }
+
+    /// An entry starts here, and counts though its statement is cut.
+    pub(crate) fn keep_cut(&mut self, offset: u64) {
+        self.end();
+        self.current.follows_cut = true;
+        self.remarks.add(&CUT_STATEMENT, offset);
     }
 
     pub(crate) fn seems_foreign(&self) -> bool {

@@ -187,8 +187,6 @@ fn damage_costs_only_the_damaged_entry() {
         ("it's garbage\nSET timestamp=1;\nx;\n".to_owned(), "damaged"),
         ("# Time: 2026-01-15T09:00:02Z\n# User@Host: app[\n".to_owned(), "cut"),
         ("<H>".to_owned(), "cut"),
-        ("<H>SELECT * FR<BANNER>".to_owned(), "cut"),
-        ("<H>SELECT *\nFROM 't\n<BANNER>".to_owned(), "cut"),
     ] {
         let log = expand(&format!("<H>a;\n{damage}<H>b;\n"));
         check(&log, &["a", "b"], &[kind]);
@@ -199,8 +197,6 @@ fn damage_costs_only_the_damaged_entry() {
             "{damage}"
         );
     }
-    check("<H>a;\n<H>SELECT * FR<H>b;\n", &["a", "b"], &["cut"]);
-    check("<H>a;\n<H>SELECT \0\0\0 = 1;\n<H>b;\n", &["a", "b"], &["cut", "hole"]);
     check("stamp=1;\nx;\n<H>a;\n", &["a"], &["damaged"]);
 }
 
@@ -234,12 +230,39 @@ fn an_empty_log_is_no_error_but_other_text_is() {
 }
 
 #[test]
+fn a_cut_statement_in_mid_log_counts_with_its_time() {
+    let notice = "\n [Your log message was truncated]\n";
+    for (cut, kinds) in [
+        (format!("'x{notice}"), &["cut_statement", "rds_truncated"][..]),
+        (format!("'x{notice}y';\n"), &["cut_statement", "rds_truncated"]),
+        ("'x\n<BANNER>".to_owned(), &["cut_statement"]),
+        ("'x".to_owned(), &["cut_statement"]),
+        ("\0\0\0(2);\n".to_owned(), &["cut_statement", "hole"]),
+    ] {
+        let start = "INSERT INTO t VALUES (1), (";
+        let outcome = read(expand(&format!("<H>a;\n<H>{start}{cut}<H>b;\n")));
+        let kept = if cut.starts_with('\'') { "'x" } else { "" };
+        outcome.check(&["a", &format!("{start}{kept}"), "b"], kinds);
+        let event = &outcome.events[1];
+        assert_eq!((event.truncated, &*event.fingerprint), (true, "insert into t values (?+)"));
+        assert_eq!(event.metrics, outcome.events[0].metrics);
+    }
+}
+
+#[test]
+fn a_time_that_cannot_be_read_is_reported_and_not_inherited() {
+    let log =
+        "# Time: 260115 9:00:00\n# Query_time: 1\na;\n# Time: 15.1.26 9:00\n# Query_time: 1\nb;\n";
+    let outcome = read(log);
+    outcome.check(&["a", "b"], &["unreadable_time"]);
+    assert_eq!(outcome.events[1].start, "");
+}
+
+#[test]
 fn rds_cuts_cost_only_what_they_cut() {
     let notice = "\n [Your log message was truncated]\n";
     check(&format!("<H>a;{notice}<H>b;\n"), &["a", "b"], &["rds_truncated"]);
-    for cut in [format!("SELECT 'x{notice}"), format!("SELECT x FR{notice}OM t;\n")] {
-        check(&format!("<H>a;\n<H>{cut}<H>b;\n"), &["a", "b"], &["cut", "rds_truncated"]);
-    }
+    check(&format!("<H>a;\n<H>SELECT x FR{notice}"), &["a"], &["cut", "rds_truncated"]);
     let quoted = "SELECT '[Your log message was truncated]'";
     check(&format!("<H>{quoted};\n"), &[quoted], &[]);
 }
@@ -274,5 +297,6 @@ fn on_mariadb_two_open_quotes_do_not_pair_over_later_entries() {
 
 #[test]
 fn a_servers_log_does_not_leave_out_a_semicolon() {
-    check(&("<H>a;\n".repeat(10) + "<H>SELECT *\nFROM t\n<H>a;\n"), &["a"; 11], &["cut"]);
+    let outcome = read(expand(&("<H>a;\n".repeat(10) + "<H>SELECT *\nFROM t\n<H>a;\n")));
+    assert!(outcome.events[10].truncated && outcome.notices[0].kind == "cut_statement");
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use slowlens_core::{ClassId, Metric, Remark};
+use slowlens_fingerprint::Fingerprint;
 
 use super::header::Header;
 use crate::filler::Filler;
@@ -27,11 +28,17 @@ pub(super) enum SlowLogItem {
 
 pub(super) struct SlowLogEntry {
     pub(super) header: Header,
-    pub(super) sql: Range<usize>,
+    pub(super) statement: ClassedStatement,
     pub(super) ending: StatementEnd,
+    pub(super) metrics: Range<usize>,
+    /// What it counts as if it is cut. That takes a whole header, and another entry after it.
+    pub(super) as_truncated: Option<Box<ClassedStatement>>,
+}
+
+pub(super) struct ClassedStatement {
+    pub(super) sql: Range<usize>,
     pub(super) class: ClassId,
     pub(super) fingerprint: Range<usize>,
-    pub(super) metrics: Range<usize>,
 }
 
 /// How a statement ends. Whether that is a sign of damage depends on the entries before it.
@@ -46,9 +53,22 @@ pub(super) enum StatementEnd {
     MidLine,
     /// The statement is a `use` line, which a server would have followed with another.
     UseLine,
+    /// At a hole, a banner or the notice of RDS, or in the line of the next header.
+    Cut,
 }
 
 impl ParsedChunk {
+    #[inline]
+    pub(super) fn keep(
+        &mut self,
+        sql: Range<usize>,
+        fingerprint: &Fingerprint<'_>,
+    ) -> ClassedStatement {
+        let start = self.fingerprints.len();
+        self.fingerprints.extend_from_slice(fingerprint.text);
+        ClassedStatement { sql, class: fingerprint.id, fingerprint: start..self.fingerprints.len() }
+    }
+
     pub(super) fn clear(&mut self) {
         self.items.clear();
         self.metrics.clear();

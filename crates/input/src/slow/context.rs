@@ -23,6 +23,12 @@ const SAMPLED: Remark = Remark {
     message: "the server was logging 1 in {detail} (log_slow_rate_limit) for {count}; the figures are \
               those of the log, not scaled up, since the slowest queries are logged every time",
 };
+const UNREAD_TIME: Remark = Remark {
+    kind: "unreadable_time",
+    skips: false,
+    nouns: ["entry has", "entries have"],
+    message: "{count} a `# Time` that is not like 2026-01-15T09:00:00Z or 260115 9:00:00, {places}, and so count without a time",
+};
 const THROTTLED: Remark = Remark {
     kind: "throttled",
     skips: false,
@@ -172,14 +178,28 @@ impl SlowLogContext {
         {
             return;
         }
-        if let Some(remark) = self.judge(entry, query_nanos.is_some()) {
-            self.gaps.skip(remark, offset);
-            self.follows_half_header =
-                query_nanos.is_none() && entry.ending == StatementEnd::NextEntry;
-            return;
+        let (statement, truncated) =
+            match (self.judge(entry, query_nanos.is_some()), &entry.as_truncated) {
+                (None, _) => {
+                    self.gaps.end();
+                    (&entry.statement, false)
+                }
+                (Some(remark), Some(start)) if *remark == Remark::CUT && query_nanos.is_some() => {
+                    self.gaps.keep_cut(offset);
+                    (&**start, true)
+                }
+                (Some(remark), _) => {
+                    self.gaps.skip(remark, offset);
+                    self.follows_half_header =
+                        query_nanos.is_none() && entry.ending == StatementEnd::NextEntry;
+                    return;
+                }
+            };
+        let fingerprint = &batch.fingerprints[statement.fingerprint.clone()];
+        if header.has_unread_time && header.timestamp.is_none() {
+            self.gaps.remarks.add(&UNREAD_TIME, offset);
+            self.last_time = None;
         }
-        self.gaps.end();
-        let fingerprint = &batch.fingerprints[entry.fingerprint.clone()];
         if header.rate_limit > 1 {
             self.gaps.remarks.add_with_detail(&SAMPLED, offset, header.rate_limit);
         }
@@ -201,10 +221,10 @@ impl SlowLogContext {
             _ => named(&self.database),
         };
         sink.event(&Event {
-            class: entry.class,
+            class: statement.class,
             fingerprint,
-            sql: &bytes[entry.sql.clone()],
-            truncated: false,
+            sql: &bytes[statement.sql.clone()],
+            truncated,
             start,
             client: Client {
                 database,
@@ -213,7 +233,7 @@ impl SlowLogContext {
                 connection: Some(header.connection).filter(|&id| id != 0),
             },
             metrics,
-            origin: Origin { offset_bytes: offset, header: &bytes[at..entry.sql.start] },
+            origin: Origin { offset_bytes: offset, header: &bytes[at..statement.sql.start] },
         });
     }
 
@@ -223,6 +243,7 @@ impl SlowLogContext {
         let timestamp = entry.header.timestamp.is_some();
         let is_cut = match (entry.ending, self.habits) {
             (StatementEnd::Semicolon, _) => false,
+            (StatementEnd::Cut, _) => true,
             (StatementEnd::MidLine | StatementEnd::UseLine, None) if self.gaps.may_grow => true,
             (StatementEnd::LastLine, None) if self.gaps.may_grow => timestamp,
             (StatementEnd::NextEntry, habits) => habits.is_some_and(|habits| {

@@ -36,6 +36,7 @@ pub(super) struct Header {
     pub(super) is_mariadb: bool,
     pub(super) is_tidb: bool,
     pub(super) in_routine: bool,
+    pub(super) has_unread_time: bool,
     pub(super) is_damaged: bool,
 }
 
@@ -122,7 +123,7 @@ impl Header {
     #[inline]
     fn read_time(&mut self, line: Line<'_>) {
         let time = LogTime::parse(line.text[TIME.len()..].trim_ascii_start());
-        self.time = time.map(|(time, _)| time);
+        (self.time, self.has_unread_time) = (time.map(|(time, _)| time), time.is_none());
         // Old replicas write the user on the same line.
         if time.is_none_or(|(_, length)| TIME.len() + length + USER_HOST.len() < line.text.len())
             && let Some(at) = memmem::find(line.text, USER_HOST)

@@ -1,6 +1,6 @@
 //! Splits a chunk into entries and fingerprints them.
 
-use memchr::memmem;
+use memchr::{memmem, memrchr};
 use slowlens_core::{Metric, NameDigits, Remark, Sink};
 use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprinter};
 
@@ -8,7 +8,7 @@ use super::SlowLogContext;
 use super::batch::{ParsedChunk, SlowLogEntry, SlowLogItem, StatementEnd};
 use super::boundary::{is_first_line, last_entry_start};
 use super::fields::HeaderFields;
-use super::header::{Header, Rest, set_timestamp, used_database};
+use super::header::{Header, Rest, TIME, USER_HOST, set_timestamp, used_database};
 use super::statement::{Finder, FoundStatement};
 use crate::filler::Filler;
 use crate::text::{NeedMore, Text};
@@ -117,6 +117,7 @@ impl SlowLogParser {
             may_be_malformed_at: if header.is_mariadb { header.timestamp } else { None },
         };
         let mut statement = finder.first_guess()?;
+        let is_last = text.is_complete && statement.next == text.bytes.len();
         let mut fingerprint = self.fingerprinter.fingerprint(&text.bytes[statement.sql.clone()]);
         if !Finder::is_plain(&statement, &fingerprint) {
             let guessed = statement.sql.clone();
@@ -133,7 +134,7 @@ impl SlowLogParser {
                     // The client's USE may have failed. If not, the server writes its own.
                     header.used = 0..0;
                 }
-                statement = FoundStatement { sql, ending: Some(ending), ..statement };
+                statement = FoundStatement { sql, ending, ..statement };
             }
             // TiDB adds the values of a prepared statement, unquoted, after its text.
             if header.is_tidb
@@ -147,31 +148,43 @@ impl SlowLogParser {
         }
 
         let FoundStatement { sql, ending, next } = statement;
-        let item =
-            match ending.filter(|&ending| !sql.is_empty() || ending == StatementEnd::Semicolon) {
-                None => SlowLogItem::Skipped { remark: &Remark::CUT, used: header.used },
-                Some(_) if header.is_damaged => {
-                    SlowLogItem::Skipped { remark: &Remark::DAMAGED, used: header.used }
-                }
-                Some(ending) => {
-                    if text.bytes[sql.clone()].starts_with(ADMIN_COMMAND) {
-                        drop_stale_counters(&mut batch.metrics, first_metric);
-                    }
-                    let first_byte = batch.fingerprints.len();
-                    batch.fingerprints.extend_from_slice(fingerprint.text);
-                    SlowLogItem::Entry(SlowLogEntry {
-                        header,
-                        sql,
-                        ending,
-                        class: fingerprint.id,
-                        fingerprint: first_byte..batch.fingerprints.len(),
-                        metrics: first_metric..batch.metrics.len(),
-                    })
-                }
-            };
-        batch.items.push((offset, item));
+        let is_whole = ending == StatementEnd::Semicolon;
+        if sql.is_empty() && !is_whole || header.is_damaged {
+            let is_cut = ending == StatementEnd::Cut || sql.is_empty() && !is_whole;
+            let remark = if is_cut { &Remark::CUT } else { &Remark::DAMAGED };
+            batch.items.push((offset, SlowLogItem::Skipped { remark, used: header.used }));
+            return Ok(next);
+        }
+        if text.bytes[sql.clone()].starts_with(ADMIN_COMMAND) {
+            drop_stale_counters(&mut batch.metrics, first_metric);
+        }
+        let classed = batch.keep(sql.clone(), &fingerprint);
+        let may_count_cut = !is_whole && !is_last && finder.has_timestamp;
+        let as_truncated = may_count_cut.then(|| {
+            let kept = without_next_header(&text.bytes[sql.clone()]);
+            batch.keep(
+                sql.start..sql.start + kept.len(),
+                &self.fingerprinter.fingerprint_start(kept),
+            )
+        });
+        let metrics = first_metric..batch.metrics.len();
+        let entry = SlowLogEntry {
+            header,
+            statement: classed,
+            ending,
+            metrics,
+            as_truncated: as_truncated.map(Box::new),
+        };
+        batch.items.push((offset, SlowLogItem::Entry(entry)));
         Ok(next)
     }
+}
+
+/// Where a log was cut in mid-line, the next entry starts in that line.
+fn without_next_header(sql: &[u8]) -> &[u8] {
+    let line = memrchr(b'\n', sql).unwrap_or(0);
+    let header = [TIME, USER_HOST].iter().find_map(|start| memmem::rfind(&sql[line..], start));
+    &sql[..header.map_or(sql.len(), |at| line + at)]
 }
 
 /// An administrator command repeats the row counts of the connection's previous statement.

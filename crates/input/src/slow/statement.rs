@@ -21,8 +21,7 @@ use crate::text::{NeedMore, Text};
 pub(super) struct FoundStatement {
     /// Without the `;` that the server adds.
     pub(super) sql: Range<usize>,
-    /// `None` if the statement is cut short for certain.
-    pub(super) ending: Option<StatementEnd>,
+    pub(super) ending: StatementEnd,
     /// Where reading goes on.
     pub(super) next: usize,
 }
@@ -52,7 +51,7 @@ impl Finder<'_> {
     /// Whether a guess, with this fingerprint, needs no second look.
     #[inline]
     pub(super) fn is_plain(guess: &FoundStatement, fingerprint: &Fingerprint<'_>) -> bool {
-        guess.ending == Some(StatementEnd::Semicolon)
+        guess.ending == StatementEnd::Semicolon
             && fingerprint.unclosed.is_none()
             && memchr3(b';', 0, b'[', fingerprint.text).is_none()
     }
@@ -64,10 +63,10 @@ impl Finder<'_> {
             if self.text.bytes[before.sql.end..before.next].contains(&b'\n')
                 || before.sql.is_empty()
             {
-                let is_whole = before.ending == Some(StatementEnd::Semicolon)
+                let is_whole = before.ending == StatementEnd::Semicolon
                     && matches!(self.scan(before.sql.clone()), Scan::Closed);
                 return Ok(FoundStatement {
-                    ending: is_whole.then_some(StatementEnd::Semicolon),
+                    ending: if is_whole { StatementEnd::Semicolon } else { StatementEnd::Cut },
                     ..before
                 });
             }
@@ -77,10 +76,11 @@ impl Finder<'_> {
         loop {
             match self.scan(from..next) {
                 Scan::EndsAt(end) => return Ok(self.up_to(end)),
-                Scan::Hole(at) => return Ok(FoundStatement { ending: None, ..self.up_to(at) }),
+                Scan::Hole(at) => {
+                    return Ok(FoundStatement { ending: StatementEnd::Cut, ..self.up_to(at) });
+                }
                 Scan::Closed
-                    if from == self.start
-                        || self.up_to(next).ending == Some(StatementEnd::Semicolon) =>
+                    if from == self.start || self.up_to(next).ending == StatementEnd::Semicolon =>
                 {
                     return Ok(self.without_trailer(self.up_to(next)));
                 }
@@ -116,7 +116,7 @@ impl Finder<'_> {
             _ => StatementEnd::MidLine,
         };
         let end = self.start + whole.len() - usize::from(ending == StatementEnd::Semicolon);
-        FoundStatement { sql: start..end, ending: Some(ending), next }
+        FoundStatement { sql: start..end, ending, next }
     }
 
     /// Lexes part of the statement, looking for a `;` after which the lines are not its own.
@@ -149,7 +149,7 @@ impl Finder<'_> {
 
     /// Gives back what follows a statement that seemed to lack its `;`: a banner, or foreign lines.
     fn without_trailer(&self, guess: FoundStatement) -> FoundStatement {
-        if guess.ending == Some(StatementEnd::Semicolon) {
+        if guess.ending == StatementEnd::Semicolon {
             return guess;
         }
         let (mut end, mut closed_at, mut broken_at) = (self.start, None, None);
@@ -177,7 +177,7 @@ impl Finder<'_> {
         });
         match (closed, broken_at) {
             (Some(closed), _) => closed,
-            (None, Some(end)) => FoundStatement { ending: None, ..self.up_to(end) },
+            (None, Some(end)) => FoundStatement { ending: StatementEnd::Cut, ..self.up_to(end) },
             (None, None) => guess,
         }
     }
