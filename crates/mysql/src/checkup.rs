@@ -1,15 +1,24 @@
 //! Whether a server logs what a digest needs, and whether the account may read what advice needs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 use slowlens_advisor::{Product, Server, quote};
+
+use slowlens_fingerprint::outer_tokens;
 
 use crate::session::Session;
 use crate::{Dsn, Error};
 
 /// Above this, most of the load stays out of the log.
 const USEFUL_SECONDS: f64 = 0.1;
+/// Of the privileges that go beyond reading.
+const MAX_NAMED: usize = 5;
+#[rustfmt::skip]
+const READING_PRIVILEGES: [&str; 12] = [
+    "USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES", "SHOW_ROUTINE", "SHOW CREATE ROUTINE", "PROCESS",
+    "REPLICATION CLIENT", "REPLICATION SLAVE", "BINLOG MONITOR", "SLAVE MONITOR", "REPLICA MONITOR",
+];
 
 #[derive(Debug, Serialize)]
 pub struct Checkup {
@@ -43,7 +52,12 @@ pub async fn check_up(dsn: &Dsn) -> Result<Checkup, Error> {
 
 fn check(name: &'static str, ok: bool, [good, bad]: [&str; 2], statement: Option<String>) -> Check {
     let message = if ok { good } else { bad }.to_owned();
-    Check { name, ok, message, statements: statement.filter(|_| !ok).into_iter().collect() }
+    Check {
+        name,
+        ok,
+        message,
+        statements: if ok { Vec::new() } else { statement.into_iter().collect() },
+    }
 }
 
 /// A variable that the server lacks is passed over.
@@ -58,7 +72,7 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
             }
         };
     let file = variables.get("slow_query_log_file").unwrap_or(&"");
-    let folder = variables.get("datadir").filter(|_| !file.starts_with('/')).unwrap_or(&"");
+    let folder = if file.starts_with('/') { "" } else { variables.get("datadir").unwrap_or(&"") };
     setting(
         "slow_query_log",
         |value| value == "ON",
@@ -93,6 +107,16 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
         [
             "No query is left out for reading few rows",
             "Queries that read fewer than {} rows are left out, lock waits among them",
+        ],
+    );
+    setting(
+        "log_slow_filter",
+        // Whatever the query cache does not answer counts as a miss, also with the cache off.
+        |value| value.is_empty() || value.contains("query_cache_miss") || value.contains("qc_miss"),
+        Some("''"),
+        [
+            "No query is left out for its plan",
+            "Only queries of these kinds are logged, however slow the others are: {}",
         ],
     );
     setting(
@@ -178,20 +202,61 @@ async fn privileges(session: &mut Session<'_>, dsn: &Dsn) -> Vec<Check> {
         grant("performance_schema.*").map(|grant| grant.replacen(", SHOW VIEW", "", 1)),
     ));
     // The lines can hold the hash of a password, so they are not shown.
-    let grants = texts("SHOW GRANTS".into()).await.unwrap_or_default();
-    let may_write = grants.iter().filter_map(|line| line.split_once(" ON ")).any(|(rights, _)| {
-        ["ALL", "INSERT", "UPDATE", "DELETE", "DROP", "ALTER", "SUPER"]
-            .iter()
-            .any(|right| rights.contains(right))
-    });
+    let others = texts("SHOW GRANTS".into()).await.map(|grants| other_privileges(&grants));
+    let bad = match &others {
+        Some(others) => {
+            let more = if others.len() > MAX_NAMED { " and more" } else { "" };
+            let named = others[..others.len().min(MAX_NAMED)].join(", ");
+            format!(
+                "The account can write or do more than read, with {named}{more}. slowlens only reads, so an account with SELECT is enough"
+            )
+        }
+        None => "The account's grants could not be read".to_owned(),
+    };
+    let only_reads = others.is_some_and(|others| others.is_empty());
     checks.push(check(
         "privilege:read_only",
-        !may_write,
-        [
-            "The account has no grant to write",
-            "The account can write. slowlens only reads, so an account with SELECT is enough",
-        ],
+        only_reads,
+        ["The account has no grant to write", &bad],
         None,
     ));
     checks
+}
+
+/// Those in the lines of `SHOW GRANTS` that are not known to only read.
+fn other_privileges(grants: &[String]) -> Vec<String> {
+    let mut others = BTreeSet::new();
+    // A role is granted with no ON.
+    for (privileges, _) in
+        grants.iter().filter_map(|line| line.strip_prefix("GRANT ")?.split_once(" ON "))
+    {
+        let words = outer_tokens(privileges.as_bytes()).filter(|token| !token.is_any(&["(", ")"]));
+        let words: Vec<_> = words.map(|token| String::from_utf8_lossy(token.text)).collect();
+        others.extend(words.split(|word| word == ",").map(|name| name.join(" ")));
+    }
+    others.into_iter().filter(|name| !READING_PRIVILEGES.contains(&&**name)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_privilege_that_is_not_for_reading_is_named() {
+        let grants = [
+            "GRANT PROCESS, FILE, REPLICATION CLIENT ON *.* TO `a`@`%`",
+            "GRANT SELECT (`a`, `INSERT`), CREATE, INDEX, SHOW VIEW ON `shop`.`t` TO `a`@`%`",
+            "GRANT `ALL_READERS`@`%` TO `a`@`%`",
+            "REVOKE DELETE ON `shop`.* FROM `a`@`%`",
+        ];
+        assert_eq!(other_privileges(&grants.map(String::from)), ["CREATE", "FILE", "INDEX"]);
+    }
+
+    #[test]
+    fn a_filter_that_keeps_slow_queries_out_of_the_log_fails() {
+        let passes =
+            |filter| logging(&[("log_slow_filter", filter)].into(), Product::MariaDb)[0].ok;
+        assert!(passes("") && passes("admin,filesort,query_cache,query_cache_miss"));
+        assert!(!passes("filesort_on_disk,tmp_table_on_disk"));
+    }
 }

@@ -10,6 +10,8 @@ use sqlx::ConnectOptions;
 use sqlx::mysql::{MySqlConnectOptions, MySqlSslMode};
 use url::{Host, ParseError, Url};
 
+pub use self::option_file::OptionFileError;
+
 /// `mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE][?socket=PATH&ssl-mode=MODE&ssl-ca=FILE]`
 #[derive(Clone)]
 pub struct Dsn {
@@ -19,6 +21,8 @@ pub struct Dsn {
     port: u16,
     pub(crate) database: Option<String>,
     socket: Option<String>,
+    /// An option file says `protocol = tcp`.
+    wants_tcp: bool,
     ssl_mode: Option<MySqlSslMode>,
     ssl_ca: Option<String>,
     ssl_cert: Option<String>,
@@ -102,6 +106,7 @@ impl Dsn {
             port: 3306,
             database: None,
             socket: None,
+            wants_tcp: false,
             ssl_mode: None,
             ssl_ca: None,
             ssl_cert: None,
@@ -127,6 +132,10 @@ impl Dsn {
     /// The socket's path, or `host:port`.
     pub fn address(&self) -> String {
         self.socket.clone().unwrap_or_else(|| self.host_and_port())
+    }
+
+    pub(crate) fn sends_password_over_socket(&self) -> bool {
+        self.socket.is_some() && self.password.is_some()
     }
 
     fn host_and_port(&self) -> String {

@@ -1,9 +1,13 @@
 //! Why a server could not be used at all.
 
+use std::io::ErrorKind;
+
 use sqlx::mysql::MySqlDatabaseError;
 
 use crate::Dsn;
 use crate::failure::Failure;
+
+const UNKNOWN_PLUGIN: &str = "unknown authentication plugin: ";
 
 /// A failure to connect, or to read events. In advice, what goes wrong later costs one class only,
 /// and becomes its note.
@@ -16,7 +20,9 @@ pub enum Error {
     #[error("cannot set up TLS with {address}: {cause}")]
     Tls { address: String, cause: String },
     #[error("{address} denied access to the user {user}")]
-    AccessDenied { address: String, user: String },
+    AccessDenied { address: String, user: String, is_over_socket: bool },
+    #[error("the user {user} logs in with {plugin}, which slowlens does not support")]
+    Plugin { user: String, plugin: String },
     #[error("the user {user} may not use the database {database}")]
     DatabaseDenied { user: String, database: String },
     #[error("{address} has no database {database}")]
@@ -40,7 +46,18 @@ impl Error {
                 "check that the URL names a MySQL or MariaDB server, and that no firewall is in the way"
                     .into()
             }
-            Self::Tls { .. } => "check ssl-mode and ssl-ca in the URL".into(),
+            Self::Tls { .. } => {
+                "check ssl-mode and ssl-ca, in the URL or the option file. The server needs TLS 1.2 or later, \
+                 which some builds of MySQL 5.7 lack; ssl-mode=disabled does without encryption".into()
+            }
+            Self::Plugin { .. } => {
+                "use an account that is identified by mysql_native_password or caching_sha2_password".into()
+            }
+            // There the server expects the password as it is, and sqlx asks for a key to encrypt it.
+            Self::AccessDenied { is_over_socket: true, .. } => {
+                "check the user and the password. If they are right: over a socket with no TLS, caching_sha2_password \
+                 works only once the account has logged in since the server started, as with the mysql client or over TCP".into()
+            }
             Self::AccessDenied { .. } => {
                 "check the user and the password, which MYSQL_PWD can give; in a URL, a % in either is written %25".into()
             }
@@ -72,10 +89,22 @@ impl Error {
         let (address, user) = (dsn.address(), dsn.user.clone());
         let database = dsn.database.clone().unwrap_or_default();
         match (error, server_error(error)) {
-            (_, Some((1045 | 1698, _))) => Self::AccessDenied { address, user },
+            (_, Some((1045 | 1698, _))) => Self::AccessDenied {
+                address,
+                user,
+                is_over_socket: dsn.sends_password_over_socket(),
+            },
             (_, Some((1044, _))) => Self::DatabaseDenied { user, database },
             (_, Some((1049, _))) => Self::UnknownDatabase { address, database },
             (_, Some((_, message))) => Self::Server { address, cause: message.to_owned() },
+            // The errors of a TLS handshake come as those of the socket.
+            (sqlx::Error::Io(cause), _) if cause.kind() == ErrorKind::InvalidData => {
+                Self::Tls { address, cause: cause.to_string() }
+            }
+            (sqlx::Error::Protocol(message), _) if message.starts_with(UNKNOWN_PLUGIN) => {
+                let plugin = message[UNKNOWN_PLUGIN.len()..].split(' ').next().unwrap_or_default();
+                Self::Plugin { user, plugin: plugin.to_owned() }
+            }
             (sqlx::Error::Io(cause), _) => Self::Unreachable { address, cause: cause.to_string() },
             (sqlx::Error::Tls(cause), _) => Self::Tls { address, cause: cause.to_string() },
             (other, _) => Self::Server { address, cause: other.to_string() },

@@ -17,7 +17,7 @@ mod slow_log_table;
 
 pub use crate::adviser::{Adviser, ProbeBudget, advise};
 pub use crate::checkup::{Check, Checkup, check_up};
-pub use crate::dsn::{Dsn, DsnError};
+pub use crate::dsn::{Dsn, DsnError, OptionFileError};
 pub use crate::error::Error;
 pub use crate::failure::Failure;
 pub use crate::output_table::OutputTable;

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use clap::Args;
 use slowlens_advisor::Schema;
-use slowlens_mysql::{Adviser, Dsn, ProbeBudget};
+use slowlens_mysql::{Adviser, Dsn, OptionFileError, ProbeBudget};
 
 use crate::arguments::length_of_time;
 use crate::failure::Failure;
@@ -66,7 +66,7 @@ impl DsnFlags {
                 return Err(Failure::usage("the option file names no user")
                     .hint(Some("add `user = NAME` under [client], or give --dsn too")));
             }
-            (url, file) => url.or(file),
+            (url, file) => url.or(file.map(Dsn::as_the_client_connects)),
         };
         Ok(dsn.map(|dsn| dsn.or_password(env::var("MYSQL_PWD").ok())))
     }
@@ -102,8 +102,12 @@ pub fn parse_url(flag: &str, url: &str) -> Result<Dsn, Failure> {
 }
 
 pub fn option_file(path: &Path) -> Result<Dsn, Failure> {
-    Dsn::from_option_file(&String::from_utf8_lossy(&read(path)?))
-        .map_err(|error| Failure::new(format!("cannot use {}: {error}", path.display())))
+    Dsn::from_option_file(path).map_err(|error| match error {
+        OptionFileError::Io(error) => {
+            Failure::new(format!("cannot read {}: {}", path.display(), messages::cause(&error)))
+        }
+        error => Failure::new(format!("cannot use {}: {error}", path.display())),
+    })
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Failure> {

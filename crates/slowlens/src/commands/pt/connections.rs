@@ -13,9 +13,6 @@ use crate::connecting::option_file;
 use crate::failure::Failure;
 
 const KEYS: &str = "ADFhpPStu";
-/// Where the client looks for `localhost`.
-const SOCKETS: [&str; 3] =
-    ["/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Servers")]
@@ -157,6 +154,5 @@ fn dsn(flag: &str, parts: &DsnParts) -> Result<Dsn, Failure> {
         dsn.set_option(name, value)
             .map_err(|error| Failure::usage(format!("cannot use {flag}: {error}")))?;
     }
-    let socket = SOCKETS.into_iter().find(|path| Path::new(path).exists());
-    Ok(dsn.as_the_client_connects(socket).or_password(env::var("MYSQL_PWD").ok()))
+    Ok(dsn.as_the_client_connects().or_password(env::var("MYSQL_PWD").ok()))
 }
