@@ -6,7 +6,7 @@ use std::num::NonZero;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use slowlens_core::{Event, Sink, Summary};
 use slowlens_fingerprint::{Fingerprinter, Lexer, NameDigits};
-use slowlens_pipeline::{Options, Pipeline};
+use slowlens_pipeline::{Pipeline, ReadOptions};
 
 const EVENTS: u64 = 20_000;
 
@@ -61,7 +61,7 @@ fn reader(criterion: &mut Criterion) {
         )
     };
     let log = (0..EVENTS).map(entry).collect::<Vec<_>>().concat();
-    let options = Options { threads: NonZero::<usize>::MIN, ..Options::default() };
+    let options = ReadOptions { threads: NonZero::<usize>::MIN, ..ReadOptions::default() };
     let mut group = criterion.benchmark_group("reader");
     group.throughput(Throughput::Bytes(log.len() as u64));
     group.bench_function("slow log", |bencher| {

@@ -1,5 +1,5 @@
 #![no_main]
 
-use slowlens_pipeline::Format;
+use slowlens_pipeline::LogFormat;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| slowlens_fuzz::check(bytes, Some(Format::Table)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| slowlens_fuzz::check(bytes, Some(LogFormat::Table)));

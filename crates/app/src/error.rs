@@ -15,7 +15,7 @@ pub enum Error {
     #[error(transparent)]
     Server(#[from] slowlens_mysql::Error),
     #[error("cannot read {0}: {1}")]
-    Unreadable(String, slowlens_pipeline::Error),
+    Unreadable(String, slowlens_pipeline::ReadError),
 }
 
 /// What decides the exit code and the HTTP status.

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use slowlens_core::{NameDigits, Notice};
 use slowlens_mysql::Dsn;
-use slowlens_pipeline::Options;
+use slowlens_pipeline::ReadOptions;
 use slowlens_store::{Ingested, Store};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -32,8 +32,8 @@ const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What is followed.
 pub enum Followed {
-    File(PathBuf, Options),
-    Stdin(Options),
+    File(PathBuf, ReadOptions),
+    Stdin(ReadOptions),
     Server(Box<Dsn>, NameDigits),
 }
 

@@ -10,7 +10,7 @@ use std::io::BufRead;
 use jiff::tz::TimeZone;
 
 use self::source::CaptureFile;
-use crate::Error;
+use crate::CaptureError;
 use crate::connections::TcpConnections;
 
 /// A record that claims more is damaged. Offload makes packets of up to 512 kB.
@@ -24,7 +24,7 @@ pub(crate) fn read(
     input: &mut dyn BufRead,
     zone: &TimeZone,
     connections: &mut TcpConnections<'_, '_>,
-) -> Result<(), Error> {
+) -> Result<(), CaptureError> {
     let mut source = CaptureFile::new(input);
     let head = source.peek(12)?;
     if pcap::recognises(head) {

@@ -29,7 +29,7 @@ pub struct CaptureOptions {
 
 /// Input that cannot give any result.
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum CaptureError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("this is not pcap, pcapng or the text that tcpdump prints")]
@@ -40,7 +40,7 @@ pub enum Error {
     NoHexRows,
 }
 
-impl Error {
+impl CaptureError {
     pub fn hint(&self) -> Option<&'static str> {
         match self {
             Self::Io(_) => None,
@@ -64,7 +64,7 @@ pub fn read(
     input: &mut dyn BufRead,
     options: &CaptureOptions,
     recorder: &mut Recorder<'_>,
-) -> Result<(), Error> {
+) -> Result<(), CaptureError> {
     let mut connections = TcpConnections::new(options.port, recorder);
     file::read(input, &options.zone, &mut connections)?;
     connections.finish();

@@ -143,7 +143,7 @@ impl Aggregator {
         start: Option<UnixMicros>,
         metrics: &[(Metric, u64)],
     ) {
-        self.count((class, fingerprint), sender, start, metrics);
+        self.count((class, fingerprint), sender, start, metrics, 1);
         self.enforce_cap();
     }
 
@@ -246,21 +246,26 @@ impl Aggregator {
         sender: Sender,
         start: Option<UnixMicros>,
         metrics: &[(Metric, u64)],
+        weight: u32,
     ) -> &mut Profile {
         if let Some(start) = start {
             self.cover(start);
         }
         let (step_seconds, has_latencies) = (self.step_seconds(), self.selection.has_latencies);
         let profile = self.profile(class, sender);
-        profile.count_client(sender.names, 1);
-        profile.stats.add(start, metrics);
+        profile.count_client(sender.names, weight.into());
+        profile.stats.add_scaled(start, metrics, weight);
         if let Some(start) = start {
-            profile.timeline.add(Point::of(start, metrics), step_seconds);
+            profile.timeline.add(Point::of(start, metrics).scaled(weight.into()), step_seconds);
             if has_latencies
                 && let Some(&(_, nanos)) =
                     metrics.iter().find(|(metric, _)| *metric == Metric::QUERY_TIME)
             {
-                profile.latencies.add(start, &Summary::of(nanos), step_seconds);
+                profile.latencies.add(
+                    start,
+                    &Summary::repeated(nanos, weight.into()),
+                    step_seconds,
+                );
             }
         }
         profile
@@ -308,6 +313,11 @@ impl Aggregator {
 impl Sink for Aggregator {
     #[inline]
     fn event(&mut self, event: &Event<'_>) {
+        self.scaled(event, 1);
+    }
+
+    #[inline(always)]
+    fn scaled(&mut self, event: &Event<'_>, weight: u32) {
         self.sequence += 1;
         if let Some(window) = &self.window
             && !event.start.is_some_and(|start| window.contains(&start))
@@ -317,8 +327,13 @@ impl Sink for Aggregator {
         }
         let Some(sender) = self.sender_of(event) else { return };
         let rank = Rank::of(event, self.sequence);
-        let profile =
-            self.count((event.class, event.fingerprint), sender, event.start, event.metrics);
+        let profile = self.count(
+            (event.class, event.fingerprint),
+            sender,
+            event.start,
+            event.metrics,
+            weight,
+        );
         let grown_bytes = profile.slowest.offer(event, rank);
         self.text_bytes += grown_bytes;
         if self.selection.has_samples && self.selection.group_by == GroupBy::Class {

@@ -48,6 +48,11 @@ impl Event<'_> {
 pub trait Sink {
     fn event(&mut self, event: &Event<'_>);
 
+    /// An event that stands for `weight` like it, of which the server logged only this one.
+    fn scaled(&mut self, event: &Event<'_>, weight: u32) {
+        (0..weight).for_each(|_| self.event(event));
+    }
+
     /// False once the sink has failed, so that the rest of the input is not read for nothing.
     fn wants_more(&self) -> bool {
         true
@@ -64,6 +69,10 @@ impl<S: Sink + ?Sized> Sink for &mut S {
     #[inline]
     fn event(&mut self, event: &Event<'_>) {
         (**self).event(event);
+    }
+
+    fn scaled(&mut self, event: &Event<'_>, weight: u32) {
+        (**self).scaled(event, weight);
     }
 
     fn wants_more(&self) -> bool {

@@ -101,6 +101,11 @@ impl<S: Sink> Sink for Runs<S> {
         self.sink.event(&Event { metrics: &self.metrics, ..*event });
     }
 
+    /// With events missing between them, nothing shows a run.
+    fn scaled(&mut self, event: &Event<'_>, weight: u32) {
+        self.sink.scaled(event, weight);
+    }
+
     fn wants_more(&self) -> bool {
         self.sink.wants_more()
     }

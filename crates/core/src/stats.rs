@@ -30,6 +30,23 @@ impl Stats {
         }
     }
 
+    /// Adds `weight` events that are all alike.
+    #[inline]
+    pub fn add_scaled(
+        &mut self,
+        start: Option<UnixMicros>,
+        metrics: &[(Metric, u64)],
+        weight: u32,
+    ) {
+        self.add(start, metrics);
+        if let others @ 1.. = u64::from(weight.saturating_sub(1)) {
+            self.count += others;
+            for &(metric, value) in metrics {
+                self.merge_metric(metric, Summary::repeated(value, others));
+            }
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.count = self.count.saturating_add(other.count);
         if let Some(seen) = other.seen {

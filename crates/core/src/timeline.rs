@@ -42,6 +42,16 @@ impl Point {
         }
     }
 
+    /// The point of `weight` times as many events.
+    #[inline]
+    pub(crate) fn scaled(self, weight: u64) -> Self {
+        Self {
+            count: self.count * weight,
+            query_nanos: self.query_nanos.saturating_mul(weight),
+            ..self
+        }
+    }
+
     /// The point of events that all started in one second.
     pub fn of_sums(stats: &Stats) -> Option<Self> {
         let query_nanos = stats.query_nanos().unwrap_or(0).try_into().unwrap_or(u64::MAX);

@@ -3,7 +3,7 @@
 use crate::{binlog, general, slow, table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum LogFormat {
     Slow,
     General,
     /// An export of `mysql.slow_log` or `mysql.general_log`.
@@ -13,7 +13,7 @@ pub enum Format {
     Capture,
 }
 
-impl Format {
+impl LogFormat {
     /// The first line that belongs to a kind of text log decides, since later ones may be SQL that
     /// quotes another kind. The banner does not: it is the same in slow and general logs.
     pub fn of_text(head: &[u8]) -> Option<Self> {

@@ -20,4 +20,4 @@ mod text;
 
 pub use chunked::{ChunkParser, LogContext};
 pub use clock::LogTime;
-pub use format::Format;
+pub use format::LogFormat;

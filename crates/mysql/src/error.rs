@@ -19,6 +19,8 @@ pub enum Error {
     Timeout { address: String, seconds: u64 },
     #[error("cannot set up TLS with {address}: {cause}")]
     Tls { address: String, cause: String },
+    #[error("cannot agree on TLS with {address}: {cause}")]
+    Handshake { address: String, cause: String },
     #[error("{address} denied access to the user {user}")]
     AccessDenied { address: String, user: String, is_over_socket: bool },
     #[error("the user {user} logs in with {plugin}, which slowlens does not support")]
@@ -46,9 +48,9 @@ impl Error {
                 "check that the URL names a MySQL or MariaDB server, and that no firewall is in the way"
                     .into()
             }
-            Self::Tls { .. } => {
-                "check ssl-mode and ssl-ca, in the URL or the option file. The server needs TLS 1.2 or later, \
-                 which some builds of MySQL 5.7 lack; ssl-mode=disabled does without encryption".into()
+            Self::Tls { .. } => "check ssl-mode and ssl-ca in the URL, or the ssl options of the option file".into(),
+            Self::Handshake { .. } => {
+                "the server needs TLS 1.2 or later, which some builds of MySQL 5.7 lack; ssl-mode=disabled does without encryption".into()
             }
             Self::Plugin { .. } => {
                 "use an account that is identified by mysql_native_password or caching_sha2_password".into()
@@ -99,7 +101,10 @@ impl Error {
             (_, Some((_, message))) => Self::Server { address, cause: message.to_owned() },
             // The errors of a TLS handshake come as those of the socket.
             (sqlx::Error::Io(cause), _) if cause.kind() == ErrorKind::InvalidData => {
-                Self::Tls { address, cause: cause.to_string() }
+                match cause.to_string() {
+                    cause if cause.contains("certificate") => Self::Tls { address, cause },
+                    cause => Self::Handshake { address, cause },
+                }
             }
             (sqlx::Error::Protocol(message), _) if message.starts_with(UNKNOWN_PLUGIN) => {
                 let plugin = message[UNKNOWN_PLUGIN.len()..].split(' ').next().unwrap_or_default();

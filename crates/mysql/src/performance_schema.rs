@@ -9,23 +9,28 @@ use std::time::Duration;
 use slowlens_core::{NameDigits, Notice, TotalsSink};
 use slowlens_fingerprint::Fingerprinter;
 
-use self::digest_row::{DigestRow, Key};
+use self::digest_row::{DigestKey, DigestRow};
 use crate::failure::Failure;
-use crate::session::Session;
+use crate::session::{OWN_SELECT, Session};
 use crate::{Dsn, Error};
 
-/// The name that marks our own statements, which the server counts like any others.
-const OWN_MARK: &str = "slowlens_";
-const SUMMARY: &str = "SELECT d.*, UNIX_TIMESTAMP(FIRST_SEEN) AS slowlens_first, UNIX_TIMESTAMP(LAST_SEEN) AS slowlens_last, \
-    UNIX_TIMESTAMP(NOW(6)) AS slowlens_now FROM performance_schema.events_statements_summary_by_digest d";
+/// How the digests of our own statements start. The server counts them like any others.
+const OWN_STARTS: [&str; 3] =
+    [OWN_SELECT, "EXPLAIN FORMAT = `TRADITIONAL` ", "SHOW SESSION STATUS LIKE "];
+/// MariaDB, and MySQL before 8.0.28, take the lock on the log table for one that the statement waited
+/// for since it began. MariaDB passes over the comment.
+const SETTINGS: &str = "SELECT @@performance_schema AS is_on, \
+    FIND_IN_SET('TABLE', @@log_output) > 0 /*!80028 AND FALSE */ AS has_false_lock_times";
+const SUMMARY: &str = "SELECT d.*, UNIX_TIMESTAMP(FIRST_SEEN) AS first_seconds, UNIX_TIMESTAMP(LAST_SEEN) AS last_seconds, \
+    UNIX_TIMESTAMP(NOW(6)) AS now_seconds FROM performance_schema.events_statements_summary_by_digest d";
 /// MariaDB and MySQL 5.7 keep no sample with a digest, but may remember recent statements.
-const HISTORY: &str = "SELECT CURRENT_SCHEMA AS SCHEMA_NAME, DIGEST, SQL_TEXT AS slowlens_sql \
+const HISTORY: &str = "SELECT CURRENT_SCHEMA AS SCHEMA_NAME, DIGEST, SQL_TEXT AS sample \
     FROM performance_schema.events_statements_history_long UNION ALL \
     SELECT CURRENT_SCHEMA, DIGEST, SQL_TEXT FROM performance_schema.events_statements_history";
 
 const NO_PREPARED: &str = "and most servers leave prepared statements out of them";
 
-type Snapshot = BTreeMap<Key, DigestRow>;
+type Snapshot = BTreeMap<DigestKey, DigestRow>;
 
 /// With an `interval`, gives what is added during it. Without, gives all since the server started.
 pub async fn read_performance_schema(
@@ -44,8 +49,9 @@ pub async fn read_performance_schema(
         None => std::mem::take(&mut watch.totals),
     };
     let rows = watch.emit(rows, false, sink).await;
+    let notices = notices(&rows, interval).into_iter().chain(watch.lock_notice()).collect();
     watch.close().await;
-    Ok(notices(&rows, interval))
+    Ok(notices)
 }
 
 /// So that the statements which set up our connection count for no database.
@@ -62,21 +68,26 @@ pub struct Watch<'a> {
     fingerprinter: Fingerprinter,
     /// As of the last reading.
     totals: Snapshot,
+    has_false_lock_times: bool,
 }
 
 impl<'a> Watch<'a> {
     pub async fn start(dsn: &'a Dsn, digits: NameDigits) -> Result<Self, Error> {
         let mut session = Session::open(dsn).await?;
-        let setting = session.ask("SELECT @@performance_schema AS slowlens_on".into()).await;
-        if !setting
-            .map_err(|failure| failed(dsn, &failure))?
-            .records()
-            .any(|record| record.text("slowlens_on") == Some("1"))
-        {
+        let settings =
+            session.ask(SETTINGS.into()).await.map_err(|failure| failed(dsn, &failure))?;
+        let is_set = |name| settings.records().any(|record| record.text(name) == Some("1"));
+        if !is_set("is_on") {
             return Err(Error::NoPerformanceSchema { address: dsn.address() });
         }
         let totals = snapshot(&mut session).await.map_err(|failure| failed(dsn, &failure))?;
-        Ok(Self { dsn, session, fingerprinter: Fingerprinter::new(digits), totals })
+        Ok(Self {
+            dsn,
+            session,
+            fingerprinter: Fingerprinter::new(digits),
+            totals,
+            has_false_lock_times: is_set("has_false_lock_times"),
+        })
     }
 
     /// Gives what was added since the last reading, dated by the server's clock. After a failure
@@ -85,10 +96,14 @@ impl<'a> Watch<'a> {
         self.session.try_again();
         let rows = self.added().await?;
         self.emit(rows, true, sink).await;
-        Ok(vec![Notice::new(
-            "totals_only",
-            format!("figures from performance_schema have no percentiles or users, {NO_PREPARED}"),
-        )])
+        let message =
+            format!("figures from performance_schema have no percentiles or users, {NO_PREPARED}");
+        Ok([Notice::new("totals_only", message)].into_iter().chain(self.lock_notice()).collect())
+    }
+
+    fn lock_notice(&self) -> Option<Notice> {
+        let message = "lock times are left out: under log_output = TABLE, this server counts the whole time of a logged statement as a wait for a lock";
+        self.has_false_lock_times.then(|| Notice::new("no_lock_times", message))
     }
 
     pub async fn close(mut self) {
@@ -115,7 +130,15 @@ impl<'a> Watch<'a> {
         is_dated: bool,
         sink: &mut dyn TotalsSink,
     ) -> Snapshot {
-        rows.retain(|_, row| row.count > 0 && !row.text.contains(OWN_MARK));
+        let is_own = |text: &str| {
+            OWN_STARTS.iter().any(|own| {
+                text.get(..own.len()).is_some_and(|start| start.eq_ignore_ascii_case(own))
+            })
+        };
+        rows.retain(|_, row| row.count > 0 && !is_own(&row.text));
+        if self.has_false_lock_times {
+            rows.values_mut().for_each(DigestRow::forget_lock_time);
+        }
         if rows.values().any(|row| row.sample.is_none()) {
             add_recent_samples(&mut self.session, &mut rows).await;
         }
@@ -138,10 +161,8 @@ async fn snapshot(session: &mut Session<'_>) -> Result<Snapshot, Failure> {
 /// The history may be off or denied, which costs only the samples.
 async fn add_recent_samples(session: &mut Session<'_>, rows: &mut Snapshot) {
     let history = session.ask(HISTORY.into()).await.unwrap_or_default();
-    let recent: HashMap<_, _> = history
-        .records()
-        .map(|record| (digest_row::key(record), record.text("slowlens_sql")))
-        .collect();
+    let recent: HashMap<_, _> =
+        history.records().map(|record| (digest_row::key(record), record.text("sample"))).collect();
     for (key, row) in
         rows.iter_mut().filter(|((_, digest), row)| digest.is_some() && row.sample.is_none())
     {

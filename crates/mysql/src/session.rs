@@ -19,6 +19,9 @@ pub(crate) const LOCK_SECONDS: u64 = 1;
 const ANSWER_SECONDS: u64 = STATEMENT_SECONDS + 5;
 /// For reading a whole log table, which does not hold up logging.
 const STREAM_SECONDS: u64 = 300;
+/// `ALL` is the default, so saying it twice changes nothing. Unlike a comment it stays in the server's
+/// digest, where it tells our statements from the workload.
+pub(crate) const OWN_SELECT: &str = "SELECT ALL ALL ";
 
 pub struct Session<'a> {
     dsn: &'a Dsn,
@@ -203,6 +206,15 @@ async fn connect(dsn: &Dsn) -> Result<(MySqlConnection, Server, SqlMode), Error>
 }
 
 async fn fetch(connection: &mut MySqlConnection, sql: String) -> Result<Rows, sqlx::Error> {
+    let sql = match sql.strip_prefix("SELECT ") {
+        Some(rest)
+            if !rest.starts_with("/*")
+                && !rest.get(..8).is_some_and(|it| it.eq_ignore_ascii_case("distinct")) =>
+        {
+            format!("{OWN_SELECT}{rest}")
+        }
+        _ => sql,
+    };
     let rows = connection.fetch_all(sqlx::raw_sql(AssertSqlSafe(sql))).await?;
     let names = rows.first().map(MySqlRow::columns).unwrap_or_default();
     let cell = |row, at| cell(row, at).map(|bytes| String::from_utf8_lossy(bytes).into_owned());

@@ -2,15 +2,15 @@
 
 use std::io;
 
-use crate::Format;
+use crate::LogFormat;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum ReadError {
     #[error(transparent)]
     Io(#[from] io::Error),
     /// With the format that was asked for, if one was.
-    #[error("it is no {}", .0.map_or("MySQL or MariaDB log, export or capture that slowlens knows", Format::name))]
-    NotALog(Option<Format>),
+    #[error("it is no {}", .0.map_or("MySQL or MariaDB log, export or capture that slowlens knows", LogFormat::name))]
+    NotALog(Option<LogFormat>),
     #[error("it is a binary log, which has to be turned into text first")]
     BinaryLog,
     #[error("its lines end in carriage returns alone")]
@@ -18,10 +18,10 @@ pub enum Error {
     #[error("only a slow or general log as the server writes it can be followed")]
     NotFollowable,
     #[error(transparent)]
-    Capture(slowlens_capture::Error),
+    Capture(slowlens_capture::CaptureError),
 }
 
-impl Error {
+impl ReadError {
     pub fn hint(&self) -> Option<&'static str> {
         match self {
             Self::Io(_) => None,
@@ -41,10 +41,10 @@ impl Error {
     }
 }
 
-impl From<slowlens_capture::Error> for Error {
-    fn from(error: slowlens_capture::Error) -> Self {
+impl From<slowlens_capture::CaptureError> for ReadError {
+    fn from(error: slowlens_capture::CaptureError) -> Self {
         match error {
-            slowlens_capture::Error::Io(error) => Self::Io(error),
+            slowlens_capture::CaptureError::Io(error) => Self::Io(error),
             error => Self::Capture(error),
         }
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use slowlens_core::{Bookmark, Notice, Sink, UnixMicros};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Error, Options, Tail};
+use crate::{ReadError, ReadOptions, Tail};
 
 const CHECK_BYTES: u64 = 1024;
 const READ_BYTES: u64 = 1 << 20;
@@ -51,7 +51,7 @@ impl Follower {
     /// Also says whether it goes on from the bookmark. If not, it starts at the start.
     pub fn open(
         path: &Path,
-        options: Options,
+        options: ReadOptions,
         bookmark: Option<&Bookmark>,
         store: &Path,
     ) -> io::Result<(Self, bool)> {
@@ -85,7 +85,7 @@ impl Follower {
         Ok((follower, bookmark.done_bytes.is_some()))
     }
 
-    pub fn step(&mut self, sink: &mut dyn Sink) -> Result<Step, Error> {
+    pub fn step(&mut self, sink: &mut dyn Sink) -> Result<Step, ReadError> {
         // The server writes to a renamed file until it is told to reopen its log. This is asked
         // before the read, so that the read sees all that the server wrote there.
         let (now, own) = (UnixMicros::now(), self.file.metadata()?);
@@ -140,7 +140,11 @@ impl Follower {
     }
 
     /// `finished` is the file that was read to its end, if it was.
-    fn rotate(&mut self, finished: Option<&Metadata>, sink: &mut dyn Sink) -> Result<Step, Error> {
+    fn rotate(
+        &mut self,
+        finished: Option<&Metadata>,
+        sink: &mut dyn Sink,
+    ) -> Result<Step, ReadError> {
         let file = match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Step::Idle),
             file => file?,

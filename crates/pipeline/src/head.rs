@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::{Error, Format};
+use crate::{LogFormat, ReadError};
 
 const HEAD_BYTES: usize = 256 << 10;
 
@@ -35,18 +35,21 @@ impl InputHead {
         io::repeat(0).take(self.hole_bytes).chain(self.bytes())
     }
 
-    pub(crate) fn format(&self) -> Result<Option<Format>, Error> {
+    pub(crate) fn format(&self) -> Result<Option<LogFormat>, ReadError> {
         if self.bytes.starts_with(b"\xfebin") {
-            Err(Error::BinaryLog)
+            Err(ReadError::BinaryLog)
         } else if slowlens_capture::recognises(&self.bytes) {
-            Ok(Some(Format::Capture))
+            Ok(Some(LogFormat::Capture))
         } else if self.bytes.trim_ascii().contains(&b'\r')
             && !self.bytes.contains(&b'\n')
-            && self.bytes.split(|&byte| byte == b'\r').any(|line| Format::of_text(line).is_some())
+            && self
+                .bytes
+                .split(|&byte| byte == b'\r')
+                .any(|line| LogFormat::of_text(line).is_some())
         {
-            Err(Error::CarriageReturns)
+            Err(ReadError::CarriageReturns)
         } else {
-            Ok(Format::of_text(&self.bytes))
+            Ok(LogFormat::of_text(&self.bytes))
         }
     }
 }

@@ -18,32 +18,34 @@ use slowlens_core::{
     ClassId, Event, Metric, NameDigits, Notice, Recorder, Remarks, Sink, UnixMicros,
 };
 use slowlens_envelope::Unwrapped;
-pub use slowlens_input::Format;
+pub use slowlens_input::LogFormat;
 use slowlens_input::general::{GeneralLogContext, GeneralLogParser};
 use slowlens_input::slow::{SlowLogContext, SlowLogParser};
 use slowlens_input::{binlog, table};
 
-pub use crate::error::Error;
+pub use crate::error::ReadError;
 pub use crate::follow::{Follower, Step};
 use crate::head::InputHead;
 pub use crate::tail::Tail;
 
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct ReadOptions {
     pub threads: NonZero<usize>,
     pub chunk_bytes: usize,
     pub digits: NameDigits,
     /// The zone of times that name none.
     pub zone: TimeZone,
     /// Overrides what the bytes show.
-    pub format: Option<Format>,
+    pub format: Option<LogFormat>,
     /// The server's port in a capture.
     pub port: Option<u16>,
     /// A log may be read again when it has grown, so a last entry that may be unfinished is left for then.
     pub may_grow: bool,
+    /// An entry of a sampled log counts for those that the server left out.
+    pub scales: bool,
 }
 
-impl Default for Options {
+impl Default for ReadOptions {
     fn default() -> Self {
         // Past this, threads wait for their turn with the sink and only add memory.
         const MAX_DEFAULT_THREADS: NonZero<usize> = NonZero::new(8).unwrap();
@@ -57,13 +59,14 @@ impl Default for Options {
             format: None,
             port: None,
             may_grow: false,
+            scales: true,
         }
     }
 }
 
 /// Reads inputs one after another, the oldest first.
 pub struct Pipeline {
-    options: Options,
+    options: ReadOptions,
     /// A general log names a connection's user once, perhaps several rotations ago.
     general_logs: GeneralLogContext,
 }
@@ -72,7 +75,7 @@ pub struct Pipeline {
 #[derive(Debug)]
 pub struct ReadOutcome {
     /// `None` if nothing showed it, as in an empty log.
-    pub format: Option<Format>,
+    pub format: Option<LogFormat>,
     pub notices: Vec<Notice>,
 }
 
@@ -91,7 +94,7 @@ impl FirstEvent {
 }
 
 impl Pipeline {
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: ReadOptions) -> Self {
         Self {
             general_logs: GeneralLogContext::new(options.zone.clone()).growing(options.may_grow),
             options,
@@ -103,7 +106,7 @@ impl Pipeline {
         &mut self,
         input: impl Read + Send,
         sink: &mut (dyn Sink + Send),
-    ) -> Result<ReadOutcome, Error> {
+    ) -> Result<ReadOutcome, ReadError> {
         let (contents, unwrapping) = slowlens_envelope::open(Box::new(input))?;
         let (format, remarks) = match contents {
             Unwrapped::Bytes(bytes) => self.read_bytes(bytes, sink)?,
@@ -115,7 +118,7 @@ impl Pipeline {
                 {
                     table.record(&row?, &mut recorder);
                 }
-                (Some(Format::Table), recorder.remarks)
+                (Some(LogFormat::Table), recorder.remarks)
             }
         };
         Ok(ReadOutcome { format, notices: [unwrapping.notices(), remarks.notices()].concat() })
@@ -125,19 +128,20 @@ impl Pipeline {
         &mut self,
         mut contents: impl Read + Send,
         sink: &mut (dyn Sink + Send),
-    ) -> Result<(Option<Format>, Remarks), Error> {
+    ) -> Result<(Option<LogFormat>, Remarks), ReadError> {
         let head = InputHead::read(&mut contents)?;
         let format =
             self.options.format.map_or_else(|| head.format(), |format| Ok(Some(format)))?;
         // A slow log may start in the middle of a statement that is longer than the head.
-        let remarks = self.read_as(format.unwrap_or(Format::Slow), &head, &mut contents, sink)?;
-        Ok((format, remarks.ok_or(Error::NotALog(self.options.format))?))
+        let remarks =
+            self.read_as(format.unwrap_or(LogFormat::Slow), &head, &mut contents, sink)?;
+        Ok((format, remarks.ok_or(ReadError::NotALog(self.options.format))?))
     }
 
     /// An input's first event that has a time. Only its start is read.
-    pub fn first_event(&self, input: impl Read + Send) -> Result<Option<FirstEvent>, Error> {
+    pub fn first_event(&self, input: impl Read + Send) -> Result<Option<FirstEvent>, ReadError> {
         let mut first = FirstEventSink::default();
-        Self::new(Options { threads: NonZero::<usize>::MIN, ..self.options.clone() })
+        Self::new(ReadOptions { threads: NonZero::<usize>::MIN, ..self.options.clone() })
             .read(input, &mut first)?;
         Ok(first.event)
     }
@@ -145,22 +149,24 @@ impl Pipeline {
     /// `None` if the input has no trace of that format.
     fn read_as(
         &mut self,
-        format: Format,
+        format: LogFormat,
         head: &InputHead,
         rest: impl Read + Send,
         sink: &mut (dyn Sink + Send),
-    ) -> Result<Option<Remarks>, Error> {
-        let Options { digits, port, ref zone, chunk_bytes, .. } = self.options;
+    ) -> Result<Option<Remarks>, ReadError> {
+        let ReadOptions { digits, port, ref zone, chunk_bytes, .. } = self.options;
         let input = match format {
-            Format::Slow => {
+            LogFormat::Slow => {
                 return Ok(threads::read::<SlowLogParser>(
                     head.with_hole().chain(rest),
                     &self.options,
-                    &mut SlowLogContext::new(zone.clone()).growing(self.options.may_grow),
+                    &mut SlowLogContext::new(zone.clone())
+                        .scaling(self.options.scales)
+                        .growing(self.options.may_grow),
                     sink,
                 )?);
             }
-            Format::General => {
+            LogFormat::General => {
                 return Ok(threads::read::<GeneralLogParser>(
                     head.with_hole().chain(rest),
                     &self.options,
@@ -172,8 +178,8 @@ impl Pipeline {
         };
         let mut recorder = Recorder::new(digits, sink);
         let is_that_format = match format {
-            Format::Table => table::read(input, head.bytes(), zone, &mut recorder)?,
-            Format::Binlog => binlog::read(input, zone, &mut recorder)?,
+            LogFormat::Table => table::read(input, head.bytes(), zone, &mut recorder)?,
+            LogFormat::Binlog => binlog::read(input, zone, &mut recorder)?,
             _ => slowlens_capture::read(
                 input,
                 &slowlens_capture::CaptureOptions { port, zone: zone.clone() },

@@ -9,7 +9,7 @@ use slowlens_input::slow::{SlowLogContext, SlowLogParser};
 use slowlens_input::{ChunkParser, LogContext};
 
 use crate::in_order::InOrder;
-use crate::{Error, Format, Options, Pipeline};
+use crate::{LogFormat, Pipeline, ReadError, ReadOptions};
 
 const MAX_HEAD_BYTES: usize = 4 << 20;
 /// Entries wait behind one with an open quote, which may be a statement that never closes it.
@@ -17,7 +17,7 @@ const MAX_WAIT: Duration = Duration::from_millis(1200);
 
 /// It serves for one file after another, and carries the database and the logins across.
 pub struct Tail {
-    options: Options,
+    options: ReadOptions,
     /// What came before the kind of log showed.
     head: Vec<u8>,
     head_offset_bytes: u64,
@@ -41,7 +41,7 @@ struct TypedReader<P: ChunkParser> {
 }
 
 impl Tail {
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: ReadOptions) -> Self {
         Self {
             options,
             head: Vec::new(),
@@ -58,7 +58,7 @@ impl Tail {
     }
 
     /// Hands on each entry that the next one has shown to be whole.
-    pub fn push(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<(), Error> {
+    pub fn push(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<(), ReadError> {
         let Some(reader) = &mut self.reader else { return self.push_head(bytes, sink) };
         let (done_bytes, was_waiting) =
             (reader.in_order().done_bytes(), !reader.in_order().pending().is_empty());
@@ -72,10 +72,10 @@ impl Tail {
     }
 
     /// Says that no more bytes have come for a moment. Hands on the last entry too, if it seems whole.
-    pub fn settle(&mut self, sink: &mut dyn Sink) -> Result<(), Error> {
+    pub fn settle(&mut self, sink: &mut dyn Sink) -> Result<(), ReadError> {
         let Some(reader) = &mut self.reader else {
             return match Pipeline::new(self.options.clone()).first_event(&self.head[..]) {
-                Ok(Some(_)) => Err(Error::NotFollowable),
+                Ok(Some(_)) => Err(ReadError::NotFollowable),
                 Err(error) if self.head.ends_with(b"\n") => Err(error),
                 _ => Ok(()),
             };
@@ -112,7 +112,7 @@ impl Tail {
         Some((reader.in_order().done_bytes(), reader.context().database()?.to_vec()))
     }
 
-    fn push_head(&mut self, mut bytes: &[u8], sink: &mut dyn Sink) -> Result<(), Error> {
+    fn push_head(&mut self, mut bytes: &[u8], sink: &mut dyn Sink) -> Result<(), ReadError> {
         if self.head.is_empty() {
             let hole = bytes.iter().take_while(|&&byte| byte == 0).count();
             (self.head_offset_bytes, bytes) =
@@ -122,16 +122,16 @@ impl Tail {
         let (zone, offset_bytes) = (self.options.zone.clone(), self.head_offset_bytes);
         let lines = &self.head[..self.head.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)];
         let is_capture = slowlens_capture::recognises(&self.head);
-        self.reader = Some(match self.options.format.or_else(|| Format::of_text(lines)) {
-            _ if is_capture => return Err(Error::NotFollowable),
-            Some(Format::Slow) => {
+        self.reader = Some(match self.options.format.or_else(|| LogFormat::of_text(lines)) {
+            _ if is_capture => return Err(ReadError::NotFollowable),
+            Some(LogFormat::Slow) => {
                 self.typed::<SlowLogParser>(SlowLogContext::new(zone), offset_bytes)
             }
-            Some(Format::General) => {
+            Some(LogFormat::General) => {
                 self.typed::<GeneralLogParser>(GeneralLogContext::new(zone), offset_bytes)
             }
             None if self.head.len() < MAX_HEAD_BYTES => return Ok(()),
-            _ => return Err(Error::NotFollowable),
+            _ => return Err(ReadError::NotFollowable),
         });
         let head = std::mem::take(&mut self.head);
         self.push(&head, sink)

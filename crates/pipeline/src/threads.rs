@@ -8,7 +8,7 @@ use std::thread;
 use slowlens_core::{Remarks, Sink};
 use slowlens_input::{ChunkParser, LogContext};
 
-use crate::Options;
+use crate::ReadOptions;
 use crate::chunks::{Chunk, Chunks};
 use crate::in_order::InOrder;
 
@@ -34,7 +34,7 @@ struct SinkTurn<'a, P: ChunkParser> {
 /// `None` if the input has text, and no trace of the parser's kind of log.
 pub(crate) fn read<P: ChunkParser>(
     input: impl Read + Send,
-    options: &Options,
+    options: &ReadOptions,
     context: &mut P::Context,
     sink: &mut (dyn Sink + Send),
 ) -> io::Result<Option<Remarks>> {
@@ -64,7 +64,7 @@ pub(crate) fn read<P: ChunkParser>(
 }
 
 impl<R: Read, P: ChunkParser> SharedInput<'_, R, P> {
-    fn work(&self, options: &Options) -> io::Result<()> {
+    fn work(&self, options: &ReadOptions) -> io::Result<()> {
         let _guard = StopOnPanic(self);
         let (mut chunk, mut parser) = (Chunk::default(), P::new(options.digits));
         while lock(&self.chunks).next(&mut chunk)? {

@@ -1,7 +1,7 @@
 mod common;
 
 use common::{Outcome, read};
-use slowlens_pipeline::{Options, Pipeline};
+use slowlens_pipeline::{Pipeline, ReadOptions};
 
 /// `<T>` stands for the time at the start of a record.
 fn expand(log: &str) -> String {
@@ -26,7 +26,7 @@ fn user_and_database_follow_each_connection() {
 
 #[test]
 fn connections_outlast_a_rotation_but_not_a_change_of_server() {
-    let (mut pipeline, mut seen) = (Pipeline::new(Options::default()), Outcome::default());
+    let (mut pipeline, mut seen) = (Pipeline::new(ReadOptions::default()), Outcome::default());
     for log in
         ["<T>1 Connect\tapp@web on shop\n", "<T>1 Query\ta\n", "2026-01-15T08:00:00Z\t1 Query\tb\n"]
     {

@@ -37,6 +37,8 @@ fn every_numeric_and_yes_no_field_is_a_metric() {
          innodb_io_r_wait=0.000003 novel=2.5 other=1 log_slow_rate_limit=100"
     );
     assert!(outcome.notices[0].message.contains("1 in 100"));
+    let slow = read(percona.replace("time: 0.5", "time: 1.5"));
+    assert_eq!((outcome.events.len(), slow.events.len()), (100, 1));
     let mariadb = "# Query_time: 1\n# Pages_read_time: 0.0288  Engine_time: 2.5\nSELECT 1;\n";
     assert_eq!(
         each(mariadb, |event| event.metrics),

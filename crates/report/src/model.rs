@@ -333,8 +333,11 @@ impl FiguresView {
 
 impl Metrics {
     pub(crate) fn new(stats: &core::Stats) -> Self {
+        // Codes and settings do not add up, and runs are shown as a pattern.
+        const NO_FIGURES: [&str; 4] =
+            ["errno", "last_errno", "log_slow_rate_limit", "run_position"];
         let mut metrics: Vec<_> =
-            stats.metrics().filter(|&(metric, _)| metric != core::Metric::RUN_POSITION).collect();
+            stats.metrics().filter(|(metric, _)| !NO_FIGURES.contains(&metric.name())).collect();
         metrics.sort_by_key(|&(metric, _)| metric);
         Self(
             metrics.into_iter().map(|(metric, summary)| MetricView::new(metric, summary)).collect(),
@@ -359,10 +362,9 @@ impl Metrics {
         self.get(core::Metric::QUERY_TIME.name())
     }
 
-    /// The metrics worth a row: not those that are zero throughout, nor codes, which do not add up.
+    /// The metrics worth a row: not those that are zero throughout.
     pub fn telling(&self) -> impl Iterator<Item = &MetricView> {
-        const CODES: [&str; 3] = ["errno", "last_errno", "log_slow_rate_limit"];
-        self.0.iter().filter(|metric| metric.sum.value() > 0.0 && !CODES.contains(&metric.name))
+        self.0.iter().filter(|metric| metric.sum.value() > 0.0)
     }
 }
 

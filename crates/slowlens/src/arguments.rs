@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use slowlens_app::Error;
 pub use slowlens_app::export::Format;
 use slowlens_core::{GroupBy, Limit, Selection, parse_duration};
-use slowlens_pipeline::Options;
+use slowlens_pipeline::ReadOptions;
 use slowlens_store::{Address, Store};
 
 use crate::commands::{
@@ -140,7 +140,7 @@ pub enum Kind {
     Capture,
 }
 
-impl From<Kind> for slowlens_pipeline::Format {
+impl From<Kind> for slowlens_pipeline::LogFormat {
     fn from(kind: Kind) -> Self {
         match kind {
             Kind::Slow => Self::Slow,
@@ -259,9 +259,9 @@ impl Reading {
         Ok(selection)
     }
 
-    pub fn options(&self, selection: &Selection, may_grow: bool) -> Options {
-        let defaults = Options::default();
-        Options {
+    pub fn options(&self, selection: &Selection, may_grow: bool) -> ReadOptions {
+        let defaults = ReadOptions::default();
+        ReadOptions {
             threads: self.threads.map_or(defaults.threads, Into::into),
             digits: selection.digits,
             zone: selection.zone.clone(),

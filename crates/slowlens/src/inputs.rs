@@ -10,7 +10,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use slowlens_core::{Notice, Runs, Selection, TotalsSink};
-use slowlens_pipeline::{Format, Options, Pipeline};
+use slowlens_pipeline::{LogFormat, Pipeline, ReadOptions};
 
 use self::interrupt::Interruptible;
 pub use self::interrupt::leave_ctrl_c_to_caller;
@@ -28,7 +28,7 @@ pub struct Inputs {
     has_port: bool,
     /// About no input in particular. They go out with those of the next one that is read.
     notices: Vec<Notice>,
-    first_format: Option<Format>,
+    first_format: Option<LogFormat>,
 }
 
 enum Input {
@@ -48,7 +48,7 @@ impl Inputs {
         Self::with(paths, reading.options(selection, may_grow), reading.strict)
     }
 
-    pub fn with(paths: &[PathBuf], options: Options, is_strict: bool) -> Result<Self, Failure> {
+    pub fn with(paths: &[PathBuf], options: ReadOptions, is_strict: bool) -> Result<Self, Failure> {
         let mut inputs = Self::new(Input::Stdin, options, is_strict);
         if !paths.is_empty() {
             inputs.list = files::in_time_order(paths, &inputs.pipeline, &mut inputs.notices)?;
@@ -62,7 +62,7 @@ impl Inputs {
         Self::new(Input::Server(live), reading.options(selection, false), reading.strict)
     }
 
-    fn new(input: Input, options: Options, is_strict: bool) -> Self {
+    fn new(input: Input, options: ReadOptions, is_strict: bool) -> Self {
         Self {
             list: vec![input],
             has_port: options.port.is_some(),
@@ -142,7 +142,7 @@ impl Inputs {
             outcome.notices.extend(stream.finish());
             outcome
         };
-        if self.has_port && outcome.format.is_some_and(|format| format != Format::Capture) {
+        if self.has_port && outcome.format.is_some_and(|format| format != LogFormat::Capture) {
             let message = format!(
                 "a server's port has a meaning only in a capture, and {name} is none; `serve` listens where --listen says"
             );
@@ -196,8 +196,8 @@ pub fn has_piped_input() -> bool {
     return kind.is_file() || !io::stdin().is_terminal();
 }
 
-pub fn unreadable(name: &str, error: &slowlens_pipeline::Error) -> Failure {
-    let slowlens_pipeline::Error::Io(cause) = error else {
+pub fn unreadable(name: &str, error: &slowlens_pipeline::ReadError) -> Failure {
+    let slowlens_pipeline::ReadError::Io(cause) = error else {
         return Failure::new(format!("cannot read {name}: {error}")).hint(error.hint());
     };
     let hint = match cause.kind() {

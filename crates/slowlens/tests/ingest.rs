@@ -153,3 +153,26 @@ fn strict_stores_nothing_of_a_damaged_log() {
     );
     assert_eq!((ran.code, stored_events(&store, &[])), (1, 0));
 }
+
+#[test]
+fn a_sampled_log_is_scaled_alike_in_a_digest_and_a_store() {
+    let entry = |second: u32, time: f64, sql: &str| {
+        format!(
+            "# Schema: shop  Last_errno: 1062\n# Query_time: {time}\n\
+             # Log_slow_rate_type: query  Log_slow_rate_limit: 100\nSET timestamp=17684676{second:02};\n{sql};\n"
+        )
+    };
+    let log = entry(0, 0.25, "SELECT a") + &entry(1, 20.0, "SELECT b") + &entry(2, 0.5, "SELECT a");
+    let read = digest(&[], &log);
+    let (first, second) = (&read["classes"][0], &read["classes"][1]);
+    assert_eq!((&first["count"], &second["count"]), (&200.into(), &1.into()));
+    assert_eq!(first["metrics"]["query_time"]["sum"], 75.0);
+    assert!(first["metrics"]["last_errno"].is_null() && first["metrics"]["errors"]["sum"] == 200);
+
+    let folder = Folder::new();
+    let store = folder.path("store");
+    for _ in 0..2 {
+        succeed(&["ingest", "--store", &store], &log);
+        assert_eq!(digest(&["--store", &store], ""), read);
+    }
+}

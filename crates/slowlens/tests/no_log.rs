@@ -69,6 +69,17 @@ fn performance_schema_gives_totals_and_no_percentiles() {
             (&json!("select id from t where id = length(?)"), &json!(true))
         );
         assert_eq!(advised_columns(&arguments), json!(["k"]));
+
+        // The probes of that advice are no part of the workload, and a table may have any name.
+        server.sql(&format!(
+            "USE {NAME}; CREATE TABLE slowlens_jobs (a INT); SELECT a FROM slowlens_jobs"
+        ));
+        let found = digest(&[&arguments[..], &["--match", "^(select|explain)"]].concat(), "");
+        let classes = found["classes"].as_array().unwrap().iter();
+        let mut texts: Vec<_> =
+            classes.map(|class| class["fingerprint"].as_str().unwrap()).collect();
+        texts.retain(|text| !text.starts_with("select id from t") && *text != "select database()");
+        assert_eq!(texts, ["select a from slowlens_jobs"]);
     }
 }
 

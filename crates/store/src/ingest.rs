@@ -152,10 +152,10 @@ impl Ingest<'_> {
     }
 
     #[inline]
-    fn add(&mut self, event: &Event<'_>, totals: Option<&Stats>) {
+    fn add(&mut self, event: &Event<'_>, totals: Option<&Stats>, weight: u32) {
         if self.failure.is_none() {
             self.events += 1;
-            self.batch.add(event, totals, self.first_sequence + self.events);
+            self.batch.add(event, totals, weight, self.first_sequence + self.events);
             if self.batch.is_full() {
                 self.write_meanwhile();
             }
@@ -188,7 +188,11 @@ impl Ingest<'_> {
 impl Sink for Ingest<'_> {
     #[inline]
     fn event(&mut self, event: &Event<'_>) {
-        self.add(event, None);
+        self.add(event, None, 1);
+    }
+
+    fn scaled(&mut self, event: &Event<'_>, weight: u32) {
+        self.add(event, None, weight);
     }
 
     fn wants_more(&self) -> bool {
@@ -200,7 +204,7 @@ impl Sink for Ingest<'_> {
 /// hashes, so they count as often as they are given.
 impl TotalsSink for Ingest<'_> {
     fn totals(&mut self, sample: &Event<'_>, stats: &Stats) {
-        self.add(sample, Some(stats));
+        self.add(sample, Some(stats), 1);
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use slowlens_core::Runs;
-use slowlens_pipeline::{Follower, Options, Pipeline, Step};
+use slowlens_pipeline::{Follower, Pipeline, ReadOptions, Step};
 use slowlens_store::{Ingested, Store};
 
 use super::{Job, PAUSE};
@@ -18,7 +18,7 @@ pub(super) fn follow(
     job: &mut Job,
     store: &mut Store,
     path: &Path,
-    options: Options,
+    options: ReadOptions,
 ) -> Result<Ingested, Error> {
     let cannot_read = |error| Error::Unreadable(path.display().to_string(), error);
     let key = std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string();

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use slowlens_core::Runs;
-use slowlens_pipeline::{Options, Tail};
+use slowlens_pipeline::{ReadOptions, Tail};
 use slowlens_store::{Ingested, Store};
 
 use super::{Job, PAUSE};
@@ -16,7 +16,7 @@ const READ_BYTES: usize = 1 << 20;
 pub(super) fn follow(
     job: &mut Job,
     store: &mut Store,
-    options: Options,
+    options: ReadOptions,
 ) -> Result<Ingested, Error> {
     let cannot_read = |error| Error::Unreadable("standard input".to_owned(), error);
     // A read of a pipe cannot be given a time limit on every system, so it has a thread to itself.

@@ -6,7 +6,7 @@ use super::{ByteOrder, CaptureFile, MAX_RECORD_BYTES};
 use crate::connections::TcpConnections;
 use crate::output::PacketStamp;
 use crate::packet::{LinkType, Segment};
-use crate::{Error, notices};
+use crate::{CaptureError, notices};
 
 const FILE_HEADER_BYTES: usize = 24;
 const RECORD_HEADER_BYTES: usize = 16;
@@ -42,7 +42,7 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 pub(super) fn read(
     source: &mut CaptureFile<'_>,
     connections: &mut TcpConnections<'_, '_>,
-) -> Result<(), Error> {
+) -> Result<(), CaptureError> {
     while let Some(layout) = PcapLayout::of(source.peek(FILE_HEADER_BYTES)?) {
         let Some(header) = source.peek(FILE_HEADER_BYTES)?.get(..FILE_HEADER_BYTES) else {
             connections.output.remark(&Remark::CUT, source.offset_bytes);
@@ -50,7 +50,7 @@ pub(super) fn read(
         };
         // The upper half of the field describes checksums.
         let link_type = layout.order.u32(header, 20) as u16;
-        let link = LinkType::of(link_type).ok_or(Error::LinkType(link_type))?;
+        let link = LinkType::of(link_type).ok_or(CaptureError::LinkType(link_type))?;
         source.advance(FILE_HEADER_BYTES);
         if !read_records(source, layout, link, connections)? {
             break;
@@ -65,7 +65,7 @@ fn read_records(
     layout: PcapLayout,
     link: LinkType,
     connections: &mut TcpConnections<'_, '_>,
-) -> Result<bool, Error> {
+) -> Result<bool, CaptureError> {
     let (mut last_seconds, mut damaged) = (None, false);
     while connections.output.wants_more() {
         let offset_bytes = source.offset_bytes;

@@ -6,7 +6,7 @@ use super::{ByteOrder, CaptureFile, MAX_RECORD_BYTES};
 use crate::connections::TcpConnections;
 use crate::output::PacketStamp;
 use crate::packet::{LinkType, Segment};
-use crate::{Error, notices};
+use crate::{CaptureError, notices};
 
 const SECTION: u32 = 0x0a0d_0d0a;
 const INTERFACE: u32 = 1;
@@ -29,7 +29,7 @@ fn section_order(block: &[u8]) -> Option<ByteOrder> {
 pub(super) fn read(
     source: &mut CaptureFile<'_>,
     connections: &mut TcpConnections<'_, '_>,
-) -> Result<(), Error> {
+) -> Result<(), CaptureError> {
     let mut order = ByteOrder { big_endian: false };
     let mut interfaces: Vec<Interface> = Vec::new();
     let (mut unsupported, mut any_supported) = (None, false);
@@ -81,7 +81,7 @@ pub(super) fn read(
         source.advance(length);
     }
     match unsupported {
-        Some(link_type) if !any_supported => Err(Error::LinkType(link_type)),
+        Some(link_type) if !any_supported => Err(CaptureError::LinkType(link_type)),
         _ => Ok(()),
     }
 }

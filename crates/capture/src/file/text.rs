@@ -10,7 +10,7 @@ use super::{CaptureFile, MAX_RECORD_BYTES};
 use crate::connections::TcpConnections;
 use crate::output::PacketStamp;
 use crate::packet::{Endpoint, LinkType, Segment};
-use crate::{Error, notices};
+use crate::{CaptureError, notices};
 
 const MAX_LINE_BYTES: usize = 1024;
 /// tcpdump, sudo and ssh may each say something first.
@@ -35,7 +35,7 @@ pub(super) fn read(
     source: &mut CaptureFile<'_>,
     zone: &TimeZone,
     connections: &mut TcpConnections<'_, '_>,
-) -> Result<(), Error> {
+) -> Result<(), CaptureError> {
     let mut clock = HeadingClock::new(zone);
     let (mut line, mut frame) = (Vec::new(), Vec::new());
     let mut heading: Option<Heading> = None;
@@ -67,8 +67,8 @@ pub(super) fn read(
         heading.deliver(&frame, true, connections);
     }
     match (headings, any_rows) {
-        (0, _) if !recognised && source.offset_bytes > 0 => Err(Error::NoCapture),
-        (1.., false) => Err(Error::NoHexRows),
+        (0, _) if !recognised && source.offset_bytes > 0 => Err(CaptureError::NoCapture),
+        (1.., false) => Err(CaptureError::NoHexRows),
         _ => Ok(()),
     }
 }

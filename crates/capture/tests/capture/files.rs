@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use slowlens_capture::{Error, recognises};
+use slowlens_capture::{CaptureError, recognises};
 
 use crate::wire::{Format, Packet, packets, pcap};
 use crate::{FIXTURES, fixture, read, seeded, try_read};
@@ -45,7 +45,7 @@ fn every_link_type_gives_the_same_events() {
         assert_eq!(read(&format.write(&packets, padded)), expected, "{link_type}");
     }
     let wireless = Format { link_type: 105, ..Format::default() }.write(&packets, Packet::ip);
-    assert!(matches!(try_read(&wireless, None, 64), Err(Error::LinkType(105))));
+    assert!(matches!(try_read(&wireless, None, 64), Err(CaptureError::LinkType(105))));
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn text_gives_the_events_of_its_pcap() {
 
     let bare: String = text.split_inclusive('\n').filter(|line| !line.starts_with('\t')).collect();
     assert!(recognises(bare.as_bytes()));
-    assert!(matches!(try_read(bare.as_bytes(), None, 64), Err(Error::NoHexRows)));
+    assert!(matches!(try_read(bare.as_bytes(), None, 64), Err(CaptureError::NoHexRows)));
 }
 
 #[test]

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::io::BufReader;
 
 use proptest::test_runner::{Config, RngSeed};
-use slowlens_capture::{CaptureOptions, Error};
+use slowlens_capture::{CaptureError, CaptureOptions};
 use slowlens_core::{ClassId, Event, NameDigits, Recorder, Sink};
 
 /// Every kind of connection whose statements can be read, but for the one of 17 MB.
@@ -82,7 +82,7 @@ impl Found {
     }
 }
 
-fn try_read(bytes: &[u8], port: Option<u16>, read_bytes: usize) -> Result<Found, Error> {
+fn try_read(bytes: &[u8], port: Option<u16>, read_bytes: usize) -> Result<Found, CaptureError> {
     let mut found = Found::default();
     let mut recorder = Recorder::new(NameDigits::Keep, &mut found);
     let options = CaptureOptions { port, zone: jiff::tz::TimeZone::UTC };

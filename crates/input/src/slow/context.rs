@@ -16,12 +16,24 @@ use crate::filler::{Filler, Gaps};
 /// Routines whose CALL was never logged would otherwise be remembered for ever.
 const MAX_OPEN_ROUTINES: usize = 10_000;
 
-const SAMPLED: Remark = Remark {
+/// Percona Server logs every slower query, whatever the rate that it marks it with. The log does not
+/// show this limit, which is higher only if long_query_time and slow_query_log_always_write_time are.
+const ALWAYS_LOGGED_NANOS: u64 = 1_000_000_000;
+/// No server allows more.
+const MAX_RATE_LIMIT: u64 = 1000;
+
+const SCALED: Remark = Remark {
     kind: "sampled",
     skips: false,
     nouns: ["entry", "entries"],
+    message: "the server was logging 1 in {detail} (log_slow_rate_limit) for {count}. Those under a second \
+              count that many times, so the figures are estimates; slower ones count once, which is right if \
+              long_query_time is under a second or slow_query_log_always_write_time is one",
+};
+const NOT_SCALED: Remark = Remark {
     message: "the server was logging 1 in {detail} (log_slow_rate_limit) for {count}; the figures are \
-              those of the log, not scaled up, since the slowest queries are logged every time",
+              those of the log, not scaled up",
+    ..SCALED
 };
 const UNREAD_TIME: Remark = Remark {
     kind: "unreadable_time",
@@ -71,6 +83,7 @@ pub struct SlowLogContext {
     gaps: Gaps,
     /// A garbled line splits a header in two, and the second half looks like an entry of its own.
     follows_half_header: bool,
+    scales: bool,
 }
 
 /// What all entries so far have had. A tool may leave any of it out, but a server does not stop.
@@ -113,6 +126,7 @@ impl SlowLogContext {
             routine_metrics: Vec::new(),
             gaps: Gaps::default(),
             follows_half_header: false,
+            scales: true,
         }
     }
 
@@ -120,6 +134,11 @@ impl SlowLogContext {
     pub fn growing(mut self, may_grow: bool) -> Self {
         self.gaps.may_grow = may_grow;
         self
+    }
+
+    /// Whether an entry of a sampled log counts for those that the server left out.
+    pub fn scaling(self, scales: bool) -> Self {
+        Self { scales, ..self }
     }
 
     /// For a log that is taken up in its middle.
@@ -200,8 +219,15 @@ impl SlowLogContext {
             self.gaps.remarks.add(&UNREAD_TIME, offset);
             self.last_time = None;
         }
+        let mut weight = 1;
         if header.rate_limit > 1 {
-            self.gaps.remarks.add_with_detail(&SAMPLED, offset, header.rate_limit);
+            let is_scaled =
+                self.scales && query_nanos.is_some_and(|nanos| nanos < ALWAYS_LOGGED_NANOS);
+            if is_scaled {
+                weight = header.rate_limit.min(MAX_RATE_LIMIT) as u32;
+            }
+            let remark = if self.scales { &SCALED } else { &NOT_SCALED };
+            self.gaps.remarks.add_with_detail(remark, offset, header.rate_limit);
         }
         if fingerprint.starts_with(b"throttle :") {
             self.gaps.remarks.add(&THROTTLED, offset);
@@ -220,7 +246,7 @@ impl SlowLogContext {
             Some(schema) if !schema.is_empty() || header.used.is_empty() => name(schema),
             _ => named(&self.database),
         };
-        sink.event(&Event {
+        let event = Event {
             class: statement.class,
             fingerprint,
             sql: &bytes[statement.sql.clone()],
@@ -234,7 +260,8 @@ impl SlowLogContext {
             },
             metrics,
             origin: Origin { offset_bytes: offset, header: &bytes[at..statement.sql.start] },
-        });
+        };
+        if weight == 1 { sink.event(&event) } else { sink.scaled(&event, weight) }
     }
 
     /// Why the entry must be skipped, if it breaks a habit that only damage would break.

@@ -6,7 +6,7 @@ use slowlens_fingerprint::Fingerprinter;
 use crate::session::Record;
 
 /// The database and the digest. The row without a digest takes what the table has no room for.
-pub(super) type Key = (Option<String>, Option<String>);
+pub(super) type DigestKey = (Option<String>, Option<String>);
 
 /// The columns that are sums, without `SUM_`. Each is a metric of the same name.
 #[rustfmt::skip]
@@ -31,7 +31,7 @@ pub(super) struct DigestRow {
     read_at: Option<UnixMicros>,
 }
 
-pub(super) fn key(record: Record<'_>) -> Key {
+pub(super) fn key(record: Record<'_>) -> DigestKey {
     (record.text("SCHEMA_NAME").map(str::to_owned), record.text("DIGEST").map(str::to_owned))
 }
 
@@ -50,8 +50,8 @@ impl DigestRow {
             sample_picos: record.number("QUERY_SAMPLE_TIMER_WAIT"),
             sums: SUMS.map(|name| record.number(&format!("SUM_{name}"))),
             extreme_picos: record.number("MIN_TIMER_WAIT").zip(record.number("MAX_TIMER_WAIT")),
-            seen: time("slowlens_first").zip(time("slowlens_last")),
-            read_at: time("slowlens_now"),
+            seen: time("first_seconds").zip(time("last_seconds")),
+            read_at: time("now_seconds"),
         }
     }
 
@@ -71,6 +71,10 @@ impl DigestRow {
         self.extreme_picos = None;
         self.seen =
             before.read_at.zip(self.seen).map(|(start, (_, last))| (start, last.max(start)));
+    }
+
+    pub(super) fn forget_lock_time(&mut self) {
+        self.sums[1] = None;
     }
 
     pub(super) fn is_truncated(&self) -> bool {
@@ -105,14 +109,12 @@ impl DigestRow {
             .replace("(...)", "(?)")
             .replace(", ...", ", ?")
             .replace("DISTINCTROW", "DISTINCT");
-        let fingerprint = match self
-            .sample
-            .as_ref()
-            .filter(|_| !self.is_truncated() && !text.starts_with("PREPARE "))
-        {
-            Some(sql) => fingerprinter.fingerprint(sql.as_bytes()),
-            None if self.has_truncated_text() => fingerprinter.fingerprint_start(text.as_bytes()),
-            None => fingerprinter.fingerprint(text.as_bytes()),
+        let fingerprint = match &self.sample {
+            Some(sql) if !self.is_truncated() && !text.starts_with("PREPARE ") => {
+                fingerprinter.fingerprint(sql.as_bytes())
+            }
+            _ if self.has_truncated_text() => fingerprinter.fingerprint_start(text.as_bytes()),
+            _ => fingerprinter.fingerprint(text.as_bytes()),
         };
         let sample_time =
             self.sample_picos.map(|picos| (Metric::QUERY_TIME, picos / PICOS_PER_NANO));
@@ -121,7 +123,7 @@ impl DigestRow {
             fingerprint: fingerprint.text,
             sql: self.sample.as_ref().unwrap_or(&text).as_bytes(),
             truncated: self.is_truncated(),
-            start: self.read_at.filter(|_| is_dated),
+            start: if is_dated { self.read_at } else { None },
             client: Client { database: database.map(str::as_bytes), ..Client::default() },
             metrics: sample_time.as_slice(),
             origin: Origin::default(),
@@ -134,7 +136,7 @@ impl DigestRow {
         (stats.count, stats.seen) = (self.count, self.seen);
         for (name, sum) in SUMS.into_iter().zip(self.sums) {
             let metric = if name == SUMS[0] {
-                Some(Metric::QUERY_TIME).filter(|_| !self.has_wrapped())
+                (!self.has_wrapped()).then_some(Metric::QUERY_TIME)
             } else {
                 Metric::named(name)
             };
@@ -145,7 +147,7 @@ impl DigestRow {
                 Unit::Seconds => u128::from(sum / PICOS_PER_NANO),
                 unit => u128::from(sum) * 10_u128.pow(unit.decimals()),
             };
-            let extremes = self.extreme_picos.filter(|_| metric == Metric::QUERY_TIME);
+            let extremes = if metric == Metric::QUERY_TIME { self.extreme_picos } else { None };
             let extremes = extremes.map(|(min, max)| (min / PICOS_PER_NANO, max / PICOS_PER_NANO));
             stats.merge_metric(metric, Summary::of_total(self.count, sum, extremes));
         }

@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use jiff::tz::TimeZone;
 use slowlens_core::{Event, Notice, Sink};
-use slowlens_pipeline::{Options, Pipeline};
+use slowlens_pipeline::{Pipeline, ReadOptions};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Seen {
@@ -47,11 +47,11 @@ impl Sink for Outcome {
 /// Times without a zone are read as two hours ahead of UTC.
 pub fn read_in(log: &[u8], chunk_bytes: usize, threads: usize) -> Outcome {
     let zone = TimeZone::fixed(jiff::tz::offset(2));
-    let options = Options {
+    let options = ReadOptions {
         threads: NonZero::new(threads).unwrap(),
         chunk_bytes,
         zone,
-        ..Options::default()
+        ..ReadOptions::default()
     };
     let mut outcome = Outcome::default();
     match Pipeline::new(options).read(log, &mut outcome) {

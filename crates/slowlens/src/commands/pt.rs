@@ -13,7 +13,7 @@ use std::path::Path;
 use slowlens_advisor::QuerySample;
 use slowlens_core::{Event, Notice, Sink, Stats, TotalsSink};
 use slowlens_mysql::{Dsn, plans};
-use slowlens_pipeline::Options;
+use slowlens_pipeline::ReadOptions;
 use slowlens_pt::tables::{HistoryTable, ReviewTable};
 use slowlens_pt::{
     PtFilter, PtGrouping, PtLimit, PtWindow, Recording, Reported, json, slow_log, text,
@@ -179,7 +179,7 @@ fn write_report(
 }
 
 impl EventFilter {
-    fn new(arguments: &PtArgs, options: &Options) -> Result<Self, Failure> {
+    fn new(arguments: &PtArgs, options: &ReadOptions) -> Result<Self, Failure> {
         let filter = arguments.filter()?;
         let assigned = filter.as_ref().map_or(&[][..], PtFilter::assigned);
         Ok(Self {

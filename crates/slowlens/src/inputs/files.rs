@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use slowlens_core::Notice;
-use slowlens_pipeline::{Error, FirstEvent, Pipeline};
+use slowlens_pipeline::{FirstEvent, Pipeline, ReadError};
 use walkdir::WalkDir;
 
 use super::{Input, unreadable};
@@ -24,7 +24,8 @@ pub(super) fn in_time_order(
 ) -> Result<Vec<Input>, Failure> {
     let (mut dated, mut others, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for path in paths {
-        let failed = |path: &Path, error: Error| unreadable(&path.display().to_string(), &error);
+        let failed =
+            |path: &Path, error: ReadError| unreadable(&path.display().to_string(), &error);
         let is_stdin = matches!(Input::at(path), Input::Stdin);
         let kind = (!is_stdin)
             .then(|| path.metadata())
@@ -41,12 +42,12 @@ pub(super) fn in_time_order(
             .filter(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())))
         {
             match File::open(&file)
-                .map_err(Error::from)
+                .map_err(ReadError::from)
                 .and_then(|bytes| pipeline.first_event(bytes))
             {
                 Ok(first) => dated.push((first, Input::File(file))),
                 // A folder may hold anything, but a file that cannot be opened may well be a log.
-                Err(Error::Io(error)) if error.kind() != io::ErrorKind::InvalidData => {
+                Err(ReadError::Io(error)) if error.kind() != io::ErrorKind::InvalidData => {
                     return Err(failed(&file, error.into()));
                 }
                 Err(_) if is_folder => others.push(file.display().to_string()),

@@ -73,7 +73,9 @@ impl WriterSession {
         {
             stats.clear();
             row.iter().for_each(|entry| match &entry.figures {
-                EntryFigures::Event(range) => stats.add(None, batch.metrics(range)),
+                EntryFigures::Event(range, weight) => {
+                    stats.add_scaled(None, batch.metrics(range), *weight)
+                }
                 EntryFigures::Totals(totals) => stats.merge(totals),
             });
             let (first, stats) = (row[0], &stats);

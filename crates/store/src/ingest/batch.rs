@@ -41,7 +41,8 @@ pub(crate) struct BatchEntry {
 }
 
 pub(crate) enum EntryFigures {
-    Event(Range<u32>),
+    /// Its metrics, and how many events it stands for.
+    Event(Range<u32>, u32),
     Totals(Box<Stats>),
 }
 
@@ -69,7 +70,13 @@ pub(crate) struct KnownClient {
 
 impl EventBatch {
     #[inline]
-    pub(super) fn add(&mut self, event: &Event<'_>, totals: Option<&Stats>, sequence: u64) {
+    pub(super) fn add(
+        &mut self,
+        event: &Event<'_>,
+        totals: Option<&Stats>,
+        weight: u32,
+        sequence: u64,
+    ) {
         let class = *self.class_places.entry(event.class).or_insert_with(|| {
             self.fingerprint_bytes += event.fingerprint.len();
             let (id, fingerprint) = (event.class, event.fingerprint);
@@ -97,7 +104,7 @@ impl EventBatch {
                     .push(EventMark::of(event, self.classes[class as usize].may_hold_password));
                 let start = self.values.len() as u32;
                 self.values.extend_from_slice(event.metrics);
-                EntryFigures::Event(start..self.values.len() as u32)
+                EntryFigures::Event(start..self.values.len() as u32, weight)
             }
         };
         self.entries.push(BatchEntry {

@@ -83,7 +83,7 @@ impl IngestProgress {
         let mut is_new = self.ledger.sort_out(logs, marks, pace == Pace::Last)?.into_iter();
         let kept = batch.entries().iter().filter(|entry| {
             let (events, is_new) = match &entry.figures {
-                EntryFigures::Event(_) => (1, is_new.next() == Some(true)),
+                EntryFigures::Event(_, weight) => (u64::from(*weight), is_new.next() == Some(true)),
                 EntryFigures::Totals(stats) => (stats.count, true),
             };
             let is_expired = entry.seconds.is_some_and(|seconds| seconds < expired_seconds);

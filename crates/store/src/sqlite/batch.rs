@@ -152,10 +152,10 @@ impl RowWriter<'_> {
         for entry in entries {
             match &entry.figures {
                 EntryFigures::Totals(totals) => stats.merge(totals),
-                EntryFigures::Event(range) => {
+                EntryFigures::Event(range, weight) => {
                     let metrics = batch.metrics(range);
-                    if entries.len() > MAX_SINGLES {
-                        stats.add(None, metrics);
+                    if entries.len() > MAX_SINGLES || *weight > 1 {
+                        stats.add_scaled(None, metrics, *weight);
                         continue;
                     }
                     let layout = self.layouts.id(

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args, ValueEnum};
 use slowlens_core::Notice;
-use slowlens_pipeline::Options;
+use slowlens_pipeline::ReadOptions;
 use slowlens_pt::text::Section;
 use slowlens_pt::{Bound, Outliers, PtFilter, PtGrouping, PtLimit, PtOrder};
 
@@ -119,7 +119,7 @@ impl PtArgs {
     }
 
     /// With a notice for each flag that has less effect than in pt-query-digest.
-    pub(super) fn options(&self) -> Result<(Options, Vec<Notice>), Failure> {
+    pub(super) fn options(&self) -> Result<(ReadOptions, Vec<Notice>), Failure> {
         let mut notices = Vec::new();
         if let Some(name) =
             self.charset.as_ref().filter(|name| !name.to_lowercase().starts_with("utf"))
@@ -140,7 +140,15 @@ impl PtArgs {
             let message = format!("--watch-server chooses by port, so every server on port {port} is read; tcpdump's `host` keeps to one");
             Notice::new("watch_server", message)
         }));
-        Ok((Options { format: self.kind.map(Into::into), port, ..Options::default() }, notices))
+        Ok((
+            ReadOptions {
+                format: self.kind.map(Into::into),
+                port,
+                scales: false,
+                ..ReadOptions::default()
+            },
+            notices,
+        ))
     }
 
     pub(super) fn filter(&self) -> Result<Option<PtFilter>, Failure> {
