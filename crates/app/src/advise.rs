@@ -42,7 +42,9 @@ pub fn public_cause(error: &Error) -> &'static str {
     match error {
         Error::Server(Unreachable { .. }) => "The database server cannot be reached.",
         Error::Server(Timeout { .. }) => "The database server did not answer in time.",
-        Error::Server(Tls { .. } | Handshake { .. }) => "TLS could not be set up with the database server.",
+        Error::Server(Tls { .. } | Handshake { .. }) => {
+            "TLS could not be set up with the database server."
+        }
         Error::Server(AccessDenied { .. }) => {
             "The database server refused the user or the password."
         }

@@ -7,7 +7,7 @@ use common::{read, read_in};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use slowlens_core::{Aggregator, Selection};
-use slowlens_pipeline::{Options, Pipeline};
+use slowlens_pipeline::{Pipeline, ReadOptions};
 
 fn fixtures() -> Vec<Vec<u8>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures");
@@ -37,7 +37,7 @@ fn the_typical_samples_are_the_same_in_any_chunks() {
             let mut aggregator =
                 Aggregator::new(&Selection { has_samples: true, ..Selection::default() });
             let threads = std::num::NonZero::new(threads).unwrap();
-            Pipeline::new(Options { threads, chunk_bytes, ..Options::default() })
+            Pipeline::new(ReadOptions { threads, chunk_bytes, ..ReadOptions::default() })
                 .read(&log[..], &mut aggregator)
                 .unwrap();
             aggregator.finish(Vec::new()).unwrap().rows
