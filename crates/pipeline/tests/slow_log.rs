@@ -236,10 +236,10 @@ fn a_cut_statement_in_mid_log_counts_with_its_time() {
     let notice = "\n [Your log message was truncated]\n";
     for (cut, kinds) in [
         (format!("'x{notice}"), &["cut_statement", "rds_truncated"][..]),
-        (format!("'x{notice}y';\n"), &["cut_statement", "rds_truncated"]),
+        (format!("'x{notice}2);\n"), &["cut_statement", "rds_truncated"]),
         ("'x\n<BANNER>".to_owned(), &["cut_statement"]),
         ("'x".to_owned(), &["cut_statement"]),
-        ("\0\0\0(2);\n".to_owned(), &["cut_statement", "hole"]),
+        ("\0\0\0".to_owned(), &["cut_statement", "hole"]),
     ] {
         let start = "INSERT INTO t VALUES (1), (";
         let outcome = read(expand(&format!("<H>a;\n<H>{start}{cut}<H>b;\n")));
