@@ -337,7 +337,7 @@ impl Sink for Aggregator {
         let grown_bytes = profile.slowest.offer(event, rank);
         self.text_bytes += grown_bytes;
         if self.selection.has_samples && self.selection.group_by == GroupBy::Class {
-            self.offer_samples(event, rank);
+            self.offer_samples(event, rank, weight);
         }
         self.enforce_cap();
     }

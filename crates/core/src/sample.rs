@@ -42,9 +42,10 @@ impl Rank {
         Self { query_nanos, start: event.start, sequence, is_drawn: false }
     }
 
-    /// The lot is stored, so it leaves out the statement, which may hold a password.
+    /// The lot is stored, so it leaves out the statement, which may hold a password. An event
+    /// that stands for `weight` calls is so many times as likely to win.
     #[inline]
-    pub fn drawn(event: &Event<'_>) -> Self {
+    pub fn drawn(event: &Event<'_>, weight: u32) -> Self {
         let rank = Self::of(event, 0);
         let start = event.start.map_or(0, |start| start.0.cast_unsigned());
         // Where a log has whole seconds, only their places tell the calls of a busy class apart.
@@ -52,7 +53,7 @@ impl Rank {
         let parts =
             [start, rank.query_nanos.unwrap_or(0), event.client.connection.unwrap_or(0), offset];
         let lot = xxh3_64(parts.map(u64::to_le_bytes).as_flattened()) >> 1;
-        Self { sequence: lot, is_drawn: true, ..rank }
+        Self { sequence: lot / u64::from(weight.max(1)), is_drawn: true, ..rank }
     }
 
     /// A drawn event competes only with those of its lane.

@@ -13,7 +13,7 @@ fn digest(calls: impl IntoIterator<Item = Call>) -> Digest {
     selection.set("limit", "all").unwrap();
     let mut aggregator = Aggregator::new(&selection);
     for (offset_bytes, class, sql, database, nanos) in calls {
-        aggregator.event(&Event {
+        let event = Event {
             class: ClassId(class),
             fingerprint: b"select ?",
             sql: sql.as_bytes(),
@@ -22,7 +22,8 @@ fn digest(calls: impl IntoIterator<Item = Call>) -> Digest {
             client: Client { database: Some(database.as_bytes()), ..Client::default() },
             metrics: &[(Metric::QUERY_TIME, nanos)],
             origin: Origin { offset_bytes, ..Origin::default() },
-        });
+        };
+        aggregator.scaled(&event, if database == "one in nine" { 9 } else { 1 });
     }
     aggregator.finish(Vec::new()).unwrap()
 }
@@ -45,6 +46,15 @@ fn a_call_is_as_likely_to_be_typical_as_any_other() {
         assert!(large.typical.len() == TYPICAL_SAMPLES && !small.typical.is_empty());
         assert!(small.typical.iter().all(|sample| sample.database.as_deref() == Some("small")));
     }
+}
+
+#[test]
+fn an_event_of_a_sampled_log_is_drawn_for_all_the_calls_that_it_stands_for() {
+    let database = |at| if at % 2 == 0 { "all" } else { "one in nine" }.to_owned();
+    let digest = digest((0..100_000).map(|at| (at, at / 200, "SELECT 0".into(), database(at), 1)));
+    let typical = digest.rows.iter().flat_map(|row| &row.samples.typical);
+    let unscaled = typical.filter(|sample| sample.database.as_deref() == Some("all")).count();
+    assert!((160..240).contains(&unscaled), "{unscaled} of 2,000");
 }
 
 #[test]

@@ -66,5 +66,9 @@ fn is_whole(store: &str) {
     let advise = || json(&["advise", "--store", store, "--schema", "fixtures/demo/schema.sql"]);
     let before = advise()["indexes"][0]["ddl"].clone();
     succeed(&["ingest", "fixtures/demo/slow.log", "--store", store, "--source", "newer"], "");
+    assert_eq!(
+        figures(digest(&["--store", store, "--source", "newer"], "")),
+        figures(digest(&["fixtures/demo/slow.log"], ""))
+    );
     assert!(before.is_string() && before == advise()["indexes"][0]["ddl"]);
 }

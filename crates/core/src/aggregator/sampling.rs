@@ -35,10 +35,12 @@ impl Sampling {
 }
 
 impl Aggregator {
-    pub(super) fn offer_samples(&mut self, event: &Event<'_>, rank: Rank) {
+    // A plain digest keeps no such samples, and its loop should not carry their code.
+    #[inline(never)]
+    pub(super) fn offer_samples(&mut self, event: &Event<'_>, rank: Rank, weight: u32) {
         let Sampling { classes, bytes: total, .. } = &mut self.sampling;
         let sampler = classes.entry(event.class).or_default();
-        for rank in [rank, Rank::drawn(event)] {
+        for rank in [rank, Rank::drawn(event, weight)] {
             sampler.offer(event.client.database.unwrap_or_default(), rank, || {
                 let mut kept = Box::<KeptEvent>::default();
                 kept.offer(event, rank);

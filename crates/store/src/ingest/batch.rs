@@ -114,7 +114,8 @@ impl EventBatch {
             figures,
         });
         let account = self.clients.list[client as usize].account;
-        self.samples.offer(event, Rank::of(event, sequence), [class, account, client]);
+        let ranks = [Rank::of(event, sequence), Rank::drawn(event, weight)];
+        self.samples.offer(event, ranks, [class, account, client]);
     }
 
     #[inline]

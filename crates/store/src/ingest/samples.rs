@@ -1,4 +1,4 @@
-//! The slowest and the typical events of a batch.  Offering a stored event again changes nothing,
+//! The slowest and the typical events of a batch. Offering a stored event again changes nothing,
 //! so they need not wait to hear which events are new.
 
 use std::ops::RangeInclusive;
@@ -38,7 +38,7 @@ impl BatchSamples {
     pub(super) fn offer(
         &mut self,
         event: &Event<'_>,
-        rank: Rank,
+        ranks: [Rank; 2],
         [class, account, client]: [u32; 3],
     ) {
         let day = SampleSlot {
@@ -51,10 +51,9 @@ impl BatchSamples {
             start_seconds: start.floor(HOUR),
             class,
         });
-        let drawn = Rank::drawn(event);
         for slot in hour.into_iter().chain([day]) {
             let kept = self.kept.entry(slot).or_default();
-            for rank in [rank, drawn] {
+            for rank in ranks {
                 let is_rival = |(kept, _): &(KeptEvent, _)| {
                     kept.rank().is_some_and(|held| held.lane() == rank.lane())
                 };
