@@ -82,7 +82,7 @@ fn nothing_private_is_in_any_redacted_output() {
     );
     let with_advice = [&path, "--schema", DEMO[2], "--limit", "all"];
     let plain = succeed(&[&["advise"], &with_advice[..]].concat(), "");
-    assert!(plain.contains("'%zq%' matches") && plain.contains("'4711-01-16"), "{plain}");
+    assert!(plain.contains("LIKE 'zqzq%'") && plain.contains("'4711-01-16"), "{plain}");
     for format in ["text", "json", "markdown", "csv", "html"] {
         for command in [
             &[&["digest"], &with_advice[..]].concat()[..],

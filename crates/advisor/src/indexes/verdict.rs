@@ -5,6 +5,7 @@ use super::{ExaminedClass, Rewording};
 use crate::catalog::{Index, Table};
 use crate::cost::{CountedRead, Hindrance, Plan, Planner, Step, clearly_cheaper, hindrances};
 use crate::evidence::{Cheap, Examined, Standing, Unanalysed};
+use crate::sql::Limit;
 
 /// A query that reads fewer rows has nothing to fix, whatever it does with them.
 const FEW_ROWS: f64 = 500.0;
@@ -37,6 +38,8 @@ pub(crate) enum Barrier<'a> {
     PassedOver(&'a Index, f64),
     /// Even through the best index, the query needs this many rows.
     ManyRows(Option<&'a Index>, Option<f64>),
+    /// The rows come in order already, and most of those that are read are skipped.
+    Offset,
     NoFilter(&'a Table),
     /// Each condition on the table involves another table or a subquery, and is no equality.
     AcrossTables(&'a Table),
@@ -107,6 +110,10 @@ fn barrier<'a>(
         && clearly_cheaper(2.0 * plan.cost, explained.cost)
     {
         return Some(Barrier::PassedOver(index, plan.rows));
+    }
+    let skipped = Limit::of(&planner.examined.statement).map_or(0, |limit| limit.offset) as f64;
+    if plan.sorted_steps() == 0 && skipped >= FEW_ROWS.max(plan.found / 2.0) {
+        return Some(Barrier::Offset);
     }
     let rows = plan.rows.max(explained.rows);
     let reads_most = step.rows * 2.0 > counts.rows as f64 && !step.path.linked;

@@ -35,25 +35,17 @@ pub(super) fn well_served(examined: &Examined, service: &Service) -> String {
             )
         }
         Service::Through(index, Some(read)) => (
-            format!(
-                "No new index is needed: the query reads about {} through {}.",
-                rows(read),
-                name(index)
-            ),
+            format!("No new index is needed: the query reads about {} {}.", rows(read), way(index)),
             read,
         ),
         Service::Through(index, None) => {
-            let note = format!(
-                "No new index is likely to help: the query can go through {}.",
-                name(index)
-            );
-            (note, examined.logged.sent.unwrap_or(f64::INFINITY))
+            (likely_served(index), examined.logged.sent.unwrap_or(f64::INFINITY))
         }
     };
     match examined.logged.examined {
         Some(logged) if examined.logged.reads_many() && logged > 10.0 * read => format!(
-            "{note} The log shows about {} for each call, so either that index was added after \
-             the log was written, or the logged values now match fewer rows.",
+            "{note} The log shows about {} for each call, so either an index was added after the \
+             log was written, or the logged values now match fewer rows.",
             rows(logged)
         ),
         _ => note,
@@ -64,8 +56,8 @@ pub(super) fn no_cure(barrier: &Barrier) -> String {
     let helps_not = |cause: &str| format!("No index helps, because {cause}.");
     match barrier {
         Barrier::NotWorthIt => {
-            "An index would help, but is not advised: it saves too little of the \
-                                load to pay for its space and its writes."
+            "An index would help, but is not advised: it saves too little of the load to pay for \
+             its space and its writes."
                 .into()
         }
         Barrier::IndexLimit(table) => format!(
@@ -100,14 +92,13 @@ pub(super) fn no_cure(barrier: &Barrier) -> String {
             rows(*read)
         ),
         Barrier::ManyRows(index, Some(read)) => format!(
-            "No new index helps much: the query reads about {}, most of them through {}, and no \
+            "No new index helps much: the query reads about {}, most of them {}, and no \
              index would halve that work.",
             rows(*read),
-            name(*index)
+            way(*index)
         ),
-        Barrier::ManyRows(index, None) => {
-            format!("No new index is likely to help: the query can go through {}.", name(*index))
-        }
+        Barrier::ManyRows(index, None) => likely_served(*index),
+        Barrier::Offset => helps_not("the rows that the offset skips must be read all the same"),
         Barrier::NoFilter(table) => {
             helps_not(&format!("the query has no filter on {}, and needs every row", table.label()))
         }
@@ -156,8 +147,12 @@ pub(super) fn caveats(examined: &Examined, logged_database: Option<&str>) -> Vec
     caveats
 }
 
-fn name(index: Option<&Index>) -> &str {
-    index.map_or("the table", |index| &index.name)
+fn likely_served(index: Option<&Index>) -> String {
+    format!("No new index is likely to help: the query can find its rows {}.", way(index))
+}
+
+fn way(index: Option<&Index>) -> String {
+    index.map_or("straight from the table".into(), |index| format!("through {}", index.name))
 }
 
 fn obstacle(hindrance: &Hindrance) -> String {

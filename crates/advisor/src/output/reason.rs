@@ -32,20 +32,25 @@ pub(super) fn for_index(key: &[KeyPart], planner: &Planner, step: &Step, others:
         let columns = names(&key[..values]);
         let found = format!(", finding about {} of {total} each time", count(kept(key).max(1.0)));
         let found = if planner.is_guessed() { "" } else { &found };
-        sentences.push(format!("It is looked up by {columns} for each {source}{found}"));
-    } else if values > 0 && planner.is_guessed() {
-        sentences.push(format!("Equality on {} leads", names(&key[..values])));
+        sentences.push(format!("The query looks rows up by {columns} for each {source}{found}"));
     } else if values > 0 {
         let (columns, kept) = (names(&key[..values]), count(kept(&key[..values])));
-        let leads =
-            if key.len() > values { ", and leads because later columns stay usable" } else { "" };
-        sentences.push(format!("Equality on {columns} keeps {about}{kept} of {total}{leads}"));
+        let is_list = key[..values].iter().any(|part| test(part) == Some(SeekKind::In));
+        let operator = if is_list { "= or IN" } else { "=" };
+        let (verb, them) = if values == 1 { ("comes", "it") } else { ("come", "them") };
+        let why = if key.len() > values {
+            format!("{columns} {verb} first because the query tests {them} with {operator}")
+        } else {
+            format!("The query tests {columns} with {operator}")
+        };
+        let keeps = format!(", which keeps {about}{kept} of {total}");
+        sentences.push(if planner.is_guessed() { why } else { why + &keeps });
     }
     let mut explained = values;
     if let Some(part) = key.get(values).filter(|part| test(part).is_some()) {
         let (column, kept) = (name(part), count(kept(&key[..=values])));
         sentences.push(match values {
-            _ if planner.is_guessed() => format!("The range on {column} ends the seek"),
+            _ if planner.is_guessed() => format!("The query asks for a range of {column}"),
             0 => format!("The range on {column} keeps {about}{kept} of {total}"),
             _ => format!("The range on {column} narrows that to {about}{kept}"),
         });
@@ -61,7 +66,8 @@ pub(super) fn for_index(key: &[KeyPart], planner: &Planner, step: &Step, others:
             Some(wanted) => format!("reading stops once it has found {}", rows(wanted as f64)),
             None => "no sort is needed".into(),
         };
-        sentences.push(format!("Entries come in order of {}, so {effect}", names(&order)));
+        sentences
+            .push(format!("The index holds the rows in order of {}, so {effect}", names(&order)));
         explained = explained
             .max(key.iter().take_while(|p| read.fixes(p.column, among)).count() + order.len());
         if let Some(part) = key.get(explained).filter(|p| read.output.extreme == Some(p.column)) {

@@ -103,20 +103,33 @@ impl Reader<'_> {
     }
 
     fn seek(&self, expr: &Expr) -> Option<Seek> {
+        let on_column = |part: &Expr, column| self.seek(part).filter(|seek| seek.column == column);
+        if let [first, others @ ..] = &operands(expr, &BinaryOperator::And)[..]
+            && !others.is_empty()
+        {
+            let first = self.seek(first)?;
+            return others
+                .iter()
+                .all(|part| on_column(part, first.column).is_some())
+                .then_some(first);
+        }
         let branches = operands(expr, &BinaryOperator::Or);
         let [first, others @ ..] = &branches[..] else { return None };
-        let first = self.predicate(first)?.seek?;
+        if others.is_empty() {
+            return self.predicate(first)?.seek;
+        }
+        let first = self.seek(first)?;
         // Keyset paging: `a < 5 OR a = 5 AND id < 9` is a range on `a`.
         if let [tie] = others
             && first.kind == SeekKind::Range
             && let [equal, _] = operands(tie, &BinaryOperator::And)[..]
-            && self.seek(equal).is_some_and(|seek| seek.column == first.column)
+            && on_column(equal, first.column).is_some()
         {
             return Some(first);
         }
         // An OR on one column is a list of values or of ranges.
         others.iter().try_fold(first, |all, branch| {
-            let seek = self.seek(branch).filter(|seek| seek.column == all.column)?;
+            let seek = on_column(branch, all.column)?;
             let kind = all.kind.max(seek.kind).max(SeekKind::In);
             Some(Seek { kind, start_chars: all.start_chars.max(seek.start_chars), ..all })
         })
@@ -202,7 +215,7 @@ impl Reader<'_> {
         seek.tests_null = matches!(test, Test::IsNull | Test::IsNotNull);
         let definition = &self.table.columns[column];
         if let Test::Like(pattern) = test {
-            let start = pattern.first()?.inside()?.split('%').next()?;
+            let start = first_string(pattern)?.split('%').next()?;
             seek.start_chars = u32::try_from(start.chars().count()).ok()?;
             (definition.is_string() && seek.start_chars > 0).then_some(())?;
         }
@@ -257,11 +270,16 @@ fn starts_with_wildcard(pattern: Span) -> bool {
         [binary, rest @ ..] if binary.is("binary") => rest,
         pattern => pattern,
     };
-    let start = call(pattern, &["concat", "lower", "upper"]).and_then(|a| a.first().copied());
-    let inside = start.unwrap_or(pattern).first().and_then(SqlToken::inside).unwrap_or_default();
+    let inside = first_string(pattern).unwrap_or_default();
     // A lone `%` is a search form left empty. It asks for every row, and hides no index.
     let matches_all = pattern.len() == 1 && inside.chars().all(|c| c == '%');
     inside.starts_with(['%', '_']) && !matches_all
+}
+
+/// The string that a pattern starts with.
+fn first_string(pattern: Span<'_>) -> Option<&str> {
+    let start = call(pattern, &["concat", "lower", "upper"]).and_then(|a| a.first().copied());
+    start.unwrap_or(pattern).first()?.inside()
 }
 
 /// The operands of a chain of one operator, from left to right.

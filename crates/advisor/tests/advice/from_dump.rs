@@ -122,6 +122,7 @@ fn every_reason_is_the_true_one() {
         "limit of",
     );
     check_outcome("SELECT * FROM t WHERE n = 5", WellServed, "added after the log");
+    check_outcome("SELECT * FROM t ORDER BY id LIMIT 49000, 3", NoCure, "offset");
     check_outcome("SELECT SUM(n) FROM t", NoCure, "no filter on shop.t");
     check_outcome("SELECT 1 FROM t, u WHERE t.other < u.size", NoCure, "several tables");
     check_outcome("SELECT * FROM t WHERE code LIKE '%a'", NoCure, "starts with a wildcard");
@@ -132,12 +133,12 @@ fn every_reason_is_the_true_one() {
 #[test]
 fn an_or_of_ands_filters_and_joins() {
     let advice = slow(
-        "SELECT SUM(t.n) FROM t, u WHERE (t.other = u.id AND u.kind = 1 AND t.n <> 0)
-         OR (t.other = u.id AND u.kind = 2 AND t.n <> 1)",
+        "SELECT SUM(t.n) FROM t, u WHERE (t.other = u.id AND u.kind = 1 AND u.size = 5 AND t.n <> 0)
+         OR (t.other = u.id AND u.kind = 2 AND u.size = 5 AND t.n <> 1)",
     );
     let mut keys = keys(&advice);
     keys.sort();
-    assert_eq!(keys, ["t(other)", "u(kind)"]);
+    assert_eq!(keys, ["t(other)", "u(size, kind)"]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ async fn each_kind_of_query_gets_its_columns() {
             ),
             ("SELECT queue, MAX(opened) FROM tickets GROUP BY 1", "queue opened"),
             ("SELECT * FROM tickets WHERE owner = 5 || code = '77'", "code, owner"),
-            ("UPDATE tickets SET queue = 1 WHERE owner = 5 AND state = 'done'", "owner"),
+            ("UPDATE tickets SET queue = 1 WHERE owner = 5 AND state = 'done'", "owner state"),
             ("DELETE FROM tickets WHERE opened < 5000 ORDER BY opened LIMIT 10", "opened"),
         ] {
             let advice = db.advise(&[sql]).await;
@@ -69,7 +69,7 @@ async fn a_query_without_an_index_is_told_why() {
     let cases = [
         ("SELECT * FROM tickets WHERE state = 'done'", "keep 99%", &[FullScan][..]),
         (
-            "SELECT * FROM tickets WHERE code = 77",
+            "SELECT * FROM tickets WHERE code < 77",
             "compared with a number",
             &[FullScan, ImplicitConversion],
         ),
@@ -79,23 +79,24 @@ async fn a_query_without_an_index_is_told_why() {
             &[FullScan, LeadingWildcard],
         ),
         (
-            "SELECT * FROM tickets WHERE ABS(owner) = 7",
+            "SELECT * FROM tickets WHERE CRC32(owner) = 7",
             "owner is wrapped",
             &[FullScan, NonSargable],
         ),
         ("SELECT * FROM tickets WHERE owner = 1 XOR queue = 1", "cannot read", &[FullScan]),
         (&long_or, "No index helps", &[FullScan]),
         ("SELECT * FROM tickets ORDER BY id DESC LIMIT 3", "No new index", &[]),
+        ("SELECT * FROM tickets ORDER BY id LIMIT 9000, 3", "offset", &[FullIndexScan, DeepOffset]),
         ("SELECT * FROM queues ORDER BY name", "has only about 7 rows", &[]),
         ("SELECT * FROM shown WHERE owner = 1", "no base table", &[FullScan]),
         (
             "SELECT * FROM tickets a JOIN tickets b ON a.owner < b.opened",
-            "needs every row",
+            "several tables",
             &[FullScan, JoinWithoutIndex],
         ),
         (
             "SELECT (SELECT SUM(opened) FROM tickets WHERE queue <> q.id) FROM queues q",
-            "needs every row",
+            "several tables",
             &[FullScan, DependentSubquery],
         ),
     ];

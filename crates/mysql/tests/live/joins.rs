@@ -85,7 +85,7 @@ async fn a_join_that_converts_its_column_gets_no_index_on_it() {
     for db in sandboxes("converted", SHOP).await {
         let advice = db.advise(&[sql]).await;
         assert_eq!(advice.indexes, []);
-        assert_note(&advice.queries[0], "the string column code is joined to a column of type int");
+        assert_note(&advice.queries[0], "the join converts code");
     }
 }
 
@@ -98,7 +98,7 @@ async fn logged_writes_outweigh_a_rare_read() {
         let read = db.query("SELECT * FROM items WHERE order_id = 7");
         let advice = crate::sandbox::advise(&db.url, vec![read, inserts]).await;
         assert_eq!(advice.indexes, []);
-        assert_note(&advice.queries[0], "space and writes");
+        assert_note(&advice.queries[0], "its space and its writes");
     }
 }
 

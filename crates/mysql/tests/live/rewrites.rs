@@ -188,7 +188,6 @@ async fn a_doubt_or_no_gain_means_no_rewrite() {
         "DATE(at) = '2020-02-29' AND token <> '<secret>'",
         "DATE(at) = '2020-02-29' LIMIT 1",
         "YEAR(at) > 2019",
-        "DATE(plain) = '2020-02-29'",
     ]);
     statements.push("SELECT (SELECT SUM(cents) FROM visits WHERE YEAR(at) = 2019)".into());
     for db in sandboxes("doubted", VISITS).await {
@@ -226,9 +225,9 @@ async fn a_join_that_only_tests_for_a_match_becomes_exists() {
 async fn findings_name_what_costs_and_nothing_else() {
     let costly: [(&str, FindingKind, &str); 9] = [
         ("SELECT * FROM visits WHERE email LIKE '%7@%'", LeadingWildcard, "FULLTEXT"),
-        ("DELETE FROM visits WHERE MD5(token) = 'a'", NonSargable, "functional index"),
-        ("SELECT * FROM visits WHERE DATE(plain) = '2020-02-29'", NonSargable, "visits (plain)"),
-        ("SELECT * FROM visits WHERE phone > 14990", ImplicitConversion, "as a string"),
+        ("DELETE FROM visits WHERE CRC32(token) = 7", NonSargable, "as it is stored"),
+        ("SELECT * FROM visits WHERE DATE(plain) > '2020-02-29'", NonSargable, "no clear gain"),
+        ("SELECT * FROM visits WHERE phone > 14990", ImplicitConversion, "numeric type"),
         (
             "SELECT * FROM sites s LEFT JOIN visits v ON v.legacy = s.token WHERE s.id < 9",
             ImplicitConversion,
