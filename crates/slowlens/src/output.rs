@@ -3,9 +3,11 @@
 use std::env;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
+use same_file::Handle;
+use slowlens_pipeline::{Pipeline, ReadOptions};
 use slowlens_report::text;
 use terminal_size::terminal_size_of;
 
@@ -24,17 +26,18 @@ impl Output {
     pub const STDOUT: Self = Self { path: None };
 
     pub fn new(writing: &Writing, selecting: &Selecting) -> Result<Self, Failure> {
-        let path = writing.output.clone().filter(|path| path != Path::new("-"));
-        if let Some(real_path) = path.as_ref().and_then(|path| path.canonicalize().ok()) {
-            let store = selecting.store.as_ref().and_then(|address| address.path());
-            let mut read = selecting.reading.inputs.iter().map(PathBuf::as_path).chain(store);
-            if read.any(|input| input.canonicalize().is_ok_and(|input| input == real_path)) {
-                return Err(Failure::usage(
-                    "--output names one of the inputs, which would be overwritten",
-                ));
-            }
+        match writing.output.as_deref().filter(|&path| path != Path::new("-")) {
+            Some(path) => Self::file("--output", path, selecting),
+            None => Ok(Self::STDOUT),
         }
-        Ok(Self { path })
+    }
+
+    pub fn file(flag: &str, path: &Path, selecting: &Selecting) -> Result<Self, Failure> {
+        if path.is_file() && is_input(path, selecting) {
+            let cause = format!("{flag} names one of the inputs, which would be overwritten");
+            return Err(Failure::usage(cause));
+        }
+        Ok(Self { path: Some(path.to_owned()) })
     }
 
     /// Prints a few lines of text.
@@ -44,18 +47,26 @@ impl Output {
         })
     }
 
-    /// A file is created only now, so that a failed run leaves an earlier result alone.
+    /// A file takes the place of an earlier one only once it is whole.
     pub fn write(
         &self,
         write: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> io::Result<()>,
     ) -> Result<(), Failure> {
-        let attempt = || {
-            let mut out = BufWriter::new(match &self.path {
-                Some(path) => Box::new(File::create(path)?) as Box<dyn Write>,
-                None => Box::new(io::stdout().lock()),
-            });
+        let fill = |place: Box<dyn Write>| {
+            let mut out = BufWriter::new(place);
             write(&mut out)?;
             out.flush()
+        };
+        let attempt = || match &self.path {
+            None => fill(Box::new(io::stdout().lock())),
+            // Devices and pipes cannot be replaced.
+            Some(path)
+                if path.starts_with("/dev") && !path.starts_with("/dev/shm")
+                    || path.exists() && !path.is_file() =>
+            {
+                fill(Box::new(File::create(path)?))
+            }
+            Some(path) => replace(path, |file| fill(Box::new(file))),
         };
         let place = self.path.as_deref().unwrap_or(Path::new("standard output"));
         attempt().map_err(|error| Failure::of_output(place.display(), &error))
@@ -71,4 +82,38 @@ impl Output {
             asked.or(width.map(|(width, _)| width.0)).map_or(DEFAULT_COLUMNS, usize::from);
         text::TextOptions { title, columns, colour: choice != ColorChoice::Never, details }
     }
+}
+
+fn replace(path: &Path, fill: impl FnOnce(File) -> io::Result<()>) -> io::Result<()> {
+    // A link stays, and the file that it leads to is replaced.
+    let path = path.canonicalize().or_else(|_| path::absolute(path))?;
+    let draft = tempfile::Builder::new();
+    let draft = draft.make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
+    if path.exists() {
+        // Opening it shows that it may be written.
+        let earlier = File::options().append(true).open(&path)?;
+        draft.as_file().set_permissions(earlier.metadata()?.permissions())?;
+    }
+    fill(draft.as_file().try_clone()?)?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(&path).map(drop)?)
+}
+
+fn is_input(path: &Path, selecting: &Selecting) -> bool {
+    let (Ok(path), Ok(handle)) = (path.canonicalize(), Handle::from_path(path)) else {
+        return false;
+    };
+    let logs = &selecting.reading.inputs;
+    let store = selecting.store.as_ref().and_then(|address| address.path());
+    let named = logs.iter().map(PathBuf::as_path).chain(store).chain(selecting.connecting.files());
+    // An earlier report may lie in a folder of logs.
+    let is_log = || {
+        let first =
+            File::open(&path).map(|it| Pipeline::new(ReadOptions::default()).first_event(it));
+        matches!(first, Ok(Ok(Some(_))))
+    };
+    Handle::stdin().is_ok_and(|stdin| stdin == handle)
+        || named
+            .filter_map(|input| input.canonicalize().ok())
+            .any(|input| input == path || path.starts_with(input) && is_log())
 }

@@ -1,6 +1,5 @@
 //! `slowlens advise`
 
-use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -56,17 +55,17 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
         ..selecting.selection(None, limit)?
     };
     let output = Output::new(writing, selecting)?;
+    let evidence_file = arguments.save_evidence.as_deref();
+    let evidence_file =
+        evidence_file.map(|path| Output::file("--save-evidence", path, selecting)).transpose()?;
     let (mut frame, mut report) = digest::report(selecting, &selection)?;
     let (runtime, queries) = (runtime()?, report.queries());
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     let show = move |step| spinner.set_message(step);
     let (mut advice, evidence) = runtime.block_on(advise::consult(&adviser, &queries, show))?;
-    if let Some(path) = &arguments.save_evidence {
-        let json = serde_json::to_vec(&evidence).map_err(std::io::Error::from);
-        json.and_then(|json| fs::write(path, json)).map_err(|error| {
-            Failure::new(format!("cannot write {}: {}", path.display(), messages::cause(&error)))
-        })?;
+    if let Some(file) = evidence_file {
+        file.write(|out| Ok(serde_json::to_writer(out, &evidence)?))?;
     }
     let failure = advice.failure();
     if let (Adviser::Server(source, _), Some(scratch), None) = (&adviser, &scratch, failure) {
