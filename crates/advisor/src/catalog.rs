@@ -144,7 +144,7 @@ impl Table {
 
     /// Whether this is one of the server's own tables, which are not the user's to alter.
     pub fn is_system(&self) -> bool {
-        ["mysql", "sys", "information_schema", "performance_schema"].contains(&&*self.database)
+        is_system_database(&self.database)
     }
 
     /// Like `shop.clients`, for sentences.
@@ -227,6 +227,10 @@ impl Table {
                 ColumnKind::Scalar | ColumnKind::Unindexable => 32,
             }
     }
+}
+
+pub(crate) fn is_system_database(name: &str) -> bool {
+    ["mysql", "sys", "information_schema", "performance_schema"].contains(&name)
 }
 
 /// A name in backticks.

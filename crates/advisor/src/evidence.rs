@@ -2,6 +2,7 @@
 //! give the same advice again with no server.
 
 mod counts;
+mod dump;
 mod examined;
 mod explain;
 mod guess;
@@ -12,13 +13,13 @@ mod unanalysed;
 use std::collections::BTreeMap;
 
 pub(crate) use counts::Counts;
+pub use dump::{DumpSource, StandIn};
 pub(crate) use examined::{Cheap, Examined, Logged, Standing, Uncounted};
 pub use explain::ExplainRow;
 pub use inquiry::Inquiry;
 use serde::{Deserialize, Serialize};
 pub(crate) use unanalysed::Unanalysed;
 
-use crate::catalog::dump::Schema;
 use crate::catalog::{Server, Table};
 use crate::sql::{Explainable, SqlMode};
 use crate::workload::Query;
@@ -39,6 +40,8 @@ pub struct Evidence {
     /// Like `` `app`@`%` ``, for the GRANT that a denial calls for.
     pub account: Option<String>,
     pub coverage: Option<Coverage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<StandIn>,
     #[serde(flatten)]
     pub answers: Answers,
 }
@@ -77,6 +80,10 @@ pub enum Relation {
 pub enum Unanswered {
     #[error("there is no server to ask")]
     NoServer,
+    #[error("the dump's {table} is of another database than {database}; dump that one too")]
+    OtherDatabase { database: String, table: String },
+    #[error("the log names no database, and the dump has {table} in several; dump only the one")]
+    SeveralDatabases { table: String },
     #[error("the recorded evidence does not cover it")]
     NotRecorded,
     #[error("probes are off")]
@@ -109,33 +116,6 @@ pub trait EvidenceSource {
         statement: &Explainable,
     ) -> Result<Vec<ExplainRow>, Unanswered>;
     fn count(&mut self, probe: &Explainable) -> Result<Vec<TextRow>, Unanswered>;
-}
-
-impl Evidence {
-    pub fn of_dump(schema: &Schema, queries: &[Query]) -> Self {
-        // MySQL's log names a database only when it changes, so an excerpt may name it late.
-        let database = queries.iter().find_map(|query| query.sample.database.clone());
-        Self { server: schema.server().cloned(), database, ..Self::default() }
-    }
-}
-
-impl EvidenceSource for &Schema {
-    fn functions(&mut self, _: &str) -> Result<Vec<String>, Unanswered> {
-        Ok(Vec::new())
-    }
-
-    fn relation(&mut self, database: &str, name: &str) -> Result<Relation, Unanswered> {
-        let table = self.table((!database.is_empty()).then_some(database), name);
-        Ok(table.map_or(Relation::Unseen, |table| Relation::Table(table.into())))
-    }
-
-    fn explain(&mut self, _: Option<&str>, _: &Explainable) -> Result<Vec<ExplainRow>, Unanswered> {
-        Err(Unanswered::NoServer)
-    }
-
-    fn count(&mut self, _: &Explainable) -> Result<Vec<TextRow>, Unanswered> {
-        Err(Unanswered::NoServer)
-    }
 }
 
 impl Unanswered {

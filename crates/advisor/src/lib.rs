@@ -34,7 +34,8 @@ pub use catalog::{
     qualified, quote, quote_table,
 };
 pub use evidence::{
-    Coverage, Evidence, EvidenceSource, ExplainRow, Inquiry, Relation, TextRow, Unanswered,
+    Coverage, DumpSource, Evidence, EvidenceSource, ExplainRow, Inquiry, Relation, TextRow,
+    Unanswered,
 };
 pub use findings::{Finding, FindingKind};
 pub use output::advice::{

@@ -13,7 +13,7 @@ use self::changes::Changes;
 use self::outline::TableOutline;
 use crate::catalog::Server;
 use crate::cost::estimates;
-use crate::evidence::{Coverage, Inquiry, Standing, Uncounted};
+use crate::evidence::{Coverage, Inquiry, StandIn, Standing, Uncounted};
 use crate::findings::findings;
 use crate::indexes::{Decision, ExaminedClass, Rewording, Verdict};
 
@@ -134,6 +134,7 @@ fn general_notes(
                 .into(),
         );
     }
+    notes.extend(inquiry.evidence.stand_in.as_ref().and_then(stand_in));
     let mut parts = advice.indexes.iter().flat_map(|index| &index.definition.parts);
     if inquiry.evidence.server.is_none() && parts.any(|part| part.descending) {
         notes.push(
@@ -150,6 +151,19 @@ fn general_notes(
     }
     notes.extend(inquiry.evidence.coverage.and_then(coverage));
     notes
+}
+
+fn stand_in(StandIn { dumped, databases, is_guess }: &StandIn) -> Option<String> {
+    let dump =
+        if dumped.is_empty() { "names no database".into() } else { format!("is of {dumped}") };
+    let names: Vec<_> = databases.iter().map(String::as_str).collect();
+    let taken = match names[..] {
+        [first, _, _, _, ..] => {
+            format!("{first} and {} databases with the same queries", names.len() - 1)
+        }
+        _ => crate::words::list(&names),
+    };
+    is_guess.then(|| format!("The dump {dump}, and was taken to stand for {taken}."))
 }
 
 fn coverage(Coverage { long_query_seconds, unlogged_share }: Coverage) -> Option<String> {

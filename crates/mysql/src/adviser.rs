@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use slowlens_advisor::{Advice, AdviceProgress, Evidence, EvidenceSource, Inquiry, Query, Schema};
+use slowlens_advisor::{
+    Advice, AdviceProgress, DumpSource, Evidence, EvidenceSource, Inquiry, Query, Schema,
+};
 
 use crate::live::{LiveServer, blocking};
 use crate::{Dsn, Error};
@@ -61,7 +63,10 @@ impl Adviser {
                     server.close();
                     Ok(advised)
                 }
-                Self::Dump(schema) => Ok(run(Evidence::of_dump(schema, &queries), &mut &**schema)),
+                Self::Dump(schema) => {
+                    let (mut dump, evidence) = DumpSource::open(schema, &queries);
+                    Ok(run(evidence, &mut dump))
+                }
             }
         })
         .await

@@ -1,9 +1,11 @@
 //! The flags that name a server, or a dump in its place.
 
+use std::env;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fs};
 
 use clap::Args;
 use slowlens_advisor::Schema;
@@ -30,9 +32,9 @@ pub struct DsnFlags {
 pub struct Connecting {
     #[command(flatten)]
     pub connection: DsnFlags,
-    /// Advise with no server, from the output of `mysqldump --no-data`
+    /// Advise with no server, from the output of `mysqldump --no-data` or SHOW CREATE TABLE
     #[arg(long, value_name = "FILE")]
-    schema: Option<PathBuf>,
+    pub schema: Option<PathBuf>,
     /// Read no rows of the tables; estimate from the plans and the log
     #[arg(long)]
     no_probe: bool,
@@ -78,14 +80,20 @@ impl Connecting {
         self.connection.is_asked() || self.schema.is_some()
     }
 
+    /// The files that the flags name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        [&self.schema, &self.connection.defaults_file].into_iter().filter_map(Option::as_deref)
+    }
+
     /// A dump goes before a server, which may be named only to be read with `--from`.
     pub fn adviser(&self) -> Result<Option<Adviser>, Failure> {
         if let Some(path) = &self.schema {
-            let schema = Schema::parse(&read(path)?).map_err(|error| {
-                Failure::new(format!("cannot use {}: {error}", path.display()))
-                    .hint(Some("mysqldump --no-data DATABASE > schema.sql"))
-            })?;
-            return Ok(Some(Adviser::Dump(Arc::new(schema))));
+            if self.connection.is_asked() {
+                messages::notice(
+                    "the advice rests on --schema alone; leave that out to have the server asked for plans and counts",
+                );
+            }
+            return Ok(Some(Adviser::Dump(Arc::new(read_schema(path)?))));
         }
         let usual = ProbeBudget::default();
         let budget = if self.no_probe {
@@ -110,8 +118,28 @@ pub fn option_file(path: &Path) -> Result<Dsn, Failure> {
     })
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Failure> {
-    fs::read(path).map_err(|error| {
+/// The file is opened as a log is, whatever its compression and its encoding.
+fn read_schema(path: &Path) -> Result<Schema, Failure> {
+    let read = || {
+        let (mut text, unwrapping) = slowlens_envelope::open_text(Box::new(File::open(path)?))?;
+        let mut bytes = Vec::new();
+        text.read_to_end(&mut bytes).map(|_| (bytes, unwrapping))
+    };
+    let (bytes, unwrapping) = read().map_err(|error| {
+        let hint = match error.kind() {
+            ErrorKind::IsADirectory => {
+                Some("join its files in the order that they run: cat FOLDER/*.sql > schema.sql")
+            }
+            _ => (path == Path::new("-")).then_some("standard input is /dev/stdin"),
+        };
         Failure::new(format!("cannot read {}: {}", path.display(), messages::cause(&error)))
+            .hint(hint)
+    })?;
+    for notice in unwrapping.notices() {
+        messages::notice(&format!("{}: {}", path.display(), notice.message));
+    }
+    Schema::parse(&bytes).map_err(|error| {
+        Failure::new(format!("cannot use {}: {error}", path.display()))
+            .hint(Some("mysqldump --no-data DATABASE > schema.sql"))
     })
 }

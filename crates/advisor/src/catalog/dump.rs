@@ -1,100 +1,204 @@
-//! Table definitions from a dump, for advice with no server.
+//! Table definitions from a schema file, for advice with no server.
 
+mod alter;
 mod column;
+mod cursor;
 mod definition;
+mod key;
+mod script;
 
-use slowlens_fingerprint::{Lexer, Token, TokenKind};
+use std::collections::{BTreeMap, HashMap};
 
-use self::definition::Cursor;
+use slowlens_fingerprint::Token;
+
+use self::cursor::Cursor;
+use self::definition::TableDefinition;
+use self::script::ScriptPart;
 use super::{Server, Table};
 
-/// What `mysqldump --no-data` prints. Rows, views and routines in it are passed over.
-#[derive(Clone, Debug)]
+/// The tables that a server has once it has run a file: a dump, a series of migrations, or the
+/// pasted output of `SHOW CREATE TABLE`. Rows, views and routines in it are passed over.
+#[derive(Clone, Debug, Default)]
 pub struct Schema {
     server: Option<Server>,
-    /// `database` is empty where the dump does not say.
-    tables: Vec<Table>,
+    /// By name in lower case, which is empty where the file does not say.
+    databases: BTreeMap<String, DumpedDatabase>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct DumpedDatabase {
+    collation: Option<String>,
+    /// By name in lower case. On most servers, `Users` and `users` are two tables.
+    tables: HashMap<String, Vec<TableDefinition>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("it has no CREATE TABLE statement")]
-pub struct NoTables;
+pub enum NoTables {
+    #[error("it has no CREATE TABLE statement")]
+    NoneCreated,
+    #[error("it drops every table that it creates")]
+    AllDropped,
+}
+
+/// A database and a table.
+type FullName = (String, String);
 
 impl Schema {
-    pub fn parse(dump: &[u8]) -> Result<Self, NoTables> {
-        let mut schema = Self { server: None, tables: Vec::new() };
-        let (mut database, mut statement) = (String::new(), Vec::<Token<'_>>::new());
-        for token in Lexer::new(dump.strip_prefix(b"\xef\xbb\xbf").unwrap_or(dump)) {
-            if token.kind == TokenKind::Comment {
-                schema.read_heading(&String::from_utf8_lossy(token.text), &mut database);
-            } else if token.is(";") {
-                schema.read_statement(&std::mem::take(&mut statement), &mut database);
-            } else if !token.is_comment()
-                && statement.first().is_none_or(|first| first.is_any(&["create", "alter", "use"]))
-            {
-                statement.push(token);
+    pub fn parse(file: &[u8]) -> Result<Self, NoTables> {
+        let (mut schema, mut database, mut error) =
+            (Self::default(), String::new(), NoTables::NoneCreated);
+        script::read(file, &mut |part| match part {
+            ScriptPart::Comment(text) => {
+                schema.read_heading(&String::from_utf8_lossy(text), &mut database);
             }
-        }
-        schema.read_statement(&statement, &mut database);
-        if schema.tables.is_empty() { Err(NoTables) } else { Ok(schema) }
+            ScriptPart::Statement(tokens) => {
+                let is_applied = schema.apply(tokens, &mut database).is_some();
+                if is_applied && Cursor(tokens).take(&["create", "table"]) {
+                    error = NoTables::AllDropped;
+                }
+            }
+        });
+        schema.databases.retain(|_, database| !database.tables.is_empty());
+        if schema.databases.is_empty() { Err(error) } else { Ok(schema) }
     }
 
-    /// `None` if the dump does not name it.
+    /// `None` if the file does not name it.
     pub(crate) fn server(&self) -> Option<&Server> {
         self.server.as_ref()
     }
 
-    /// A dump of one database also stands for others with its tables, such as staging's for production's.
-    pub(crate) fn table(&self, database: Option<&str>, name: &str) -> Option<Table> {
-        let is_one_database =
-            self.tables.iter().all(|table| table.database == self.tables[0].database);
-        let named = || self.tables.iter().filter(|table| table.name.eq_ignore_ascii_case(name));
-        let candidates = named().filter(|table| {
-            is_one_database || database.is_none_or(|database| table.database == database)
-        });
-        let table = candidates.max_by_key(|table| table.name == name)?;
-        Some(Table { database: database.unwrap_or(&table.database).to_owned(), ..table.clone() })
+    /// In lower case.
+    pub(crate) fn databases(&self) -> impl Iterator<Item = &str> {
+        self.databases.keys().map(String::as_str)
+    }
+
+    pub(crate) fn has(&self, database: &str, name: &str) -> bool {
+        self.definition(database, name).is_some()
+    }
+
+    pub(crate) fn table(&self, database: &str, name: &str) -> Option<Table> {
+        self.definition(database, name).map(TableDefinition::table)
+    }
+
+    fn definition(&self, database: &str, name: &str) -> Option<&TableDefinition> {
+        let tables = &self.databases.get(&database.to_lowercase())?.tables;
+        tables.get(&name.to_lowercase())?.iter().max_by_key(|known| known.table.name == name)
     }
 
     /// `-- Host: db    Database: shop` and `-- Server version<TAB>8.4.2`.
     fn read_heading(&mut self, comment: &str, database: &mut String) {
         if let Some(version) = comment.strip_prefix("-- Server version") {
             self.server = Some(Server::from_version(version.trim_start_matches(':').trim()));
-        } else if let Some((_, name)) = comment
-            .split_once("Database: ")
-            .filter(|_| comment.starts_with("-- Host:") || comment.starts_with("-- Database:"))
+        } else if (comment.starts_with("-- Host:") || comment.starts_with("-- Database:"))
+            && let Some((_, name)) = comment.split_once("Database: ")
         {
             name.trim().trim_matches('`').clone_into(database);
         }
     }
 
-    fn read_statement(&mut self, tokens: &[Token<'_>], database: &mut String) -> Option<()> {
+    /// `None` if the statement changes nothing that is known here.
+    fn apply(&mut self, tokens: &[Token<'_>], database: &mut String) -> Option<()> {
         let mut cursor = Cursor(tokens);
         if cursor.take(&["use"]) {
             *database = cursor.name()?;
-        } else if cursor.take(&["create", "table"])
-            || cursor.take(&["create", "or", "replace", "table"])
-        {
-            cursor.take(&["if", "not", "exists"]);
-            let table = definition::create_table(cursor.table_name(database)?, cursor)?;
-            self.tables
-                .retain(|known| (&known.database, &known.name) != (&table.database, &table.name));
-            self.tables.push(table);
-        } else if cursor.take(&["alter", "table"]) {
-            // phpMyAdmin and migration tools add the keys after the table.
-            definition::alter_table(self.defined(cursor.table_name(database)?)?, cursor);
         } else if cursor.take(&["create"]) {
-            let on = cursor.0.iter().position(|token| token.is("on")).filter(|&on| on < 8)?;
-            let (key, mut rest) = (&cursor.0[..on], Cursor(&cursor.0[on + 1..]));
-            key.iter().any(|token| token.is("index")).then_some(())?;
-            let table = self.defined(rest.table_name(database)?)?;
-            definition::add_key(table, Cursor(&[key, rest.0].concat()));
+            self.create(cursor, database)?;
+        } else if cursor.take(&["drop"]) {
+            self.drop(cursor, database)?;
+        } else if cursor.take(&["alter"]) {
+            while cursor.take_any(&["online", "ignore"]) {}
+            cursor.take(&["table"]).then_some(())?;
+            cursor.take(&["if", "exists"]);
+            let name = cursor.table_name(database)?;
+            self.change(&name, |table| alter::apply(table, cursor, database));
+        } else if cursor.take(&["rename"]) && cursor.take_any(&["table", "tables"]) {
+            cursor.take(&["if", "exists"]);
+            for mut pair in cursor.items() {
+                let old = pair.table_name(database)?;
+                let new = pair.after(&["to"])?.table_name(database)?;
+                self.change(&old, |table| table.rename(new));
+            }
         }
         Some(())
     }
 
-    fn defined(&mut self, (database, name): (String, String)) -> Option<&mut Table> {
-        self.tables.iter_mut().find(|table| table.database == database && table.name == name)
+    fn create(&mut self, mut cursor: Cursor<'_>, database: &str) -> Option<()> {
+        let replaces = cursor.take(&["or", "replace"]);
+        if cursor.take(&["table"]) {
+            let keeps = cursor.take(&["if", "not", "exists"]);
+            let name = cursor.table_name(database)?;
+            if keeps && self.has(&name.0, &name.1) {
+                return None;
+            }
+            let table = if cursor.take(&["like"]) || cursor.take(&["(", "like"]) {
+                let model = cursor.table_name(database)?;
+                self.definition(&model.0, &model.1)?.twin(name)
+            } else {
+                let inherited = self.databases.get(&name.0.to_lowercase());
+                TableDefinition::read(name, cursor, inherited.and_then(|db| db.collation.clone()))?
+            };
+            self.insert(table);
+        } else if cursor.take_any(&["database", "schema"]) {
+            cursor.take(&["if", "not", "exists"]);
+            let created = self.databases.entry(cursor.name()?.to_lowercase()).or_default();
+            created.collation = cursor.collation();
+        } else {
+            let on = cursor.0.iter().take(10).position(|token| token.is("on"))?;
+            let (head, mut rest) = (Cursor(&cursor.0[..on]), Cursor(&cursor.0[on + 1..]));
+            let mut name = head.after(&["index"])?;
+            self.change(&rest.table_name(database)?, |table| {
+                if replaces {
+                    table.drop_key(&name.name().unwrap_or_default());
+                }
+                key::add(table, Cursor(&[head.0, rest.0].concat()));
+            });
+        }
+        Some(())
+    }
+
+    fn drop(&mut self, mut cursor: Cursor<'_>, database: &str) -> Option<()> {
+        let kind = *cursor.0.first()?;
+        cursor.0 = &cursor.0[1..];
+        cursor.take(&["if", "exists"]);
+        if kind.is_any(&["table", "tables"]) {
+            for mut item in cursor.items() {
+                self.remove(&item.table_name(database)?);
+            }
+        } else if kind.is_any(&["database", "schema"]) {
+            self.databases.remove(&cursor.name()?.to_lowercase());
+        } else if kind.is("index") {
+            let index = cursor.name()?;
+            let table = cursor.after(&["on"])?.table_name(database)?;
+            self.change(&table, |table| table.drop_key(&index));
+        }
+        Some(())
+    }
+
+    /// The change may rename the table.
+    fn change(&mut self, (database, name): &FullName, change: impl FnOnce(&mut TableDefinition)) {
+        let spelled = self.definition(database, name).map(|known| known.table.name.clone());
+        if let Some(mut table) = spelled.and_then(|name| self.remove(&(database.clone(), name))) {
+            change(&mut table);
+            self.insert(table);
+        }
+    }
+
+    fn insert(&mut self, table: TableDefinition) {
+        let database = self.databases.entry(table.table.database.to_lowercase()).or_default();
+        let spellings = database.tables.entry(table.table.name.to_lowercase()).or_default();
+        spellings.retain(|known| known.table.name != table.table.name);
+        spellings.reserve_exact(1);
+        spellings.push(table);
+    }
+
+    fn remove(&mut self, (database, name): &FullName) -> Option<TableDefinition> {
+        let tables = &mut self.databases.get_mut(&database.to_lowercase())?.tables;
+        let spellings = tables.get_mut(&name.to_lowercase())?;
+        let table = spellings.remove(spellings.iter().position(|it| it.table.name == *name)?);
+        if spellings.is_empty() {
+            tables.remove(&name.to_lowercase());
+        }
+        Some(table)
     }
 }
 

@@ -213,10 +213,10 @@ impl Examined {
     /// For a query on one table, which has few rows here.
     fn tiny(&self, rows: u64) -> Standing {
         let is_other = self.logged.examined.is_some_and(|read| read > 4.0 * rows as f64);
-        match (self.logged.reads_many() && is_other, self.plan.is_empty()) {
+        match (self.logged.reads_many(), self.plan.is_empty()) {
             (true, true) => self.guess(Uncounted::NoServer),
-            (true, false) => self.guess(Uncounted::OtherData),
-            (false, _) => Standing::Cheap(Cheap::TinyTable(rows)),
+            (true, false) if is_other => self.guess(Uncounted::OtherData),
+            _ => Standing::Cheap(Cheap::TinyTable(rows)),
         }
     }
 
@@ -247,11 +247,24 @@ impl Examined {
 
     fn guessed_each(&self) -> Vec<Counts> {
         // A developer's dump gives every table the size that it has on a laptop.
+        let sizes = self.model.reads().filter_map(|(node, _)| self.size(node));
+        let dumped: f64 = sizes.map(|rows| rows as f64).sum();
         let is_outgrown = self.plan.is_empty()
             && self.logged.reads_many()
-            && self.model.reads().all(|(node, _)| self.size(node) < Some(Table::TINY_ROWS));
+            && self.logged.examined > Some(2.0 * dumped);
+        let is_scanned = |read: &TableRead| {
+            let is_sought =
+                |column| read.conditions.iter().any(|c| c.seek.is_some_and(|s| s.column == column));
+            self.plan.is_empty()
+                && Limit::of(&self.statement).is_none()
+                && !read.table.usable_indexes().any(|(_, key)| is_sought(key[0].column))
+        };
         let guessed = |(node, read): (usize, Option<&TableRead>)| {
-            let known = if is_outgrown { None } else { self.size(node) };
+            let is_plausible = |&rows: &u64| !is_outgrown || rows as f64 >= guess::UNKNOWN_ROWS;
+            // After many deletes the next id is far too high, as a logged scan of the table shows.
+            let scanned = self.logged.known_rows().filter(|_| read.is_some_and(is_scanned));
+            let known = self.size(node).filter(is_plausible);
+            let known = known.map(|rows| scanned.map_or(rows, |most| rows.min(most as u64)));
             read.map(|read| guess::joined(read, known, self.logged.examined)).unwrap_or_default()
         };
         self.model.nodes.iter().map(|node| node.read.as_ref()).enumerate().map(guessed).collect()

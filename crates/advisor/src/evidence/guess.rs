@@ -5,7 +5,7 @@ use crate::catalog::{ColumnKind, KeyPart, Table};
 use crate::query::{Condition, Conditions, Fit, SeekKind, TableRead};
 
 /// The size of a table of which nothing is known. Large enough for its indexes to matter.
-const UNKNOWN_ROWS: f64 = 100_000.0;
+pub(super) const UNKNOWN_ROWS: f64 = 100_000.0;
 
 /// The counts of a query on one table of `known` rows. `row` is how the server reads it. `sent` are
 /// the rows that pass the filter, if the log shows that.

@@ -134,7 +134,7 @@ fn sample(sql: &str) -> QuerySample {
 fn advise(columns: &str, queries: &[Query]) -> Advice {
     let dump = format!("CREATE TABLE t (id INT PRIMARY KEY, {columns}) AUTO_INCREMENT=100000;");
     let schema = Schema::parse(dump.as_bytes()).unwrap();
-    let (evidence, mut source) = (crate::Evidence::of_dump(&schema, queries), &schema);
+    let (mut source, evidence) = crate::DumpSource::open(&schema, queries);
     crate::advise(&mut crate::Inquiry::new(evidence, Some(&mut source)), queries, &|_| {})
 }
 

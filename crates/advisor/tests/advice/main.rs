@@ -1,9 +1,10 @@
 //! Advice from end to end, with no server: from dumps, and from evidence that servers once gave.
 
+mod dump_and_log;
 mod from_dump;
 mod stages;
 
-use slowlens_advisor::{Advice, Evidence, Inquiry, Query, QuerySample, Schema};
+use slowlens_advisor::{Advice, DumpSource, Inquiry, Query, QuerySample, Schema};
 
 /// A class of 100 calls in `shop`, each of which examined and sent so many rows.
 fn query(sql: &str, examined: Option<f64>, sent: Option<f64>) -> Query {
@@ -19,7 +20,7 @@ fn query(sql: &str, examined: Option<f64>, sent: Option<f64>) -> Query {
 
 fn advise(dump: &str, queries: &[Query]) -> Advice {
     let schema = Schema::parse(dump.as_bytes()).unwrap();
-    let mut source = &schema;
-    let mut inquiry = Inquiry::new(Evidence::of_dump(&schema, queries), Some(&mut source));
+    let (mut source, evidence) = DumpSource::open(&schema, queries);
+    let mut inquiry = Inquiry::new(evidence, Some(&mut source));
     slowlens_advisor::advise(&mut inquiry, queries, &|_| {})
 }

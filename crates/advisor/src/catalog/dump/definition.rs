@@ -1,263 +1,185 @@
-//! Reads columns and keys from the tokens of DDL. `sqlparser` refuses partitions and invisible
-//! indexes, which real dumps have; here, whatever is not understood is passed over.
+//! A table while a file is being read. Its keys name their columns, so that those can come and go.
 
-use slowlens_fingerprint::{Token, TokenKind};
-
+use super::FullName;
 use super::column::column;
-use crate::catalog::{ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
+use super::cursor::Cursor;
+use super::key::{self, DefinedForeignKey, DefinedKey, DefinedPart};
+use crate::catalog::{Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Table};
 
-const KEY_WORDS: [&str; 9] =
-    ["primary", "unique", "key", "index", "fulltext", "spatial", "constraint", "foreign", "check"];
+#[derive(Clone, Debug)]
+pub(super) struct TableDefinition {
+    /// Without indexes and foreign keys.
+    pub table: Table,
+    /// For the columns that name none.
+    collation: String,
+    pub keys: Vec<DefinedKey>,
+    pub foreign_keys: Vec<DefinedForeignKey>,
+}
 
-/// The tokens that are left.
-#[derive(Clone, Copy)]
-pub(super) struct Cursor<'a>(pub(super) &'a [Token<'a>]);
-
-impl<'a> Cursor<'a> {
-    /// Passes the words if they come next.
-    pub(super) fn take(&mut self, words: &[&str]) -> bool {
-        let follow = self.0.len() >= words.len()
-            && self.0.iter().zip(words).all(|(token, word)| token.is(word));
-        self.0 = &self.0[if follow { words.len() } else { 0 }..];
-        follow
+impl TableDefinition {
+    /// `cursor` stands after the name in `CREATE TABLE`.
+    pub fn read(
+        (database, name): FullName,
+        mut cursor: Cursor<'_>,
+        collation: Option<String>,
+    ) -> Option<Self> {
+        let items = cursor.list()?;
+        let engine = Engine::InnoDb { page_bytes: 16_384, compact: false };
+        let mut definition = Self {
+            table: Table { database, name, engine, ..Table::default() },
+            collation: collation.unwrap_or_else(|| "utf8mb4".into()),
+            keys: Vec::new(),
+            foreign_keys: Vec::new(),
+        };
+        definition.set_options(cursor);
+        let (keys, columns): (Vec<_>, Vec<_>) = items.into_iter().partition(|it| key::is_key(*it));
+        for item in columns {
+            definition.put_column(None, item);
+        }
+        for item in keys {
+            key::add(&mut definition, item);
+        }
+        Some(definition)
     }
 
-    /// Double quotes hold names in a dump that was made with `--compatible=ansi`.
-    pub(super) fn name(&mut self) -> Option<String> {
-        let name = match self.0.first()? {
-            Token { kind: TokenKind::String, text: [_, inner @ .., _], .. } => {
-                String::from_utf8_lossy(inner).into_owned()
+    /// What `CREATE TABLE ... LIKE` makes.
+    pub fn twin(&self, name: FullName) -> Self {
+        let mut twin = Self { foreign_keys: Vec::new(), ..self.clone() };
+        twin.table.rows = None;
+        twin.rename(name);
+        twin
+    }
+
+    pub fn table(&self) -> Table {
+        let mut table = self.table.clone();
+        let index = |key: &DefinedKey| {
+            let part = |part: &DefinedPart| {
+                let column = self.table.column(part.column.as_ref()?)?;
+                Some(KeyPart { column, prefix: part.prefix, descending: part.descending })
+            };
+            let mut index =
+                Index { parts: key.parts.iter().map(part).collect(), ..key.index.clone() };
+            if !key.is_tree || key.is_hidden {
+                (index.parts, index.expression) = (None, None);
             }
-            token => token.name()?,
+            index
         };
-        self.0 = &self.0[1..];
-        Some(name)
-    }
-
-    pub(super) fn table_name(&mut self, current_database: &str) -> Option<(String, String)> {
-        let first = self.name()?;
-        Some(if self.take(&["."]) {
-            (first, self.name()?)
-        } else {
-            (current_database.to_owned(), first)
-        })
-    }
-
-    /// Passes the brackets that come next, and returns the items in them.
-    fn list(&mut self) -> Option<Vec<Self>> {
-        self.take(&["("]).then_some(())?;
-        let end = self.outer().find(|&at| self.0[at].is(")"))?;
-        let inside = Self(&self.0[..end]);
-        self.0 = &self.0[end + 1..];
-        Some(inside.items())
-    }
-
-    fn items(self) -> Vec<Self> {
-        let mut start = 0;
-        let ends = self.outer().filter(|&at| self.0[at].is(",")).chain([self.0.len()]);
-        ends.map(|end| Self(&self.0[std::mem::replace(&mut start, end + 1)..end])).collect()
-    }
-
-    /// The positions of the tokens outside any brackets, and of a bracket that closes none.
-    fn outer(self) -> impl Iterator<Item = usize> + 'a {
-        let mut depth = 0_usize;
-        (0..self.0.len()).filter(move |&at| {
-            let is_outer = depth == 0 && !self.0[at].is("(");
-            depth = (depth + usize::from(self.0[at].is("(")))
-                .saturating_sub(usize::from(self.0[at].is(")")));
-            is_outer
-        })
-    }
-
-    /// What follows these words, and an `=` if there is one, wherever they stand outside brackets.
-    fn after(self, words: &[&str]) -> Option<Self> {
-        self.outer().find_map(|at| {
-            let mut rest = Self(&self.0[at..]);
-            rest.take(words).then(|| {
-                rest.take(&["="]);
-                rest
-            })
-        })
-    }
-
-    fn has(self, words: &[&str]) -> bool {
-        self.after(words).is_some()
-    }
-
-    fn setting(self, words: &[&str]) -> Option<String> {
-        self.after(words)?.name().map(|name| name.to_lowercase())
-    }
-
-    /// Only a string that follows its prefix touches the token before it.
-    fn text(self) -> String {
-        let spaced = |token: &Token| {
-            let space = if token.kind == TokenKind::String { "" } else { " " };
-            format!("{space}{}", String::from_utf8_lossy(token.text))
+        table.indexes = self.keys.iter().map(index).collect();
+        let foreign_key = |key: &DefinedForeignKey| {
+            let columns = key.columns.iter().map(|name| self.table.column(name));
+            let (name, is_to_itself) = (key.name.clone(), key.is_to_itself);
+            Some(ForeignKey { name, is_to_itself, columns: columns.collect::<Option<_>>()? })
         };
-        self.0.iter().map(spaced).collect()
-    }
-
-    fn number(self) -> Option<u64> {
-        str::from_utf8(self.0.first()?.text).ok()?.parse().ok()
-    }
-
-    fn collation(self) -> Option<String> {
-        [&["collate"][..], &["charset"], &["character", "set"]]
-            .into_iter()
-            .find_map(|words| self.setting(words))
-    }
-}
-
-pub(super) fn create_table(
-    (database, name): (String, String),
-    mut cursor: Cursor<'_>,
-) -> Option<Table> {
-    let items = cursor.list()?;
-    let engine = match cursor.setting(&["engine"]).as_deref() {
-        None | Some("innodb") => {
-            let compact =
-                matches!(cursor.setting(&["row_format"]).as_deref(), Some("compact" | "redundant"));
-            Engine::InnoDb { page_bytes: 16_384, compact }
+        table.foreign_keys = self.foreign_keys.iter().filter_map(foreign_key).collect();
+        for part in table.primary_key().to_vec() {
+            table.columns[part.column].nullable = false;
         }
-        Some("myisam" | "aria") => Engine::MyIsam,
-        Some(_) => Engine::Other,
-    };
-    let is_versioned = cursor.has(&["system", "versioning"]);
-    let mut table =
-        Table { database, name, engine, is_versioned, rows: rows(cursor), ..Table::default() };
-    let collation = cursor.collation().unwrap_or_else(|| "utf8mb4".to_owned());
-    let (keys, columns): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| is_key(*item));
-    for item in columns {
-        add_column(&mut table, item, &collation);
+        table
     }
-    // A foreign key gets an index of its own only if no other serves it.
-    let (foreign, others): (Vec<_>, Vec<_>) =
-        keys.into_iter().partition(|key| key.has(&["foreign"]));
-    for key in others.into_iter().chain(foreign) {
-        add_key(&mut table, key);
-    }
-    Some(table)
-}
 
-pub(super) fn alter_table(table: &mut Table, cursor: Cursor<'_>) {
-    table.rows = rows(cursor).or(table.rows);
-    for mut change in cursor.items() {
-        if change.take(&["add"]) && is_key(change) {
-            add_key(table, change);
-        } else if change.take(&["drop", "index"]) || change.take(&["drop", "key"]) {
-            let name = change.name().unwrap_or_default();
-            table.indexes.retain(|index| !index.name.eq_ignore_ascii_case(&name));
+    pub fn rename(&mut self, name: FullName) {
+        (self.table.database, self.table.name) = name;
+    }
+
+    /// Those that `options` does not name stay as they are.
+    pub fn set_options(&mut self, options: Cursor<'_>) {
+        let table = &mut self.table;
+        match options.setting(&["engine"]).as_deref() {
+            None => {}
+            Some("innodb") if matches!(table.engine, Engine::InnoDb { .. }) => {}
+            Some("innodb") => table.engine = Engine::InnoDb { page_bytes: 16_384, compact: false },
+            Some("myisam" | "aria") => table.engine = Engine::MyIsam,
+            Some(_) => table.engine = Engine::Other,
+        }
+        if let Engine::InnoDb { compact, .. } = &mut table.engine
+            && let Some(format) = options.setting(&["row_format"])
+        {
+            *compact = matches!(&*format, "compact" | "redundant");
+        }
+        table.is_versioned |= options.has(&["system", "versioning"]);
+        // The next id is the only trace of a table's size, and is too high after deletes.
+        let next_id = options.after(&["auto_increment"]).and_then(Cursor::number);
+        table.rows = next_id.and_then(|id| id.checked_sub(1)).or(table.rows);
+        if let Some(collation) = options.collation() {
+            self.collation = collation;
         }
     }
-}
 
-/// The next id is the only trace of a table's size, and is too high after deletes.
-fn rows(options: Cursor<'_>) -> Option<u64> {
-    Cursor(&options.0[options.0.iter().rposition(|token| token.is("auto_increment"))?..])
-        .after(&["auto_increment"])?
-        .number()?
-        .checked_sub(1)
-}
-
-fn is_key(item: Cursor<'_>) -> bool {
-    item.0.first().is_some_and(|first| first.is_any(&KEY_WORDS)) || { item }
-        .take(&["period", "for"])
-}
-
-fn add_column(table: &mut Table, mut item: Cursor<'_>, table_collation: &str) -> Option<()> {
-    let (name, data_type) = (item.name()?, item.name()?.to_lowercase());
-    let length = item.list().and_then(|sizes| sizes.first()?.number());
-    let mut column = column(
-        name,
-        &data_type,
-        length,
-        &item.collation().unwrap_or_else(|| table_collation.to_owned()),
-    );
-    column.unsigned = item.has(&["unsigned"]);
-    column.nullable = !item.has(&["not", "null"]) && !item.has(&["primary"]);
-    // This is how MariaDB prints a JSON column.
-    if item.0.iter().any(|token| token.is("json_valid")) {
-        column.kind = ColumnKind::Unindexable;
+    /// Gives every text column the table's collation.
+    pub fn convert_columns(&mut self) {
+        for old in self.table.columns.iter_mut().filter(|old| old.collation.is_some()) {
+            let length = match old.kind {
+                ColumnKind::String { max_bytes, bytes_per_char, .. } => {
+                    Some(max_bytes / u64::from(bytes_per_char))
+                }
+                ColumnKind::Enum => None,
+                _ => continue,
+            };
+            let Column { kind, collation, .. } =
+                column(String::new(), &old.data_type, length, &self.collation);
+            (old.kind, old.collation) = (kind, collation);
+        }
     }
-    let key = if item.has(&["primary"]) {
-        Some("PRIMARY")
-    } else {
-        item.has(&["unique"]).then_some(&*column.name)
-    };
-    let parts = Some(vec![KeyPart::whole(table.columns.len())]);
-    table.indexes.extend(key.map(|name| Index {
-        name: name.to_owned(),
-        unique: true,
-        parts,
-        ..Index::default()
-    }));
-    table.columns.push(column);
-    Some(())
-}
 
-/// `[CONSTRAINT name] [UNIQUE | PRIMARY | FOREIGN | ...] KEY [name] (parts) [options]`
-pub(super) fn add_key(table: &mut Table, item: Cursor<'_>) -> Option<()> {
-    let open = item.0.iter().position(|token| token.is("("))?;
-    let (head, mut rest) = (Cursor(&item.0[..open]), Cursor(&item.0[open..]));
-    (!head.has(&["check"])).then_some(())?;
-    let is_name = |token: &&Token<'_>| {
-        !token.is_any(&KEY_WORDS)
-            && !token.is_any(&["using", "btree", "hash", "if", "not", "exists"])
-    };
-    let name =
-        head.0.iter().rfind(is_name).and_then(|token| Cursor(std::slice::from_ref(token)).name());
-    let part = |mut part: Cursor<'_>| {
-        let column = table.column(&part.name()?)?;
-        let prefix = part.list().and_then(|length| length.first()?.number()?.try_into().ok());
-        Some(KeyPart { column, prefix, descending: part.take(&["desc"]) })
-    };
-    let list = rest.list()?;
-    let expression = { *list.first()? }.list().map(|expression| {
-        let words = expression.iter().map(|part| part.text());
-        words.collect::<Vec<_>>().join(", ")
-    });
-    let parts: Option<Vec<_>> = list.into_iter().map(part).collect();
-    let first_column = parts
-        .as_ref()
-        .and_then(|parts| parts.first())
-        .map(|part| table.columns[part.column].name.clone());
-    let name = if head.has(&["primary"]) {
-        "PRIMARY".to_owned()
-    } else {
-        name.or(first_column).or_else(|| expression.as_ref().map(|_| "functional_index".into()))?
-    };
+    /// Adds a column, or puts it in the place of the one at `old`.
+    pub fn put_column(&mut self, old: Option<usize>, mut item: Cursor<'_>) -> Option<()> {
+        let (name, mut data_type) = (item.name()?, item.name()?.to_lowercase());
+        if data_type == "character" {
+            data_type = if item.take(&["varying"]) { "varchar" } else { "char" }.into();
+        }
+        let length = item.list().and_then(|sizes| sizes.first()?.number());
+        let collation = item.collation();
+        let collation = collation.as_ref().unwrap_or(&self.collation);
+        let mut column = column(name.clone(), &data_type, length, collation);
+        let is_serial = data_type == "serial";
+        column.unsigned = is_serial || item.has(&["unsigned"]) || item.has(&["zerofill"]);
+        column.nullable =
+            !is_serial && !item.has(&["not", "null"]) && !item.has(&["auto_increment"]);
+        // This is how MariaDB prints a JSON column.
+        if item.0.iter().any(|token| token.is("json_valid")) {
+            column.kind = ColumnKind::Unindexable;
+        }
+        if let Some(old) = old {
+            self.rename_column(old, &name);
+            self.table.columns.remove(old);
+        }
+        let after = item.after(&["after"]).and_then(|mut it| self.table.column(&it.name()?));
+        let place = if item.has(&["first"]) { Some(0) } else { after.map(|at| at + 1).or(old) };
+        self.table.columns.insert(place.unwrap_or(self.table.columns.len()), column);
 
-    if head.has(&["foreign"]) {
-        let parts = parts.as_ref()?;
-        let parent = rest.after(&["references"]).and_then(|mut it| it.table_name(&table.database));
-        table.foreign_keys.push(ForeignKey {
-            is_to_itself: parent
-                .is_some_and(|(database, name)| (&*database, &*name) == table.identity()),
-            name: name.clone(),
-            columns: parts.iter().map(|part| part.column).collect(),
+        let is_unique = is_serial || item.has(&["unique"]);
+        let is_primary = item.has(&["primary"]) || !is_unique && item.has(&["key"]);
+        if is_primary || is_unique {
+            key::add_to_column(self, name, is_primary);
+        }
+        Some(())
+    }
+
+    pub fn rename_column(&mut self, at: usize, new: &str) {
+        let old = std::mem::replace(&mut self.table.columns[at].name, new.to_owned());
+        let in_keys = self.keys.iter_mut().flat_map(|key| &mut key.parts);
+        let in_foreign_keys = self.foreign_keys.iter_mut().flat_map(|key| &mut key.columns);
+        for name in in_keys.filter_map(|part| part.column.as_mut()).chain(in_foreign_keys) {
+            if name.eq_ignore_ascii_case(&old) {
+                new.clone_into(name);
+            }
+        }
+    }
+
+    /// Its indexes go on without it.
+    pub fn drop_column(&mut self, name: &str) {
+        self.table.columns.retain(|column| !column.name.eq_ignore_ascii_case(name));
+        self.keys.retain_mut(|key| {
+            key.parts.retain(|part| !part.is(name));
+            !key.parts.is_empty()
         });
-        if table.usable_indexes().any(|(_, key)| key.starts_with(parts)) {
-            return Some(());
-        }
     }
-    let is_plain = ![
-        head.has(&["fulltext"]),
-        head.has(&["spatial"]),
-        rest.has(&["invisible"]),
-        rest.has(&["ignored"]),
-    ]
-    .contains(&true);
-    let hashed = rest.has(&["using", "hash"]);
-    let comment = rest.after(&["comment"]).and_then(|mut it| it.name()).unwrap_or_default();
-    let comment = comment.replace("''", "'").replace(r"\\", r"\");
-    let unique = head.has(&["primary"]) || head.has(&["unique"]);
-    table.indexes.push(Index {
-        name,
-        unique,
-        parts: if is_plain { parts } else { None },
-        expression: if is_plain { expression } else { None },
-        hashed,
-        comment,
-    });
-    Some(())
+
+    pub fn key(&mut self, name: &str) -> Option<&mut DefinedKey> {
+        self.keys.iter_mut().find(|key| key.index.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn drop_key(&mut self, name: &str) {
+        self.keys.retain(|key| !key.index.name.eq_ignore_ascii_case(name));
+    }
 }
