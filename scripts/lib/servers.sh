@@ -39,14 +39,14 @@ install_mysql() {
   [[ -x $mysql_home/bin/mysqld ]] || fail "no mysqld in $mysql_home/bin" "$hint"
 }
 
-run_mysql() { run_mysqld "$mysql_home" "$@"; }
+run_mysql() { run_mysqld "$mysql_home" 0 "$@"; }
 
 run_mysqld() {
-  local home=$1 dir=$2 port=$3
-  shift 3
-  "$home/bin/mysqld" --no-defaults "${user_options[@]}" --datadir="$dir/data" --initialize-insecure
+  local home=$1 names=--lower-case-table-names=$2 dir=$3 port=$4
+  shift 4
+  "$home/bin/mysqld" --no-defaults "${user_options[@]}" "$names" --datadir="$dir/data" --initialize-insecure
   exec "$home/bin/mysqld" --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" \
-    --tmpdir="$dir" --port="$port" --socket="$dir/socket" --mysqlx=OFF "$@"
+    --tmpdir="$dir" --port="$port" --socket="$dir/socket" --mysqlx=OFF "$names" "$@"
 }
 
 probe_mysql() { sql "$1" --execute='DO 1'; }
@@ -58,7 +58,8 @@ install_mysql9() {
     fail "cannot install MySQL 9.6" 'set SLOWLENS_MYSQL9_HOME to the folder that holds its bin/mysqld'
 }
 
-run_mysql9() { run_mysqld "$mysql9_home" "$@"; }
+# It ignores the case of table names, as servers on Windows and many in the cloud do.
+run_mysql9() { run_mysqld "$mysql9_home" 1 "$@"; }
 
 probe_mysql9() { probe_mysql "$1"; }
 

@@ -39,15 +39,16 @@ pub use evidence::{
 };
 pub use findings::{Finding, FindingKind};
 pub use output::advice::{
-    Advice, Basis, DropAdvice, IndexAdvice, Outcome, QueryAdvice, Rewrite, Withdrawn,
+    Advice, Basis, DropAdvice, IndexAdvice, InsertTime, Outcome, QueryAdvice, Rewrite, Withdrawn,
 };
 pub use output::ddl::{IndexChange, IndexDefinition, IndexPart, alter_table, clause_list};
 pub use output::migration::{Alteration, TableTrait};
 pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
 pub use sql::{Explainable, Refusal, SqlMode, TableName, vet};
-pub use verify::measurement::{Measurement, ResultSum, STATEMENT_SECONDS};
+pub use verify::measurement::{MAX_LISTED_ROWS, Measurement, ResultSum, STATEMENT_SECONDS};
 pub use verify::sampling::{ParentLink, SamplingPlan};
-pub use verify::scope::{SourceColumn, SourceRelations, SourceTable, TrialScope, TrialStatement};
+pub use verify::scope::{SourceColumn, SourceRelations, SourceTable, TrialScope};
+pub use verify::statement::{ResultSource, TrialStatement};
 pub use verify::{Trial, TrialStep};
 pub use workload::{Query, QuerySample};
 

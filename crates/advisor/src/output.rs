@@ -102,6 +102,8 @@ fn rewrite(rewording: &Rewording, changes: &mut Changes) -> Rewrite {
         needs: needs.iter().map(|need| changes.add(need)).collect(),
         rows_before: rows_before.map(|rows| rows.round() as u64),
         rows_after: rows_after.map(|rows| rows.round() as u64),
+        seconds_before: None,
+        seconds_after: None,
         basis: Basis::Estimated,
     }
 }

@@ -11,6 +11,7 @@ pub(crate) mod span;
 mod tables;
 mod token;
 mod tree;
+mod whole;
 
 use std::sync::Arc;
 

@@ -4,16 +4,24 @@
 //! Its caller only carries out each [`TrialStep`] and reports the result.
 
 mod blame;
+mod change;
 pub(crate) mod measurement;
 mod record;
+mod rewrites;
+mod runs;
 pub(crate) mod sampling;
 pub(crate) mod scope;
+pub(crate) mod statement;
+mod ties;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
+use self::change::{Advised, Standing, TrialChange};
 use self::measurement::Measurement;
-use self::scope::{SourceTable, TrialScope, TrialStatement};
-use crate::{Advice, DropAdvice, IndexAdvice, IndexChange, Server};
+use self::scope::{SourceTable, TrialScope};
+use self::statement::TrialStatement;
+use self::ties::TieBreak;
+use crate::{Advice, IndexChange, Server};
 
 /// The errors for an index that exists already, and for a column or an index that does not.
 const WRONG_NAME: [u16; 3] = [1061, 1072, 1091];
@@ -25,6 +33,8 @@ pub struct Trial<'a> {
     scope: &'a TrialScope,
     scratch: Server,
     changes: Vec<TrialChange<'a>>,
+    /// For each statement, the changes that are in force for it alone.
+    needs: Vec<Vec<usize>>,
     /// Each change that is in force on the copy, with its table.
     applied: BTreeSet<(usize, usize)>,
     /// An error is the server's objection to the statement.
@@ -37,6 +47,8 @@ pub enum TrialStep<'a> {
     Alter { table: &'a SourceTable, change: IndexChange<'a>, is_undo: bool },
     /// Answer with [`Trial::ran`].
     Run(&'a TrialStatement),
+    /// Answer likewise. Only the rows of this SELECT matter, and not its cost.
+    List { sql: String, database: Option<&'a str> },
     /// The advice that stands, with its measured figures.
     Done(Box<Advice>),
 }
@@ -46,77 +58,59 @@ pub enum TrialStep<'a> {
 struct Experiment {
     statement: usize,
     changes: Vec<usize>,
+    tie_break: Option<TieBreak>,
 }
 
 /// A decision, or the experiments that it waits for.
 type Pending<T> = Result<T, Vec<Experiment>>;
 
-struct TrialChange<'a> {
-    advised: Advised<'a>,
-    /// Positions in [`TrialScope::tables`].
-    tables: Vec<usize>,
-    size_bytes: Option<u64>,
-    standing: Standing,
-}
-
-#[derive(Clone, Copy)]
-enum Advised<'a> {
-    Index(&'a IndexAdvice),
-    Drop(&'a DropAdvice),
-}
-
-/// All but the first come with the reason.
-#[derive(Clone, PartialEq)]
-enum Standing {
-    Holds,
-    Withdrawn(String),
-    /// The copy cannot take it, which says nothing about the source.
-    Untried(String),
-}
-
-/// A statement that can be run, as it fares under the changes that hold.
-struct TrialRun<'t> {
-    at: usize,
-    statement: &'t TrialStatement,
-    /// That of the logged query, also for a rewrite, with the source's indexes.
-    before: &'t Measurement,
-    after: &'t Measurement,
-    /// Why a rewrite must go.
-    fault: Option<String>,
+enum Ruling {
+    /// A change, with the reason.
+    Withdraw(usize, String),
+    /// A rewrite does as well without one of its needs.
+    Unneeded { statement: usize, change: usize },
 }
 
 impl<'a> Trial<'a> {
     /// The tables of `scope` must have been copied to the `scratch` server.
     pub fn new(advice: &'a Advice, scope: &'a TrialScope, scratch: Server) -> Self {
-        let change = |advised: Advised<'a>| {
-            let tables = (0..scope.tables.len()).filter(|&at| advised.alters(&scope.tables[at]));
-            let tables = tables.filter(|&at| scope.tables[at].scale.is_some()).collect();
-            TrialChange { advised, tables, size_bytes: None, standing: Standing::Holds }
+        let changes: Vec<_> = Advised::all(advice).map(|it| TrialChange::new(it, scope)).collect();
+        let needs = |statement: &TrialStatement| {
+            let wanted = statement.rewrite(advice).into_iter().flat_map(|it| &it.needs);
+            wanted.filter_map(|need| changes.iter().position(|it| it.is_need(need))).collect()
         };
-        let changes = Advised::all(advice).map(change).collect();
+        let needs = scope.statements.iter().map(needs).collect();
         let (applied, results, queue) = Default::default();
-        Self { advice, scope, scratch, changes, applied, results, queue }
+        Self { advice, scope, scratch, changes, needs, applied, results, queue }
     }
 
-    /// What to do next. Each round withdraws a change, so the rounds end.
+    /// What to do next. Each ruling takes something away, so they end.
     pub fn step(&mut self) -> TrialStep<'a> {
         while self.queue.is_empty() {
-            let fault = self.runs().and_then(|runs| match self.find_harmful(&runs)? {
-                None => self.find_useless(&runs),
-                harmful => Ok(harmful),
-            });
-            match fault {
-                Ok(Some((change, reason))) => self.set_aside(change, Standing::Withdrawn(reason)),
+            match self.rule() {
+                Ok(Some(Ruling::Withdraw(change, reason))) => {
+                    self.set_aside(change, Standing::Withdrawn(reason));
+                }
+                Ok(Some(Ruling::Unneeded { statement, change })) => {
+                    self.needs[statement].retain(|&need| need != change);
+                }
                 Ok(None) => return TrialStep::Done(Box::new(self.record())),
                 Err(experiments) => self.queue = experiments.into(),
             }
         }
-        let Some(due @ (change, table)) = self.due_change() else {
-            return TrialStep::Run(&self.scope.statements[self.queue[0].statement]);
-        };
-        let is_undo = self.applied.contains(&due);
-        let change = self.changes[change].advised.change(is_undo);
-        TrialStep::Alter { table: &self.scope.tables[table], change, is_undo }
+        if let Some(due @ (change, table)) = self.due_change() {
+            let is_undo = self.applied.contains(&due);
+            let change = self.changes[change].advised.change(is_undo);
+            return TrialStep::Alter { table: &self.scope.tables[table], change, is_undo };
+        }
+        let statement = &self.scope.statements[self.queue[0].statement];
+        match self.queue[0].tie_break.zip(statement.page.as_ref()) {
+            Some((tie_break, page)) => TrialStep::List {
+                sql: page.listing(tie_break),
+                database: statement.database.as_deref(),
+            },
+            None => TrialStep::Run(statement),
+        }
     }
 
     /// `grown_bytes` is how much larger the table's indexes have become.
@@ -125,8 +119,7 @@ impl<'a> Trial<'a> {
         if !self.applied.remove(&due) {
             self.applied.insert(due);
             let scaled = grown_bytes as f64 * self.scope.tables[table].scale.unwrap_or(1.0);
-            let size_bytes = &mut self.changes[change].size_bytes;
-            *size_bytes = size_bytes.or((grown_bytes > 0).then_some(scaled as u64));
+            self.changes[change].sizes.entry(table).or_insert(scaled as u64);
         }
     }
 
@@ -150,54 +143,83 @@ impl<'a> Trial<'a> {
         self.results.extend(self.queue.pop_front().map(|experiment| (experiment, result)));
     }
 
+    /// The next thing that must go. Rewrites are judged against the indexes that do no harm.
+    fn rule(&self) -> Pending<Option<Ruling>> {
+        let mut runs = self.sample_runs(&[])?;
+        if let Some(ruling) = self.find_harmful(&runs, &[])? {
+            return Ok(Some(ruling));
+        }
+        runs.extend(self.judge_rewrites(&runs)?.into_iter().filter_map(|(_, it)| it.winner()));
+        match self.find_useless(&runs)? {
+            None => self.rule_on_needs(&runs),
+            ruling => Ok(ruling),
+        }
+    }
+
     /// A change to apply or take back before the next experiment, with its table.
     fn due_change(&self) -> Option<(usize, usize)> {
         let experiment = self.queue.front()?;
         let read = &self.scope.statements[experiment.statement].tables;
         let all = self.changes.iter().enumerate();
         let all = all.flat_map(|(at, change)| change.tables.iter().map(move |&table| (at, table)));
-        let due = all.filter(|due @ (change, table)| {
-            read.contains(table)
-                && self.applied.contains(due) != experiment.changes.contains(change)
-        });
-        // Indexes are built before any goes, since an AUTO_INCREMENT column must have one.
-        due.min_by_key(|due| {
-            matches!(self.changes[due.0].advised, Advised::Drop(_)) != self.applied.contains(due)
-        })
+        let (builds, drops): (Vec<_>, Vec<_>) = all
+            .filter(|due @ (change, table)| {
+                read.contains(table)
+                    && self.applied.contains(due) != experiment.changes.contains(change)
+            })
+            .partition(|due| self.changes[due.0].advised.is_drop() == self.applied.contains(due));
+        // Indexes are built before any goes, since an AUTO_INCREMENT column must have one. But a
+        // name must be free.
+        let name = |&(change, table): &(usize, usize)| (self.changes[change].advised.name(), table);
+        let in_the_way = drops.iter().find(|drop| builds.iter().any(|it| name(it) == name(drop)));
+        in_the_way.or(builds.first()).or(drops.first()).copied()
     }
 
     fn set_aside(&mut self, change: usize, standing: Standing) {
-        for at in 0..self.changes.len() {
-            if self.relies_on(at, change) && self.changes[at].standing == Standing::Holds {
-                self.changes[at].standing = match standing {
-                    Standing::Withdrawn(_) => {
-                        Standing::Withdrawn("It relied on a new index that was withdrawn.".into())
-                    }
-                    _ => standing.clone(),
-                };
-            }
+        for at in self.falling_with(change) {
+            let Standing::Withdrawn(_) = standing else {
+                self.changes[at].standing = standing.clone();
+                continue;
+            };
+            self.changes[at].standing = match self.changes[at].advised {
+                _ if at == change => standing.clone(),
+                Advised::Drop(_) => {
+                    Standing::Withdrawn("It relied on a new index that was withdrawn.".into())
+                }
+                _ => Standing::Withdrawn("It was to replace an index that must stay.".into()),
+            };
         }
-        self.changes[change].standing = standing;
     }
 
-    /// Whether one change is a drop that is safe only with the other.
-    fn relies_on(&self, change: usize, other: usize) -> bool {
-        let (change, other) = (&self.changes[change], &self.changes[other]);
-        matches!((change.advised, other.advised), (Advised::Drop(drop), Advised::Index(index))
-            if drop.replaced_by.as_ref() == Some(&index.name) && drop.table == index.table
-                && (drop.database == index.database
-                    || change.tables.iter().any(|table| other.tables.contains(table))))
+    /// A change, and those that hold and cannot without it.
+    fn falling_with(&self, change: usize) -> Vec<usize> {
+        let mut fallen = vec![change];
+        while let Some(next) = (0..self.changes.len()).find(|at| {
+            let relies = |&other: &usize| self.changes[*at].relies_on(&self.changes[other]);
+            self.changes[*at].holds() && !fallen.contains(at) && fallen.iter().any(relies)
+        }) {
+            fallen.push(next);
+        }
+        fallen
     }
 
-    /// A statement under the changes that hold, but for `without` and what relies on it.
-    fn experiment(&self, statement: usize, without: Option<usize>) -> Experiment {
+    /// A statement under the changes that hold, with its own needs and those in `needs`, but for
+    /// `without` and what falls with it.
+    fn experiment(&self, statement: usize, needs: &[usize], without: Option<usize>) -> Experiment {
         let read = &self.scope.statements[statement].tables;
-        let is_in_force = |&at: &usize| {
-            self.changes[at].standing == Standing::Holds
-                && self.changes[at].tables.iter().any(|table| read.contains(table))
-                && without.is_none_or(|without| at != without && !self.relies_on(at, without))
+        let fallen = without.map(|change| self.falling_with(change)).unwrap_or_default();
+        let is_in_force = |at: &usize| {
+            let change = &self.changes[*at];
+            let is_wanted = !matches!(change.advised, Advised::Need(_))
+                || needs.contains(at)
+                || self.needs[statement].contains(at);
+            is_wanted
+                && change.holds()
+                && change.tables.iter().any(|table| read.contains(table))
+                && !fallen.contains(at)
         };
-        Experiment { statement, changes: (0..self.changes.len()).filter(is_in_force).collect() }
+        let changes = (0..self.changes.len()).filter(is_in_force).collect();
+        Experiment { changes, ..Experiment::as_logged(statement) }
     }
 
     fn results(&self, wanted: Vec<Experiment>) -> Pending<Vec<&Result<Measurement, String>>> {
@@ -205,66 +227,12 @@ impl<'a> Trial<'a> {
         known
             .ok_or_else(|| wanted.into_iter().filter(|it| !self.results.contains_key(it)).collect())
     }
-
-    /// Why a statement cannot be run with the source's indexes, as far as that is known.
-    fn obstacle(&self, statement: usize) -> Option<String> {
-        let logged = Experiment { statement, changes: Vec::new() };
-        self.scope.obstacle(statement).or_else(|| self.results.get(&logged)?.clone().err())
-    }
-
-    fn runs(&self) -> Pending<Vec<TrialRun<'_>>> {
-        let statements = &self.scope.statements;
-        let runnable = (0..statements.len()).filter(|&at| self.scope.obstacle(at).is_none());
-        let mut runnable: Vec<_> = runnable.collect();
-        let logged = |at: usize| statements[at].original.unwrap_or(at);
-        let as_logged = |at| Experiment { statement: logged(at), changes: Vec::new() };
-        let originals = runnable.iter().filter(|&&at| logged(at) == at);
-        self.results(originals.map(|&at| as_logged(at)).collect())?;
-        runnable.retain(|&at| matches!(self.results.get(&as_logged(at)), Some(Ok(_))));
-
-        let afters =
-            self.results(runnable.iter().map(|&at| self.experiment(at, None)).collect())?;
-        let fault = |at: usize, after: &Result<Measurement, String>| {
-            let original = Measurement::of(&self.results[&self.experiment(logged(at), None)]);
-            statements[at].original.and_then(|_| match after {
-                Ok(after) => after.fault_as_rewrite_of(original),
-                Err(cause) => Some(format!("It failed, because {cause}.")),
-            })
-        };
-        let runs = runnable.into_iter().zip(afters).map(|(at, after)| TrialRun {
-            at,
-            statement: &statements[at],
-            before: Measurement::of(&self.results[&as_logged(at)]),
-            after: Measurement::of(after),
-            fault: fault(at, after),
-        });
-        Ok(runs.collect())
-    }
 }
 
-impl<'a> Advised<'a> {
-    fn all(advice: &'a Advice) -> impl Iterator<Item = Self> {
-        advice.indexes.iter().map(Self::Index).chain(advice.drops.iter().map(Self::Drop))
-    }
-
-    fn alters(self, table: &SourceTable) -> bool {
-        match self {
-            Self::Index(index) => table.is(&index.database, &index.table),
-            Self::Drop(drop) => table.is(&drop.database, &drop.table),
-        }
-    }
-
-    fn change(self, is_undo: bool) -> IndexChange<'a> {
-        match (self, is_undo) {
-            (Self::Index(index), false) => IndexChange::Add(&index.name, &index.definition),
-            (Self::Index(index), true) => IndexChange::Drop(&index.name),
-            (Self::Drop(drop), false) => IndexChange::Drop(&drop.index),
-            (Self::Drop(drop), true) => IndexChange::Add(&drop.index, &drop.definition),
-        }
-    }
-
-    fn is_used_by(self, measurement: &Measurement) -> bool {
-        matches!(self, Self::Index(index) if measurement.uses(&index.name))
+impl Experiment {
+    /// With the source's indexes.
+    fn as_logged(statement: usize) -> Self {
+        Self { statement, changes: Vec::new(), tie_break: None }
     }
 }
 

@@ -1,22 +1,23 @@
 //! What a piece of advice is expected or known to gain, in words.
 
-use slowlens_advisor::{Basis, IndexAdvice, Rewrite};
+use slowlens_advisor::{Basis, IndexAdvice, InsertTime, Rewrite};
 
 use crate::units;
 
 /// Like `from 300k rows read per call to 12, about 6.2MB, estimated`.
 pub fn index_gain(index: &IndexAdvice) -> String {
-    let times = index.seconds_before.zip(index.seconds_after);
-    let time = times.map(|(before, after)| {
-        format!("from {} to {}", units::seconds(before), units::seconds(after))
-    });
+    let time = seconds(index.seconds_before, index.seconds_after);
     let size =
         index.size_bytes.map(|bytes| format!("about {} on disk", units::bytes(bytes as f64)));
-    sentence([rows(index.rows_before, index.rows_after), time, size], index.basis)
+    sentence(
+        [rows(index.rows_before, index.rows_after), time, size, index.insert_time.map(inserts)],
+        index.basis,
+    )
 }
 
 pub fn rewrite_gain(rewrite: &Rewrite) -> String {
-    sentence([rows(rewrite.rows_before, rewrite.rows_after)], rewrite.basis)
+    let time = seconds(rewrite.seconds_before, rewrite.seconds_after);
+    sentence([rows(rewrite.rows_before, rewrite.rows_after), time], rewrite.basis)
 }
 
 /// A sentence with a space after it, for a change that is given once for several databases.
@@ -40,6 +41,18 @@ fn rows(before: Option<u64>, after: Option<u64>) -> Option<String> {
     let is_fewer = after? * 10 < before? * 9;
     let [before, after] = [before?, after?].map(|rows| units::count(rows as f64));
     is_fewer.then(|| format!("from {before} rows read per call to {after}"))
+}
+
+fn seconds(before: Option<f64>, after: Option<f64>) -> Option<String> {
+    Some(format!("from {} to {}", units::seconds(before?), units::seconds(after?)))
+}
+
+/// To the nearest 5%, which is as well as it can be timed.
+fn inserts(time: InsertTime) -> String {
+    match ((time.seconds_after / time.seconds_before - 1.0) * 20.0).round() * 5.0 {
+        percent @ 5.0.. => format!("bulk inserts about {percent}% slower"),
+        _ => "no clear cost to inserts".into(),
+    }
 }
 
 fn sentence(parts: impl IntoIterator<Item = Option<String>>, basis: Basis) -> String {

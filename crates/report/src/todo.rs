@@ -128,7 +128,7 @@ fn add_index(index: &IndexAdvice, classes: &[&Class]) -> Option<Todo> {
         reason: match index.rows_after {
             Some(_) => format!(
                 "For {label}{more}: {}.",
-                index_gain(&IndexAdvice { size_bytes: None, ..index.clone() })
+                index_gain(&IndexAdvice { size_bytes: None, insert_time: None, ..index.clone() })
             ),
             None => format!("It should serve {label}{more}; no rows were counted."),
         },

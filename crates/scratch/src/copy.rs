@@ -4,6 +4,7 @@ use slowlens_advisor::{SamplingPlan, SourceTable, TextRow, TrialScope, quote};
 use slowlens_fingerprint::Escapes;
 use slowlens_mysql::{Failure, Session};
 
+use crate::error::without_values;
 use crate::server::ScratchServer;
 use crate::source::{literal_of, selected};
 use crate::{VerifyError, VerifyOptions, definition, sample};
@@ -43,7 +44,8 @@ pub(crate) async fn copy_tables(
                 sampled.extend(is_sampled.then_some(at));
             }
             Err(failure @ Failure::Server { .. }) => {
-                notes.push(format!("{} was not copied, because {failure}.", table.label()));
+                let cause = without_values(&failure);
+                notes.push(format!("{} was not copied, because {cause}.", table.label()));
             }
             Err(failure) => return Err(failed(table, failure)),
         }

@@ -19,7 +19,8 @@ pub(crate) fn adapt(create: &str, server: &Server, collations: &[String]) -> Opt
     let partitions = options.iter().position(|token| token.is("partition"));
     let (options, partitions) = options.split_at(partitions.unwrap_or(options.len()));
     // More pages make the statistics, and so the plans, the same from one ANALYZE to the next.
-    let mut sql = format!("({}) STATS_SAMPLE_PAGES=200", items.join(", "));
+    // None may be taken in the middle of a write that is then rolled back.
+    let mut sql = format!("({}) STATS_SAMPLE_PAGES=200 STATS_AUTO_RECALC=0", items.join(", "));
     for option in options.windows(3).filter(|option| option[1].is("=")) {
         let (name, value) = (&option[0], text(&option[2]));
         if name.is("collate") {
@@ -160,7 +161,7 @@ mod tests {
             adapt(create, &server, &["utf8mb4_bin".into()]).unwrap(),
             "(`id` int NOT NULL, `a` char(3) COLLATE utf8mb4_bin, \
              `b` int GENERATED ALWAYS AS ((`id` + 1)) stored, KEY `k` (`a`) IGNORED) \
-             STATS_SAMPLE_PAGES=200 ENGINE=InnoDB CHARSET=utf8mb4 \
+             STATS_SAMPLE_PAGES=200 STATS_AUTO_RECALC=0 ENGINE=InnoDB CHARSET=utf8mb4 \
              PARTITION BY LIST (`id`) (PARTITION p VALUES IN (1))"
         );
     }

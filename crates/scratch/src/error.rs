@@ -27,7 +27,7 @@ pub enum VerifyError {
 
 impl VerifyError {
     pub(crate) fn failed(action: impl Into<String>, failure: &Failure) -> Self {
-        Self::Failed { action: action.into(), cause: failure.to_string() }
+        Self::Failed { action: action.into(), cause: without_values(failure) }
     }
 
     /// The next step to take, if one is known.
@@ -42,11 +42,28 @@ impl VerifyError {
                  GRANT REPLICATION CLIENT ON *.* TO '{user}' (on MariaDB, SLAVE MONITOR)"
             )),
             Self::LeftBehind { schemas, .. } => {
-                let drop = |name: &String| format!("DROP DATABASE IF EXISTS {};", quote(name));
-                let drops: Vec<_> = schemas.iter().map(drop).collect();
-                Some(format!("the copy holds real rows; run there: {}", drops.join(" ")))
+                Some(format!("the copy holds real rows; run there: {}", drop_statements(schemas)))
             }
             Self::Failed { .. } | Self::Cancelled => None,
         }
     }
+}
+
+pub(crate) fn drop_statements(schemas: &[String]) -> String {
+    let drop = |name: &String| format!("DROP DATABASE IF EXISTS {};", quote(name));
+    schemas.iter().map(drop).collect::<Vec<_>>().join(" ")
+}
+
+/// A server's message can quote a literal or a row, and advice is shared. So it is cut before the
+/// first thing that could be one.
+pub(crate) fn without_values(failure: &Failure) -> String {
+    // These name a table, a column, an index or a collation, and nothing else.
+    const NAMING: [u16; 7] = [1054, 1061, 1072, 1091, 1146, 1176, 1273];
+    let Failure::Server { number, message } = failure else { return failure.to_string() };
+    let end = message.find(|c: char| !c.is_ascii_alphabetic() && !" ,;_-".contains(c));
+    let message = match end {
+        Some(end) if !NAMING.contains(number) => format!("{} ...", message[..end].trim_end()),
+        _ => message.clone(),
+    };
+    Failure::Server { number: *number, message }.to_string()
 }

@@ -8,21 +8,25 @@ mod copy;
 mod definition;
 mod error;
 mod guard;
+mod inserts;
 mod measure;
 mod rename;
 mod sample;
 mod server;
+mod settings;
 mod source;
 
 use std::pin::pin;
 
-use slowlens_advisor::{Advice, Query, Trial, TrialScope, TrialStep};
+use slowlens_advisor::{Advice, IndexChange, Query, Trial, TrialScope, TrialStep};
 use slowlens_fingerprint::Escapes;
 use slowlens_mysql::{Dsn, Failure, Session};
 
 pub use crate::error::VerifyError;
-use crate::measure::SourceSettings;
+use crate::error::without_values;
+use crate::measure::Meter;
 use crate::server::ScratchServer;
+use crate::settings::SourceSettings;
 
 pub struct VerifyOptions<'a> {
     /// Only read.
@@ -30,7 +34,7 @@ pub struct VerifyOptions<'a> {
     pub scratch: &'a Dsn,
     /// A table with more rows is sampled.
     pub max_rows: u64,
-    /// Is told of each step as it starts, like `copying shop.orders`.
+    /// Is told of each step as it starts, like `copying shop.orders`, and of what earlier runs left.
     pub progress: &'a (dyn Fn(&str) + Sync),
 }
 
@@ -69,11 +73,19 @@ async fn prove(
 ) -> Result<Advice, VerifyError> {
     let mut source = Session::open(options.source).await?;
     guard::check(&mut source, scratch).await?;
+    let looking = |failure| VerifyError::failed("check the scratch server", &failure);
+    let leftovers = scratch.leftovers().await.map_err(looking)?;
+    if !leftovers.is_empty() {
+        let drops = error::drop_statements(&leftovers);
+        (options.progress)(&format!(
+            "an earlier run left copied rows on the scratch server; run there: {drops}"
+        ));
+    }
     let reading = |failure| VerifyError::failed("read the source", &failure);
     let settings = SourceSettings::read(&mut source).await.map_err(reading)?;
     let escapes = settings.escapes();
     let mut scope =
-        source::read_scope(&mut source, escapes, queries, &advice).await.map_err(reading)?;
+        source::read_scope(&mut source, &settings, queries, &advice).await.map_err(reading)?;
     if scope.statements.is_empty() {
         source.close().await;
         advice.notes.push("There was nothing to measure, so nothing was copied.".into());
@@ -98,28 +110,32 @@ async fn run_trial(
     advice: &Advice,
 ) -> Result<Advice, Failure> {
     (options.progress)("measuring the queries as they are");
+    inserts::keep_definitions(scratch, scope).await?;
     let mut trial = Trial::new(advice, scope, scratch.server.clone());
-    loop {
+    let mut meter = Meter { scratch, scope, escapes, churn: vec![0; scope.tables.len()] };
+    let mut advice = loop {
         match trial.step() {
             TrialStep::Alter { table, change, is_undo } => {
-                (options.progress)(&format!("measuring {} after {change}", table.label()));
-                match measure::alter(scratch, table, change).await {
+                let (verb, name) = match change {
+                    IndexChange::Add(name, _) => ("with", name),
+                    IndexChange::Drop(name)
+                    | IndexChange::Keep(name)
+                    | IndexChange::Hide(name, _) => ("without", name),
+                };
+                (options.progress)(&format!("measuring {} {verb} {name}", table.label()));
+                match meter.alter(table, change).await {
                     Err(failure @ Failure::Server { number, .. }) if !is_undo => {
-                        trial.refused(number, &failure.to_string());
+                        trial.refused(number, &without_values(&failure));
                     }
                     grown_bytes => trial.altered(grown_bytes?),
                 }
             }
-            TrialStep::Run(statement) => {
-                let copy_of = |database: &str, name: &str| {
-                    let table = scope.tables.iter().find(|table| table.is(database, name))?;
-                    Some(scratch.copy_of(table))
-                };
-                let sql = rename::query(&statement.sql, escapes, copy_of, &scratch.collations);
-                let database = statement.database.as_deref().unwrap_or_default();
-                trial.ran(measure::measure(scratch, database, &sql).await?);
-            }
-            TrialStep::Done(advice) => return Ok(*advice),
+            TrialStep::Run(statement) => trial.ran(meter.measure(statement).await?),
+            TrialStep::List { sql, database } => trial.ran(meter.list(&sql, database).await?),
+            TrialStep::Done(advice) => break *advice,
         }
-    }
+    };
+    (options.progress)("measuring the cost to inserts");
+    inserts::add_times(scratch, scope, &mut advice).await?;
+    Ok(advice)
 }

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
+use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use slowlens_advisor::{Product, Server, SourceTable, TextRow, quote, quote_table};
+use slowlens_advisor::{
+    Product, STATEMENT_SECONDS, Server, SourceTable, TextRow, quote, quote_table,
+};
 use slowlens_mysql::{Dsn, Error, Failure};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, Row as _};
@@ -13,6 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::VerifyError;
 
+const PREFIX: &str = "slowlens_verify_";
 const CONNECT_SECONDS: u64 = 10;
 /// For a server that has stopped answering. Building an index can rightly take long.
 const ANSWER_SECONDS: u64 = 1800;
@@ -37,7 +41,7 @@ impl<'a> ScratchServer<'a> {
         let mut scratch = Self {
             dsn,
             server: Server::from_version(""),
-            token: format!("slowlens_verify_{random:016x}"),
+            token: format!("{PREFIX}{random:016x}"),
             collations: Vec::new(),
             schemas: BTreeMap::new(),
             connection: connect(dsn).await?,
@@ -47,6 +51,16 @@ impl<'a> ScratchServer<'a> {
         let failed = |failure| VerifyError::failed("use the scratch server", &failure);
         scratch.server = Server::from_version(&version.map_err(failed)?);
         Ok(scratch)
+    }
+
+    /// The schemas of runs that were killed. A run that lives holds the lock that its schemas name.
+    pub async fn leftovers(&mut self) -> Result<Vec<String>, Failure> {
+        let sql = format!(
+            "SELECT schema_name FROM information_schema.schemata \
+             WHERE schema_name REGEXP '^{PREFIX}[0-9a-f]{{16}}_[0-9]+$' \
+             AND IS_USED_LOCK(SUBSTRING_INDEX(schema_name, '_', 3)) IS NULL"
+        );
+        Ok(self.ask(&sql).await?.into_iter().flatten().flatten().collect())
     }
 
     /// Sets the session up for loading rows. Returns a note if they will reach the binary log.
@@ -158,6 +172,28 @@ impl<'a> ScratchServer<'a> {
             Ok(())
         };
         timeout(Duration::from_secs(ANSWER_SECONDS), read).await.map_err(|_| Failure::Lost)?
+    }
+
+    /// MySQL's own time limit holds only for a SELECT, so a second connection stops any other.
+    pub async fn stream_within_limit(
+        &mut self,
+        sql: &str,
+        take: impl FnMut(&MySqlRow),
+    ) -> Result<(), Failure> {
+        let (dsn, token) = (self.dsn, self.token.clone());
+        let mut run = pin!(self.stream(sql, take));
+        if let Ok(ran) = timeout(Duration::from_secs(STATEMENT_SECONDS + 1), &mut run).await {
+            return ran;
+        }
+        let mut other = connect(dsn).await.map_err(Failure::Gone)?;
+        let holder = format!("SELECT IS_USED_LOCK('{token}')");
+        let holder = other.fetch_one(sqlx::raw_sql(AssertSqlSafe(holder))).await?;
+        let id: u64 = text(&holder, 0).and_then(|id| id.parse().ok()).ok_or(Failure::Lost)?;
+        other.execute(sqlx::raw_sql(AssertSqlSafe(format!("KILL QUERY {id}")))).await?;
+        other.close().await?;
+        run.await.map_err(
+            |failure| if failure.is_server_error(&[1317]) { Failure::Slow } else { failure },
+        )
     }
 
     /// Uses a new connection, since the old one may be lost or in the middle of a statement.

@@ -6,17 +6,19 @@ use slowlens_advisor::{
 use slowlens_fingerprint::Escapes;
 use slowlens_mysql::{Failure, Record, Session, literal};
 
+use crate::settings::SourceSettings;
+
 /// They hold password hashes, among other things.
 const SYSTEM: [&str; 4] = ["mysql", "information_schema", "performance_schema", "sys"];
 
 /// Leaves the source's session ready for copying.
 pub(crate) async fn read_scope(
     source: &mut Session<'_>,
-    escapes: Escapes,
+    settings: &SourceSettings,
     queries: &[Query],
     advice: &Advice,
 ) -> Result<TrialScope, Failure> {
-    let mut statements = TrialStatement::all(advice, queries, source.mode);
+    let mut statements = TrialStatement::all(advice, queries, source.mode, settings.folds_case);
     let mut relations = SourceRelations::new();
     for statement in &mut statements {
         // It was explained in the logged database, or else in that of the URL.
@@ -24,17 +26,20 @@ pub(crate) async fn read_scope(
             Err(Failure::Server { .. }) => source.enter(None).await?,
             entered => entered?,
         }
-        statement.database.clone_from(&source.database);
+        let folded =
+            |name: &String| if settings.folds_case { name.to_lowercase() } else { name.clone() };
+        statement.database = source.database.as_ref().map(folded);
         for name in statement.names() {
             if !relations.contains_key(&name)
                 && let Some(found) = read_relation(source, &name.0, &name.1).await?
             {
-                relations.insert(name, found);
+                let folds_case = settings.folds_case;
+                relations.insert(name, found.map(|table| SourceTable { folds_case, ..table }));
             }
         }
     }
     // Other modes change how definitions and values are printed.
-    let mode = if escapes == Escapes::None { "NO_BACKSLASH_ESCAPES" } else { "" };
+    let mode = if settings.escapes() == Escapes::None { "NO_BACKSLASH_ESCAPES" } else { "" };
     let settings = format!("sql_mode = '{mode}', time_zone = '+00:00'");
     source.ask(format!("SET SESSION {settings}, sql_quote_show_create = 1")).await?;
     Ok(TrialScope::new(advice, &statements, &relations))
@@ -65,6 +70,7 @@ async fn read_relation(
     let mut table = SourceTable {
         database: database.to_owned(),
         name: name.to_owned(),
+        can_roll_back: record.text("engine") == Some("InnoDB"),
         rows: record.number("table_rows").unwrap_or(0),
         columns: source.ask(sql).await?.records().filter_map(stored_column).collect(),
         ..SourceTable::default()

@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM, for the commands that have something to finish before they end.
+//! Ctrl-C, SIGTERM and SIGHUP, for the commands that have something to finish before they end.
 
 use std::io;
 
@@ -22,6 +22,29 @@ impl Signals {
             _ = terminate.recv() => {}
         }
     }
+}
+
+/// Ends when the terminal is closed. SIGHUP no longer ends the process once this is called.
+#[cfg(unix)]
+pub fn hangup() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    // `nohup` has it ignored, which only Linux tells without unsafe code.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        if mask.is_none_or(|ignored| ignored & 1 != 0) {
+            std::future::pending::<()>().await;
+        }
+        hangup.recv().await;
+    })
+}
+
+#[cfg(windows)]
+pub fn hangup() -> io::Result<impl Future<Output = ()>> {
+    let mut close = tokio::signal::windows::ctrl_close()?;
+    Ok(async move { _ = close.recv().await })
 }
 
 #[cfg(windows)]

@@ -139,7 +139,18 @@ pub struct IndexAdvice {
     pub seconds_after: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size_bytes: Option<u64>,
+    /// Its cost to writes. Only measured advice has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub insert_time: Option<InsertTime>,
     pub basis: Basis,
+}
+
+/// The time to insert one row of many on the copy: as the table is, and with a new index in the
+/// place of any that it replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InsertTime {
+    pub seconds_before: f64,
+    pub seconds_after: f64,
 }
 
 /// Where the figures of a piece of advice come from.
@@ -245,5 +256,10 @@ pub struct Rewrite {
     pub rows_before: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows_after: Option<u64>,
+    /// Its time on the copy. Only measured advice has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_before: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_after: Option<f64>,
     pub basis: Basis,
 }

@@ -67,6 +67,7 @@ impl IndexAdvice {
             seconds_before: None,
             seconds_after: None,
             size_bytes: None,
+            insert_time: None,
             basis: Basis::Estimated,
         };
         index.ddl = alter_table(&qualified(table), &index.changes());

@@ -66,7 +66,7 @@ pub(super) fn named_in(tokens: &[SqlToken]) -> Vec<TableName> {
     names
 }
 
-fn name_at(tokens: &[SqlToken]) -> Option<TableName> {
+pub(super) fn name_at(tokens: &[SqlToken]) -> Option<TableName> {
     let (database, table, mut rest) = match tokens {
         [database, dot, table, rest @ ..] if dot.is(".") => (database.name(), table.name()?, rest),
         [table, rest @ ..] => (None, table.name()?, rest),

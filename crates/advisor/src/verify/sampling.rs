@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use slowlens_fingerprint::{Escapes, Lexer, Token, TokenKind};
 
-use super::scope::{TrialScope, TrialStatement};
+use super::scope::TrialScope;
+use super::statement::TrialStatement;
 
 /// Matching rows get this part of a sample at most, so that common values do not swamp it.
 const MATCH_SHARE: u64 = 4;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::Advised;
-use crate::{Advice, Query, QuerySample, SqlMode, TableName, quote_table, vet};
+use super::statement::{Role, TrialStatement};
+use crate::{Advice, quote_table};
 
 pub struct TrialScope {
     pub tables: Vec<SourceTable>,
@@ -11,31 +12,14 @@ pub struct TrialScope {
     pub statements: Vec<TrialStatement>,
 }
 
-/// The vetted form of a sample, or of one of its rewrites.
-#[derive(Clone)]
-pub struct TrialStatement {
-    pub sql: String,
-    /// The default one. Whoever has the source corrects it to that in which it was explained.
-    pub database: Option<String>,
-    names: Vec<TableName>,
-    /// Positions in [`TrialScope::tables`].
-    pub tables: Vec<usize>,
-    /// Its position in [`Advice::queries`].
-    pub(super) query: usize,
-    /// Its position among that query's rewrites.
-    pub(super) rewrite: Option<usize>,
-    /// For a rewrite, the position of the statement that it rewrites.
-    pub(super) original: Option<usize>,
-    pub(super) calls: u64,
-    /// Continues "Not measured, because".
-    obstacle: Option<String>,
-}
-
 /// A table of the source, as far as copying it needs.
 #[derive(Clone, Default)]
 pub struct SourceTable {
     pub database: String,
     pub name: String,
+    /// Whether its server ignores the case of the two.
+    pub folds_case: bool,
+    pub can_roll_back: bool,
     /// The server's estimate.
     pub rows: u64,
     /// Without generated columns, which the copy computes.
@@ -59,86 +43,55 @@ pub struct SourceColumn {
 /// What the source has under each database and name: a table to copy, or words like `a view`.
 pub type SourceRelations = HashMap<(String, String), Result<SourceTable, &'static str>>;
 
-impl TrialStatement {
-    /// Every statement that could be measured.
-    pub fn all(advice: &Advice, queries: &[Query], mode: SqlMode) -> Vec<Self> {
-        let mut statements = Vec::new();
-        // Only a plan shows that the query passed the checks that need the server.
-        for (at, query) in advice.queries.iter().enumerate().filter(|(_, q)| !q.plan.is_empty()) {
-            let logged = queries.iter().find(|logged| logged.id == query.id);
-            let statement = |rewrite, sql: &String| {
-                let sample = QuerySample { sql: sql.clone(), ..query.sample.clone() };
-                let vetted = vet(&sample, mode).ok()?;
-                Some(Self {
-                    sql: vetted.sql().to_owned(),
-                    database: sample.database,
-                    names: vetted.tables(),
-                    tables: Vec::new(),
-                    query: at,
-                    rewrite,
-                    original: None,
-                    calls: logged.map_or(1, |logged| logged.calls),
-                    obstacle: None,
-                })
-            };
-            let Some(original) = statement(None, &query.sample.sql) else { continue };
-            statements.push(original);
-            let rewrites = query.rewrites.iter().enumerate();
-            statements.extend(rewrites.filter_map(|(at, it)| statement(Some(at), &it.sql)));
-        }
-        statements
-    }
-
-    /// The database and the name of all that may be a table.
-    pub fn names(&self) -> impl Iterator<Item = (String, String)> {
-        let database = |name: &TableName| name.database.clone().or(self.database.clone());
-        self.names.iter().map(move |name| (database(name).unwrap_or_default(), name.table.clone()))
-    }
-}
-
 impl TrialScope {
     /// Keeps the classes that have a rewrite, or may read a table that the advice alters.
     pub fn new(advice: &Advice, all: &[TrialStatement], source: &SourceRelations) -> Self {
         let mut scope = Self { tables: Vec::new(), statements: Vec::new() };
-        for class in all.chunk_by(|a, b| a.query == b.query) {
-            let is_affected = class.iter().flat_map(TrialStatement::names).any(|name| {
-                source.get(&name).is_some_and(|found| {
-                    Advised::all(advice).any(|it| found.as_ref().map_or(true, |t| it.alters(t)))
-                })
-            });
-            if is_affected || class.iter().any(|statement| statement.rewrite.is_some()) {
-                let first = scope.statements.len();
-                for statement in class {
-                    let original = statement.rewrite.map(|_| first);
-                    scope.add(TrialStatement { original, ..statement.clone() }, source);
+        let is_affected = |class: &&[TrialStatement]| {
+            let found =
+                class.iter().flat_map(TrialStatement::names).filter_map(|it| source.get(&it));
+            let mut found = found.map(Result::as_ref);
+            found.any(|found| Advised::all(advice).any(|it| found.map_or(true, |t| it.alters(t))))
+                || class.iter().any(|statement| matches!(statement.role, Role::Rewrite(_)))
+        };
+        let classes: Vec<_> = all.chunk_by(|a, b| a.query == b.query).filter(is_affected).collect();
+        for statement in classes.iter().copied().flatten().filter(|it| it.role != Role::Typical) {
+            for table in tables_of(statement, source).unwrap_or_default() {
+                if scope.table(&table.database, &table.name).is_none() {
+                    scope.tables.push(table.clone());
                 }
             }
         }
-        // A view may read any table.
-        for statement in scope.statements.iter_mut().filter(|it| it.obstacle.is_some()) {
-            statement.tables = (0..scope.tables.len()).collect();
+        for class in classes {
+            let slowest = scope.statements.len();
+            for statement in class {
+                scope.add(TrialStatement { slowest, ..statement.clone() }, source);
+            }
         }
         scope
     }
 
+    /// A typical sample is left out unless it reads tables that are copied anyway, one for each
+    /// that the slowest reads.
     fn add(&mut self, mut statement: TrialStatement, source: &SourceRelations) {
-        let found = statement.names().filter_map(|name| {
-            let found = source.get(&name)?.as_ref();
-            Some(
-                found.map_err(|kind| format!("{}.{} is {kind} that is not copied", name.0, name.1)),
-            )
-        });
-        match found.collect::<Result<Vec<_>, _>>() {
+        match tables_of(&statement, source) {
             Ok(tables) => {
-                for table in tables {
-                    let known = self.table(&table.database, &table.name);
-                    statement.tables.push(known.unwrap_or(self.tables.len()));
-                    self.tables.extend(known.is_none().then(|| table.clone()));
-                }
+                let found = tables.iter().filter_map(|it| self.table(&it.database, &it.name));
+                statement.tables = found.collect();
             }
-            Err(obstacle) => statement.obstacle = Some(obstacle),
+            Err(obstacle) => {
+                // A view may read any table.
+                statement.tables = (0..self.tables.len()).collect();
+                statement.obstacle = Some(obstacle);
+            }
         }
-        self.statements.push(statement);
+        let is_alike = |slowest: &TrialStatement| {
+            slowest.names.len() == statement.names.len()
+                && slowest.tables.len() == statement.tables.len()
+        };
+        if statement.role != Role::Typical || is_alike(&self.statements[statement.slowest]) {
+            self.statements.push(statement);
+        }
     }
 
     pub(super) fn table(&self, database: &str, name: &str) -> Option<usize> {
@@ -147,15 +100,45 @@ impl TrialScope {
 
     /// Why a statement cannot be run on the copy.
     pub(super) fn obstacle(&self, statement: usize) -> Option<String> {
-        let TrialStatement { obstacle, tables, .. } = &self.statements[statement];
-        let missing = tables.iter().map(|&at| &self.tables[at]).find(|it| it.scale.is_none());
-        obstacle.clone().or(missing.map(|table| format!("{} was not copied", table.label())))
+        let TrialStatement { obstacle, tables, writes, .. } = &self.statements[statement];
+        let fault = |table: &SourceTable| match table.scale {
+            None => Some(format!("{} was not copied", table.label())),
+            Some(_) if *writes && !table.can_roll_back => {
+                Some(format!("it writes, and {} cannot roll back", table.label()))
+            }
+            Some(_) => None,
+        };
+        obstacle.clone().or_else(|| tables.iter().find_map(|&at| fault(&self.tables[at])))
     }
+}
+
+/// An error continues "Not measured, because".
+fn tables_of<'s>(
+    statement: &TrialStatement,
+    source: &'s SourceRelations,
+) -> Result<Vec<&'s SourceTable>, String> {
+    let mut tables = Vec::new();
+    let is_insert = statement.writes && !statement.changes_rows;
+    for (at, name) in statement.names().enumerate() {
+        let label = format!("{}.{}", name.0, name.1);
+        match source.get(&name) {
+            Some(Ok(table)) => tables.push(table),
+            Some(Err(kind)) => return Err(format!("{label} is {kind} that is not copied")),
+            // Its name would not be pointed at the copy.
+            None if is_insert && at + 1 == statement.names.len() => {
+                return Err(format!("it fills {label}, which the source does not show"));
+            }
+            None => {}
+        }
+    }
+    Ok(tables)
 }
 
 impl SourceTable {
     pub fn is(&self, database: &str, name: &str) -> bool {
-        self.database == database && self.name == name
+        let is =
+            |own: &str, other: &str| own == other || self.folds_case && own == other.to_lowercase();
+        is(&self.database, database) && is(&self.name, name)
     }
 
     pub fn column(&self, name: &str) -> Option<usize> {

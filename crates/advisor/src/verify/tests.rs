@@ -6,8 +6,8 @@ use slowlens_fingerprint::Escapes;
 
 use super::*;
 use crate::{
-    Basis, ExplainRow, Query, QuerySample, ResultSum, Rewrite, SamplingPlan, Schema, SourceColumn,
-    SourceRelations, SqlMode,
+    Basis, DropAdvice, ExplainRow, IndexAdvice, IndexPart, Outcome, Query, QuerySample, ResultSum,
+    Rewrite, SamplingPlan, Schema, SourceColumn, SourceRelations, SqlMode,
 };
 
 const COLUMNS: [&str; 4] = ["id", "a", "b", "c"];
@@ -44,10 +44,20 @@ impl Case {
     }
 
     fn add(mut self, name: &str, class: &str) -> Self {
-        let model = Self::new(&["SELECT * FROM t WHERE a = 1"]);
-        let index = advise("a INT", &model.queries).indexes.remove(0);
-        let (name, ddl) = (name.to_owned(), format!("add {name}"));
-        self.advice.indexes.push(IndexAdvice { name, ddl, classes: vec![class.into()], ..index });
+        self.advice.indexes.push(index(name, class));
+        self
+    }
+
+    /// For the last rewrite.
+    fn need(mut self, name: &str) -> Self {
+        self.advice.queries[0].rewrites.last_mut().unwrap().needs.push(index(name, "q0"));
+        self
+    }
+
+    /// Of the first class.
+    fn typical(mut self, statements: &[&str]) -> Self {
+        self.queries[0].typical = statements.iter().map(|sql| sample(sql)).collect();
+        (self.queries[0].calls, self.queries[0].rows_examined) = (1000, None);
         self
     }
 
@@ -66,6 +76,8 @@ impl Case {
             needs: Vec::new(),
             rows_before: None,
             rows_after: None,
+            seconds_before: None,
+            seconds_after: None,
             basis: Basis::Estimated,
         });
         self
@@ -84,7 +96,8 @@ impl Case {
         };
         let found = [("t", Ok(table("t"))), ("u", Ok(table("u"))), ("v", Err("a view"))];
         let source = SourceRelations::from(found.map(|(n, it)| (("shop".into(), n.into()), it)));
-        let statements = TrialStatement::all(&self.advice, &self.queries, SqlMode::default());
+        let statements =
+            TrialStatement::all(&self.advice, &self.queries, SqlMode::default(), false);
         TrialScope::new(&self.advice, &statements, &source)
     }
 
@@ -118,12 +131,27 @@ impl Case {
                         rows_read,
                         seconds,
                         keys: vec![key.into()],
+                        plan: key.into(),
                         answer,
+                        ..Measurement::default()
                     }));
                 }
+                TrialStep::List { .. } => unreachable!("no statement has a LIMIT"),
                 TrialStep::Done(advice) => return *advice,
             }
         }
+    }
+}
+
+/// On the column `a`.
+fn index(name: &str, class: &str) -> IndexAdvice {
+    let model = Case::new(&["SELECT * FROM t WHERE a = 1"]);
+    let index = advise("a INT", &model.queries).indexes.remove(0);
+    IndexAdvice {
+        name: name.into(),
+        ddl: format!("add {name}"),
+        classes: vec![class.into()],
+        ..index
     }
 }
 
@@ -234,9 +262,74 @@ fn a_rewrite_stays_only_if_it_gains_and_returns_the_same_rows() {
         .rewrite("SELECT 1 FROM t WHERE a = 1");
     let advice = case.add("by_a", "q0").verify(plain);
     let withdrawn = [("a * 1", "not clearly gain"), ("absent", "failed"), ("other", "other rows")];
-    check(&advice, &["add by_a measured"], &withdrawn);
+    check(&advice, &[], &withdrawn);
     let [kept] = &advice.queries[0].rewrites[..] else { panic!("{advice:#?}") };
+    assert_eq!(kept.needs[0].name, "by_a", "only the rewrite gains from it");
     assert_eq!((kept.basis, kept.rows_after), (Basis::Measured, Some(10)));
+}
+
+#[test]
+fn the_fastest_rewrite_stays_with_the_needs_that_it_uses() {
+    let case = || {
+        let case = Case::new(&["SELECT 1 FROM t WHERE a + 0 = 1", "SELECT 1 FROM t WHERE b = 1"]);
+        let case = case.rewrite("SELECT 1 FROM t WHERE c = 1").need("by_c");
+        case.rewrite("SELECT 1 FROM t WHERE a = 1").need("by_a").need("spare")
+    };
+    fn costs(sql: &str, has: &dyn Fn(&str) -> bool) -> (u64, &'static str) {
+        if sql.contains("c = ") && has("by_c") { (500, "by_c") } else { plain(sql, has) }
+    }
+    let needs = |advice: &Advice| {
+        let needs = advice.queries[0].rewrites.iter().flat_map(|rewrite| &rewrite.needs);
+        needs.map(|need| format!("{} {}", need.name, need.basis)).collect::<Vec<_>>()
+    };
+    let advice = case().verify(costs);
+    check(&advice, &[], &[("c = 1", "Another rewrite was faster")]);
+    assert_eq!(needs(&advice), ["by_a measured"]);
+
+    let advice = case().verify(|sql, has| match sql {
+        _ if sql.contains("b = ") && has("by_a") => (5000, "by_a"),
+        _ => costs(sql, has),
+    });
+    check(&advice, &[], &[("add by_a", "made class q1 worse"), ("a = 1", "needs the index by_a")]);
+    assert_eq!(needs(&advice), ["by_c measured"]);
+}
+
+#[test]
+fn a_class_is_judged_by_all_its_samples() {
+    let [rare, usual] = ["SELECT 1 FROM t WHERE a = 1", "SELECT 1 FROM t WHERE a = 2"];
+    let case = || Case::new(&[rare]).typical(&[usual, usual]).add("by_a", "q0");
+    let advice = case().verify(|sql, has| match (sql.ends_with('1'), has("by_a")) {
+        (true, false) => (9000, ""),
+        (true, true) => (10, "by_a"),
+        (false, is_built) => {
+            if is_built {
+                (900, "by_a")
+            } else {
+                (20, "")
+            }
+        }
+    });
+    check(&advice, &[], &[("by_a", "made class q0 worse: 20 rows")]);
+    assert_eq!(advice.queries[0].outcome, Outcome::NoCure);
+
+    let advice = case().verify(|sql, has| match (sql.ends_with('1'), has("by_a")) {
+        (_, false) => (9000, ""),
+        (true, true) => (20_000, "by_a"),
+        (false, true) => (10, "by_a"),
+    });
+    check(&advice, &["add by_a measured"], &[]);
+    assert_eq!(advice.indexes[0].rows_after, Some(30));
+    assert!(advice.indexes[0].reason.contains("1 of 2 samples gained"));
+}
+
+#[test]
+fn an_index_that_replaces_another_falls_with_its_drop() {
+    let statements = ["SELECT 1 FROM t WHERE a = 1", "SELECT 1 FROM t WHERE b = 1"];
+    let mut case = Case::new(&statements).add("by_a", "q0").drop_old(Some("by_a"));
+    check(&case.verify(plain), &["add by_a measured"], &[("old", "made class q1 worse")]);
+    let parts = &mut case.advice.drops[0].definition.parts;
+    parts[0] = IndexPart { column: "b".into(), ..parts[0].clone() };
+    check(&case.verify(plain), &[], &[("by_a", "was to replace"), ("old", "made class q1 worse")]);
 }
 
 #[test]

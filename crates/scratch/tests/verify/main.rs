@@ -5,5 +5,6 @@
 
 mod copy;
 mod pair;
+mod rewrites;
 mod safety;
 mod verdicts;

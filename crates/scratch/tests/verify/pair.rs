@@ -4,7 +4,7 @@ use std::future::pending;
 use std::time::Duration;
 
 use slowlens_advisor::{
-    Advice, Basis, DropAdvice, IndexAdvice, IndexDefinition, IndexPart, Query, QuerySample,
+    Advice, Basis, DropAdvice, IndexAdvice, IndexDefinition, IndexPart, Query, QuerySample, Rewrite,
 };
 use slowlens_scratch::{VerifyError, VerifyOptions};
 use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, Row};
@@ -36,11 +36,20 @@ pub struct LiveServer {
 
 /// `schema` can draw rows from `numbers`, where `n` runs from 1 to 10,000.
 pub async fn pairs(test: &str, schema: &str) -> (MutexGuard<'static, ()>, Vec<Pair>) {
+    pairs_of([("MARIADB", "MYSQL"), ("MYSQL", "MARIADB")], test, schema).await
+}
+
+/// Each source with its scratch server, by the end of the name of its variable.
+pub async fn pairs_of(
+    servers: [(&str, &str); 2],
+    test: &str,
+    schema: &str,
+) -> (MutexGuard<'static, ()>, Vec<Pair>) {
     static TURN: Mutex<()> = Mutex::const_new(());
     let turn = TURN.lock().await;
     let mut pairs = Vec::new();
-    for is_mariadb in [true, false] {
-        let (source, database) = (LiveServer::new(is_mariadb), format!("verify_{test}"));
+    for (source, scratch) in servers {
+        let (source, database) = (LiveServer::new(source), format!("verify_{test}"));
         let setup = format!(
             "DROP DATABASE IF EXISTS {database}; CREATE DATABASE {database} CHARACTER SET utf8mb4;
              USE {database}; CREATE TABLE numbers (n INT PRIMARY KEY);
@@ -50,21 +59,16 @@ pub async fn pairs(test: &str, schema: &str) -> (MutexGuard<'static, ()>, Vec<Pa
              {schema}"
         );
         source.rows(&setup).await;
-        pairs.push(Pair {
-            database,
-            source,
-            scratch: LiveServer::new(!is_mariadb),
-            max_rows: 100_000,
-        });
+        pairs.push(Pair { database, source, scratch: LiveServer::new(scratch), max_rows: 100_000 });
     }
     (turn, pairs)
 }
 
 impl LiveServer {
-    fn new(is_mariadb: bool) -> Self {
-        let variable = if is_mariadb { "SLOWLENS_TEST_MARIADB" } else { "SLOWLENS_TEST_MYSQL" };
-        let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
-        Self { url, is_mariadb }
+    fn new(kind: &str) -> Self {
+        let variable = format!("SLOWLENS_TEST_{kind}");
+        let url = std::env::var(&variable).unwrap_or_else(|_| panic!("{variable} is not set"));
+        Self { url, is_mariadb: kind == "MARIADB" }
     }
 
     /// Each row as its cells with spaces between.
@@ -152,6 +156,7 @@ impl Pair {
             seconds_before: None,
             seconds_after: None,
             size_bytes: None,
+            insert_time: None,
             basis: Basis::Estimated,
         }
     }
@@ -195,6 +200,19 @@ impl Pair {
         let result = sendable(slowlens_scratch::verify(&options, queries, advice, cancelled)).await;
         assert_eq!([self.source.copies().await, self.scratch.copies().await].concat(), [""; 0]);
         result
+    }
+}
+
+pub fn rewrite(sql: &str, needs: &[IndexAdvice]) -> Rewrite {
+    Rewrite {
+        sql: sql.into(),
+        reason: String::new(),
+        needs: needs.into(),
+        rows_before: None,
+        rows_after: None,
+        seconds_before: None,
+        seconds_after: None,
+        basis: Basis::Estimated,
     }
 }
 

@@ -1,8 +1,8 @@
 //! What stays and what is withdrawn.
 
-use slowlens_advisor::{Basis, Rewrite};
+use slowlens_advisor::Basis;
 
-use crate::pair::{SHOP, assert_withdrawn, pairs};
+use crate::pair::{SHOP, assert_withdrawn, pairs, pairs_of};
 
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
@@ -26,6 +26,7 @@ async fn good_advice_gets_measured_figures_and_touches_nothing_else() {
         assert!(matches!(index.rows_after, Some(10..15)), "{index:#?}");
         assert!(matches!(index.size_bytes, Some(100_000..500_000)), "{index:#?}");
         assert!(index.seconds_before > Some(0.0) && index.seconds_after > Some(0.0));
+        assert!(index.insert_time.is_some_and(|it| it.seconds_before > 0.0), "{index:#?}");
         assert!(advice.notes.iter().any(|note| note.contains("The source is")));
         assert_eq!([pair.source.rows(state).await, pair.scratch.rows(state).await], before);
     }
@@ -106,43 +107,6 @@ async fn an_index_that_lures_another_query_is_the_one_withdrawn() {
 
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
-async fn a_rewrite_stays_only_if_it_gains_and_returns_the_same_rows() {
-    let (_turn, pairs) = pairs("rewrite", SHOP).await;
-    for pair in pairs {
-        let select = |condition| format!("SELECT * FROM orders WHERE {condition}");
-        let (queries, mut advice) = pair
-            .explained(&[
-                &select("code = 0 OR YEAR(placed) = 0"),
-                &select("TO_DAYS(placed) = TO_DAYS('2024-02-01')"),
-            ])
-            .await;
-        let rewrite = |condition| Rewrite {
-            sql: select(condition),
-            reason: String::new(),
-            needs: Vec::new(),
-            rows_before: None,
-            rows_after: None,
-            basis: Basis::Estimated,
-        };
-        advice.queries[0].rewrites = vec![rewrite("code + 0 = 0"), rewrite("absent = 0")];
-        advice.queries[1].rewrites = vec![
-            rewrite("placed >= '2024-02-02' AND placed < '2024-02-03'"),
-            rewrite("placed >= '2024-02-01' AND placed < '2024-02-02'"),
-        ];
-        advice.indexes = vec![pair.index("orders", &["placed"], "q1")];
-        pair.verify(&queries, &mut advice).await;
-
-        let expected =
-            [("code + 0", "not clearly gain"), ("absent", "failed"), ("02-03", "other rows")];
-        assert_withdrawn(&advice, &expected);
-        let [kept] = &advice.queries[1].rewrites[..] else { panic!("{advice:#?}") };
-        assert_eq!((kept.basis, kept.rows_after), (Basis::Measured, Some(25)));
-        assert_eq!(advice.indexes[0].rows_after, Some(25));
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs live servers: run scripts/test"]
 async fn what_cannot_be_run_stays_estimated() {
     let schema = format!("{SHOP}; CREATE VIEW recent AS SELECT * FROM orders");
     let (_turn, pairs) = pairs("view", &schema).await;
@@ -154,5 +118,85 @@ async fn what_cannot_be_run_stays_estimated() {
         pair.verify(&queries, &mut advice).await;
         assert_eq!(advice.indexes[0].basis, Basis::Estimated);
         assert!(advice.queries[0].note.as_ref().unwrap().contains("recent is a view"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn from_mysql_to_mysql_whichever_ignores_the_case_of_names() {
+    let schema = format!("{SHOP}; RENAME TABLE orders TO Sales");
+    let (_turn, pairs) =
+        pairs_of([("MYSQL9", "MYSQL"), ("MYSQL", "MYSQL9")], "case", &schema).await;
+    let statements = [
+        [
+            "SELECT S.id FROM VERIFY_case.SALES s WHERE s.code = 7",
+            "DELETE FROM Sales WHERE sales.code = 8",
+        ],
+        [
+            "SELECT S.id FROM verify_case.Sales S WHERE S.code = 7",
+            "DELETE FROM Sales WHERE Sales.code = 8",
+        ],
+    ];
+    for (pair, statements) in pairs.iter().zip(statements) {
+        let (queries, mut advice) = pair.advised(&statements).await;
+        pair.verify(&queries, &mut advice).await;
+        assert_withdrawn(&advice, &[]);
+        let [index] = &advice.indexes[..] else { panic!("{advice:#?}") };
+        assert_eq!((index.basis, index.classes.join(" ")), (Basis::Measured, "q0 q1".into()));
+        assert!(matches!(index.size_bytes, Some(100_000..500_000)), "{index:#?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn an_index_can_be_widened_under_its_own_name() {
+    let (_turn, pairs) = pairs("widened", SHOP).await;
+    for pair in pairs {
+        for (rest, stays) in [("ORDER BY placed LIMIT 1", true), ("", false)] {
+            let sql = format!("SELECT * FROM orders FORCE INDEX (by_shelf) WHERE shelf = 7 {rest}");
+            let (queries, mut advice) = pair.explained(&[&sql]).await;
+            advice.indexes = vec![pair.index("orders", &["shelf", "placed"], "q0")];
+            advice.indexes[0].name = "by_shelf".into();
+            advice.drops = vec![pair.drop_by_shelf(Some("by_shelf"))];
+            pair.verify(&queries, &mut advice).await;
+            let left = [advice.indexes.len(), advice.drops.len()];
+            assert_eq!(left, [usize::from(stays); 2], "{advice:#?}");
+            assert!(advice.indexes.iter().all(|index| index.insert_time.is_some()));
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn writes_run_as_writes_and_leave_the_copy_as_it_was() {
+    let schema = format!(
+        "{SHOP}; CREATE TABLE archive (id INT PRIMARY KEY, code INT);
+         CREATE TABLE old (id INT PRIMARY KEY, k INT) ENGINE=MyISAM SELECT n AS id, n AS k FROM numbers"
+    );
+    let (_turn, pairs) = pairs("writes", &schema).await;
+    for pair in pairs {
+        let statements = [
+            "DELETE FROM orders WHERE code = 7",
+            "INSERT INTO $db.archive (id, code) SELECT id, code FROM orders WHERE code = 7",
+            "UPDATE orders SET shelf = 1 WHERE code = 7",
+            // Only a write finds the duplicate.
+            "UPDATE orders SET id = 7770004 WHERE code = 7",
+            "UPDATE orders SET shelf = $db.tally(1) WHERE code = 7",
+            "DELETE FROM old WHERE k = 7",
+        ];
+        let (queries, mut advice) = pair.explained(&statements).await;
+        advice.indexes =
+            vec![pair.index("orders", &["code"], "q0"), pair.index("old", &["k"], "q5")];
+        pair.verify(&queries, &mut advice).await;
+        let [index, untried] = &advice.indexes[..] else { panic!("{advice:#?}") };
+        assert_eq!(index.classes, ["q0", "q1", "q2"], "{advice:#?}");
+        assert!(matches!(index.rows_after, Some(10..25)), "{index:#?}");
+        assert_eq!(untried.basis, Basis::Estimated);
+        for (at, cause) in
+            [(3, "Duplicate entry ... (error 1062)"), (4, "tally()"), (5, "cannot roll back")]
+        {
+            let note = advice.queries[at].note.as_ref().unwrap();
+            assert!(note.contains(cause), "{note}");
+        }
     }
 }

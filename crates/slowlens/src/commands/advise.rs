@@ -14,8 +14,8 @@ use super::{catch_signals, digest, runtime};
 use crate::arguments::{Format, Selecting, Writing};
 use crate::connecting::parse_url;
 use crate::failure::Failure;
-use crate::messages;
 use crate::output::Output;
+use crate::{messages, signals};
 
 const MARKDOWN_DETAILS: usize = 10;
 
@@ -77,8 +77,16 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
             progress: &|step| messages::say("verify", step),
         };
         runtime.block_on(async {
-            let proved =
-                advise::verify(&options, &queries, &mut advice, catch_signals()?.wait()).await;
+            let hangup = signals::hangup()
+                .map_err(|error| Failure::new(format!("cannot listen for SIGHUP: {error}")))?;
+            let signals = catch_signals()?;
+            let cancelled = async {
+                tokio::select! {
+                    () = signals.wait() => {}
+                    () = hangup => {}
+                }
+            };
+            let proved = advise::verify(&options, &queries, &mut advice, cancelled).await;
             proved.map_err(|error| Failure::new(&error).hint(error.hint()))
         })?;
     }
