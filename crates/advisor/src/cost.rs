@@ -10,6 +10,6 @@ mod search;
 
 pub(crate) use hindrance::{Hindrance, hindrances};
 pub(crate) use new_index::{MAX_PARTS, NewIndex};
-pub(crate) use path::{CountedRead, LOOKUP, clearly_cheaper};
+pub(crate) use path::{CLEAR_SAVING, CountedRead, LOOKUP, clearly_cheaper};
 pub(crate) use plan::{Plan, Step};
 pub(crate) use planner::Planner;

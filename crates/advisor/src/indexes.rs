@@ -11,6 +11,8 @@ pub(crate) mod unused;
 mod verdict;
 mod wording;
 
+use std::collections::BTreeSet;
+
 pub(crate) use addition::Addition;
 pub(crate) use choose::MAX_NEW_INDEXES;
 pub(crate) use class::ExaminedClass;
@@ -19,6 +21,7 @@ pub(crate) use wording::Rewording;
 
 use self::charge::{Charges, Write};
 use self::choose::Chooser;
+use self::wording::WordingSearch;
 use crate::catalog::{KeyPart, Server, Table};
 use crate::cost::{NewIndex, Planner};
 
@@ -29,41 +32,57 @@ pub(crate) struct Decision<'a> {
     pub verdicts: Vec<Verdict<'a>>,
     /// The keys that the queries would go through afterwards.
     pub used_keys: Vec<(&'a Table, Vec<KeyPart>)>,
+    /// What the budget left out, and would gain the most.
+    pub next: Vec<Addition<'a>>,
     /// Whether the search ended at its limit.
     pub is_cut_short: bool,
 }
 
-pub(crate) fn decide<'a>(classes: &'a [ExaminedClass<'a>], server: &'a Server) -> Decision<'a> {
+pub(crate) fn decide<'a>(
+    classes: &'a [ExaminedClass<'a>],
+    server: &'a Server,
+    budget_bytes: Option<u64>,
+) -> Decision<'a> {
     let planned = classes.iter().enumerate().flat_map(|(at, class)| {
         class.planners(server).into_iter().map(move |planner| (at, planner))
     });
     let (owners, planners): (Vec<usize>, Vec<Planner>) = planned.unzip();
     let writes: Vec<_> = classes.iter().filter_map(|class| Write::of(class.query)).collect();
     let chooser = Chooser::new(Charges { writes: &writes, planners: &planners });
-    let chosen = chooser.choose();
-    let additions = addition::describe(&chooser, &chosen, |planner| &classes[owners[planner]]);
-
+    let (budget, class_of) =
+        (budget_bytes.unwrap_or(u64::MAX), |planner: usize| &classes[owners[planner]]);
+    let chosen = chooser.choose(budget);
     let added: Vec<NewIndex> = chosen.indexes().cloned().collect();
     let mut search =
-        wording::WordingSearch { server, writes: &writes, added: &added, needed: Vec::new() };
+        WordingSearch { server, writes: &writes, added: &added, needed: Vec::new(), budget };
+    // An index that only eases queries which a rewrite cures outright is not worth its writes.
+    let chosen = chooser.without(&chosen, |new| {
+        let users = (0..planners.len()).filter(|&at| planners[at].uses(&chosen.plans[at], new));
+        let users: BTreeSet<usize> = users.map(|at| owners[at]).collect();
+        users.into_iter().all(|class| search.outdoes_indexes(&classes[class]))
+    });
+    let additions = addition::describe(&chooser, &chosen, class_of);
+
+    let added: Vec<NewIndex> = chosen.indexes().cloned().collect();
+    (search.added, search.budget) = (&added, budget - chosen.bytes());
     let verdict = |(at, class): (usize, &'a ExaminedClass<'a>)| {
         let own = owners.partition_point(|&owner| owner < at)
             ..owners.partition_point(|&owner| owner <= at);
-        let rewording = search.best(class);
+        let rewordings = search.pick(class);
         let is_indexed = additions.iter().any(|addition| addition.serves(class));
-        if is_indexed || rewording.is_some() {
-            return Verdict::Cured(rewording);
+        if is_indexed || !rewordings.is_empty() {
+            return Verdict::Cured(rewordings);
         }
         let load = |&at: &usize| planners[at].calls * chosen.plans[at].cost;
         match own.max_by(|a, b| load(a).total_cmp(&load(b))) {
-            Some(heaviest) => verdict::uncured(&chooser, &chosen, heaviest),
+            Some(heaviest) => verdict::uncured(&chooser, &chosen, heaviest, budget),
             None => verdict::unplanned(class),
         }
     };
     let mut verdicts: Vec<_> = classes.iter().enumerate().map(verdict).collect();
     for verdict in &mut verdicts {
-        if let Verdict::Cured(Some(rewording)) = verdict {
-            search.name_all_classes(rewording);
+        if let Verdict::Cured(rewordings) = verdict {
+            rewordings.iter_mut().for_each(|rewording| search.name_all_classes(rewording));
         }
     }
 
@@ -73,5 +92,10 @@ pub(crate) fn decide<'a>(classes: &'a [ExaminedClass<'a>], server: &'a Server) -
             used_keys.extend(step.path.keys.iter().map(|key| (counted.table, key.clone())));
         }
     }
-    Decision { additions, verdicts, used_keys, is_cut_short: chooser.is_cut_short() }
+    let larger =
+        budget_bytes.and_then(|_| chooser.next_after(&chosen)).filter(|set| set.bytes() > budget);
+    let mut next =
+        larger.map(|set| addition::describe(&chooser, &set, class_of)).unwrap_or_default();
+    next.retain(|next| !added.contains(&next.index));
+    Decision { additions, verdicts, used_keys, next, is_cut_short: chooser.is_cut_short() }
 }

@@ -61,9 +61,11 @@ pub enum AdviceProgress {
 }
 
 /// Give every class, even one that cannot be explained: it may be the reason to keep an index.
+/// The budget caps the size of all the new indexes together.
 pub fn advise(
     inquiry: &mut Inquiry,
     queries: &[Query],
+    budget_bytes: Option<u64>,
     progress: &dyn Fn(AdviceProgress),
 ) -> Advice {
     inquiry.evidence.queries = queries.to_vec();
@@ -74,6 +76,13 @@ pub fn advise(
     });
     progress(AdviceProgress::Choosing);
     let server = inquiry.server.clone();
-    let decision = indexes::decide(&classes, &server);
+    let decision = indexes::decide(&classes, &server, budget_bytes);
     output::advice(inquiry, &classes, &decision)
+}
+
+/// Every other wording that the rules give for a class's slowest sample, whether it gains or not.
+pub fn all_rewrites(inquiry: &mut Inquiry, query: &Query) -> Vec<String> {
+    let sample = inquiry.examine(&query.sample, evidence::Logged::of(query));
+    let wordings = sample.iter().flat_map(|sample| rewrite::wordings(inquiry, sample));
+    wordings.map(|wording| wording.sql).collect()
 }

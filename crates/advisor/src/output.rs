@@ -28,6 +28,7 @@ pub(crate) fn advice(
     let mut changes = Changes::new(inquiry);
     let indexes: Vec<_> = decision.additions.iter().map(|addition| changes.add(addition)).collect();
     let (drops, unused) = changes.drops(classes, decision);
+    let next_indexes = decision.next.iter().map(|addition| changes.add(addition)).collect();
     let verdicts = classes.iter().zip(&decision.verdicts);
     let queries =
         verdicts.map(|(class, verdict)| query(class, verdict, &server, &mut changes)).collect();
@@ -38,6 +39,7 @@ pub(crate) fn advice(
         notes: Vec::new(),
         server,
         indexes,
+        next_indexes,
         drops,
         queries,
         unused,
@@ -54,14 +56,14 @@ fn query(
 ) -> QueryAdvice {
     let (query, examined) = (class.query, class.sample.as_ref().ok());
     let not_analysed = |cause: String| format!("Not analysed, because {cause}.");
-    let (outcome, note, rewording) = match verdict {
-        Verdict::Cured(rewording) => (Outcome::Cured, None, rewording.as_ref()),
+    let (outcome, note, rewordings) = match verdict {
+        Verdict::Cured(rewordings) => (Outcome::Cured, None, &rewordings[..]),
         Verdict::WellServed(sample, service) => {
-            (Outcome::WellServed, Some(notes::well_served(sample, service)), None)
+            (Outcome::WellServed, Some(notes::well_served(sample, service)), &[][..])
         }
-        Verdict::NoCure(barrier) => (Outcome::NoCure, Some(notes::no_cure(barrier)), None),
+        Verdict::NoCure(barrier) => (Outcome::NoCure, Some(notes::no_cure(barrier)), &[][..]),
         Verdict::NotAnalysed(cause) => {
-            (Outcome::NotAnalysed, Some(not_analysed(cause.to_string())), None)
+            (Outcome::NotAnalysed, Some(not_analysed(cause.to_string())), &[][..])
         }
     };
     let public_note = match verdict {
@@ -74,6 +76,7 @@ fn query(
     let mut tables: Vec<_> = tables.map(|(_, table)| TableOutline::of(table)).collect();
     tables.sort_by(|a, b| a.name.cmp(&b.name));
     tables.dedup();
+    let mut rewrites = rewordings.iter().map(|rewording| rewrite(rewording, changes));
     QueryAdvice {
         id: query.id.clone(),
         fingerprint: query.fingerprint.clone(),
@@ -81,8 +84,9 @@ fn query(
         analysed: outcome != Outcome::NotAnalysed,
         plan: examined.map(|examined| examined.plan.clone()).unwrap_or_default(),
         costly_step: examined.and_then(estimates::costly_row),
-        findings: examined.map(|e| findings(e, server, rewording.is_some())).unwrap_or_default(),
-        rewrites: Vec::from_iter(rewording.map(|rewording| rewrite(rewording, changes))),
+        findings: examined.map(|e| findings(e, server, !rewordings.is_empty())).unwrap_or_default(),
+        rewrites: Vec::from_iter(rewrites.next()),
+        alternatives: rewrites.collect(),
         public_note: public_note.filter(|public| Some(public) != note.as_ref()),
         outcome,
         tables,
@@ -91,7 +95,7 @@ fn query(
 }
 
 fn rewrite(rewording: &Rewording, changes: &mut Changes) -> Rewrite {
-    let Rewording { wording, needs, rows_before, rows_after } = rewording;
+    let Rewording { wording, needs, rows_before, rows_after, .. } = rewording;
     let reasons = wording.reasons.iter().map(String::as_str);
     Rewrite {
         sql: wording.sql.clone(),
@@ -138,9 +142,12 @@ fn general_notes(
     }
     notes.extend(inquiry.evidence.stand_in.as_ref().and_then(stand_in));
     let mut parts = advice.indexes.iter().flat_map(|index| &index.definition.parts);
-    if inquiry.evidence.server.is_none() && parts.any(|part| part.descending) {
+    if inquiry.evidence.server.is_none()
+        && parts.any(|part| part.descending || part.expression.is_some())
+    {
         notes.push(
-            "The dump does not name its server. DESC in an index needs MySQL 8.0 or MariaDB 10.8."
+            "The dump does not name its server. DESC in an index needs MySQL 8.0 or MariaDB 10.8, \
+             and an expression needs MySQL 8.0.13."
                 .into(),
         );
     }

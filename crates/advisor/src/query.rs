@@ -4,25 +4,30 @@
 //! around them, as they are to the server. No later stage sees the syntax tree.
 
 mod blocks;
+mod expression;
 mod filter;
 mod fit;
 mod from;
 mod links;
 mod output;
 mod predicate;
+mod proof;
 mod read;
 mod reader;
 mod scope;
 mod select;
+mod union;
 mod written;
 
 use std::collections::BTreeMap;
 
+pub(crate) use expression::{Expression, JSON_CHARS};
 pub(crate) use fit::{Fit, open_order};
 pub(crate) use output::Output;
 pub(crate) use predicate::{Obstacle, Operator, Predicate, Test};
 pub(crate) use read::{Condition, Conditions, Hint, Seek, SeekKind, TableRead};
 pub(crate) use select::{Conjunct, FromItem, JoinKind, Select, SelectItem};
+pub(crate) use union::{ResultColumn, Union};
 
 use crate::catalog::Column;
 use crate::sql::span::{Span, bare, range};
@@ -113,6 +118,7 @@ pub(crate) struct Block {
     pub sorts: bool,
     /// The most rows that come out, with those that an offset skips.
     pub limit: Option<u64>,
+    pub offset: u64,
 }
 
 /// A subquery that is run by itself.
@@ -157,6 +163,13 @@ impl QueryModel {
     /// The columns that a span names, in its subqueries too.
     pub fn columns_in(&self, span: Span) -> impl Iterator<Item = ColumnRef> + use<'_> {
         self.names.range(range(span)).map(|(_, &(_, column))| column)
+    }
+
+    /// The same, each with its tokens.
+    pub fn names_in<'a>(&self, span: Span<'a>) -> impl Iterator<Item = (Span<'a>, ColumnRef)> {
+        let first = range(span).start;
+        let names = self.names.range(range(span));
+        names.map(move |(start, &(end, column))| (&span[start - first..end - first], column))
     }
 
     pub fn nodes_in(&self, span: Span) -> Nodes {

@@ -4,6 +4,7 @@
 //! its wording gains: each is modelled, explained and counted in turn, and enters the index search.
 
 mod edit;
+mod parts;
 mod rules;
 pub(crate) mod seekable;
 
@@ -13,7 +14,7 @@ use crate::sql::Limit;
 use crate::workload::QuerySample;
 
 /// Each costs a plan and probes.
-const MAX_WORDINGS: usize = 10;
+const MAX_WORDINGS: usize = 16;
 
 /// What a rule proposes.
 struct Draft {
@@ -41,18 +42,15 @@ pub(crate) fn wordings(inquiry: &mut Inquiry, sample: &Examined) -> Vec<Wording>
     }
     let table_rows = counts.iter().map(|counts| counts.rows).max();
     let logged = Logged { examined: None, table_rows, ..sample.logged };
-    let rules = if sample.plan.is_empty() { &rules::ALL[..1] } else { rules::ALL };
     let mut wordings: Vec<Wording> = Vec::new();
-    for (position, rule) in rules.iter().enumerate() {
+    for (position, rule) in rules::ALL.iter().enumerate() {
         let earlier = wordings.iter().map(|wording| (&wording.examined, &wording.reasons[..]));
-        let mut drafts = Vec::new();
-        for (examined, reasons) in [(sample, &[][..])].into_iter().chain(earlier) {
-            drafts.extend(rule(examined, &inquiry.server).into_iter().map(
-                |Draft { edits, reason }| {
-                    (splice(examined.statement.logged(), edits), [reasons, &[reason]].concat())
-                },
-            ));
-        }
+        let draft = |(examined, reasons): (&Examined, &[String])| {
+            let Draft { edits, reason } = rule(examined, &inquiry.server)?;
+            Some((splice(examined.statement.logged(), edits), [reasons, &[reason]].concat()))
+        };
+        let drafts: Vec<_> =
+            [(sample, &[][..])].into_iter().chain(earlier).filter_map(draft).collect();
         for (sql, reasons) in drafts.into_iter().take(MAX_WORDINGS - wordings.len()) {
             let reworded = QuerySample { sql, database: sample.database.clone(), truncated: false };
             // One that the server rejects is not offered, and the sample keeps the rest of its advice.
@@ -64,6 +62,7 @@ pub(crate) fn wordings(inquiry: &mut Inquiry, sample: &Examined) -> Vec<Wording>
             }
         }
     }
+    wordings.sort_by_key(|wording| wording.reasons.len());
     wordings
 }
 

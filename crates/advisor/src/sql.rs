@@ -16,7 +16,7 @@ mod whole;
 use std::sync::Arc;
 
 pub(crate) use builtins::is_aggregate;
-pub(crate) use clauses::{Clauses, Limit};
+pub(crate) use clauses::{Clauses, Limit, without_direction};
 use slowlens_fingerprint::TokenKind;
 pub use tables::TableName;
 pub use token::SqlMode;

@@ -16,8 +16,9 @@ pub(crate) fn rows(value: f64) -> String {
 }
 
 /// Like `a, b and c`.
-pub(crate) fn list(items: &[&str]) -> String {
-    match items {
+pub(crate) fn list(items: &[impl AsRef<str>]) -> String {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match &items[..] {
         [head @ .., last] if !head.is_empty() => format!("{} and {last}", head.join(", ")),
         _ => items.concat(),
     }

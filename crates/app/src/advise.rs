@@ -26,6 +26,7 @@ pub async fn ask(adviser: &Adviser, queries: &[Query]) -> Result<Advice, Error> 
 pub async fn consult(
     adviser: &Adviser,
     queries: &[Query],
+    budget_bytes: Option<u64>,
     show: impl Fn(String) + Send + 'static,
 ) -> Result<(Advice, Evidence), Error> {
     let classes = queries.len();
@@ -33,7 +34,7 @@ pub async fn consult(
         AdviceProgress::Examining(class) => show(format!("Examining class {class} of {classes}")),
         AdviceProgress::Choosing => show("Choosing indexes".into()),
     };
-    Ok(adviser.consult(queries, progress).await?)
+    Ok(adviser.consult(queries, budget_bytes, progress).await?)
 }
 
 /// Why no advice came, in words that anyone may read: the error's own name the server and the user.

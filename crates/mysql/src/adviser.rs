@@ -41,20 +41,24 @@ impl Default for ProbeBudget {
 impl Adviser {
     /// Only a failure to connect is an error. Any later one is the outcome of the queries it hits.
     pub async fn advise(&self, queries: &[Query]) -> Result<Advice, Error> {
-        Ok(self.consult(queries, |_| {}).await?.0)
+        Ok(self.consult(queries, None, |_| {}).await?.0)
     }
 
     /// The advice, and the evidence that it rests on.
     pub async fn consult(
         &self,
         queries: &[Query],
+        budget_bytes: Option<u64>,
         progress: impl Fn(AdviceProgress) + Send + 'static,
     ) -> Result<(Advice, Evidence), Error> {
         let (adviser, queries) = (self.clone(), queries.to_vec());
         blocking(move || {
             let run = |evidence, source: &mut dyn EvidenceSource| {
                 let mut inquiry = Inquiry::new(evidence, Some(source));
-                (slowlens_advisor::advise(&mut inquiry, &queries, &progress), inquiry.evidence)
+                (
+                    slowlens_advisor::advise(&mut inquiry, &queries, budget_bytes, &progress),
+                    inquiry.evidence,
+                )
             };
             match &adviser {
                 Self::Server(dsn, budget) => {

@@ -32,7 +32,7 @@ struct AdvicePage<'a> {
     not_analysed: Vec<String>,
     /// Each with the classes that it serves, and their share of the load.
     indexes: Vec<(&'a IndexAdvice, Vec<&'a Class>, Share)>,
-    rewrites: Vec<(&'a Class, &'a Rewrite)>,
+    rewrites: Vec<(&'a Class, &'a str, &'a Rewrite)>,
     /// The classes with findings that no index or rewrite cures.
     uncured: Vec<&'a Class>,
     migration: Option<Code>,
@@ -82,7 +82,9 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
         advice,
         not_analysed: report.not_analysed(),
         rewrites: advised()
-            .flat_map(|(class, query)| query.rewrites.iter().map(move |rewrite| (class, rewrite)))
+            .flat_map(|(class, query)| {
+                query.rewrites.iter().map(move |rewrite| (class, &*query.sample.sql, rewrite))
+            })
             .collect(),
         uncured: uncured.map(|(class, _)| class).collect(),
         indexes,

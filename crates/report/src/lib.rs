@@ -12,6 +12,7 @@ mod migration;
 mod model;
 mod patterns;
 mod redact;
+mod rewrite_diff;
 mod scan;
 mod sources;
 pub mod text;
@@ -30,6 +31,7 @@ pub use model::{
     SampleView, SummaryView, TimelineView,
 };
 pub use patterns::{MixView, PatternEvidence, PatternView};
+pub use rewrite_diff::{ChangedLine, rewrite_diff};
 pub use scan::ScanEvidence;
 pub use sources::SourceView;
 pub use todo::Todo;

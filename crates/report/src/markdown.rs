@@ -39,11 +39,15 @@ fn cell(code: &str) -> String {
 }
 
 fn block(sql: &str) -> String {
+    fenced("sql", sql)
+}
+
+fn fenced(language: &str, sql: &str) -> String {
     let end = sql.floor_char_boundary(MAX_SQL_BYTES);
     let sql = &format!("{}{}", &sql[..end], if end < sql.len() { " …" } else { "" });
     let lines: Vec<_> =
         sql.lines().map(|line| escape(&line.replace('\t', "    ")).into_owned()).collect();
-    format!("{0}sql\n{1}\n{0}\n", fence(sql, 3), lines.join("\n"))
+    format!("{0}{language}\n{1}\n{0}\n", fence(sql, 3), lines.join("\n"))
 }
 
 /// More backticks than the code has in a row.

@@ -6,7 +6,7 @@ mod diff;
 mod page;
 mod ranking;
 mod sparkline;
-mod sql;
+pub(crate) mod sql;
 mod table;
 
 use std::io::{self, Write};

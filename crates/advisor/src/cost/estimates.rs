@@ -40,7 +40,10 @@ pub(crate) fn of(plan: &[ExplainRow], wanted: Option<f64>) -> Vec<Estimate<'_>> 
 /// The most that the server's plan could read, were no LIMIT to end it.
 pub(crate) fn most_rows(examined: &Examined) -> f64 {
     let plan = &examined.plan;
-    let scanned = plan.iter().filter(|row| row.scans()).map(|row| size(row, examined));
+    // The lookup of a NOT IN reads the rows that are NULL too, which its estimate leaves out.
+    let is_unbounded =
+        |row: &&ExplainRow| row.scans() || row.access.as_deref() == Some("index_subquery");
+    let scanned = plan.iter().filter(is_unbounded).map(|row| size(row, examined));
     let planned: f64 = of(plan, None).iter().map(|estimate| estimate.rows).sum();
     planned.max(scanned.max().unwrap_or(0) as f64)
 }

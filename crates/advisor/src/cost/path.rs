@@ -1,9 +1,10 @@
 //! What it costs to read one table, through the indexes that exist and those that might. The unit
 //! is a row of a scan.
 
+use super::NewIndex;
 use crate::catalog::{Index, KeyPart, Table};
 use crate::evidence::{Counts, ExplainRow};
-use crate::query::{Conditions, Fit, SeekKind, TableRead, open_order};
+use crate::query::{Condition, Conditions, Fit, SeekKind, TableRead, open_order};
 
 /// An index entry and the lookup of its row. With [`CLEAR_FACTOR`], this makes an index pay
 /// when it keeps less than a fifth of a table.
@@ -43,7 +44,7 @@ pub(crate) struct Path {
     pub walk: f64,
     /// None for a scan of the table, several for the union that serves an OR.
     pub keys: Vec<Vec<KeyPart>>,
-    /// The position of the functional index that it goes through, in place of a key.
+    /// The position of the condition that a functional index serves, in place of a key.
     pub functional: Option<usize>,
 }
 
@@ -54,11 +55,12 @@ pub(crate) fn clearly_cheaper(cost: f64, than: f64) -> bool {
 impl<'a> CountedRead<'a> {
     /// The scan, then the paths over the table's indexes, then those over the `added` ones. Among
     /// equals the earlier is to win, so that a new index is never credited with an old one's work.
-    pub fn paths(&self, added: &[&[KeyPart]], among: Conditions) -> Vec<Path> {
+    pub fn paths(&self, added: &[&NewIndex], among: Conditions) -> Vec<Path> {
         let existing = self.table.usable_indexes().filter(|(index, _)| self.read.may_use(index));
-        let keys: Vec<_> = existing.map(|(_, key)| key).chain(added.iter().copied()).collect();
+        let new = added.iter().map(|new| new.columns()).filter(|key| !key.is_empty());
+        let keys: Vec<_> = existing.map(|(_, key)| key).chain(new).collect();
         let single = keys.iter().map(|key| self.through(key, among));
-        let functional = among.positions().filter_map(|at| self.functional(at, among));
+        let functional = among.positions().filter_map(|at| self.functional(at, added, among));
         let mut paths = vec![self.scan(among)];
         paths.extend(single.chain(self.union(&keys, among)).chain(functional));
         paths
@@ -91,8 +93,11 @@ impl<'a> CountedRead<'a> {
         Path { ordered: self.wants_no_order(among), ..self.through(&[], Conditions::default()) }
     }
 
-    fn functional(&self, condition: usize, among: Conditions) -> Option<Path> {
-        let functional = Some(self.read.conditions[condition].functional_index?);
+    fn functional(&self, condition: usize, added: &[&NewIndex], among: Conditions) -> Option<Path> {
+        let Condition { functional_index, expression, .. } = &self.read.conditions[condition];
+        let is_added =
+            expression.is_some() && added.iter().any(|new| new.expression == expression.as_ref());
+        let functional = Some((is_added || functional_index.is_some()).then_some(condition)?);
         let rows = self.matching(Conditions::default().with(condition));
         let ordered = self.wants_no_order(among);
         Some(Path { cost: rows * LOOKUP, rows, ordered, functional, ..Path::default() })
@@ -111,7 +116,8 @@ impl<'a> CountedRead<'a> {
     pub fn index_of(&self, path: &Path) -> Option<&'a Index> {
         let mut indexes = self.table.usable_indexes().filter(|(index, _)| self.read.may_use(index));
         let plain = indexes.find(|(_, key)| path.keys.first().is_some_and(|used| used == key));
-        plain.map(|(index, _)| index).or(path.functional.map(|at| &self.table.indexes[at]))
+        let functional = path.functional.and_then(|at| self.read.conditions[at].functional_index);
+        plain.map(|(index, _)| index).or(functional.map(|at| &self.table.indexes[at]))
     }
 
     /// The path through one key. The empty key is the table itself.

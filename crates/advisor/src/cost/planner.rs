@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::search::Search;
 use super::{CountedRead, NewIndex, Plan, Step, estimates};
-use crate::catalog::Server;
+use crate::catalog::{Index, KeyPart, Server};
 use crate::evidence::{Examined, ExplainRow, Standing};
 use crate::query::Nodes;
 
@@ -22,6 +22,8 @@ pub(crate) struct Planner<'a> {
     pub calls: f64,
     /// The new indexes that every plan may count on.
     pub given: Vec<NewIndex<'a>>,
+    /// A node, and the one key through which it may be read.
+    pub(super) forced: Option<(usize, &'a [KeyPart])>,
     /// The rows that a node yields for each row before it, by the nodes before it.
     pub(super) fan_outs: RefCell<BTreeMap<(usize, Nodes), f64>>,
 }
@@ -37,7 +39,15 @@ impl<'a> Planner<'a> {
             Some(CountedRead { table: &read.table, read, counts, row, logged })
         });
         let (given, fan_outs) = Default::default();
-        Some(Self { examined, server, reads: reads.collect(), calls, given, fan_outs })
+        Some(Self {
+            examined,
+            server,
+            reads: reads.collect(),
+            calls,
+            given,
+            forced: None,
+            fan_outs,
+        })
     }
 
     /// The best plan, with these indexes beside those that exist.
@@ -63,6 +73,42 @@ impl<'a> Planner<'a> {
             (plan.cost, plan.rows) = (plan.cost * rows / plan.rows.max(1.0), rows);
         }
         plan
+    }
+
+    /// Of the indexes that the filter could seek and that the server does not take, the one with the
+    /// cheapest plan, and its node.
+    pub fn passed_over(&self) -> Option<(usize, &'a Index, Plan)> {
+        let reads = self.reads.iter().enumerate().filter_map(|(node, read)| Some((node, (*read)?)));
+        let plans = reads.flat_map(|(node, counted)| {
+            let unused = counted.table.usable_indexes().filter(move |(index, key)| {
+                counted.row.is_some_and(|row| row.key.as_ref() != Some(&index.name))
+                    && counted.read.may_use(index)
+                    && !counted.fit(key, counted.read.filter).sought.is_empty()
+            });
+            unused.map(move |(index, key)| {
+                (node, index, Self { forced: Some((node, key)), ..self.clone() }.plan(&[]))
+            })
+        });
+        plans.min_by(|a, b| a.2.cost.total_cmp(&b.2.cost))
+    }
+
+    /// This wording with the values of another sample, if it differs from it only in its plan.
+    pub fn with_values_of(&self, other: &Self) -> Option<Self> {
+        let conditions = |planner: &Self| -> Vec<_> {
+            planner.each_read().map(|counted| counted.read.conditions.len()).collect()
+        };
+        let reads = self.reads.iter().zip(&other.reads).map(|(own, other)| {
+            Some(CountedRead { counts: (*other)?.counts, row: None, ..(*own)? })
+        });
+        (self.reads.len() == other.reads.len() && conditions(self) == conditions(other))
+            .then(|| Self { reads: reads.collect(), fan_outs: RefCell::default(), ..self.clone() })
+    }
+
+    /// What the log shows to be read on top of all that we can account for. No index is known to
+    /// spare that.
+    pub fn unexplained_cost(&self) -> f64 {
+        let (today, explained) = (self.today().cost, self.as_explained().cost);
+        if today > SKEW * SKEW * explained { today - explained } else { 0.0 }
     }
 
     /// Older servers run the subquery of a write again for each row of its table.
@@ -95,7 +141,13 @@ impl<'a> Planner<'a> {
     ) -> impl Iterator<Item = (&'p Step, CountedRead<'a>)> {
         let steps = plan.steps.iter().filter_map(|step| Some((step, self.reads[step.node]?)));
         steps.filter(|(step, counted)| {
-            new.is_on(counted.table) && step.uses(&new.key) && counted.is_new(&new.key)
+            let functional =
+                step.path.functional.and_then(|at| counted.read.conditions[at].expression.as_ref());
+            new.is_on(counted.table)
+                && match new.expression {
+                    Some(_) => new.expression == functional,
+                    None => step.uses(&new.key) && counted.is_new(&new.key),
+                }
         })
     }
 

@@ -7,8 +7,9 @@ use std::rc::Rc;
 
 use super::path::{Path, SORT};
 use super::{CountedRead, NewIndex, Plan, Planner, Step};
-use crate::catalog::{KeyPart, Product};
+use crate::catalog::Product;
 use crate::query::{Block, Conditions, JoinValue, Nodes, QueryModel, Subquery, members};
+use crate::sql::Limit;
 
 /// The descent of an index, for each lookup.
 const DIVE: f64 = 1.0;
@@ -68,7 +69,18 @@ impl<'s> Search<'s> {
     }
 
     pub fn run(&self) -> Plan {
-        self.arms(&self.model.arms, 0, false)
+        let mut plan = self.arms(&self.model.arms, 0, false);
+        // A union with an order gathers all its rows, however few its LIMIT lets out.
+        let tokens = &self.planner.examined.statement.tokens;
+        if self.model.arms.len() > 1
+            && let Some(union) = self.model.union(tokens)
+            && !union.order.is_empty()
+        {
+            plan.cost += plan.found * SORT;
+            let limit = Limit::read(union.limit);
+            plan.found = limit.map_or(plan.found, |limit| plan.found.min(limit.rows as f64));
+        }
+        plan
     }
 
     fn arms(&self, arms: &[usize], known: Nodes, first_only: bool) -> Plan {
@@ -101,7 +113,8 @@ impl<'s> Search<'s> {
         let best = likely.map(|(_, plan)| plan).min_by(|a, b| a.cost.total_cmp(&b.cost));
         let mut plan = best.unwrap_or_else(|| self.finish(block, start));
 
-        plan.found = plan.found.min(block.limit.map_or(f64::INFINITY, |rows| rows as f64));
+        let found = plan.found.min(block.limit.map_or(f64::INFINITY, |rows| rows as f64));
+        plan.found = (found - block.offset as f64).max(found.min(1.0));
         for subquery in block.subqueries.iter().filter(|subquery| subquery.in_output) {
             self.run_subquery(subquery, &mut plan);
         }
@@ -142,6 +155,8 @@ impl<'s> Search<'s> {
             first_only
                 || (block.sorts || wanted.is_some()) && self.is_read_in_order(block, &counted, path)
         };
+        // The server chooses by what it expects, and so can take a walk that the log shows to be long.
+        let mut expected = best.cost;
         for path in paths.iter().filter(keeps_order) {
             let unbuffered = Partial { may_buffer: false, ..start.clone() };
             let all = self.finish(block, self.join(unbuffered, lead, Some(path)));
@@ -152,8 +167,13 @@ impl<'s> Search<'s> {
             let mut plan = Plan { found: all.found, ..Plan::default() };
             plan.add(&all, even.max(path.walk / path.rows.max(1.0)).min(1.0));
             plan.steps[first].sorts = block.sorts.then_some(false);
-            if plan.cost < best.cost {
-                best = plan;
+            let hoped = if self.trusts_walk(&counted, &best, first) {
+                all.cost * even.min(1.0)
+            } else {
+                plan.cost
+            };
+            if hoped < expected {
+                (best, expected) = (plan, hoped);
             }
         }
         // MariaDB reads such a key from the end of its equalities, and prefers it to a better one.
@@ -165,6 +185,12 @@ impl<'s> Search<'s> {
         }
         best.found = best.found.min(groups.unwrap_or(f64::INFINITY));
         (whole, best)
+    }
+
+    /// Whether the server would weigh a walk in order against the best plan so far, which sorts,
+    /// by its belief that the matching rows are spread evenly.
+    fn trusts_walk(&self, counted: &CountedRead, best: &Plan, lead: usize) -> bool {
+        counted.row.is_some() && best.steps[lead].sorts == Some(true)
     }
 
     fn is_read_in_order(&self, block: &Block, counted: &CountedRead, path: &Path) -> bool {
@@ -223,8 +249,7 @@ impl<'s> Search<'s> {
             |&node: &usize| nodes[node].after & open == 0 && !(waits && nodes[node].semijoin != 0);
         let ready = members(open).filter(is_ready).fold(0, |ready, node| ready | 1 << node);
         if self.follows_server {
-            let positions =
-                members(ready).map(|at| Some((self.planner.examined.position_of(at)?, at)));
+            let positions = members(ready).map(|at| Some((self.planner.examined.turn_of(at)?, at)));
             if let Some(Some((_, next))) = positions.min() {
                 return members(1 << next);
             }
@@ -357,9 +382,14 @@ impl<'s> Search<'s> {
         }
         let paths = self.planner.reads[node].iter().flat_map(|counted| {
             let added = self.added.iter().filter(|new| new.may_serve(counted.read));
-            let added: Vec<&[KeyPart]> = added.map(|new| &new.key[..]).collect();
+            let added: Vec<&NewIndex> = added.copied().collect();
             let explained = if self.follows_server { counted.explained(among) } else { None };
-            explained.map_or_else(|| counted.paths(&added, among), |path| vec![path])
+            let mut paths =
+                explained.map_or_else(|| counted.paths(&added, among), |path| vec![path]);
+            if let Some((_, key)) = self.planner.forced.filter(|forced| forced.0 == node) {
+                paths.retain(|path| path.keys == [key]);
+            }
+            paths
         });
         let paths: Paths = paths.map(Rc::new).collect();
         known.push((among, paths.clone()));

@@ -168,6 +168,17 @@ impl Examined {
         *self.planned.get(node)?
     }
 
+    /// When a node is read in its join. A stored subquery is listed last, and read in the place of
+    /// the row that names it.
+    pub fn turn_of(&self, node: usize) -> Option<(usize, usize)> {
+        let at = self.position_of(node)?;
+        let stored = self.plan[at].select.map(|select| format!("<subquery{select}>"));
+        Some((
+            self.plan.iter().position(|row| stored.is_some() && row.table == stored).unwrap_or(at),
+            at,
+        ))
+    }
+
     /// The table that a row of the plan reads, unless its name there is ambiguous.
     pub fn table_of(&self, row: &ExplainRow) -> Option<&Table> {
         let named =

@@ -59,7 +59,11 @@ pub(super) fn joined(read: &TableRead, known: Option<u64>, examined: Option<f64>
 /// The share of a table that a condition is taken to keep.
 fn share(condition: &Condition, table: &Table, rows: f64) -> f64 {
     let Some(seek) = condition.seek else {
-        return if condition.functional_index.is_some() { 0.001 } else { 0.8 };
+        return if condition.functional_index.is_some() || condition.expression.is_some() {
+            0.001
+        } else {
+            0.8
+        };
     };
     let column = &table.columns[seek.column];
     let unique = table.is_unique(seek.column);

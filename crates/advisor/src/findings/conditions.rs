@@ -3,10 +3,10 @@
 use slowlens_fingerprint::redact;
 
 use super::{Finding, FindingKind};
-use crate::catalog::{Column, Server};
+use crate::catalog::{Column, Server, qualified, quote};
 use crate::cost::Hindrance;
 use crate::evidence::Examined;
-use crate::query::{ColumnRef, Obstacle};
+use crate::query::{ColumnRef, Obstacle, Test};
 use crate::rewrite::seekable::{keeps_result, replacement};
 use crate::sql::span::text;
 use crate::words::rows;
@@ -56,7 +56,7 @@ pub(super) fn finding(
             kind,
             message,
             remedy: Some(remedy(hindrance, examined, server)),
-            sql: None,
+            sql: word_search(hindrance),
         };
     };
     let is_safe = keeps_result(examined, hindrance);
@@ -101,11 +101,25 @@ fn remedy(hindrance: &Hindrance, examined: &Examined, server: &Server) -> String
             label(examined, other)
         ),
         Obstacle::LeadingWildcard => format!(
-            "To search for words, add a FULLTEXT index on {name} and use MATCH ... AGAINST. That \
-             changes the meaning: it finds whole words and their starts, not any part of the text. \
-             To search for an ending, index a generated column of REVERSE({name}) and match its start."
+            "To search for words, run ALTER TABLE {} ADD FULLTEXT ({}), which holds up writes while \
+             it is built, and use MATCH ... AGAINST. That changes the meaning: it finds whole words \
+             and their starts, not any part of the text, and passes over very short and very common \
+             words. To search for an ending, index a generated column of REVERSE({name}) and match \
+             its start.",
+            qualified(&hindrance.read.table),
+            quote(name)
         ),
     }
+}
+
+/// The full-text condition that comes nearest to `LIKE '%some words%'`.
+fn word_search(hindrance: &Hindrance) -> Option<String> {
+    let Test::Like(pattern) = &hindrance.predicate.test else { return None };
+    let inside = pattern.first()?.inside()?.strip_prefix('%')?.strip_suffix('%')?;
+    let words = inside.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words =
+        words.map(|word| format!("+{word}*")).reduce(|all, next| format!("{all} {next}"))?;
+    Some(format!("MATCH ({}) AGAINST ('{words}' IN BOOLEAN MODE)", text(&hindrance.predicate.name)))
 }
 
 /// Like `shop.clients.status`.

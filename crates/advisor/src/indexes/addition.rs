@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ExaminedClass;
 use super::choose::{Chooser, IndexSet};
+use crate::catalog::Index;
 use crate::cost::{NewIndex, Planner, Step};
 
 #[derive(Clone)]
@@ -18,6 +19,9 @@ pub(crate) struct Addition<'a> {
     pub rows_before: Option<f64>,
     pub rows_after: Option<f64>,
     pub size_bytes: Option<u64>,
+    pub logged_writes: f64,
+    /// The index that the server would go on taking in its place.
+    pub lure: Option<&'a Index>,
     /// The load that it removes.
     load: f64,
 }
@@ -63,7 +67,9 @@ pub(super) fn describe<'a>(
         let after = |at: usize| (!planners[at].is_guessed()).then(|| chosen.plans[at].rows);
         let is_sized = served.iter().any(|&at| !planners[at].examined.plan.is_empty());
         Some(Addition {
-            index: NewIndex { table: counted.table, key: index.key.clone() },
+            index: NewIndex { table: counted.table, ..index.clone() },
+            lure: lure(&planners[main], step, index),
+            logged_writes: chooser.charges.logged_writes(counted.table, &index.key),
             main: (planners[main].clone(), step.clone()),
             databases: classes.iter().flat_map(|class| databases(class, index)).collect(),
             rows_before: mean(&before),
@@ -76,6 +82,18 @@ pub(super) fn describe<'a>(
     let mut additions: Vec<_> = chosen.indexes().zip(&without).filter_map(addition).collect();
     additions.sort_by(|a, b| b.load.total_cmp(&a.load));
     additions
+}
+
+/// For an UPDATE or a DELETE the server takes the index that seeks the furthest, whatever the order.
+fn lure<'a>(planner: &Planner<'a>, step: &Step, new: &NewIndex) -> Option<&'a Index> {
+    let counted = planner.reads[step.node]?;
+    let entries = |key| counted.matching(counted.fit(key, step.among).sought);
+    let is_for_order = planner.examined.statement.changes_rows && step.sorts == Some(false);
+    let indexes = counted.table.usable_indexes().filter(|(index, _)| counted.read.may_use(index));
+    let mut lures = indexes.filter(|(index, key)| {
+        is_for_order && Some(*index) != new.widens && entries(key) < entries(&new.key)
+    });
+    lures.next().map(|(index, _)| index)
 }
 
 /// A table that a class names without a database is another one in each database that it runs in.

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::redundant::loses;
 use crate::catalog::{KeyPart, Server, Table};
-use crate::cost::{CountedRead, MAX_PARTS, NewIndex, Planner};
+use crate::cost::{CountedRead, MAX_PARTS, NewIndex, Planner, hindrances};
 use crate::query::{Conditions, SeekKind, open_order};
+use crate::rewrite::seekable::replacement;
 
 /// Beyond this many keys for a table, further ones are no longer varied to match the others.
 const MAX_VARIED: usize = 120;
@@ -29,12 +31,22 @@ impl<'a> Candidates<'a> {
     pub fn of(planners: &[Planner<'a>]) -> Self {
         let mut tables: BTreeMap<_, Vec<CountedRead>> = BTreeMap::new();
         for counted in planners.iter().flat_map(Planner::each_read) {
-            if counted.read.takes_new_indexes() {
+            if counted.table.is_alterable() {
                 tables.entry(counted.table.identity()).or_default().push(*counted);
             }
         }
-        let keys: Vec<_> =
-            tables.values().flat_map(|reads| keys(reads, planners[0].server)).collect();
+        let mut all = Vec::new();
+        for reads in tables.values() {
+            let plain = keys(reads, planners[0].server);
+            let widened: Vec<_> = plain.iter().flat_map(|new| widening(new, reads)).collect();
+            all.extend(plain.into_iter().chain(widened));
+        }
+        for new in planners.iter().flat_map(functional) {
+            if !all.contains(&new) {
+                all.push(new);
+            }
+        }
+        let keys = all;
         let bundle = |planner: &Planner| {
             let serving: Vec<_> = keys.iter().filter(|key| planner.may_use(key)).collect();
             let plan = planner.plan(&serving);
@@ -43,6 +55,30 @@ impl<'a> Candidates<'a> {
         let bundles = planners.iter().map(bundle).collect();
         Self { keys, bundles }
     }
+}
+
+/// A key under the name of an index that a hint holds a query to, if no query needs that as it is.
+fn widening<'a>(new: &NewIndex<'a>, reads: &[CountedRead]) -> Vec<NewIndex<'a>> {
+    let is_forced =
+        |index| reads.iter().any(|c| !c.read.takes_new_indexes() && c.read.may_use(index));
+    let is_needed = |old| reads.iter().any(|counted| loses(counted.read, old, &new.key));
+    let widened = new.extended().filter(|&(index, old)| is_forced(index) && !is_needed(old));
+    widened.map(|(index, _)| NewIndex { widens: Some(index), ..new.clone() }).collect()
+}
+
+/// Where the column can be freed, that is the better cure: a plain index serves other queries too.
+fn functional<'a>(planner: &Planner<'a>) -> Vec<NewIndex<'a>> {
+    let mut hindrances = hindrances(planner.examined);
+    hindrances.retain(|hindrance| {
+        planner.server.has_functional_indexes()
+            && replacement(planner.examined, hindrance).is_none()
+    });
+    let new = hindrances.into_iter().filter_map(|hindrance| {
+        let expression = hindrance.predicate.expression.as_ref()?;
+        let plain = NewIndex::plain(&hindrance.read.table, vec![KeyPart::whole(expression.column)]);
+        Some(NewIndex { expression: Some(expression), ..plain })
+    });
+    new.collect()
 }
 
 /// The keys for the reads on one table.
@@ -81,7 +117,7 @@ fn keys<'a>(reads: &[CountedRead<'a>], server: &Server) -> Vec<NewIndex<'a>> {
             likes.map(|like| pattern.key(like, table, &prefixes)).collect();
         keys.extend(varied.into_iter().filter(|key| seen.insert(key.clone())));
     }
-    keys.into_iter().map(|key| NewIndex { table, key }).filter(NewIndex::is_new).collect()
+    keys.into_iter().map(|key| NewIndex::plain(table, key)).filter(NewIndex::is_new).collect()
 }
 
 /// The equalities, the lists, then one range: nothing after a range narrows the seek.
@@ -118,7 +154,16 @@ fn order_pattern(counted: &CountedRead, among: Conditions, server: &Server) -> O
         return None;
     }
     tail.extend(counted.read.output.extreme.map(KeyPart::whole));
-    Some(Pattern { equal: columns(counted, among, SeekKind::Equal), tail })
+    let mut equal = columns(counted, among, SeekKind::Equal);
+    // The index that a write goes through may have to give way, which it can to one that starts alike.
+    let keys = counted.table.usable_indexes().map(|(_, key)| key);
+    let taken = keys.max_by_key(|key| counted.fit(key, among).sought.positions().count());
+    if let (Some(key), true) = (taken, counted.read.locks) {
+        equal.sort_by_key(|&column| {
+            key.iter().position(|part| part.column == column).unwrap_or(key.len())
+        });
+    }
+    Some(Pattern { equal, tail })
 }
 
 /// The columns whose narrowest test is of this kind, the one that keeps the fewest rows first.

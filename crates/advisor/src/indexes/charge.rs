@@ -57,9 +57,8 @@ impl Write {
 impl Charges<'_, '_> {
     /// For the time that the log covers. A key that replaces an index pays only the difference.
     pub fn of(&self, new: &NewIndex) -> f64 {
-        let replaced =
-            new.table.usable_indexes().filter(|(i, old)| !i.unique && new.key.starts_with(old));
-        let credit = replaced.map(|(_, old)| self.keeping(new.table, old)).fold(0.0, f64::max);
+        let credit =
+            new.extended().map(|(_, old)| self.keeping(new.table, old)).fold(0.0, f64::max);
         self.keeping(new.table, &new.key) - credit
     }
 
@@ -76,13 +75,18 @@ impl Charges<'_, '_> {
         rows.unwrap_or(0).saturating_mul(ENTRY_HEADER_BYTES + parts.sum::<u64>()) / 15 * 16
     }
 
-    fn keeping(&self, table: &Table, key: &[KeyPart]) -> f64 {
-        let row_bytes = table.row_bytes.filter(|&bytes| bytes > 0).unwrap_or(UNKNOWN_ROW_BYTES);
-        let space = self.size_bytes(table, key) as f64 / row_bytes as f64;
+    /// The logged calls that would have to change an index.
+    pub fn logged_writes(&self, table: &Table, key: &[KeyPart]) -> f64 {
         let touches = |write: &&Write| {
             write.assigned.is_none() || key.iter().any(|part| write.assigns(table, part.column))
         };
-        let logged: f64 = self.writes_to(table).filter(touches).map(|write| write.calls).sum();
+        self.writes_to(table).filter(touches).map(|write| write.calls).sum()
+    }
+
+    fn keeping(&self, table: &Table, key: &[KeyPart]) -> f64 {
+        let row_bytes = table.row_bytes.filter(|&bytes| bytes > 0).unwrap_or(UNKNOWN_ROW_BYTES);
+        let space = self.size_bytes(table, key) as f64 / row_bytes as f64;
+        let logged = self.logged_writes(table, key);
         space * SPACE + logged.max(self.counted_writes(table).unwrap_or(0.0)) * WRITE
     }
 
@@ -117,6 +121,7 @@ pub(crate) fn stored_bytes(table: &Table, part: KeyPart) -> u64 {
             }
         }
         (ColumnKind::Enum, _) | (_, "tinyint" | "year" | "bit") => 1,
+        (ColumnKind::Unindexable, _) => 25,
         (_, "smallint") => 2,
         (_, "mediumint" | "date" | "time") => 3,
         (_, "int" | "float" | "timestamp") => 4,

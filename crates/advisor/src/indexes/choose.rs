@@ -1,22 +1,22 @@
 //! Picks one small set of indexes for the whole workload.
 
+mod columns;
+
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::candidates::Candidates;
-use super::charge::{Charges, stored_bytes};
-use crate::catalog::{KeyPart, Table};
-use crate::cost::{MAX_PARTS, NewIndex, Plan, Planner};
+use super::charge::Charges;
+use crate::catalog::Table;
+use crate::cost::{CLEAR_SAVING, NewIndex, Plan, Planner};
 
 /// Every index slows every write, so a table gets no more than this many from one run.
 pub(crate) const MAX_NEW_INDEXES: usize = 6;
-/// An index must remove this share of the load that remains to the queries which the set serves.
-const MARGIN: f64 = 0.06;
-/// Fewer lookups in a call are not worth the columns that would spare them.
-const MANY_LOOKUPS: f64 = 1000.0;
-const MAX_COVERING_PARTS: usize = 2;
-const MAX_COVERING_BYTES: u64 = 16;
+/// An index that saves less than this on each call, a few milliseconds...
+pub(super) const NOTICEABLE: f64 = 10_000.0;
+/// ...must remove this share of the load that remains, and twice that if it alone has its table altered.
+const MARGIN: f64 = 0.08;
 /// The tables that may be joined in all the plans that are tried: a few seconds of work. After that
 /// the set is completed, and no longer polished.
 const MAX_WORK: u64 = 12_000_000;
@@ -35,6 +35,7 @@ pub(super) struct Candidate<'a> {
     id: usize,
     pub index: NewIndex<'a>,
     charge: f64,
+    bytes: u64,
     /// The positions of the planners that it may serve, in order.
     planners: Vec<usize>,
 }
@@ -52,6 +53,8 @@ pub(super) struct Chooser<'c, 'a> {
     known: RefCell<Bundle<'a>>,
     plans: RefCell<HashMap<PlanKey, Rc<Plan>>>,
     work: Cell<u64>,
+    /// The most bytes that a set may take.
+    budget: Cell<u64>,
     /// With no new index.
     pub today: IndexSet<'a>,
 }
@@ -64,15 +67,62 @@ impl<'c, 'a> Chooser<'c, 'a> {
             planners.iter().zip(&plans).map(|(planner, plan)| planner.calls * plan.cost).sum();
         let today = IndexSet { members: Vec::new(), plans, load };
         let (singles, bundles, known, plans, work) = Default::default();
-        let mut chooser = Self { planners, charges, singles, bundles, known, plans, work, today };
+        let budget = Cell::new(u64::MAX);
+        let mut chooser =
+            Self { planners, charges, singles, bundles, known, plans, work, budget, today };
         let Candidates { keys, bundles } = Candidates::of(planners);
         let all = |indexes: Vec<_>| indexes.into_iter().map(|new| chooser.candidate(new)).collect();
         (chooser.singles, chooser.bundles) = (all(keys), bundles.into_iter().map(all).collect());
         chooser
     }
 
-    pub fn choose(&self) -> IndexSet<'a> {
-        let mut set = self.grown(self.today.clone());
+    pub fn choose(&self, budget: u64) -> IndexSet<'a> {
+        let free = self.polished(self.grown(self.today.clone(), |_| 1.0));
+        if free.bytes() <= budget {
+            return free;
+        }
+        // Small indexes that pay well can crowd out the one that matters, and the other way round.
+        self.budget.set(budget);
+        let sizes: [fn(&Candidate) -> f64; 2] = [|_| 1.0, |new| new.bytes.max(1) as f64];
+        let sets = sizes.map(|size| self.polished(self.grown(self.today.clone(), size)));
+        self.budget.set(u64::MAX);
+        sets.into_iter().min_by(IndexSet::by_load).unwrap_or(free)
+    }
+
+    /// The set with whichever index, or bundle, would gain the most next.
+    pub fn next_after(&self, set: &IndexSet<'a>) -> Option<IndexSet<'a>> {
+        let gains =
+            self.options().into_iter().filter_map(|new| Some((self.gain(set, new, |_| 1.0)?, new)));
+        let (_, best) = gains.rev().max_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(self.changed(set, &[], best))
+    }
+
+    /// The set without the indexes that `goes` picks.
+    pub fn without(
+        &self,
+        set: &IndexSet<'a>,
+        mut goes: impl FnMut(&NewIndex<'a>) -> bool,
+    ) -> IndexSet<'a> {
+        let out: Vec<_> = set.members.iter().filter(|member| goes(&member.index)).collect();
+        self.changed(set, &out, &[])
+    }
+
+    fn options(&self) -> Vec<&[Rc<Candidate<'a>>]> {
+        let singles = self.singles.iter().map(std::slice::from_ref);
+        singles.chain(self.bundles.iter().map(Vec::as_slice)).collect()
+    }
+
+    fn allows(&self, set: &IndexSet) -> bool {
+        let is_crowded = |new: &NewIndex| {
+            let namesakes =
+                set.indexes().filter(|other| other.is_on(new.table) && other.widens == new.widens);
+            set.count_on(new.table) > MAX_NEW_INDEXES
+                || new.widens.is_some() && namesakes.count() > 1
+        };
+        set.bytes() <= self.budget.get() && !set.indexes().any(is_crowded)
+    }
+
+    fn polished(&self, mut set: IndexSet<'a>) -> IndexSet<'a> {
         let tables: BTreeSet<_> = set.members.iter().map(|m| m.index.table.identity()).collect();
         // A swap lowers the load and the rest lower the count, so this ends.
         let mut is_settled = false;
@@ -110,7 +160,8 @@ impl<'c, 'a> Chooser<'c, 'a> {
         }
         let planners = (0..self.planners.len()).filter(|&at| self.planners[at].may_use(&index));
         let (id, charge, planners) = (known.len(), self.charges.of(&index), planners.collect());
-        known.push(Rc::new(Candidate { id, index, charge, planners }));
+        let bytes = self.charges.size_bytes(index.table, &index.key);
+        known.push(Rc::new(Candidate { id, bytes, index, charge, planners }));
         known[id].clone()
     }
 
@@ -142,15 +193,15 @@ impl<'c, 'a> Chooser<'c, 'a> {
         next
     }
 
-    /// Keeps adding the index, or the bundle, that gains the most for each index. Gains are judged
+    /// Keeps adding the index, or the bundle, that gains the most for its size. Gains are judged
     /// against the cost that remains: against the original cost, the first large win would hide
     /// every later one.
-    fn grown(&self, mut set: IndexSet<'a>) -> IndexSet<'a> {
-        let singles = self.singles.iter().map(std::slice::from_ref);
-        let options: Vec<_> = singles.chain(self.bundles.iter().map(Vec::as_slice)).collect();
+    fn grown(&self, mut set: IndexSet<'a>, size: fn(&Candidate) -> f64) -> IndexSet<'a> {
+        let options = self.options();
         loop {
             // A gain seldom rises as the set grows, so only the greatest is worked out anew.
-            let gain = |set: &IndexSet<'a>, at: usize| Some((self.gain(set, options[at])?, at));
+            let gain =
+                |set: &IndexSet<'a>, at: usize| Some((self.gain(set, options[at], size)?, at));
             let mut gains: Vec<_> = (0..options.len()).filter_map(|at| gain(&set, at)).collect();
             if gains.is_empty() {
                 return set;
@@ -171,12 +222,16 @@ impl<'c, 'a> Chooser<'c, 'a> {
         }
     }
 
-    fn gain(&self, set: &IndexSet<'a>, added: &[Rc<Candidate<'a>>]) -> Option<f64> {
+    fn gain(
+        &self,
+        set: &IndexSet<'a>,
+        added: &[Rc<Candidate<'a>>],
+        size: fn(&Candidate) -> f64,
+    ) -> Option<f64> {
         let larger = self.changed(set, &[], added);
-        let new = &larger.members[set.members.len()..];
-        let fits = new.iter().all(|new| larger.count_on(new.index.table) <= MAX_NEW_INDEXES);
-        (fits && larger.load < set.load && larger.clearly_beats(set))
-            .then(|| (set.load - larger.load) / new.len() as f64)
+        let size: f64 = larger.members[set.members.len()..].iter().map(|new| size(new)).sum();
+        (larger.load < set.load && larger.clearly_beats(set) && self.allows(&larger))
+            .then(|| (set.load - larger.load) / size)
     }
 
     /// Exchanges one index for another that serves the workload better, now that the rest are known.
@@ -187,13 +242,14 @@ impl<'c, 'a> Chooser<'c, 'a> {
 
     /// Removes an index whose work the rest can do, or merges two into one.
     fn shrunk(&self, set: &IndexSet<'a>, table: (&str, &str)) -> Option<IndexSet<'a>> {
-        let served = self.planners.iter().zip(&set.plans).zip(&self.today.plans);
-        let served = served.filter(|((_, now), today)| now.clearly_beats(today));
-        let margin = MARGIN * served.map(|((p, now), _)| p.calls * now.cost).sum::<f64>();
-        let suffices =
-            |smaller: &IndexSet| !set.clearly_beats(smaller) || smaller.load < set.load + margin;
-
         let members: Vec<_> = set.on(table).collect();
+        let margin = MARGIN * self.remaining_load(set) * if members.len() == 1 { 2.0 } else { 1.0 };
+        let suffices = |smaller: &IndexSet| {
+            !set.clearly_beats(smaller)
+                || smaller.load < set.load + margin
+                    && self.saving_per_call(set, smaller) < NOTICEABLE
+        };
+
         let mut smaller: Vec<_> =
             members.iter().map(|&old| self.changed(set, &[old], &[])).collect();
         for (at, &a) in members.iter().enumerate() {
@@ -204,6 +260,26 @@ impl<'c, 'a> Chooser<'c, 'a> {
         smaller.into_iter().filter(suffices).min_by(IndexSet::by_load)
     }
 
+    /// It is the same whether the indexes are new or have been built, so that asking again after
+    /// following the advice gives no more. A query that nothing cures counts only up to a limit.
+    fn remaining_load(&self, set: &IndexSet) -> f64 {
+        let plans =
+            self.planners.iter().zip(&set.plans).filter(|(_, plan)| plan.cost > CLEAR_SAVING);
+        plans.map(|(planner, plan)| planner.calls * plan.cost.min(NOTICEABLE)).sum()
+    }
+
+    /// The mean over the calls that cost less with the one set than with the other.
+    fn saving_per_call(&self, set: &IndexSet, other: &IndexSet) -> f64 {
+        let plans = self.planners.iter().zip(set.plans.iter().zip(&other.plans));
+        let savings = plans.map(|(planner, (own, other))| (planner.calls, other.cost - own.cost));
+        let (calls, saved) = savings
+            .filter(|(_, saving)| *saving > 0.0)
+            .fold((0.0, 0.0), |(all, saved), (calls, saving)| {
+                (all + calls, saved + calls * saving)
+            });
+        saved / f64::max(calls, f64::MIN_POSITIVE)
+    }
+
     fn in_place_of(
         &self,
         set: &IndexSet<'a>,
@@ -211,73 +287,19 @@ impl<'c, 'a> Chooser<'c, 'a> {
     ) -> impl Iterator<Item = IndexSet<'a>> {
         let table = out[0].index.table;
         let others = self.singles.iter().filter(move |new| new.index.is_on(table) && !set.has(new));
-        others.map(move |new| self.changed(set, &out, std::slice::from_ref(new)))
-    }
-
-    /// Removes the columns that save next to nothing, such as a flag beside a nearly unique id.
-    fn narrowed(&self, full: IndexSet<'a>) -> IndexSet<'a> {
-        let mut set = full.clone();
-        for mut member in full.members.iter().cloned() {
-            for part in (0..member.index.key.len()).rev() {
-                let mut narrower = member.index.clone();
-                narrower.key.remove(part);
-                if narrower.is_new() && narrower.extends() >= member.index.extends() {
-                    let narrower = self.candidate(narrower);
-                    let tried = self.changed(&set, &[&member], std::slice::from_ref(&narrower));
-                    if tried.is_as_good_as(&full) {
-                        (set, member) = (tried, narrower);
-                    }
-                }
-            }
-        }
-        set
-    }
-
-    /// Appends a narrow column or two, where that spares a query many row lookups.
-    fn covered(&self, mut set: IndexSet<'a>) -> IndexSet<'a> {
-        for member in set.members.clone() {
-            let plans = self.planners.iter().zip(&set.plans);
-            let steps = plans.flat_map(|(planner, plan)| planner.through(plan, &member.index));
-            let wider =
-                steps.filter(|(step, _)| step.rows >= MANY_LOOKUPS).filter_map(|(_, counted)| {
-                    let wider = self.covering(&member.index, &counted.read.used_columns)?;
-                    Some(self.changed(&set, &[&member], &[self.candidate(wider)]))
-                });
-            let pays = |wider: &IndexSet| {
-                let mut plans = wider.plans.iter().zip(&set.plans);
-                wider.load < set.load
-                    && wider.is_as_good_as(&set)
-                    && plans.any(|(wider, now)| wider.cost * 1.5 <= now.cost)
-            };
-            if let Some(wider) = wider.filter(pays).min_by(IndexSet::by_load) {
-                set = wider;
-            }
-        }
-        set
-    }
-
-    fn covering(&self, new: &NewIndex<'a>, used: &BTreeSet<usize>) -> Option<NewIndex<'a>> {
-        let (table, held) = (new.table, new.table.extended(&new.key));
-        let missing = used.iter().filter(|&&column| held.iter().all(|part| part.column != column));
-        let missing: Vec<_> = missing.copied().map(KeyPart::whole).collect();
-        let suits = |part: &KeyPart| {
-            table.can_index_whole(part.column)
-                && stored_bytes(table, *part) <= MAX_COVERING_BYTES
-                && !self.charges.is_updated(table, part.column)
-        };
-        let key = [&new.key[..], &missing].concat();
-        let bytes: u64 = key.iter().map(|&part| table.part_bytes(part)).sum();
-        let fits = key.len() <= MAX_PARTS && bytes <= table.max_key_bytes();
-        // An index that holds every column is a second copy of the table.
-        let copies = held.len() + missing.len() == table.columns.len();
-        (fits && !copies && missing.len() <= MAX_COVERING_PARTS && missing.iter().all(suits))
-            .then_some(NewIndex { table, key })
+        others
+            .map(move |new| self.changed(set, &out, std::slice::from_ref(new)))
+            .filter(|set| self.allows(set))
     }
 }
 
 impl<'a> IndexSet<'a> {
     pub fn indexes(&self) -> impl Iterator<Item = &NewIndex<'a>> {
         self.members.iter().map(|member| &member.index)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.members.iter().fold(0, |bytes, member| bytes.saturating_add(member.bytes))
     }
 
     pub fn count_on(&self, table: &Table) -> usize {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use slowlens_fingerprint::{Lexer, Token};
 
-use crate::catalog::{Index, KeyPart, Table};
+use crate::catalog::{ForeignKey, Index, KeyPart, Table};
 use crate::query::{Fit, TableRead};
 use crate::workload::QuerySample;
 
@@ -27,6 +27,8 @@ pub(crate) struct Use<'a> {
     pub reads: Vec<&'a TableRead>,
     /// The keys of its plan, on any table. A merge of indexes lists several in one.
     pub planned: Vec<&'a str>,
+    /// Whether it is to go through a new index of the table.
+    pub is_served_anew: bool,
 }
 
 /// An index that the table will have.
@@ -37,14 +39,17 @@ pub(crate) struct Survivor<'a> {
     pub is_new: bool,
 }
 
-/// Each with the index that takes over its work.
+/// Each with the index that takes over its work. `used` are the keys that the queries would go through.
 pub(crate) fn drops<'a>(
     table: &'a Table,
     added: &[(&'a str, &'a [KeyPart])],
     uses: &[Use],
+    used: &[&[KeyPart]],
 ) -> Vec<(&'a Index, Survivor<'a>)> {
     // An index is judged after all that could replace it, so none is dropped for one that goes too.
     let mut indexes: Vec<_> = table.usable_indexes().collect();
+    // One that a new index takes the name of is gone already.
+    indexes.retain(|(index, _)| added.iter().all(|(name, _)| *name != index.name));
     indexes.sort_by_key(|&(index, key)| {
         let lengths: Vec<_> = key.iter().map(|part| part.prefix.unwrap_or(u32::MAX)).collect();
         (index.name != "PRIMARY", !index.unique, Reverse((key.len(), lengths)), &index.name)
@@ -55,7 +60,11 @@ pub(crate) fn drops<'a>(
     for (index, key) in indexes {
         let replaces = |survivor: &&Survivor| {
             starts_with(survivor.key, key)
-                && !uses.iter().any(|query| needs(query, table, index, key, survivor.key))
+                && !uses.iter().any(|query| {
+                    let moves_on = query.is_served_anew && !used.contains(&key);
+                    query.mentions.hints_at(index)
+                        || !moves_on && needs(query, table, key, survivor.key)
+                })
         };
         let replacement = survivors.iter().filter(replaces).min_by_key(|s| (s.is_new, s.key.len()));
         match replacement {
@@ -64,6 +73,32 @@ pub(crate) fn drops<'a>(
         }
     }
     drops
+}
+
+/// Whether an index that draws a query away from a better one can go. The better one must hold all
+/// its columns, so that any other query can still test them without fetching rows. `used` are the
+/// keys that the queries would go through.
+pub(crate) fn can_give_way(
+    table: &Table,
+    lure: &Index,
+    key: &[KeyPart],
+    uses: &[Use],
+    used: &[&[KeyPart]],
+) -> bool {
+    let old = lure.parts.as_deref().unwrap_or_default();
+    let serves = |key: &[KeyPart], foreign: &ForeignKey| {
+        key.iter()
+            .map(|part| part.column)
+            .take(foreign.columns.len())
+            .eq(foreign.columns.iter().copied())
+    };
+    !lure.unique
+        && old.first() == key.first()
+        && old.iter().all(|part| key.iter().any(|own| own.column == part.column))
+        && table.foreign_keys.iter().all(|foreign| serves(key, foreign) || !serves(old, foreign))
+        && !used.contains(&old)
+        && !uses.iter().any(|query| query.mentions.hints_at(lure))
+        && uses.iter().filter(|query| query.planned.contains(&&*lure.name)).count() <= 1
 }
 
 /// Whatever can use `start`, a foreign key included, can then use `key`.
@@ -77,27 +112,28 @@ pub(crate) fn starts_with(key: &[KeyPart], start: &[KeyPart]) -> bool {
 }
 
 /// `(a)` is really `(a, id)`, which gives an order and a range that `(a, b)` does not.
-fn needs(query: &Use, table: &Table, index: &Index, key: &[KeyPart], longer: &[KeyPart]) -> bool {
+fn needs(query: &Use, table: &Table, key: &[KeyPart], longer: &[KeyPart]) -> bool {
     let Use { mentions, reads, .. } = query;
     let mentioned = |name: &str| mentions.names.contains(&name.to_lowercase());
-    if mentions.hints_at(index) {
-        return true;
-    }
+
     if starts_with(&table.extended(longer), &table.extended(key)) {
         return false;
     }
     if !reads.is_empty() {
-        return reads.iter().any(|read| {
-            read.uses().iter().chain(&read.branches).any(|&among| {
-                let [own, other] = [key, longer].map(|key| Fit::of(key, read, among));
-                own.ordered && !other.ordered || !other.sought.includes(own.sought)
-            })
-        });
+        return reads.iter().any(|read| loses(read, key, longer));
     }
     let name = |part: &KeyPart| table.columns[part.column].name.to_lowercase();
     let uses_index = key.first().is_some_and(|part| mentioned(&name(part)));
     let uses_suffix = table.clustered_key().iter().any(|p| mentions.ordered.contains(&name(p)));
     mentioned(&table.name) && (mentions.truncated || uses_index && uses_suffix)
+}
+
+/// Whether a read would lose a seek or an order, were it given `other` in place of `key`.
+pub(super) fn loses(read: &TableRead, key: &[KeyPart], other: &[KeyPart]) -> bool {
+    read.uses().iter().chain(&read.branches).any(|&among| {
+        let [own, other] = [key, other].map(|key| Fit::of(key, read, among));
+        own.ordered && !other.ordered || !other.sought.includes(own.sought)
+    })
 }
 
 impl Mentions {

@@ -83,7 +83,8 @@ mod tests {
         };
         let sql = "SELECT 1 FROM t USE INDEX (hinted)".into();
         let mentions = &Mentions::of(&QuerySample { sql, database: None, truncated: false });
-        let uses = [Use { mentions, reads: Vec::new(), planned: vec!["planned"] }];
+        let uses =
+            [Use { mentions, reads: Vec::new(), planned: vec!["planned"], is_served_anew: false }];
         unused(&table, &uses, &[], &[]).iter().map(|index| index.name.clone()).collect()
     }
 

@@ -11,8 +11,8 @@ use crate::sql::Limit;
 const FEW_ROWS: f64 = 500.0;
 
 pub(crate) enum Verdict<'a> {
-    /// By the additions that name it, by another wording, or by both.
-    Cured(Option<Rewording<'a>>),
+    /// By the additions that name it, by another wording, or by both. The best wording is first.
+    Cured(Vec<Rewording<'a>>),
     WellServed(&'a Examined, Service<'a>),
     NoCure(Barrier<'a>),
     NotAnalysed(&'a Unanalysed),
@@ -27,6 +27,7 @@ pub(crate) enum Service<'a> {
 pub(crate) enum Barrier<'a> {
     /// An index would help, and does not pay for its space and writes.
     NotWorthIt,
+    OverBudget,
     /// An index would help, and this table has as many new ones as a run advises.
     IndexLimit(&'a Table),
     NotAlterable(&'a Table),
@@ -63,13 +64,15 @@ pub(super) fn uncured<'a>(
     chooser: &Chooser<'_, 'a>,
     chosen: &IndexSet<'a>,
     at: usize,
+    budget: u64,
 ) -> Verdict<'a> {
     let (planner, plan) = (&chooser.planners[at], &*chosen.plans[at]);
     let (examined, ideal) = (planner.examined, chooser.ideal(chosen, at));
     if ideal.plans[at].clearly_beats(plan) {
         let mut tables = ideal.indexes().map(|new| new.table);
         let full = tables.find(|table| ideal.count_on(table) > MAX_NEW_INDEXES);
-        return Verdict::NoCure(full.map_or(Barrier::NotWorthIt, Barrier::IndexLimit));
+        let unpaid = if ideal.bytes() > budget { Barrier::OverBudget } else { Barrier::NotWorthIt };
+        return Verdict::NoCure(full.map_or(unpaid, Barrier::IndexLimit));
     }
     let hindrances = hindrances(examined);
     if !hindrances.is_empty() {
@@ -104,18 +107,16 @@ fn barrier<'a>(
 ) -> Option<Barrier<'a>> {
     let CountedRead { table, read, counts, .. } = counted;
     let (index, explained) = (counted.index_of(&step.path), planner.as_explained());
-    let is_taken = index.map(|index| &index.name) == counted.row.and_then(|row| row.key.as_ref());
-    if let Some(index) = index
-        && !is_taken
-        && clearly_cheaper(2.0 * plan.cost, explained.cost)
+    if let Some((_, index, forced)) = planner.passed_over()
+        && clearly_cheaper(2.0 * forced.cost, explained.cost)
     {
-        return Some(Barrier::PassedOver(index, plan.rows));
+        return Some(Barrier::PassedOver(index, forced.rows));
     }
     let skipped = Limit::of(&planner.examined.statement).map_or(0, |limit| limit.offset) as f64;
-    if plan.sorted_steps() == 0 && skipped >= FEW_ROWS.max(plan.found / 2.0) {
+    if plan.sorted_steps() == 0 && skipped >= FEW_ROWS.max(plan.rows / 4.0) {
         return Some(Barrier::Offset);
     }
-    let rows = plan.rows.max(explained.rows);
+    let rows = if planner.is_guessed() { plan.rows } else { planner.today().rows };
     let reads_most = step.rows * 2.0 > counts.rows as f64 && !step.path.linked;
     let returns_them = !reads_most && plan.sorted_steps() == 0 && rows <= 2.0 * plan.found;
     if rows < FEW_ROWS || returns_them {

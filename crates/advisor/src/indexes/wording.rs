@@ -1,12 +1,21 @@
-//! Picks the wording that a class should use, together with the indexes that only it needs.
+//! Picks the wordings that a class should use, each with the indexes that only it needs.
 
 use super::charge::{Charges, Write};
-use super::choose::Chooser;
+use super::choose::{Chooser, NOTICEABLE};
 use super::{Addition, ExaminedClass, addition};
 use crate::catalog::Server;
 use crate::cost::{LOOKUP, NewIndex, Plan, Planner, clearly_cheaper};
 use crate::evidence::{Cheap, Examined, Standing};
 use crate::rewrite::Wording;
+
+/// The best, and those that a copy's clock may yet prefer to it.
+const MAX_OFFERED: usize = 3;
+/// What divides a query's cost by this much has cured it, and needs no help.
+const CURE: f64 = 10.0;
+/// Nor does a wording that costs less than this, if it has cured its query.
+const SMALL_COST: f64 = 2000.0;
+/// Restructuring a query takes more trouble than an index does, so it must save more on each call.
+const WORTH_A_REWRITE: f64 = 1000.0;
 
 pub(crate) struct Rewording<'a> {
     pub wording: &'a Wording,
@@ -15,6 +24,7 @@ pub(crate) struct Rewording<'a> {
     /// The rows that the sample reads, as it is and so worded.
     pub rows_before: Option<f64>,
     pub rows_after: Option<f64>,
+    cost: f64,
 }
 
 pub(super) struct WordingSearch<'s, 'a> {
@@ -24,40 +34,34 @@ pub(super) struct WordingSearch<'s, 'a> {
     pub added: &'s [NewIndex<'a>],
     /// Those that the wordings of earlier classes need, and that later ones may share.
     pub needed: Vec<Addition<'a>>,
+    /// The bytes that are left for more.
+    pub budget: u64,
 }
 
 impl<'a> WordingSearch<'_, 'a> {
-    /// A change to the application has to gain clearly on the indexes alone, and a larger change
-    /// on a smaller one.
-    pub fn best(&mut self, class: &'a ExaminedClass<'a>) -> Option<Rewording<'a>> {
-        let (Ok(sample), [_, ..]) = (&class.sample, &class.wordings[..]) else { return None };
-        let planner = Planner::new(sample, self.server, 1.0)?;
-        let indexed = planner.plan(&self.added.iter().collect::<Vec<_>>());
-        let is_indexed = self.added.iter().any(|new| planner.uses(&indexed, new));
-        let before = if is_indexed { indexed } else { planner.today() };
-        let (mut best, mut least) = (None, before.cost);
-        for wording in &class.wordings {
-            let Some((plan, needs)) = self.plan(class, &planner, wording) else { continue };
-            if clearly_cheaper(plan.cost, least) {
-                let is_counted = !planner.is_guessed()
-                    && !matches!(wording.examined.standing, Standing::Guessed(..));
-                let rows_before = if planner.is_guessed() {
-                    sample.logged.known_rows()
-                } else {
-                    Some(before.rows)
-                };
-                let rows_after = is_counted.then_some(plan.rows.max(1.0));
-                (best, least) =
-                    (Some(Rewording { wording, needs, rows_before, rows_after }), plan.cost);
-            }
-        }
-        for need in best.iter().flat_map(|best| &best.needs) {
+    /// The best comes first.
+    pub fn pick(&mut self, class: &'a ExaminedClass<'a>) -> Vec<Rewording<'a>> {
+        let picked = self.offers(class, self.added, self.budget);
+        for need in picked.iter().take(1).flat_map(|best| &best.needs) {
             match self.needed.iter_mut().find(|known| known.index == need.index) {
                 Some(known) => known.classes.push(class),
-                None => self.needed.push(need.clone()),
+                None => {
+                    self.budget = self.budget.saturating_sub(need.size_bytes.unwrap_or(0));
+                    self.needed.push(need.clone());
+                }
             }
         }
-        best
+        picked
+    }
+
+    /// Whether the indexes only ease a class, and a wording does clearly better with none at all.
+    pub fn outdoes_indexes(&self, class: &'a ExaminedClass<'a>) -> bool {
+        let Some((planner, indexed)) = self.sample(class, self.added) else { return false };
+        indexed.cost * CURE > planner.today().cost
+            && self
+                .offers(class, &[], 0)
+                .first()
+                .is_some_and(|best| clearly_cheaper(best.cost, indexed.cost))
     }
 
     /// Once all wordings are picked, an index that several share is told of them all.
@@ -68,12 +72,80 @@ impl<'a> WordingSearch<'_, 'a> {
         }
     }
 
+    /// The slowest sample of a class that has wordings, and its plan once the indexes are there.
+    fn sample(
+        &self,
+        class: &'a ExaminedClass<'a>,
+        added: &[NewIndex<'a>],
+    ) -> Option<(Planner<'a>, Plan)> {
+        class.wordings.first()?;
+        let planner = Planner::new(class.sample.as_ref().ok()?, self.server, 1.0)?;
+        let mut plan = planner.plan(&added.iter().collect::<Vec<_>>());
+        if added.iter().any(|new| planner.uses(&plan, new)) {
+            plan.cost += planner.unexplained_cost();
+        } else {
+            plan = planner.today();
+        }
+        Some((planner, plan))
+    }
+
+    /// A change to the application has to gain clearly on the indexes alone, and a larger change
+    /// on a smaller one.
+    fn offers(
+        &self,
+        class: &'a ExaminedClass<'a>,
+        added: &[NewIndex<'a>],
+        budget: u64,
+    ) -> Vec<Rewording<'a>> {
+        let Some((sample, before)) = self.sample(class, added) else { return Vec::new() };
+        let mut offers: Vec<Rewording> = Vec::new();
+        for wording in &class.wordings {
+            let given =
+                added.iter().chain(self.needed.iter().map(|need| &need.index)).cloned().collect();
+            let Some((plan, needs)) =
+                self.plan(class, (&sample, &before), wording, (given, budget))
+            else {
+                continue;
+            };
+            // What the indexes would do for the sample as it is, is no merit of the wording.
+            let indexes: Vec<_> =
+                added.iter().chain(needs.iter().map(|need| &need.index)).cloned().collect();
+            let unworded = self.sample(class, &indexes).map_or(before.cost, |(_, plan)| plan.cost);
+            let least = if wording.frees_columns { 0.0 } else { WORTH_A_REWRITE };
+            if !clearly_cheaper(plan.cost, before.cost.min(unworded))
+                || before.cost - plan.cost < least
+            {
+                continue;
+            }
+            let is_guessed = matches!(wording.examined.standing, Standing::Guessed(..));
+            let rows_before = if sample.is_guessed() {
+                sample.examined.logged.known_rows()
+            } else {
+                Some(before.rows)
+            };
+            let rows_after = (!sample.is_guessed() && !is_guessed).then_some(plan.rows.max(1.0));
+            let is_best = offers.first().is_none_or(|best| {
+                clearly_cheaper(plan.cost, best.cost)
+                    || needs.len() < best.needs.len() && !clearly_cheaper(best.cost, plan.cost)
+            });
+            let place = if is_best { 0 } else { offers.len() };
+            offers.insert(
+                place,
+                Rewording { wording, needs, rows_before, rows_after, cost: plan.cost },
+            );
+        }
+        offers.get_mut(1..).unwrap_or_default().sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        offers.truncate(MAX_OFFERED);
+        offers
+    }
+
     /// `None` where nothing shows that the server would gain.
     fn plan(
         &self,
         class: &'a ExaminedClass<'a>,
-        sample: &Planner,
+        (sample, before): (&Planner, &Plan),
         wording: &'a Wording,
+        (given, budget): (Vec<NewIndex<'a>>, u64),
     ) -> Option<(Plan, Vec<Addition<'a>>)> {
         let examined = &wording.examined;
         // The server may do the same by itself. Only a write can differ and not show it.
@@ -89,30 +161,60 @@ impl<'a> WordingSearch<'_, 'a> {
         if planner.is_guessed() && !wording.frees_columns {
             return None;
         }
-        planner.given =
-            self.added.iter().chain(self.needed.iter().map(|need| &need.index)).cloned().collect();
+        let explained = planner.as_explained();
+        let is_cured = is_planned_anew && explained.cost < SMALL_COST.min(before.cost / CURE);
+        planner.given = given;
         let planners = [planner];
         let chooser = Chooser::new(Charges { writes: self.writes, planners: &planners });
-        let (chosen, planner) = (chooser.choose(), &planners[0]);
+        let (mut chosen, planner) =
+            (chooser.choose(if is_cured { 0 } else { budget }), &planners[0]);
+        // Restructuring a query and building an index for it is much to ask for a small gain.
+        let cost = chosen.plans[0].cost;
+        if !wording.frees_columns && cost * CURE > before.cost && before.cost - cost < NOTICEABLE {
+            chosen = chooser.today.clone();
+        }
         let plan = &chosen.plans[0];
         let mut needs = addition::describe(&chooser, &chosen, |_| class);
         needs.extend(self.needed.iter().filter(|need| planner.uses(plan, &need.index)).cloned());
-        if needs.is_empty() && !self.added.iter().any(|new| planner.uses(plan, new)) {
-            return is_planned_anew.then(|| (planner.as_explained(), needs));
+        let indexes: Vec<_> = chosen.indexes().collect();
+        if !wording.frees_columns && !self.suits_all_samples(class, planner, &indexes) {
+            return None;
+        }
+        if indexes.is_empty() && !planner.given.iter().any(|new| planner.uses(plan, new)) {
+            return is_planned_anew.then_some((explained, needs));
         }
         Some((Plan::clone(plan), needs))
+    }
+
+    /// A hint fixes the plan for every value, so it must win for the class as a whole.
+    fn suits_all_samples(
+        &self,
+        class: &'a ExaminedClass<'a>,
+        reworded: &Planner<'a>,
+        indexes: &[&NewIndex<'a>],
+    ) -> bool {
+        let (mut before, mut after) = (0.0, 0.0);
+        for sample in class.planners(self.server) {
+            let Some(reworded) = reworded.with_values_of(&sample) else { return true };
+            before += sample.calls * sample.today().cost;
+            after += sample.calls * reworded.plan(indexes).cost;
+        }
+        after < before
     }
 }
 
 /// The server's guess of the rows that pass changes with the wording alone, so it does not count.
+/// A LIMIT does, though no plan shows it.
 fn is_same_plan(one: &Examined, other: &Examined) -> bool {
-    let way = |examined: &Examined| -> Vec<_> {
+    let way = |examined: &Examined| {
         let plan = &examined.plan;
         let way = plan.iter().map(|row| {
             let sought = if row.scans() { None } else { row.rows };
             (row.table.clone(), row.key.clone(), sought, row.sorts(plan), row.is_dependent())
         });
-        way.collect()
+        let limits =
+            examined.model.selects.values().filter(|s| !s.clauses.limit.is_empty()).count();
+        (way.collect::<Vec<_>>(), limits)
     };
     way(one) == way(other)
 }

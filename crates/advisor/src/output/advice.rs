@@ -22,6 +22,9 @@ pub struct Advice {
     pub lost_server: bool,
     /// The index that removes the most load comes first.
     pub indexes: Vec<IndexAdvice>,
+    /// What `--budget` left out, and would gain the most. It is no part of the changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub next_indexes: Vec<IndexAdvice>,
     /// To be applied after `indexes`, since a new index can be what makes an old one redundant.
     pub drops: Vec<DropAdvice>,
     /// One for each query that was given, in the same order.
@@ -81,7 +84,7 @@ impl Advice {
             tables.iter().any(|&table| table == (&drop.database, &drop.table) && is_whole(table))
         };
         let drops = self.drops.iter().filter(concerns).cloned().collect();
-        Self { drops, unused: Vec::new(), withdrawn: Vec::new(), ..part }
+        Self { drops, next_indexes: Vec::new(), unused: Vec::new(), withdrawn: Vec::new(), ..part }
     }
 
     /// Joins parts that [`Self::of_classes`] gave.
@@ -114,6 +117,9 @@ pub struct IndexAdvice {
     /// It has no parts in advice that an earlier release kept.
     #[serde(default)]
     pub definition: IndexDefinition,
+    /// What the index of this name is now, where `ddl` rebuilds it with more columns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub widens: Option<IndexDefinition>,
     /// Indexes that the server may have made for a foreign key, and that `ddl` keeps it from dropping.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keeps: Vec<String>,
@@ -127,6 +133,9 @@ pub struct IndexAdvice {
     pub undo: String,
     /// Why these columns, in this order.
     pub reason: String,
+    /// Which writes have to keep it current.
+    #[serde(default)]
+    pub write_cost: String,
     /// Rows read per call, as a mean over the calls of `classes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows_before: Option<u64>,
@@ -221,6 +230,9 @@ pub struct QueryAdvice {
     pub tables: Vec<TableOutline>,
     pub findings: Vec<Finding>,
     pub rewrites: Vec<Rewrite>,
+    /// The next best rewrites, which are offered only if a copy shows them to be faster.
+    #[serde(skip)]
+    pub alternatives: Vec<Rewrite>,
     /// The reason for any outcome but a cure, and what the evidence lacked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

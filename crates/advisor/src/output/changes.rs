@@ -6,10 +6,12 @@ use std::sync::Arc;
 use super::advice::{DropAdvice, IndexAdvice};
 use super::{ddl, reason};
 use crate::catalog::{KeyPart, Table};
+use crate::cost::NewIndex;
 use crate::evidence::Inquiry;
-use crate::indexes::redundant::{self, Mentions, Use};
+use crate::indexes::redundant::{self, Mentions, Survivor, Use};
 use crate::indexes::unused::unused;
 use crate::indexes::{Addition, Decision, ExaminedClass};
+use crate::query::Expression;
 
 pub(super) struct Changes<'c, 'i> {
     inquiry: &'c mut Inquiry<'i>,
@@ -18,7 +20,11 @@ pub(super) struct Changes<'c, 'i> {
 
 struct NamedIndex {
     name: String,
+    /// Empty for a functional index.
     key: Vec<KeyPart>,
+    expression: Option<Expression>,
+    /// The name of the index that the server would go on taking in its place.
+    lure: Option<String>,
     /// The tenants' copies of its table that lack it.
     tables: Vec<Arc<Table>>,
 }
@@ -30,16 +36,24 @@ impl<'c, 'i> Changes<'c, 'i> {
 
     /// An index that several rewrites need gets the same name each time.
     pub fn add(&mut self, addition: &Addition) -> IndexAdvice {
-        let (table, key) = (addition.index.table, &addition.index.key);
+        let new @ NewIndex { table, key, expression, widens } = &addition.index;
         let copies =
             addition.databases.iter().filter_map(|db| self.inquiry.table(db, &table.name).ok()?);
         let lacks = |copy: &Arc<Table>| {
-            copy.is(table) && !copy.usable_indexes().any(|(_, own)| own.starts_with(key))
+            copy.is(table)
+                && (expression.is_some()
+                    || !copy.usable_indexes().any(|(_, own)| own.starts_with(key)))
+                && widens.is_none_or(|old| copy.indexes.contains(old))
         };
         let tables: Vec<_> = copies.filter(lacks).collect();
         let neighbours =
             || self.named.iter().filter(|named| named.tables.iter().any(|t| t.is(table)));
-        let name = neighbours().find(|named| named.key == *key).map_or_else(
+        let is_same = |named: &&NamedIndex| {
+            named.key == new.columns() && named.expression.as_ref() == *expression
+        };
+        let known =
+            widens.map(|old| &old.name).or(neighbours().find(is_same).map(|named| &named.name));
+        let name = known.map_or_else(
             || {
                 let existing =
                     tables.iter().flat_map(|table| &table.indexes).map(|index| &*index.name);
@@ -47,20 +61,21 @@ impl<'c, 'i> Changes<'c, 'i> {
                     neighbours().map(|named| &*named.name).chain(existing).collect();
                 ddl::index_name(table, key, &taken)
             },
-            |named| named.name.clone(),
+            String::clone,
         );
         let databases = tables.iter().map(|table| table.database.clone()).collect();
-        let (planner, step) = &addition.main;
         let advice = IndexAdvice {
             databases: if tables.len() > 1 { databases } else { Vec::new() },
             classes: addition.classes.iter().map(|class| class.query.id.clone()).collect(),
-            reason: reason::for_index(key, planner, step, addition.classes.len() - 1),
+            reason: reason::for_index(addition),
+            write_cost: reason::write_cost(addition),
             rows_before: addition.rows_before.map(|rows| rows.round() as u64),
             rows_after: addition.rows_after.map(|rows| rows.round() as u64),
             size_bytes: addition.size_bytes,
-            ..IndexAdvice::new(table, name.clone(), key)
+            ..IndexAdvice::of(new, name.clone())
         };
-        self.named.push(NamedIndex { name, key: key.clone(), tables });
+        let (key, lure) = (new.columns().to_vec(), addition.lure.map(|lure| lure.name.clone()));
+        self.named.push(NamedIndex { name, key, expression: expression.cloned(), lure, tables });
         advice
     }
 
@@ -83,11 +98,16 @@ impl<'c, 'i> Changes<'c, 'i> {
                 .named
                 .iter()
                 .filter(|named| named.tables.iter().any(|t| Arc::ptr_eq(t, table)));
+            let lures: Vec<_> =
+                added.clone().filter_map(|named| Some((named, named.lure.as_ref()?))).collect();
             let added: Vec<_> = added.map(|named| (&*named.name, &named.key[..])).collect();
             let uses = classes.iter().zip(&mentions).map(|(class, mentions)| {
                 let reads = class.sample.iter().flat_map(|sample| sample.model.reads());
                 let rows = class.samples().flat_map(|sample| &sample.plan);
+                let mut additions = decision.additions.iter();
                 Use {
+                    is_served_anew: additions
+                        .any(|new| new.index.is_on(table) && new.serves(class)),
                     mentions,
                     reads: reads
                         .map(|(_, read)| read)
@@ -99,7 +119,17 @@ impl<'c, 'i> Changes<'c, 'i> {
             let uses: Vec<_> = uses.collect();
             let used = decision.used_keys.iter().filter(|(other, _)| other.is(table));
             let used: Vec<_> = used.map(|(_, key)| &key[..]).collect();
-            let drops = redundant::drops(table, &added, &uses);
+            let mut drops = redundant::drops(table, &added, &uses, &used);
+            for (named, lure) in lures {
+                let lure = table.indexes.iter().find(|index| index.name == *lure);
+                let is_new = |lure: &&_| drops.iter().all(|(dropped, _)| dropped != lure);
+                let lure = lure
+                    .filter(is_new)
+                    .filter(|lure| redundant::can_give_way(table, lure, &named.key, &uses, &used));
+                drops.extend(lure.map(|lure| {
+                    (lure, Survivor { name: &named.name, key: &named.key, is_new: true })
+                }));
+            }
             let dropped: Vec<_> = drops.iter().map(|(index, _)| *index).collect();
             for index in unused(table, &uses, &used, &dropped) {
                 let reason = reason::for_unused(table, index);

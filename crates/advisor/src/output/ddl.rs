@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::advice::{Basis, DropAdvice, IndexAdvice};
 use super::migration::TableTrait;
 use crate::catalog::{Index, KeyPart, Product, Server, Table, qualified, quote, quote_table};
+use crate::cost::NewIndex;
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -38,14 +39,28 @@ pub struct IndexPart {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<u32>,
     pub descending: bool,
+    /// What a functional index holds in place of `column`, from which it is worked out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expression: Option<String>,
 }
 
 impl IndexAdvice {
     /// An index to add, as yet with no classes, reason or figures.
     pub fn new(table: &Table, name: String, key: &[KeyPart]) -> Self {
-        let definition = IndexDefinition::of(table, key);
+        Self::of(&NewIndex::plain(table, key.to_vec()), name)
+    }
+
+    pub(super) fn of(new: &NewIndex, name: String) -> Self {
+        let (table, key) = (new.table, new.columns());
+        let mut definition = IndexDefinition::of(table, &new.key);
+        if let (Some(part), Some(expression)) = (definition.parts.first_mut(), new.expression) {
+            part.expression = Some(expression.sql.clone());
+        }
+        let widens = new.widens.map(|old| IndexDefinition::of_index(table, old));
+        definition.comment = widens.as_ref().map(|old| old.comment.clone()).unwrap_or_default();
         let displaced = table.usable_indexes().filter(|(index, own)| {
             may_be_implicit(table, index, own)
+                && index.name != name
                 && own.len() <= key.len()
                 && own.iter().zip(key).all(|(a, b)| a.column == b.column)
         });
@@ -58,7 +73,9 @@ impl IndexAdvice {
             keeps: displaced.map(|(index, _)| index.name.clone()).collect(),
             table_traits: TableTrait::of(table),
             ddl: String::new(),
-            undo: alter_table(&qualified(table), &[IndexChange::Drop(&name)]),
+            undo: String::new(),
+            widens,
+            write_cost: String::new(),
             name,
             definition,
             reason: String::new(),
@@ -71,20 +88,25 @@ impl IndexAdvice {
             basis: Basis::Estimated,
         };
         index.ddl = alter_table(&qualified(table), &index.changes());
+        index.undo = alter_table(&qualified(table), &index.undo_changes());
         index
     }
 
     pub fn changes(&self) -> Vec<IndexChange<'_>> {
         let kept = self.keeps.iter().map(|name| IndexChange::Keep(name));
-        [IndexChange::Add(&self.name, &self.definition)].into_iter().chain(kept).collect()
+        let old = self.widens.iter().map(|_| IndexChange::Drop(&self.name));
+        old.chain([IndexChange::Add(&self.name, &self.definition)]).chain(kept).collect()
+    }
+
+    pub fn undo_changes(&self) -> Vec<IndexChange<'_>> {
+        let old = self.widens.iter().map(|old| IndexChange::Add(&self.name, old));
+        [IndexChange::Drop(&self.name)].into_iter().chain(old).collect()
     }
 }
 
 impl DropAdvice {
     pub fn new(table: &Table, index: &Index, replaced_by: Option<&str>, reason: String) -> Self {
-        let key = index.parts.as_deref().unwrap_or_default();
-        let definition =
-            IndexDefinition { comment: index.comment.clone(), ..IndexDefinition::of(table, key) };
+        let definition = IndexDefinition::of_index(table, index);
         Self {
             database: table.database.clone(),
             databases: Vec::new(),
@@ -152,15 +174,25 @@ impl IndexDefinition {
             column: table.columns[column].name.clone(),
             prefix,
             descending,
+            expression: None,
         };
         Self { parts: key.iter().map(part).collect(), comment: String::new() }
+    }
+
+    fn of_index(table: &Table, index: &Index) -> Self {
+        let key = index.parts.as_deref().unwrap_or_default();
+        Self { comment: index.comment.clone(), ..Self::of(table, key) }
     }
 
     fn part_list(&self, name: fn(&str) -> String) -> String {
         let part = |part: &IndexPart| {
             let prefix = part.prefix.map(|chars| format!("({chars})")).unwrap_or_default();
             let direction = if part.descending { " DESC" } else { "" };
-            format!("{}{prefix}{direction}", name(&part.column))
+            let held = part
+                .expression
+                .as_ref()
+                .map_or_else(|| name(&part.column), |sql| format!("({sql})"));
+            format!("{held}{prefix}{direction}")
         };
         format!("({})", self.parts.iter().map(part).collect::<Vec<_>>().join(", "))
     }

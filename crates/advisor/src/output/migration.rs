@@ -106,7 +106,7 @@ impl<'a> Alteration<'a> {
     pub fn undo(&self) -> Vec<IndexChange<'a>> {
         let restored =
             self.drops.iter().map(|drop| IndexChange::Add(&drop.index, &drop.definition));
-        restored.chain(self.indexes.iter().map(|index| IndexChange::Drop(&index.name))).collect()
+        restored.chain(self.indexes.iter().flat_map(|index| index.undo_changes())).collect()
     }
 
     pub fn has(&self, wanted: TableTrait) -> bool {

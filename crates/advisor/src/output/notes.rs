@@ -60,6 +60,7 @@ pub(super) fn no_cure(barrier: &Barrier) -> String {
              its space and its writes."
                 .into()
         }
+        Barrier::OverBudget => "An index would help, but does not fit in --budget.".into(),
         Barrier::IndexLimit(table) => format!(
             "An index would help, but {} is at slowlens's limit of {MAX_NEW_INDEXES} new indexes in \
              one run. Add those, then ask again.",
@@ -82,12 +83,12 @@ pub(super) fn no_cure(barrier: &Barrier) -> String {
         Barrier::Hindered(hindrances) => {
             let mut causes: Vec<String> = hindrances.iter().take(5).map(obstacle).collect();
             causes.dedup();
-            let causes = list(&causes.iter().map(String::as_str).collect::<Vec<_>>());
-            format!("No index helps the query as it is written, because {causes}.")
+            let causes = list(&causes);
+            format!("No plain index helps the query as it is written, because {causes}.")
         }
         Barrier::PassedOver(index, read) => format!(
-            "The server passes over {}, through which the query would need about {}. ANALYZE TABLE \
-             may correct its statistics.",
+            "The server passes over {}, through which the slowest sample would need about {}. No \
+             hint was found that helps all the samples.",
             index.name,
             rows(*read)
         ),

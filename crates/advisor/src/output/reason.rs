@@ -1,14 +1,17 @@
 //! Says why an index has its columns, and why one can go.
 
 use super::ddl::part_list;
-use crate::catalog::{Index, KeyPart, Table};
-use crate::cost::{CountedRead, Planner, Step};
+use crate::catalog::{ColumnKind, Index, KeyPart, Table};
+use crate::cost::{CountedRead, NewIndex, Planner};
+use crate::indexes::Addition;
 use crate::indexes::redundant::{Survivor, starts_with};
-use crate::query::{Conditions, SeekKind, open_order};
+use crate::query::{Conditions, Expression, JSON_CHARS, SeekKind, open_order};
 use crate::words::{count, list, rows};
 
-/// Told from `step`, of the query that gains the most. `others` more queries use the index.
-pub(super) fn for_index(key: &[KeyPart], planner: &Planner, step: &Step, others: usize) -> String {
+/// Told from the query that gains the most.
+pub(super) fn for_index(addition: &Addition) -> String {
+    let (key, (planner, step)) = (&addition.index.key[..], &addition.main);
+    let others = addition.classes.len() - 1;
     let Some(counted) = &planner.reads[step.node] else { return String::new() };
     let CountedRead { table, read, counts, .. } = *counted;
     let name = |part: &KeyPart| table.columns[part.column].name.as_str();
@@ -26,6 +29,9 @@ pub(super) fn for_index(key: &[KeyPart], planner: &Planner, step: &Step, others:
     let total = rows(counts.rows as f64);
 
     let mut sentences = Vec::new();
+    if let Some(expression) = addition.index.expression {
+        return for_expression(expression, table);
+    }
     let values =
         key.iter().take_while(|part| test(part).is_some_and(|t| t < SeekKind::Range)).count();
     if let Some(source) = joined_to(planner, counted, fit.sought) {
@@ -93,6 +99,18 @@ pub(super) fn for_index(key: &[KeyPart], planner: &Planner, step: &Step, others:
         ));
         explained = key.len();
     }
+    if let Some(old) = addition.index.widens {
+        sentences.push(format!(
+            "It takes the place and the name of {}, which the query's hint holds it to",
+            old.name
+        ));
+    }
+    if let Some(lure) = addition.lure {
+        sentences.push(format!(
+            "As long as {} is there, the server takes that for this write, since it finds fewer rows, and then sorts them",
+            lure.name
+        ));
+    }
     let queries = if others == 1 { "query" } else { "queries" };
     match key.get(explained..).filter(|rest| !rest.is_empty()) {
         _ if others == 0 => {}
@@ -110,6 +128,35 @@ pub(super) fn for_index(key: &[KeyPart], planner: &Planner, step: &Step, others:
     sentences.join(". ") + "."
 }
 
+fn for_expression(expression: &Expression, table: &Table) -> String {
+    let column = &table.columns[expression.column];
+    let why = format!(
+        "The query tests an expression of {}, so the index holds that expression. It serves only \
+         queries that spell it the same way.",
+        column.name
+    );
+    match column.kind {
+        ColumnKind::Unindexable => format!(
+            "{why} A row whose value there is longer than {JSON_CHARS} characters can then no \
+             longer be written."
+        ),
+        _ => why,
+    }
+}
+
+pub(super) fn write_cost(addition: &Addition) -> String {
+    let NewIndex { table, key, .. } = &addition.index;
+    let columns: Vec<_> = key.iter().map(|part| &*table.columns[part.column].name).collect();
+    let logged = match addition.logged_writes {
+        0.0 => String::new(),
+        calls => format!(" ({} in this log)", count(calls)),
+    };
+    format!(
+        "Each INSERT and DELETE, and each UPDATE that changes {}, has to write it too{logged}.",
+        columns.join(" or ")
+    )
+}
+
 /// What gives the values of the links among `sought`, like `row of orders`.
 fn joined_to(planner: &Planner, counted: &CountedRead, sought: Conditions) -> Option<String> {
     let link = sought.positions().find(|&at| counted.read.links.has(at))?;
@@ -122,6 +169,15 @@ fn joined_to(planner: &Planner, counted: &CountedRead, sought: Conditions) -> Op
 
 pub(super) fn for_drop(table: &Table, index: &Index, survivor: Survivor) -> String {
     let (key, shown) = (index.parts.as_deref().unwrap_or_default(), |key| part_list(table, key));
+    if !starts_with(survivor.key, key) {
+        return format!(
+            "{} {} draws the server away from the new {}, which holds all its columns. Keep it if a \
+             query that was not analysed needs them in that order.",
+            index.name,
+            shown(key),
+            survivor.name
+        );
+    }
     let relation = if key == survivor.key { "duplicates" } else { "is the start of" };
     let new = if survivor.is_new { "the new " } else { "" };
     let (own, other) = (shown(key), shown(survivor.key));

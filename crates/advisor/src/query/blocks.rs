@@ -14,7 +14,7 @@ use super::{
 };
 use crate::catalog::Table;
 use crate::sql::span::has;
-use crate::sql::{Explainable, ParseError, TableName};
+use crate::sql::{Explainable, Limit, ParseError, TableName};
 
 /// Common table expressions that use each other twice would multiply without end.
 const MAX_BLOCKS: usize = 128;
@@ -122,6 +122,8 @@ impl Builder<'_> {
         let written = self.written(select)?;
         (written.aggregates, written.windows) = (wanted.aggregates(), wanted.windows());
         written.in_union = clauses.is_none();
+        let limit = clauses.and_then(|_| Limit::read(&written.clauses.limit));
+        self.model.blocks[block].offset = limit.map_or(0, |limit| limit.offset);
         self.model.blocks[block].sorts = wanted.sorts();
         self.model.blocks[block].limit = wanted.most_rows();
         Some(block)

@@ -286,6 +286,7 @@ impl Builder<'_> {
                 partner: Some(other),
                 seek: None,
                 functional_index: None,
+                expression: None,
                 obstacle: Some(Obstacle::Mismatch(other)),
             });
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{ColumnRef, Seek};
+use super::{ColumnRef, Expression, Seek};
 use crate::catalog::{Column, ColumnKind};
 use crate::sql::span::Excerpt;
 
@@ -24,6 +24,8 @@ pub(crate) struct Predicate {
     pub partner: Option<ColumnRef>,
     pub seek: Option<Seek>,
     pub functional_index: Option<usize>,
+    /// Its operand, if a new functional index could serve it.
+    pub expression: Option<Expression>,
     pub obstacle: Option<Obstacle>,
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{JoinValue, Nodes, Output, Predicate, members};
+use super::{Expression, JoinValue, Nodes, Output, Predicate, members};
 use crate::catalog::{Index, Table};
 use crate::sql::span::Excerpt;
 
@@ -35,8 +35,7 @@ pub(crate) struct TableRead {
 /// An index hint. Any but the plain `USE`, `FORCE` or `IGNORE INDEX (...)` forces and names nothing.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Hint {
-    /// Empty for a hint in a comment.
-    #[expect(dead_code)]
+    /// The words after the table, or the comment that holds it.
     pub span: Excerpt,
     /// Whether `names` are the indexes to leave out, and not the only ones to use.
     pub ignores: bool,
@@ -55,6 +54,8 @@ pub(crate) struct Condition {
     pub seek: Option<Seek>,
     /// The position in [`Table::indexes`] of a functional index that serves it.
     pub functional_index: Option<usize>,
+    /// What a new one would be built on.
+    pub expression: Option<Expression>,
 }
 
 /// A condition that an index on `column` can jump to.

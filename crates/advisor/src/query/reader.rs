@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use slowlens_fingerprint::TokenKind;
 use sqlparser::ast::{BinaryOperator, Expr, InTarget, Value};
 
+use super::expression::{Expression, functional_index};
 use super::scope::{Scope, has_subquery, walk};
 use super::{Condition, Obstacle, Operator, Predicate, Seek, SeekKind, TableRead, Test};
 use crate::catalog::{ColumnKind, Table, quote};
 use crate::sql::span::{Excerpt, Span, bare, call, has, range};
-use crate::sql::{Explainable, SqlMode, SqlToken, print, tokenize};
+use crate::sql::{Explainable, SqlToken, print, tokenize};
 
 pub(super) struct Reader<'a> {
     pub table: &'a Table,
@@ -55,7 +56,8 @@ impl Reader<'_> {
             sql: self.print(expr)?,
             value,
             seek: self.seek(expr),
-            functional_index: predicate.and_then(|predicate| predicate.functional_index),
+            functional_index: predicate.as_ref().and_then(|predicate| predicate.functional_index),
+            expression: predicate.and_then(|predicate| predicate.expression),
             ..Condition::default()
         })
     }
@@ -177,7 +179,9 @@ impl Reader<'_> {
             }
             written => written,
         };
-        let functional_index = self.functional_index(operand);
+        let wrapped = if self.column(operand).is_none() { self.print(operand) } else { None };
+        let wrapped = wrapped.and_then(|sql| tokenize(&sql, self.statement.mode).ok());
+        let functional_index = wrapped.as_ref().and_then(|own| functional_index(own, self.table));
         let obstacle = match &written {
             Test::IsNotNull => None,
             Test::Like(pattern) if starts_with_wildcard(pattern) => Some(Obstacle::LeadingWildcard),
@@ -191,7 +195,18 @@ impl Reader<'_> {
                 .then_some(Obstacle::Number),
         };
         let is_plain = obstacle.is_none() && self.column(operand).is_some();
+        // The server takes a functional index for no pattern, and for text only if it is given text.
+        let is_text = matches!(
+            self.table.columns[column].kind,
+            ColumnKind::String { .. } | ColumnKind::Unindexable
+        );
+        let is_sought = matches!(written, Test::Compare(..) | Test::Between(..) | Test::In(_))
+            && obstacle == Some(Obstacle::Wrapped)
+            && others.is_empty()
+            && !(is_text && values.iter().any(|v| is_number(v)));
+        let sought = if is_sought { wrapped } else { None };
         Some(Predicate {
+            expression: sought.and_then(|own| Expression::of(&own, column, self.table)),
             seek: if is_plain { self.seek_by(column, &written) } else { None },
             operand: self.statement.span(operand)?,
             test: written,
@@ -227,22 +242,6 @@ impl Reader<'_> {
             _ => true,
         };
         (fits && !test.values().iter().any(varies)).then_some(seek)
-    }
-
-    /// The index that starts with this very expression.
-    fn functional_index(&self, operand: &Expr) -> Option<usize> {
-        let words = |tokens: Span| -> Vec<String> {
-            let word = |token: &SqlToken| match token.inside() {
-                Some(string) => string.to_owned(),
-                None => token.name().unwrap_or_else(|| token.text.clone()).to_lowercase(),
-            };
-            tokens.iter().filter(|token| !token.is_any(&["(", ")"])).map(word).collect()
-        };
-        self.table.indexes.iter().position(|index| {
-            let indexed = index.expression.as_ref().map(|sql| tokenize(sql, SqlMode::default()));
-            let Some(Ok(indexed)) = indexed else { return false };
-            self.with_bare_names(operand).is_some_and(|own| words(&own) == words(&indexed))
-        })
     }
 }
 

@@ -1,8 +1,8 @@
 //! A SELECT as it is written, for the rules that word it anew.
 
 use super::{ColumnRef, Nodes, QueryModel, TableRead};
-use crate::sql::span::{Excerpt, Span, contains, has, items};
-use crate::sql::{Clauses, Explainable};
+use crate::sql::span::{Excerpt, Span, contains, has, items, range};
+use crate::sql::{Clauses, SqlToken, without_direction};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Select {
@@ -23,7 +23,6 @@ pub(crate) struct Select {
 pub(crate) struct Conjunct {
     pub span: Excerpt,
     /// The operands of its ORs. One, if it has none.
-    #[expect(dead_code)]
     pub branches: Vec<Excerpt>,
 }
 
@@ -46,7 +45,6 @@ pub(crate) struct FromItem {
     /// Its node, if it is a base table.
     pub node: Option<usize>,
     /// The query of a derived table, without its brackets.
-    #[expect(dead_code)]
     pub derived: Excerpt,
     pub join: JoinKind,
     pub on: Excerpt,
@@ -80,44 +78,22 @@ impl QueryModel {
         self.nodes[table.node?].read.as_ref()
     }
 
-    /// Whether the tables and clauses of a SELECT can be moved with nothing to see but its rows.
-    pub fn may_restructure(&self, select: &Select, statement: &Explainable) -> bool {
-        // A subquery takes no locks for the outer FOR UPDATE, RAND() is drawn anew for each row
-        // that is considered, and a hint may name the tables that move.
-        let telling = ["rand", "uuid", "sysdate", "rollup", "straight_join", "sql_calc_found_rows"];
-        let has_hint = statement.tokens.iter().any(|token| token.text.starts_with("/*+"));
-        !(statement.locks
-            || has_hint
-            || select.windows
-            || select.in_union
-            || !select.clauses.having.is_empty()
-            || has(&select.clauses.whole, &telling)
-            || self.names_result(&select.clauses.whole))
+    /// The SELECT that a span holds, and nothing else.
+    pub fn select_in(&self, query: Span) -> Option<&Select> {
+        let select = self.selects.get(&query.first()?.at)?;
+        (select.clauses.whole.len() == query.len()).then_some(select)
+    }
+
+    /// The nodes that a subquery names and does not read itself.
+    pub fn outer_nodes(&self, query: Span) -> Nodes {
+        let own = self.selects.range(range(query)).map(|(_, select)| select.nodes());
+        own.fold(self.nodes_in(query), |nodes, own| nodes & !own)
     }
 
     /// The nodes whose columns are in the select list, by name or by a wildcard.
     pub fn nodes_selected(&self, select: &Select) -> Nodes {
         let whole = select.tables.iter().filter(|table| select.selects_all(table));
         whole.fold(self.nodes_in(&select.clauses.list), |nodes, table| nodes | table.nodes)
-    }
-
-    /// Whether the select list tells the rows of a table apart.
-    pub fn selects_key(&self, select: &Select, table: &FromItem) -> bool {
-        let values: Vec<Span> = select.items.iter().map(|item| &*item.value).collect();
-        let has_key = self.read_of(table).is_some_and(|read| !read.table.primary_key().is_empty());
-        has_key && select.selects_all(table) || self.is_key(&values, table)
-    }
-
-    /// Whether the expressions include a unique key of a table that cannot be NULL.
-    pub fn is_key(&self, expressions: &[Span], table: &FromItem) -> bool {
-        let (Some(node), Some(read)) = (table.node, self.read_of(table)) else { return false };
-        let is_given = |column: usize| {
-            let own = Some(ColumnRef { node, column: Some(column) });
-            !read.table.columns[column].nullable
-                && expressions.iter().any(|e| self.column(e) == own)
-        };
-        let mut keys = read.table.usable_indexes().filter(|(index, _)| index.unique);
-        keys.any(|(_, key)| key.iter().all(|part| is_given(part.column)))
     }
 }
 
@@ -130,25 +106,43 @@ impl Select {
         has(&self.clauses.modifiers, &["distinct", "distinctrow"])
     }
 
-    /// Whether a wildcard stands for the columns of a table.
+    /// Whether it stands for an UPDATE or a DELETE.
+    pub fn is_write(&self) -> bool {
+        self.clauses.list.is_empty()
+    }
+
+    /// Whether it neither groups nor aggregates.
+    pub fn is_plain(&self) -> bool {
+        !self.aggregates && self.clauses.group.is_empty() && self.clauses.having.is_empty()
+    }
+
     pub fn selects_all(&self, table: &FromItem) -> bool {
-        self.items.iter().filter(|item| item.value.is_empty()).any(|item| match &item.span[..] {
-            [.., name, _, _] => name
-                .name()
-                .zip(table.name[0].name())
-                .is_some_and(|(a, b)| a.eq_ignore_ascii_case(&b)),
-            _ => true,
-        })
+        self.items.iter().any(|item| item.selects_all(table))
+    }
+
+    /// The conditions that every row meets: those of inner joins, and of WHERE.
+    pub fn filters(&self) -> impl Iterator<Item = &Conjunct> {
+        let inner = self.tables.iter().filter(|table| table.join == JoinKind::Inner);
+        inner.flat_map(|table| &table.conjuncts).chain(&self.conjuncts)
+    }
+
+    pub fn table_of(&self, column: ColumnRef) -> Option<&FromItem> {
+        self.tables.iter().find(|table| table.node == Some(column.node))
+    }
+
+    pub fn groups(&self) -> Vec<Span<'_>> {
+        self.terms(&self.clauses.group).into_iter().map(|(term, _)| term).collect()
+    }
+
+    pub fn item_named(&self, name: &SqlToken) -> Option<&SelectItem> {
+        self.items.iter().find(|item| item.name().is_some_and(|own| own.has_name_of(name)))
     }
 
     /// The terms of ORDER BY or GROUP BY without their directions, each with whether it descends.
     /// An alias or a position gives the select item that it stands for.
     pub fn terms<'a>(&'a self, clause: Span<'a>) -> Vec<(Span<'a>, bool)> {
         let term = |term: Span<'a>| {
-            let (term, descends) = match term {
-                [term @ .., last] if last.is_any(&["asc", "desc"]) => (term, last.is("desc")),
-                term => (term, false),
-            };
+            let (term, descends) = without_direction(term);
             (self.item(term).map_or(term, |item| &item.value), descends)
         };
         items(clause).into_iter().map(term).collect()
@@ -156,15 +150,40 @@ impl Select {
 
     fn item(&self, term: Span) -> Option<&SelectItem> {
         let [only] = term else { return None };
-        let Some(name) = only.name() else {
+        if !only.is_name() {
             // A wildcard before the position stands for several columns.
             let before = self.items.get(..only.text.parse().ok()?)?;
             return before.iter().all(|item| !item.value.is_empty()).then_some(before.last()?);
-        };
-        let is_named = |alias: &Excerpt| {
-            let alias = alias.first().and_then(|token| token.name());
-            alias.is_some_and(|alias| alias.eq_ignore_ascii_case(&name))
-        };
-        self.items.iter().find(|item| item.alias.as_ref().is_some_and(is_named))
+        }
+        self.item_named(only)
+    }
+}
+
+impl SelectItem {
+    /// Its alias, or the column that it is nothing but.
+    pub fn name(&self) -> Option<&SqlToken> {
+        let is_column = self.value.iter().all(|token| token.is_name() || token.is("."))
+            && self.value.iter().skip(1).step_by(2).all(|token| token.is("."));
+        match &self.alias {
+            Some(alias) => alias.first(),
+            None if is_column => self.value.last(),
+            None => None,
+        }
+    }
+
+    /// Whether it is a wildcard that stands for the columns of a table.
+    pub fn selects_all(&self, table: &FromItem) -> bool {
+        self.value.is_empty()
+            && match &self.span[..] {
+                [.., name, _, _] => name.has_name_of(&table.name[0]),
+                _ => true,
+            }
+    }
+}
+
+impl FromItem {
+    /// The last of its parts in the text.
+    pub fn end(&self) -> Span<'_> {
+        if self.on.is_empty() { &self.span } else { &self.on }
     }
 }

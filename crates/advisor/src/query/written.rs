@@ -100,11 +100,12 @@ impl Builder<'_> {
         if let Some(read) = node.and_then(|node| self.model.nodes[node].read.as_mut()) {
             alias.into_iter().for_each(|alias| read.alias.clone_from(&alias.name.value));
             let hint = find(&statement.tokens[name..end], &["use", "force", "ignore"]);
-            let span = statement.excerpt(hint.map_or(0..0, |at| name + at..end));
-            let in_comment = statement.tokens.iter().any(|token| {
+            let comment = statement.tokens.iter().position(|token| {
                 token.text.starts_with("/*+") && token.text.to_lowercase().contains("index")
             });
-            read.hint = (hint.is_some() || in_comment).then(|| Hint { span, ..plain_hint(factor) });
+            let span = hint.map(|at| name + at..end).or(comment.map(|at| at..at + 1));
+            read.hint =
+                span.map(|span| Hint { span: statement.excerpt(span), ..plain_hint(factor) });
         }
         Some(FromItem {
             span: statement.excerpt(start..end),

@@ -14,6 +14,15 @@ impl Edit {
         Self { bytes: bytes(span), sql: sql.into() }
     }
 
+    pub fn after(span: Span, sql: impl Into<String>) -> Self {
+        Self { bytes: bytes(span).end..bytes(span).end, sql: sql.into() }
+    }
+
+    /// Replaces all from the end of one span to the end of a later one.
+    pub fn after_through(before: Span, last: Span, sql: impl Into<String>) -> Self {
+        Self { bytes: bytes(before).end..bytes(last).end, sql: sql.into() }
+    }
+
     /// Replaces all from the start of one span to the end of the last of the others.
     pub fn replace_through(first: Span, others: &[Span], sql: impl Into<String>) -> Self {
         let end = others.iter().map(|span| bytes(span).end).fold(bytes(first).end, usize::max);
@@ -35,8 +44,8 @@ pub(super) fn splice(sql: &str, mut edits: Vec<Edit>) -> String {
         }
         spliced.push_str(&new);
         copied = bytes.end;
-        if new.is_empty() && spliced.ends_with(' ') && sql[copied..].starts_with(' ') {
-            copied += 1;
+        if new.is_empty() && !sql[copied..].starts_with(|c: char| is_word(c) || "`(".contains(c)) {
+            spliced.truncate(spliced.trim_end_matches(' ').len());
         } else if sql[copied..].starts_with(is_word) && !spliced.ends_with([' ', '(']) {
             spliced.push(' ');
         }
@@ -55,6 +64,14 @@ pub(super) fn operand(condition: Span) -> String {
 /// Like ` WHERE a AND b`, or nothing.
 pub(super) fn where_all(conditions: impl IntoIterator<Item = String>) -> String {
     clause("WHERE", &conditions.into_iter().collect::<Vec<_>>().join(" AND "))
+}
+
+/// Like ` ORDER BY a DESC, b`.
+pub(super) fn order_by(terms: impl IntoIterator<Item = (impl AsRef<str>, bool)>) -> String {
+    let term = |(sql, descends): (_, bool)| {
+        format!("{}{}", AsRef::<str>::as_ref(&sql), if descends { " DESC" } else { "" })
+    };
+    clause("ORDER BY", &terms.into_iter().map(term).collect::<Vec<_>>().join(", "))
 }
 
 /// Like ` ORDER BY a`, or nothing.

@@ -26,6 +26,8 @@ pub(crate) struct Clauses {
     pub modifiers: Excerpt,
     pub list: Excerpt,
     pub from: Excerpt,
+    /// The assignments of an UPDATE.
+    pub set: Excerpt,
     pub filter: Excerpt,
     pub group: Excerpt,
     pub having: Excerpt,
@@ -74,6 +76,7 @@ impl Clauses {
             modifiers: statement.excerpt(list.start..first_item),
             list: statement.excerpt(first_item..list.end),
             from: statement.excerpt(clause(if updates { "update" } else { "from" }, 1)),
+            set: statement.excerpt(clause("set", 1)),
             filter: statement.excerpt(clause("where", 1)),
             group: statement.excerpt(clause("group", 2)),
             having: statement.excerpt(clause("having", 1)),
@@ -100,8 +103,15 @@ impl Limit {
     }
 
     /// The rows that must be found, with those that are skipped.
-    #[expect(dead_code)]
     pub fn end(self) -> u64 {
         self.offset.saturating_add(self.rows)
+    }
+}
+
+/// A term of ORDER BY without its ASC or DESC, and whether it descends.
+pub(crate) fn without_direction(term: Span<'_>) -> (Span<'_>, bool) {
+    match term {
+        [term @ .., last] if last.is_any(&["asc", "desc"]) => (term, last.is("desc")),
+        term => (term, false),
     }
 }

@@ -23,6 +23,15 @@ impl Deref for Excerpt {
     }
 }
 
+impl Excerpt {
+    /// With so many of the tokens before it, as the keywords of a clause are.
+    pub fn with_before(&self, tokens: usize) -> Span<'_> {
+        let start =
+            if self.is_empty() { self.range.end } else { self.range.start.saturating_sub(tokens) };
+        &self.tokens[start..self.range.end]
+    }
+}
+
 impl Explainable {
     pub(crate) fn excerpt(&self, range: Range<usize>) -> Excerpt {
         Excerpt { tokens: self.tokens.clone(), range }
@@ -70,6 +79,12 @@ pub(crate) fn items(span: Span<'_>) -> Vec<Span<'_>> {
     let commas = outermost(span).filter(|&at| span[at].is(","));
     let ends = commas.chain((!span.is_empty()).then_some(span.len()));
     ends.map(|end| &span[std::mem::replace(&mut start, end + 1)..end]).collect()
+}
+
+/// What stands on either side of the first outermost `operator`.
+pub(crate) fn sides<'a>(span: Span<'a>, operator: &str) -> Option<[Span<'a>; 2]> {
+    let at = find(span, &[operator])?;
+    Some([&span[..at], &span[at + 1..]])
 }
 
 /// What is inside, if the span is one pair of brackets.

@@ -69,6 +69,10 @@ impl SqlToken {
         Token { kind: self.kind, text: self.text.as_bytes(), start: 0 }.name()
     }
 
+    pub fn has_name_of(&self, other: &Self) -> bool {
+        self.name().zip(other.name()).is_some_and(|(own, other)| own.eq_ignore_ascii_case(&other))
+    }
+
     /// What stands between the quotes of a string, escapes and all.
     pub fn inside(&self) -> Option<&str> {
         let (_, rest) = self.text.split_once(['\'', '"'])?;

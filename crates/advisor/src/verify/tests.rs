@@ -163,7 +163,7 @@ fn advise(columns: &str, queries: &[Query]) -> Advice {
     let dump = format!("CREATE TABLE t (id INT PRIMARY KEY, {columns}) AUTO_INCREMENT=100000;");
     let schema = Schema::parse(dump.as_bytes()).unwrap();
     let (mut source, evidence) = crate::DumpSource::open(&schema, queries);
-    crate::advise(&mut crate::Inquiry::new(evidence, Some(&mut source)), queries, &|_| {})
+    crate::advise(&mut crate::Inquiry::new(evidence, Some(&mut source)), queries, None, &|_| {})
 }
 
 /// Each test of `a` uses the index `by_a`, and each of `b` the index `old`.

@@ -22,5 +22,5 @@ fn advise(dump: &str, queries: &[Query]) -> Advice {
     let schema = Schema::parse(dump.as_bytes()).unwrap();
     let (mut source, evidence) = DumpSource::open(&schema, queries);
     let mut inquiry = Inquiry::new(evidence, Some(&mut source));
-    slowlens_advisor::advise(&mut inquiry, queries, &|_| {})
+    slowlens_advisor::advise(&mut inquiry, queries, None, &|_| {})
 }

@@ -2,7 +2,9 @@
 
 mod advice;
 mod failures;
+mod indexes;
 mod joins;
 mod rewrites;
+mod rules;
 mod safety;
 mod sandbox;

@@ -2,7 +2,6 @@
 
 use slowlens_advisor::FindingKind::{self, *};
 use slowlens_advisor::QueryAdvice;
-use sqlx::{AssertSqlSafe, Column, Connection, Executor, MySqlConnection, Row};
 
 use crate::sandbox::{Sandbox, kinds, sandboxes};
 
@@ -39,34 +38,11 @@ const POSTS: &str = "
     FROM numbers, (SELECT 0 AS k UNION SELECT 1 UNION SELECT 2) copies;
     ANALYZE TABLE posts, votes";
 
-/// The names of the columns, then the rows. A write gives the rows that it leaves, and is undone.
-async fn result(db: &Sandbox, sql: &str) -> Vec<String> {
-    let mut connection =
-        MySqlConnection::connect(&format!("{}/{}", db.url, db.name)).await.unwrap();
-    let after = if sql.starts_with("SELECT") { "" } else { "SELECT id, mark FROM visits;" };
-    let script = format!("BEGIN; {sql}\n; {after} ROLLBACK");
-    let rows = connection.fetch_all(sqlx::raw_sql(AssertSqlSafe(script))).await;
-    let rows = rows.unwrap_or_else(|error| panic!("{}: {error}\n{sql}", db.url));
-    let first = rows.first().unwrap_or_else(|| panic!("no rows to compare: {sql}"));
-    let names: Vec<_> = first.columns().iter().map(Column::name).collect();
-    let mut lines = Vec::new();
-    for row in &rows {
-        let cell = |at| row.try_get_unchecked::<&[u8], _>(at).ok();
-        let cells = (0..row.len()).map(|at| cell(at).map(String::from_utf8_lossy));
-        lines.push(format!("{:?}", cells.collect::<Vec<_>>()));
-    }
-    if !sql.contains("ORDER BY") {
-        lines.sort();
-    }
-    lines.insert(0, names.join(", "));
-    lines
-}
-
 async fn advise(db: &Sandbox, statements: &[String]) -> Vec<QueryAdvice> {
     db.advise(&statements.iter().map(String::as_str).collect::<Vec<_>>()).await.queries
 }
 
-async fn check_rewritten(db: &Sandbox, statements: &[String]) {
+async fn check_rewritten(db: &mut Sandbox, statements: &[String]) {
     let mut faults = Vec::new();
     for query in advise(db, statements).await {
         let Some(rewrite) = query.rewrites.first() else {
@@ -74,7 +50,11 @@ async fn check_rewritten(db: &Sandbox, statements: &[String]) {
             continue;
         };
         assert!(rewrite.rows_after < rewrite.rows_before, "{rewrite:?}");
-        let (before, after) = (result(db, &query.id).await, result(db, &rewrite.sql).await);
+        let written = "SELECT id, mark FROM visits";
+        let [before, after] = &db.results(&[&query.id, &rewrite.sql], written).await[..] else {
+            unreachable!()
+        };
+        assert!(!before.is_empty(), "no rows to compare: {}", query.id);
         if before != after {
             let sizes = (before.len(), after.len());
             faults.push(format!("other rows {sizes:?}: {} => {}", query.id, rewrite.sql));
@@ -85,7 +65,7 @@ async fn check_rewritten(db: &Sandbox, statements: &[String]) {
 
 async fn check_left_alone(db: &Sandbox, statements: &[String]) {
     for query in advise(db, statements).await {
-        assert!(!query.plan.is_empty() && query.rewrites.is_empty(), "{query:#?}");
+        assert!(!query.plan.is_empty() && query.rewrites.is_empty(), "{query:?}");
     }
 }
 
@@ -162,8 +142,8 @@ async fn freed_columns_keep_their_rows() {
         ]
         .map(String::from),
     );
-    for db in sandboxes("rewritten", VISITS).await {
-        check_rewritten(&db, &statements).await;
+    for mut db in sandboxes("rewritten", VISITS).await {
+        check_rewritten(&mut db, &statements).await;
     }
 }
 
@@ -204,18 +184,18 @@ async fn a_join_that_only_tests_for_a_match_becomes_exists() {
         "SELECT `p`.* FROM votes, posts AS p
          WHERE post = p.id AND (score = 1 OR state = 1) GROUP BY p.id",
         "SELECT DISTINCT p.* FROM posts p JOIN votes v ON v.post = p.id WHERE v.score = 3",
+        "SELECT p.id, COUNT(*) FROM posts p JOIN votes v ON v.post = p.id GROUP BY p.id",
         "SELECT p.id FROM posts p LEFT JOIN votes v ON (p.id = v.post)
          WHERE 1=1 AND (v.score IN (1, 2)) AND p.state = 1 GROUP BY p.id",
     ];
     let left_alone = [
-        "SELECT p.id, COUNT(*) FROM posts p JOIN votes v ON v.post = p.id GROUP BY p.id",
         "SELECT DISTINCT p.title, p.posted FROM posts p JOIN votes v ON v.post = p.id",
         "SELECT DISTINCT p.*, score FROM posts p JOIN votes v ON v.post = p.id",
         "SELECT DISTINCT p.* FROM posts p LEFT JOIN votes v ON v.post = p.id WHERE v.id IS NULL",
         "SELECT DISTINCT p.* FROM posts p JOIN votes v ON v.post = p.id WHERE v.voter = 7",
     ];
-    for db in sandboxes("exists", POSTS).await {
-        check_rewritten(&db, &rewritten.iter().map(page).collect::<Vec<_>>()).await;
+    for mut db in sandboxes("exists", POSTS).await {
+        check_rewritten(&mut db, &rewritten.iter().map(page).collect::<Vec<_>>()).await;
         check_left_alone(&db, &left_alone.iter().map(page).collect::<Vec<_>>()).await;
     }
 }
@@ -254,10 +234,10 @@ async fn findings_name_what_costs_and_nothing_else() {
         for (query, (_, kind, remedy)) in advice.queries.iter().zip(costly) {
             let finding = query.findings.iter().find(|finding| finding.kind == kind);
             let said = finding.and_then(|finding| finding.remedy.as_deref());
-            assert!(said.is_some_and(|said| said.contains(remedy)), "{query:#?}");
+            assert!(said.is_some_and(|said| said.contains(remedy)), "{query:?}");
         }
         for query in db.advise(&harmless).await.queries {
-            assert_eq!(kinds(&query), [], "{query:#?}");
+            assert_eq!(kinds(&query), [], "{query:?}");
         }
     }
 }

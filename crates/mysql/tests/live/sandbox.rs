@@ -1,7 +1,8 @@
 //! A database of its own for each test, on each server.
 
 use slowlens_advisor::{Advice, FindingKind, Query, QueryAdvice, QuerySample};
-use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, Row};
+use sqlx::mysql::MySqlRow;
+use sqlx::{AssertSqlSafe, Column, Connection, Executor, MySqlConnection, Row};
 
 pub struct Sandbox {
     /// As root, with no database.
@@ -42,6 +43,42 @@ impl Sandbox {
     pub async fn number(&mut self, sql: &str) -> i64 {
         let row = self.connection.fetch_one(sqlx::raw_sql(AssertSqlSafe(sql))).await.unwrap();
         row.get_unchecked::<String, _>(0).parse().unwrap()
+    }
+
+    /// For each statement, the names of its columns and then its rows, in their order if the first
+    /// statement asks for one. A write is undone, and gives what `written` selects.
+    pub async fn results(&mut self, statements: &[&str], written: &str) -> Vec<Vec<String>> {
+        let is_write = statements[0].starts_with("UPDATE") || statements[0].starts_with("DELETE");
+        let is_outermost =
+            |(_, tail): (_, &str)| tail.matches(')').count() == tail.matches('(').count();
+        let is_ordered =
+            !is_write && statements[0].rsplit_once("ORDER BY").is_some_and(is_outermost);
+        let mut results = Vec::new();
+        for sql in statements {
+            let script = if is_write {
+                format!("BEGIN; {sql}\n; {written}; ROLLBACK")
+            } else {
+                sql.to_string()
+            };
+            let mut result = self.result(&script).await;
+            if !is_ordered && !result.is_empty() {
+                result[1..].sort();
+            }
+            results.push(result);
+        }
+        results
+    }
+
+    pub async fn result(&mut self, sql: &str) -> Vec<String> {
+        let rows = self.connection.fetch_all(sqlx::raw_sql(AssertSqlSafe(sql))).await;
+        let rows = rows.unwrap_or_else(|error| panic!("{}: {error}\n{sql}", self.url));
+        let line = |row: &MySqlRow| {
+            let cells = (0..row.len()).map(|at| row.try_get_unchecked::<&[u8], _>(at).ok());
+            format!("{:?}", cells.map(|cell| cell.map(String::from_utf8_lossy)).collect::<Vec<_>>())
+        };
+        let names =
+            rows.first().map(|row| row.columns().iter().map(Column::name).collect::<Vec<_>>());
+        names.map(|names| names.join(", ")).into_iter().chain(rows.iter().map(line)).collect()
     }
 
     pub fn query(&self, sql: &str) -> Query {

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use slowlens_advisor::Advice;
 use slowlens_core::{GroupBy, Statistic};
 
-use super::{block, cell, table, text};
-use crate::{Class, Report, index_gain, rewrite_gain, subject, tenants, units};
+use super::{block, cell, fenced, table, text};
+use crate::{Class, Report, index_gain, rewrite_diff, rewrite_gain, subject, tenants, units};
 
 /// The first `details` classes get a section each.
 pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize) -> io::Result<()> {
@@ -70,10 +70,11 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
         )?;
         writeln!(
             out,
-            "{}For {served}: {}. {}",
+            "{}For {served}: {}. {} {}",
             text(&tenants(&index.databases)),
             text(&index_gain(index)),
-            text(&index.reason)
+            text(&index.reason),
+            text(&index.write_cost)
         )?;
     }
     report
@@ -128,11 +129,13 @@ fn write_class(out: &mut impl Write, report: &Report, class: &Class) -> io::Resu
         writeln!(out, "{}- {}", if at == 0 { "\n" } else { "" }, text(remark.trim_end()))?;
     }
     for rewrite in query.iter().flat_map(|query| &query.rewrites) {
+        let changes = rewrite_diff(sql, &rewrite.sql).into_iter().map(|line| line.text);
         write!(
             out,
-            "\n{} Gain: {}.\n\n{}",
+            "\n{} Gain: {}.\n\n{}\n{}",
             text(&rewrite.reason),
             text(&rewrite_gain(rewrite)),
+            fenced("diff", &changes.collect::<Vec<_>>().join("\n")),
             block(&rewrite.sql)
         )?;
     }

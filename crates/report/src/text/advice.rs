@@ -56,7 +56,9 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
             },
         );
     }
-    write_drops(page, "Redundant indexes, to drop once any new ones are built", &advice.drops);
+    let next: Vec<_> = advice.next_indexes.iter().collect();
+    write_indexes(page, report, &next, "that a larger --budget would buy next");
+    write_drops(page, "Indexes to drop, once any new ones are built", &advice.drops);
     write_drops(page, "Indexes that this server has not used", &advice.unused);
     if !advice.withdrawn.is_empty() {
         page.blank();
@@ -99,6 +101,9 @@ fn write_findings(page: &mut Screen, query: &QueryAdvice, advice: &Advice) {
     for rewrite in &query.rewrites {
         let gain = crate::rewrite_gain(rewrite);
         page.paragraph(INDENT, PLAIN, &format!("Rewrite it: {} Gain: {gain}.", rewrite.reason));
+        for line in crate::rewrite_diff(&query.sample.sql, &rewrite.sql) {
+            page.paragraph(INDENT + 2, if line.is_added { PLAIN } else { DIM }, &line.text);
+        }
         page.statement(INDENT, &one_line(&rewrite.sql));
         if !rewrite.needs.is_empty() {
             page.paragraph(INDENT, PLAIN, "That gain needs:");
@@ -126,6 +131,6 @@ fn write_indexes(page: &mut Screen, report: &Report, indexes: &[&IndexAdvice], p
             PLAIN,
             &format!("{tenants}For {} ({load} of the load), {gain}.", ranks(&served)),
         );
-        page.paragraph(INDENT, DIM, &index.reason);
+        page.paragraph(INDENT, DIM, &format!("{} {}", index.reason, index.write_cost));
     }
 }

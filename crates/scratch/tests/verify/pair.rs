@@ -139,6 +139,8 @@ impl Pair {
         let name = format!("new_{}", columns.join("_"));
         let alter = format!("ALTER TABLE `{}`.`{table}`", self.database);
         IndexAdvice {
+            widens: None,
+            write_cost: String::new(),
             database: self.database.clone(),
             databases: Vec::new(),
             table: table.into(),
@@ -217,7 +219,12 @@ pub fn rewrite(sql: &str, needs: &[IndexAdvice]) -> Rewrite {
 }
 
 fn definition(columns: &[&str]) -> IndexDefinition {
-    let part = |&name: &&str| IndexPart { column: name.into(), prefix: None, descending: false };
+    let part = |&name: &&str| IndexPart {
+        column: name.into(),
+        prefix: None,
+        descending: false,
+        expression: None,
+    };
     IndexDefinition { parts: columns.iter().map(part).collect(), ..IndexDefinition::default() }
 }
 

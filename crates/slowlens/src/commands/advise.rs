@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 use slowlens_app::{Error, advise, export};
@@ -28,6 +29,9 @@ Examples:
 pub struct AdviseArgs {
     #[command(flatten)]
     selecting: Selecting,
+    /// The most disk space for all new indexes together, like 500MB
+    #[arg(long, value_name = "SIZE", help_heading = "Server")]
+    budget: Option<ByteSize>,
     /// Prove the advice on a copy of the tables, on this server. It must be disposable
     #[arg(long, value_name = "SCRATCH_URL", conflicts_with = "schema", help_heading = "Server")]
     verify: Option<String>,
@@ -62,8 +66,10 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
     let (runtime, queries) = (runtime()?, report.queries());
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
+    let budget = arguments.budget.map(|size| size.as_u64());
     let show = move |step| spinner.set_message(step);
-    let (mut advice, evidence) = runtime.block_on(advise::consult(&adviser, &queries, show))?;
+    let (mut advice, evidence) =
+        runtime.block_on(advise::consult(&adviser, &queries, budget, show))?;
     if let Some(file) = evidence_file {
         file.write(|out| Ok(serde_json::to_writer(out, &evidence)?))?;
     }

@@ -7,7 +7,7 @@ use crate::rewrite::edit::Edit;
 use crate::rewrite::{Draft, seekable};
 use crate::words::list;
 
-pub(super) fn drafts(examined: &Examined, _: &Server) -> Vec<Draft> {
+pub(super) fn draft(examined: &Examined, _: &Server) -> Option<Draft> {
     let (mut edits, mut columns, mut caveats) = (Vec::new(), Vec::new(), Vec::new());
     for hindrance in hindrances(examined) {
         if let Some(replacement) = seekable::replacement(examined, &hindrance)
@@ -26,5 +26,5 @@ pub(super) fn drafts(examined: &Examined, _: &Server) -> Vec<Draft> {
         if columns.len() == 1 { "is compared as it is" } else { "are compared as they are" };
     let why = format!("{} {subject} stored, so that an index can find the rows.", list(&columns));
     let reason = [&[why.as_str()], &caveats[..]].concat().join(" ");
-    if edits.is_empty() { Vec::new() } else { vec![Draft { edits, reason }] }
+    (!edits.is_empty()).then_some(Draft { edits, reason })
 }

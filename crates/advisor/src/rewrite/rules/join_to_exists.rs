@@ -2,53 +2,37 @@
 
 use crate::catalog::Server;
 use crate::evidence::Examined;
-use crate::query::{FromItem, JoinKind, QueryModel, Select};
+use crate::query::{FromItem, QueryModel, Select};
 use crate::rewrite::Draft;
 use crate::rewrite::edit::{Edit, clause, operand, where_all};
+use crate::rewrite::parts::{first_of, table_name};
 use crate::sql::span::{Span, find, text};
 use crate::words::list;
 
-pub(super) fn drafts(examined: &Examined, _: &Server) -> Vec<Draft> {
+pub(super) fn draft(examined: &Examined, _: &Server) -> Option<Draft> {
     let model = &examined.model;
-    let found = model.selects.values().find_map(|select| Some((select, kept(examined, select)?)));
-    let Some((select, kept)) = found else { return Vec::new() };
+    let (select, kept) = first_of(examined, |select| Some((select, kept(model, select)?)))?;
     let tested = select.tables.iter().filter(|table| table.node != kept.node);
-    let names: Vec<_> =
-        tested.filter_map(|table| Some(&*model.read_of(table)?.table.name)).collect();
+    let names: Vec<_> = tested.map(|table| table_name(model, table)).collect();
     let reason = format!(
         "The join only tests for a match in {}, so EXISTS does it without making duplicates to \
          remove.",
         list(&names)
     );
-    let mut drafts = vec![Draft { edits: edits(model, select, kept, ""), reason: reason.clone() }];
-    if !select.clauses.limit.is_empty() {
-        let reason = format!(
-            "{reason} Keep the `= 1`: it stops the server from making a join of it again, so that \
-             LIMIT ends the reading."
-        );
-        drafts.push(Draft { edits: edits(model, select, kept, " = 1"), reason });
-    }
-    drafts
+    Some(Draft { edits: edits(model, select, kept), reason })
 }
 
 /// The table of which the result holds each row once, if that row has a match in the others.
-fn kept<'a>(examined: &Examined, select: &'a Select) -> Option<&'a FromItem> {
-    let (model, clauses) = (&examined.model, &select.clauses);
+fn kept<'a>(model: &QueryModel, select: &'a Select) -> Option<&'a FromItem> {
+    let clauses = &select.clauses;
     // WHERE may reject the rows that a LEFT JOIN fills with NULL, which makes it an inner join.
-    let is_inner = |table: &FromItem| {
-        table.join != JoinKind::Other && table.node.is_some_and(|node| !model.nodes[node].optional)
-    };
-    if select.tables.len() < 2
-        || !model.may_restructure(select, &examined.statement)
-        || select.aggregates
-        || !select.tables.iter().all(is_inner)
-        || clauses.order.is_empty() && !clauses.limit.is_empty()
-    {
+    let is_inner = |table: &FromItem| table.node.is_some_and(|node| !model.nodes[node].optional);
+    if select.tables.len() < 2 || select.aggregates || !select.tables.iter().all(is_inner) {
         return None;
     }
     select.tables.iter().find(|table| {
         let others = select.nodes() & !table.nodes;
-        let groups: Vec<Span> = select.terms(&clauses.group).into_iter().map(|t| t.0).collect();
+        let groups = select.groups();
         let once_each = if groups.is_empty() {
             select.is_distinct() && model.selects_key(select, table)
         } else {
@@ -59,7 +43,7 @@ fn kept<'a>(examined: &Examined, select: &'a Select) -> Option<&'a FromItem> {
     })
 }
 
-fn edits(model: &QueryModel, select: &Select, kept: &FromItem, suffix: &str) -> Vec<Edit> {
+fn edits(model: &QueryModel, select: &Select, kept: &FromItem) -> Vec<Edit> {
     let (clauses, others) = (&select.clauses, select.nodes() & !kept.nodes);
     let joins = select.tables.iter().flat_map(|table| &table.conjuncts);
     let conditions = joins.chain(&select.conjuncts).map(|conjunct| &*conjunct.span);
@@ -68,7 +52,7 @@ fn edits(model: &QueryModel, select: &Select, kept: &FromItem, suffix: &str) -> 
     let tested = select.tables.iter().filter(|table| table.node != kept.node);
     let tested: Vec<_> = tested.map(|table| text(&table.span)).collect();
     let inside = where_all(inside.into_iter().map(operand));
-    let exists = format!("EXISTS (SELECT 1 FROM {}{inside}){suffix}", tested.join(", "));
+    let exists = format!("EXISTS (SELECT 1 FROM {}{inside})", tested.join(", "));
     let filter = where_all(outside.into_iter().map(operand).chain([exists]));
     // MariaDB and MySQL 5.7 sort by GROUP BY, and an application may count on that.
     let order =
