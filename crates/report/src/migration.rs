@@ -78,9 +78,7 @@ pub fn write_migration(out: &mut impl Write, report: &Report) -> io::Result<()> 
         explain(out, alteration, advice)?;
         comment(
             out,
-            &format!(
-                "Not run: {cause}, so the server would block writes while it copies the table."
-            ),
+            &format!("Not run: {cause}, so the server would block writes until it is done."),
         )?;
         comment(out, "Run this when writes can wait, or see below for a tool:")?;
         statements(alteration, &alteration.changes(), "").try_for_each(|sql| aside(out, &sql))?;
@@ -107,6 +105,9 @@ fn blocks_writes(alteration: &Alteration) -> Option<&'static str> {
     if alteration.has(TableTrait::TableLocks) {
         return Some("the table is MyISAM or Aria");
     }
+    if alteration.indexes.iter().any(|index| index.is_functional()) {
+        return Some("an index on an expression needs a hidden column");
+    }
     alteration.has(TableTrait::LongUnique).then_some("the table has a long UNIQUE key (USING HASH)")
 }
 
@@ -120,6 +121,9 @@ fn explain(out: &mut impl Write, alteration: &Alteration, advice: &Advice) -> io
             " once it is rewritten as the advice shows"
         };
         comment(out, &format!("{}, for {classes}{with}: {gain}. {}", index.name, index.reason))?;
+        if !index.write_cost.is_empty() {
+            comment(out, &index.write_cost)?;
+        }
     }
     for change in alteration.changes() {
         if let IndexChange::Keep(name) = change {

@@ -27,11 +27,18 @@ const TABLES: &str = r"
     CREATE TABLE keyless SELECT * FROM t;
     CREATE TABLE `größe` (id INT PRIMARY KEY, k INT) SELECT * FROM t;
     CREATE TABLE wide (id INT PRIMARY KEY, `名` INT) SELECT id, k AS `名` FROM t;
-    ANALYZE TABLE old, hashed, posts, parent, child, sorted, watched, tree, history, keyless, `größe`, wide;
+    CREATE TABLE forced (id INT PRIMARY KEY, k INT, q INT, KEY by_q (q) COMMENT 'kept',
+        FOREIGN KEY (q) REFERENCES parent (id)) SELECT *, k % 3 AS q FROM t;
+    CREATE TABLE mails (id INT PRIMARY KEY, k INT, mail VARCHAR(9) CHARSET utf8mb4 COLLATE utf8mb4_bin)
+        SELECT *, CONCAT('M', k) AS mail FROM t;
+    ANALYZE TABLE forced, mails, old, hashed, posts, parent, child, sorted, watched, tree, history, keyless, `größe`, wide;
     SET sql_mode = 'NO_UNSIGNED_SUBTRACTION';
     CREATE TRIGGER watch BEFORE INSERT ON watched FOR EACH ROW SET NEW.k = 1";
 
-const QUERIES: [&str; 13] = [
+const QUERIES: [&str; 16] = [
+    "SELECT * FROM forced FORCE INDEX (by_q) WHERE q = 1 ORDER BY k LIMIT 5",
+    "SELECT * FROM mails WHERE k = 7",
+    "SELECT * FROM mails WHERE LOWER(mail) = 'm7'",
     "SELECT * FROM old WHERE k = 7",
     "SELECT * FROM hashed WHERE k = 7",
     "SELECT * FROM posts WHERE kind = 1 ORDER BY k LIMIT 5",
@@ -123,11 +130,12 @@ fn uncommented(text: &str, starts: &[&str]) -> Vec<String> {
 fn the_script_runs_whole_and_its_undo_restores_every_index() {
     for db in Awkward::each("migration_script") {
         let (before, script) = (db.indexes(), db.advise("sql"));
-        assert_eq!(db.lacking().len(), 12, "{script}");
+        assert_eq!(db.lacking().len(), if db.is_mariadb { 14 } else { 15 }, "{script}");
+        assert!(script.contains("`forced` DROP INDEX `by_q`, ADD INDEX `by_q`"), "{script}");
         let replaced = "`child` ADD INDEX `idx_p_k` (`p`, `k`), DROP INDEX `p`, ALGORITHM";
         assert!(script.contains(replaced), "{script}");
         db.run(&script);
-        let blocked: &[&str] = if db.is_mariadb { &["hashed", "old"] } else { &["old"] };
+        let blocked: &[&str] = if db.is_mariadb { &["hashed", "old"] } else { &["mails", "old"] };
         assert_eq!(db.lacking(), blocked, "{script}");
         assert_eq!(script.matches("Not run: ").count(), blocked.len(), "{script}");
         assert!(db.indexes().iter().any(|row| row.starts_with("sorted\tp\t")));

@@ -9,6 +9,7 @@ use super::ddl::IndexChange;
 use crate::catalog::{Engine, Product, Table};
 
 /// All the changes to one table. In one statement, no index goes unless those that replace it come.
+/// Functional indexes are apart from the rest, which they would keep from being made online.
 pub struct Alteration<'a> {
     /// Each has the table, and takes the same changes. A name is empty if it is not known.
     pub databases: Vec<&'a str>,
@@ -37,8 +38,8 @@ pub enum TableTrait {
 impl<'a> Alteration<'a> {
     /// In the order of the advice.
     pub fn all(advice: &'a Advice) -> Vec<Self> {
-        // By database and table, the positions of the indexes and of the drops.
-        let mut changes: HashMap<(&str, &str), [Vec<usize>; 2]> = HashMap::new();
+        // By database, table and whether they are functional, the positions of the indexes and of the drops.
+        let mut changes: HashMap<(&str, &str, bool), [Vec<usize>; 2]> = HashMap::new();
         let mut tables = Vec::new();
         let mut note = |table, kind: usize, at| {
             let of_table = changes.entry(table).or_insert_with(|| {
@@ -53,18 +54,18 @@ impl<'a> Alteration<'a> {
         let added: Vec<_> = advice.indexes.iter().chain(advice.needs()).collect();
         for (at, index) in added.iter().enumerate() {
             for database in each(&index.database, &index.databases) {
-                note((&**database, &*index.table), 0, at);
+                note((&**database, &*index.table, index.is_functional()), 0, at);
             }
         }
         for (at, drop) in advice.drops.iter().enumerate() {
             for database in each(&drop.database, &drop.databases) {
-                note((&**database, &*drop.table), 1, at);
+                note((&**database, &*drop.table, false), 1, at);
             }
         }
         let mut alterations = Vec::new();
         let mut positions = HashMap::new();
-        for (database, table) in tables {
-            let same @ [indexes, drops] = &changes[&(database, table)];
+        for key @ (database, table, _) in tables {
+            let same @ [indexes, drops] = &changes[&key];
             let at = *positions.entry(same).or_insert_with(|| {
                 alterations.push(Self {
                     databases: Vec::new(),
@@ -91,7 +92,8 @@ impl<'a> Alteration<'a> {
     pub fn additions(&self) -> Vec<IndexChange<'a>> {
         let mut changes = Vec::new();
         for change in self.indexes.iter().flat_map(|index| index.changes()) {
-            if !changes.contains(&change) {
+            let is_rebuilt = matches!(change, IndexChange::Keep(name) if self.widens(name));
+            if !changes.contains(&change) && !is_rebuilt {
                 changes.push(change);
             }
         }
@@ -109,9 +111,19 @@ impl<'a> Alteration<'a> {
         restored.chain(self.indexes.iter().flat_map(|index| index.undo_changes())).collect()
     }
 
+    fn widens(&self, name: &str) -> bool {
+        self.indexes.iter().any(|index| index.widens.is_some() && index.name == name)
+    }
+
     pub fn has(&self, wanted: TableTrait) -> bool {
         self.indexes.iter().any(|index| index.table_traits.contains(&wanted))
             || self.drops.iter().any(|drop| drop.table_traits.contains(&wanted))
+    }
+}
+
+impl IndexAdvice {
+    pub fn is_functional(&self) -> bool {
+        self.definition.parts.iter().any(|part| part.expression.is_some())
     }
 }
 
