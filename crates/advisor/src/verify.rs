@@ -44,7 +44,7 @@ pub struct Trial<'a> {
 
 pub enum TrialStep<'a> {
     /// Answer with [`Trial::altered`] or, unless it takes a change back, [`Trial::refused`].
-    Alter { table: &'a SourceTable, change: IndexChange<'a>, is_undo: bool },
+    Alter { table: &'a SourceTable, changes: Vec<IndexChange<'a>>, is_undo: bool },
     /// Answer with [`Trial::ran`].
     Run(&'a TrialStatement),
     /// Answer likewise. Only the rows of this SELECT matter, and not its cost.
@@ -100,8 +100,8 @@ impl<'a> Trial<'a> {
         }
         if let Some(due @ (change, table)) = self.due_change() {
             let is_undo = self.applied.contains(&due);
-            let change = self.changes[change].advised.change(is_undo);
-            return TrialStep::Alter { table: &self.scope.tables[table], change, is_undo };
+            let changes = self.changes[change].advised.clauses(is_undo);
+            return TrialStep::Alter { table: &self.scope.tables[table], changes, is_undo };
         }
         let statement = &self.scope.statements[self.queue[0].statement];
         match self.queue[0].tie_break.zip(statement.page.as_ref()) {
@@ -119,7 +119,8 @@ impl<'a> Trial<'a> {
         if !self.applied.remove(&due) {
             self.applied.insert(due);
             let scaled = grown_bytes as f64 * self.scope.tables[table].scale.unwrap_or(1.0);
-            self.changes[change].sizes.entry(table).or_insert(scaled as u64);
+            let size_bytes = &mut self.changes[change].size_bytes;
+            *size_bytes = size_bytes.or((grown_bytes > 0).then_some(scaled as u64));
         }
     }
 
@@ -168,8 +169,8 @@ impl<'a> Trial<'a> {
                     && self.applied.contains(due) != experiment.changes.contains(change)
             })
             .partition(|due| self.changes[due.0].advised.is_drop() == self.applied.contains(due));
-        // Indexes are built before any goes, since an AUTO_INCREMENT column must have one. But a
-        // name must be free.
+        // Indexes are built before any goes, since an AUTO_INCREMENT column must have one. But one
+        // widening of an index must be taken back before another is made.
         let name = |&(change, table): &(usize, usize)| (self.changes[change].advised.name(), table);
         let in_the_way = drops.iter().find(|drop| builds.iter().any(|it| name(it) == name(drop)));
         in_the_way.or(builds.first()).or(drops.first()).copied()
@@ -218,7 +219,12 @@ impl<'a> Trial<'a> {
                 && change.tables.iter().any(|table| read.contains(table))
                 && !fallen.contains(at)
         };
-        let changes = (0..self.changes.len()).filter(is_in_force).collect();
+        let all: Vec<_> = (0..self.changes.len()).filter(is_in_force).collect();
+        let is_last_of_name = |&at: &usize| {
+            !all.iter()
+                .any(|&later| later > at && self.changes[later].takes_name_of(&self.changes[at]))
+        };
+        let changes = all.iter().copied().filter(is_last_of_name).collect();
         Experiment { changes, ..Experiment::as_logged(statement) }
     }
 

@@ -61,7 +61,7 @@ async fn time(
     let twins @ [plain, indexed] = &twins(scratch, table, at);
     let replaced = drops.iter().filter(|it| index.replaces(it) && it.database == index.database);
     let mut changes: Vec<_> = replaced.map(|drop| IndexChange::Drop(&drop.index)).collect();
-    changes.push(IndexChange::Add(&index.name, &index.definition));
+    changes.extend(index.changes_on_copy());
     scratch.ask(&format!("DROP TABLE IF EXISTS {indexed}")).await?;
     scratch.ask(&format!("CREATE TABLE {indexed} LIKE {plain}")).await?;
     scratch.ask(&alter_table(indexed, &changes)).await?;

@@ -115,15 +115,15 @@ async fn run_trial(
     let mut meter = Meter { scratch, scope, escapes, churn: vec![0; scope.tables.len()] };
     let mut advice = loop {
         match trial.step() {
-            TrialStep::Alter { table, change, is_undo } => {
-                let (verb, name) = match change {
-                    IndexChange::Add(name, _) => ("with", name),
-                    IndexChange::Drop(name)
-                    | IndexChange::Keep(name)
-                    | IndexChange::Hide(name, _) => ("without", name),
+            TrialStep::Alter { table, changes, is_undo } => {
+                // An expression can hold a literal, so only the name is shown.
+                let state = match changes.last() {
+                    Some(IndexChange::Add(name, _)) => format!("with {name}"),
+                    Some(IndexChange::Drop(name)) => format!("without {name}"),
+                    _ => "again".into(),
                 };
-                (options.progress)(&format!("measuring {} {verb} {name}", table.label()));
-                match meter.alter(table, change).await {
+                (options.progress)(&format!("measuring {} {state}", table.label()));
+                match meter.alter(table, &changes).await {
                     Err(failure @ Failure::Server { number, .. }) if !is_undo => {
                         trial.refused(number, &without_values(&failure));
                     }

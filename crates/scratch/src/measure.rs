@@ -36,7 +36,7 @@ impl Meter<'_, '_> {
     pub async fn alter(
         &mut self,
         table: &SourceTable,
-        change: IndexChange<'_>,
+        changes: &[IndexChange<'_>],
     ) -> Result<u64, Failure> {
         let scratch = &mut *self.scratch;
         let size = format!(
@@ -46,7 +46,7 @@ impl Meter<'_, '_> {
             literal(&table.name)
         );
         let (name, start_bytes) = (scratch.copy_of(table), scratch.number(&size).await?);
-        scratch.ask(&alter_table(&name, &[change])).await?;
+        scratch.ask(&alter_table(&name, changes)).await?;
         scratch.ask(&format!("ANALYZE TABLE {name}")).await?;
         Ok(scratch.number(&size).await?.saturating_sub(start_bytes))
     }

@@ -1,17 +1,17 @@
 //! The pieces of advice that a trial can apply and take back, and how they depend on each other.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use super::measurement::Measurement;
 use super::scope::{SourceTable, TrialScope};
-use crate::{Advice, DropAdvice, IndexAdvice, IndexChange};
+use crate::{Advice, DropAdvice, IndexAdvice, IndexChange, QueryAdvice};
 
 pub(super) struct TrialChange<'a> {
     pub advised: Advised<'a>,
     /// Positions in [`TrialScope::tables`].
     pub tables: Vec<usize>,
-    /// The bytes that it took in each of those.
-    pub sizes: BTreeMap<usize, u64>,
+    /// What it took when it was first built.
+    pub size_bytes: Option<u64>,
     pub standing: Standing,
 }
 
@@ -36,7 +36,7 @@ impl<'a> TrialChange<'a> {
     pub fn new(advised: Advised<'a>, scope: &TrialScope) -> Self {
         let is_altered = |table: &SourceTable| advised.alters(table) && table.scale.is_some();
         let tables = (0..scope.tables.len()).filter(|&at| is_altered(&scope.tables[at])).collect();
-        Self { advised, tables, sizes: BTreeMap::new(), standing: Standing::Holds }
+        Self { advised, tables, size_bytes: None, standing: Standing::Holds }
     }
 
     pub fn holds(&self) -> bool {
@@ -47,30 +47,44 @@ impl<'a> TrialChange<'a> {
         matches!(self.advised, Advised::Need(own) if own.ddl == need.ddl)
     }
 
-    /// A drop is safe only with the index that takes over its work. If that index has the old one's
-    /// name, or does not extend it, the two are one change.
+    /// A drop is safe only with the index that takes over its work. If that index does not extend the
+    /// old one, the two are one change.
     pub fn relies_on(&self, other: &Self) -> bool {
-        let shares_table = self.tables.iter().any(|table| other.tables.contains(table));
         let replaces = |index: &IndexAdvice, drop: &DropAdvice| {
-            index.replaces(drop) && (shares_table || drop.database == index.database)
+            index.replaces(drop) && (self.shares_table(other) || drop.database == index.database)
         };
         match (self.advised, other.advised) {
             (Advised::Drop(drop), Advised::Index(index)) => replaces(index, drop),
             (Advised::Index(index), Advised::Drop(drop)) => {
                 let mut own = index.definition.parts.iter().map(|part| &part.column);
                 let extends = drop.definition.parts.iter().all(|it| own.next() == Some(&it.column));
-                replaces(index, drop) && (index.name == drop.index || !extends)
+                replaces(index, drop) && !extends
             }
             _ => false,
         }
     }
+
+    /// Two rewrites can each widen the same index.
+    pub fn takes_name_of(&self, other: &Self) -> bool {
+        self.advised.name() == other.advised.name() && self.shares_table(other)
+    }
+
+    fn shares_table(&self, other: &Self) -> bool {
+        self.tables.iter().any(|table| other.tables.contains(table))
+    }
 }
 
 impl IndexAdvice {
-    /// Whether it takes over the work, or the name, of an index in a table of the same name.
+    /// Whether it takes over the work of an index in a table of the same name.
     pub fn replaces(&self, drop: &DropAdvice) -> bool {
-        drop.table == self.table
-            && (drop.replaced_by.as_ref() == Some(&self.name) || drop.index == self.name)
+        drop.table == self.table && drop.replaced_by.as_ref() == Some(&self.name)
+    }
+
+    /// The copy has no foreign keys, and so no index to keep from being dropped.
+    pub fn changes_on_copy(&self) -> Vec<IndexChange<'_>> {
+        let mut changes = self.changes();
+        changes.retain(|change| !matches!(change, IndexChange::Keep(_)));
+        changes
     }
 
     pub fn is_for(&self, table: &SourceTable) -> bool {
@@ -80,7 +94,7 @@ impl IndexAdvice {
 
 impl<'a> Advised<'a> {
     pub fn all(advice: &'a Advice) -> impl Iterator<Item = Self> {
-        let rewrites = advice.queries.iter().flat_map(|query| &query.rewrites);
+        let rewrites = advice.queries.iter().flat_map(QueryAdvice::contenders);
         let mut seen: HashSet<_> = advice.indexes.iter().map(|index| &index.ddl).collect();
         let needs = rewrites.flat_map(|it| &it.needs).filter(move |need| seen.insert(&need.ddl));
         let indexes = advice.indexes.iter().map(Self::Index);
@@ -106,14 +120,12 @@ impl<'a> Advised<'a> {
         }
     }
 
-    pub fn change(self, is_undo: bool) -> IndexChange<'a> {
-        let definition = match self {
-            Self::Index(index) | Self::Need(index) => &index.definition,
-            Self::Drop(drop) => &drop.definition,
-        };
-        match self.is_drop() == is_undo {
-            true => IndexChange::Add(self.name(), definition),
-            false => IndexChange::Drop(self.name()),
+    pub fn clauses(self, is_undo: bool) -> Vec<IndexChange<'a>> {
+        match (self, is_undo) {
+            (Self::Index(index) | Self::Need(index), false) => index.changes_on_copy(),
+            (Self::Index(index) | Self::Need(index), true) => index.undo_changes(),
+            (Self::Drop(drop), false) => vec![IndexChange::Drop(&drop.index)],
+            (Self::Drop(drop), true) => vec![IndexChange::Add(&drop.index, &drop.definition)],
         }
     }
 

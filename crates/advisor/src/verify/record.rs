@@ -22,6 +22,7 @@ impl Trial<'_> {
                  collations can differ."
             ),
         });
+        advice.queries.iter_mut().for_each(|query| query.rewrites.append(&mut query.alternatives));
         self.record_changes(&runs, &mut advice);
         // From the back, so that the positions of the others stay.
         let first = advice.withdrawn.len();
@@ -42,6 +43,8 @@ impl Trial<'_> {
                 }
             }
         }
+        // Where none could be run, the estimate decides.
+        advice.queries.iter_mut().for_each(|query| query.rewrites.truncate(1));
         self.record_classes(&runs, &mut advice);
         advice
     }
@@ -117,14 +120,7 @@ impl Trial<'_> {
             index.reason +=
                 &format!(" On the copy, {gained} of {} samples gained from it.", counted.len());
         }
-        // Of several databases, it was built only in those that were copied.
-        let sizes = &self.changes[change].sizes;
-        let total: u64 = sizes.values().sum();
-        if total > 0 && sizes.len() >= index.databases.len()
-            || total > 0 && index.size_bytes.is_none()
-        {
-            index.size_bytes = Some(total);
-        }
+        index.size_bytes = self.changes[change].size_bytes.or(index.size_bytes);
         IndexAdvice { basis: Basis::Measured, ..index }
     }
 

@@ -5,7 +5,7 @@ use slowlens_fingerprint::TokenKind;
 use super::ties::LimitedSelect;
 use crate::sql::span::has;
 use crate::sql::{print, tokenize};
-use crate::{Advice, Query, QuerySample, Rewrite, SqlMode, TableName, vet};
+use crate::{Advice, Query, QueryAdvice, QuerySample, Rewrite, SqlMode, TableName, vet};
 
 #[derive(Clone)]
 pub struct TrialStatement {
@@ -49,7 +49,7 @@ pub enum ResultSource {
 pub(super) enum Role {
     Slowest,
     Typical,
-    /// With its position among its class's rewrites.
+    /// With its position among its class's rewrites and alternatives.
     Rewrite(usize),
 }
 
@@ -83,7 +83,7 @@ impl TrialStatement {
                     statements.extend(statement(Role::Typical, sample));
                 }
             }
-            for (at, rewrite) in query.rewrites.iter().enumerate() {
+            for (at, rewrite) in query.contenders().enumerate() {
                 let sample = QuerySample { sql: rewrite.sql.clone(), ..query.sample.clone() };
                 statements.extend(statement(Role::Rewrite(at), &sample));
             }
@@ -141,6 +141,12 @@ impl TrialStatement {
 
     pub(super) fn rewrite<'a>(&self, advice: &'a Advice) -> Option<&'a Rewrite> {
         let Role::Rewrite(at) = self.role else { return None };
-        advice.queries[self.query].rewrites.get(at)
+        advice.queries[self.query].contenders().nth(at)
+    }
+}
+
+impl QueryAdvice {
+    pub(super) fn contenders(&self) -> impl Iterator<Item = &Rewrite> {
+        self.rewrites.iter().chain(&self.alternatives)
     }
 }

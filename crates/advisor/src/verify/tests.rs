@@ -37,6 +37,7 @@ impl Case {
         let mut advice = advise("a INT", &queries);
         (advice.indexes, advice.drops) = (Vec::new(), Vec::new());
         for query in &mut advice.queries {
+            query.alternatives.clear();
             (query.plan, query.rewrites, query.note) =
                 (vec![ExplainRow::default()], Vec::new(), None);
         }
@@ -108,15 +109,17 @@ impl Case {
         let mut built = BTreeSet::from(["old"]);
         loop {
             match trial.step() {
-                TrialStep::Alter { change: IndexChange::Add("bad", _), .. } => {
+                TrialStep::Alter { changes, .. }
+                    if matches!(changes[0], IndexChange::Add("bad", _)) =>
+                {
                     trial.refused(self.refusal, "it said no");
                 }
-                TrialStep::Alter { change, .. } => {
-                    assert!(match change {
+                TrialStep::Alter { changes, .. } => {
+                    assert!(changes.into_iter().all(|change| match change {
                         IndexChange::Add(name, _) => built.insert(name),
                         IndexChange::Drop(name) => built.remove(name),
                         _ => false,
-                    });
+                    }));
                     trial.altered(500);
                 }
                 TrialStep::Run(TrialStatement { sql, .. }) if sql.contains("absent") => {
@@ -273,7 +276,9 @@ fn the_fastest_rewrite_stays_with_the_needs_that_it_uses() {
     let case = || {
         let case = Case::new(&["SELECT 1 FROM t WHERE a + 0 = 1", "SELECT 1 FROM t WHERE b = 1"]);
         let case = case.rewrite("SELECT 1 FROM t WHERE c = 1").need("by_c");
-        case.rewrite("SELECT 1 FROM t WHERE a = 1").need("by_a").need("spare")
+        let mut case = case.rewrite("SELECT 1 FROM t WHERE a = 1").need("by_a").need("spare");
+        case.advice.queries[0].alternatives = case.advice.queries[0].rewrites.split_off(1);
+        case
     };
     fn costs(sql: &str, has: &dyn Fn(&str) -> bool) -> (u64, &'static str) {
         if sql.contains("c = ") && has("by_c") { (500, "by_c") } else { plain(sql, has) }

@@ -110,6 +110,7 @@ impl Pair {
         (advice.indexes, advice.drops) = (Vec::new(), Vec::new());
         for query in &mut advice.queries {
             query.rewrites.clear();
+            query.alternatives.clear();
         }
         (queries, advice)
     }

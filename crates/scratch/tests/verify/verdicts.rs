@@ -1,6 +1,6 @@
 //! What stays and what is withdrawn.
 
-use slowlens_advisor::Basis;
+use slowlens_advisor::{Basis, IndexAdvice};
 
 use crate::pair::{SHOP, assert_withdrawn, pairs, pairs_of};
 
@@ -157,10 +157,9 @@ async fn an_index_can_be_widened_under_its_own_name() {
             let (queries, mut advice) = pair.explained(&[&sql]).await;
             advice.indexes = vec![pair.index("orders", &["shelf", "placed"], "q0")];
             advice.indexes[0].name = "by_shelf".into();
-            advice.drops = vec![pair.drop_by_shelf(Some("by_shelf"))];
+            advice.indexes[0].widens = Some(pair.drop_by_shelf(None).definition);
             pair.verify(&queries, &mut advice).await;
-            let left = [advice.indexes.len(), advice.drops.len()];
-            assert_eq!(left, [usize::from(stays); 2], "{advice:#?}");
+            assert_eq!(advice.indexes.len(), usize::from(stays), "{advice:#?}");
             assert!(advice.indexes.iter().all(|index| index.insert_time.is_some()));
         }
     }
@@ -198,5 +197,38 @@ async fn writes_run_as_writes_and_leave_the_copy_as_it_was() {
             let note = advice.queries[at].note.as_ref().unwrap();
             assert!(note.contains(cause), "{note}");
         }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn a_functional_index_is_measured_where_the_scratch_server_has_them() {
+    let schema = "CREATE TABLE mails (id INT PRIMARY KEY, mail VARCHAR(40) COLLATE utf8mb4_bin)
+        SELECT n AS id, CONCAT('M', n) AS mail FROM numbers; ANALYZE TABLE mails";
+    let (_turn, pairs) =
+        pairs_of([("MYSQL", "MYSQL9"), ("MYSQL", "MARIADB")], "functional", schema).await;
+    for (pair, basis) in pairs.iter().zip([Basis::Measured, Basis::Estimated]) {
+        let (queries, mut advice) =
+            pair.advised(&["SELECT * FROM mails WHERE LOWER(mail) = 'm7'"]).await;
+        pair.verify(&queries, &mut advice).await;
+        assert!(matches!(&advice.indexes[..], [index] if index.basis == basis), "{advice:#?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn a_covering_index_stays_by_the_clock_alone() {
+    let schema = "CREATE TABLE wide (id INT PRIMARY KEY, k INT, v INT, pad CHAR(200), KEY (k))
+        SELECT n AS id, n % 7 AS k, n AS v, '' AS pad FROM numbers; ANALYZE TABLE wide";
+    let (_turn, pairs) = pairs("covering", schema).await;
+    for pair in pairs {
+        let (queries, mut advice) =
+            pair.explained(&["SELECT SUM(v) FROM wide FORCE INDEX (k) WHERE k < 6"]).await;
+        let widens = Some(pair.index("wide", &["k"], "q0").definition);
+        advice.indexes =
+            vec![IndexAdvice { name: "k".into(), widens, ..pair.index("wide", &["k", "v"], "q0") }];
+        pair.verify(&queries, &mut advice).await;
+        assert_withdrawn(&advice, &[]);
+        assert_eq!(advice.indexes[0].rows_before, advice.indexes[0].rows_after);
     }
 }
