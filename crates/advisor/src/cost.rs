@@ -12,4 +12,4 @@ pub(crate) use hindrance::{Hindrance, hindrances};
 pub(crate) use new_index::{MAX_PARTS, NewIndex};
 pub(crate) use path::{CLEAR_SAVING, CountedRead, LOOKUP, clearly_cheaper};
 pub(crate) use plan::{Plan, Step};
-pub(crate) use planner::Planner;
+pub(crate) use planner::{Planner, SKEW};

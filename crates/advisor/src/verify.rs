@@ -16,7 +16,7 @@ mod ties;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use self::change::{Advised, Standing, TrialChange};
+use self::change::{AdvisedChange, Fate, TrialChange};
 use self::measurement::Measurement;
 use self::scope::{SourceTable, TrialScope};
 use self::statement::TrialStatement;
@@ -74,7 +74,8 @@ enum Ruling {
 impl<'a> Trial<'a> {
     /// The tables of `scope` must have been copied to the `scratch` server.
     pub fn new(advice: &'a Advice, scope: &'a TrialScope, scratch: Server) -> Self {
-        let changes: Vec<_> = Advised::all(advice).map(|it| TrialChange::new(it, scope)).collect();
+        let changes: Vec<_> =
+            AdvisedChange::all(advice).map(|it| TrialChange::new(it, scope)).collect();
         let needs = |statement: &TrialStatement| {
             let wanted = statement.rewrite(advice).into_iter().flat_map(|it| &it.needs);
             wanted.filter_map(|need| changes.iter().position(|it| it.is_need(need))).collect()
@@ -89,7 +90,7 @@ impl<'a> Trial<'a> {
         while self.queue.is_empty() {
             match self.rule() {
                 Ok(Some(Ruling::Withdraw(change, reason))) => {
-                    self.set_aside(change, Standing::Withdrawn(reason));
+                    self.set_aside(change, Fate::Withdrawn(reason));
                 }
                 Ok(Some(Ruling::Unneeded { statement, change })) => {
                     self.needs[statement].retain(|&need| need != change);
@@ -131,11 +132,11 @@ impl<'a> Trial<'a> {
         let is_at_fault = WRONG_NAME.contains(&error_number)
             || OVER_LIMIT.contains(&error_number)
                 && self.scratch.product == self.advice.server.product;
-        let standing = match is_at_fault {
-            true => Standing::Withdrawn(format!("It failed on the copy, because {cause}.")),
-            false => Standing::Untried(cause.to_owned()),
+        let fate = match is_at_fault {
+            true => Fate::Withdrawn(format!("It failed on the copy, because {cause}.")),
+            false => Fate::Untried(cause.to_owned()),
         };
-        self.set_aside(change, standing);
+        self.set_aside(change, fate);
         self.queue.clear();
     }
 
@@ -176,18 +177,18 @@ impl<'a> Trial<'a> {
         in_the_way.or(builds.first()).or(drops.first()).copied()
     }
 
-    fn set_aside(&mut self, change: usize, standing: Standing) {
+    fn set_aside(&mut self, change: usize, fate: Fate) {
         for at in self.falling_with(change) {
-            let Standing::Withdrawn(_) = standing else {
-                self.changes[at].standing = standing.clone();
+            let Fate::Withdrawn(_) = fate else {
+                self.changes[at].fate = fate.clone();
                 continue;
             };
-            self.changes[at].standing = match self.changes[at].advised {
-                _ if at == change => standing.clone(),
-                Advised::Drop(_) => {
-                    Standing::Withdrawn("It relied on a new index that was withdrawn.".into())
+            self.changes[at].fate = match self.changes[at].advised {
+                _ if at == change => fate.clone(),
+                AdvisedChange::Drop(_) => {
+                    Fate::Withdrawn("It relied on a new index that was withdrawn.".into())
                 }
-                _ => Standing::Withdrawn("It was to replace an index that must stay.".into()),
+                _ => Fate::Withdrawn("It was to replace an index that must stay.".into()),
             };
         }
     }
@@ -211,7 +212,7 @@ impl<'a> Trial<'a> {
         let fallen = without.map(|change| self.falling_with(change)).unwrap_or_default();
         let is_in_force = |at: &usize| {
             let change = &self.changes[*at];
-            let is_wanted = !matches!(change.advised, Advised::Need(_))
+            let is_wanted = !matches!(change.advised, AdvisedChange::Need(_))
                 || needs.contains(at)
                 || self.needs[statement].contains(at);
             is_wanted

@@ -4,7 +4,7 @@
 use super::NewIndex;
 use crate::catalog::{Index, KeyPart, Table};
 use crate::evidence::{Counts, ExplainRow};
-use crate::query::{Condition, Conditions, Fit, SeekKind, TableRead, open_order};
+use crate::query::{Condition, Conditions, Fit, Obstacle, SeekKind, TableRead, open_order};
 
 /// An index entry and the lookup of its row. With [`CLEAR_FACTOR`], this makes an index pay
 /// when it keeps less than a fifth of a table.
@@ -135,7 +135,7 @@ impl<'a> CountedRead<'a> {
             ordered: fit.ordered,
             overshoot: self.overshoot(fit),
             linked: fit.sought.without(self.read.links) != fit.sought,
-            walk: self.logged_walk(fit).min(rows),
+            walk: self.logged_walk(fit).unwrap_or_else(|| self.hindered_walk(fit, among)).min(rows),
             functional: None,
             keys: match key {
                 _ if is_table => Vec::new(),
@@ -224,11 +224,22 @@ impl<'a> CountedRead<'a> {
 
     /// The rows that an early stop is known to take. Matches are often not spread evenly: the open
     /// jobs of a queue are its last. If today's plan walks like this one, the log has the figure.
-    fn logged_walk(&self, fit: Fit) -> f64 {
+    fn logged_walk(&self, fit: Fit) -> Option<f64> {
         let key = self.planned_index().map(|(_, key)| key);
         let planned = self.fit(key.unwrap_or_default(), self.read.filter);
         let is_alike = planned.ordered && planned.sought == fit.sought;
-        if is_alike && fit.sought != self.read.filter { self.logged.unwrap_or(0.0) } else { 0.0 }
+        if is_alike && fit.sought != self.read.filter { self.logged } else { None }
+    }
+
+    /// Where a condition on the sort column cannot be sought, as in `(day, id) < (...) ORDER BY day`,
+    /// its rows lie together, and all the others may come before them.
+    fn hindered_walk(&self, fit: Fit, among: Conditions) -> f64 {
+        let sorted = open_order(self.read, among).and_then(|order| Some(order.first()?.column));
+        let is_hindered = self.read.predicates.iter().any(|predicate| {
+            Some(predicate.column) == sorted
+                && matches!(predicate.obstacle, Some(Obstacle::Wrapped | Obstacle::Row))
+        });
+        if is_hindered { self.matching(fit.sought) - self.matching(among) } else { 0.0 }
     }
 
     pub fn planned_index(&self) -> Option<(&'a Index, &'a [KeyPart])> {

@@ -10,7 +10,7 @@ use crate::evidence::{Examined, ExplainRow, Standing};
 use crate::query::Nodes;
 
 /// The log's mean is of all a class's values, so one sample may well read this many times as much.
-const SKEW: f64 = 4.0;
+pub(crate) const SKEW: f64 = 4.0;
 
 #[derive(Clone)]
 pub(crate) struct Planner<'a> {

@@ -223,7 +223,7 @@ impl<'s> Search<'s> {
 
     fn complete(&self, block: &Block, mut partial: Partial) -> Partial {
         if block.nodes.count_ones() <= MAX_EXHAUSTIVE {
-            let next = self.ready(block, partial.known);
+            let next = self.joinable(block, partial.known);
             let completed =
                 next.map(|at| self.complete(block, self.join(partial.clone(), at, None)));
             return completed.min_by(|a, b| a.plan.cost.total_cmp(&b.plan.cost)).unwrap_or(partial);
@@ -231,13 +231,26 @@ impl<'s> Search<'s> {
         let outlook = |next: &Joined| {
             next.step.as_ref().map_or(next.work.cost, |step| step.cost) + next.found * 2.0 * DIVE
         };
-        while let Some(next) = (self.ready(block, partial.known))
+        while let Some(next) = (self.joinable(block, partial.known))
             .map(|node| self.joined(&partial, node, None))
             .min_by(|a, b| outlook(a).total_cmp(&outlook(b)))
         {
             partial.add(next);
         }
         partial
+    }
+
+    /// Those of the ready nodes that an equality joins to what has been read, if there are any. A
+    /// product of two small tables can look cheap, but servers do not count on one.
+    fn joinable(&self, block: &Block, known: Nodes) -> impl Iterator<Item = usize> + use<> {
+        let (mut ready, mut joined): (Nodes, Nodes) = (0, 0);
+        for node in self.ready(block, known) {
+            let read = self.model.nodes[node].read.as_ref();
+            let is_joined = read.is_none_or(|read| read.given(known) != read.filter);
+            ready |= 1 << node;
+            joined |= Nodes::from(is_joined) << node;
+        }
+        members(if joined == 0 { ready } else { joined })
     }
 
     /// The nodes that may come next.
@@ -299,6 +312,9 @@ impl<'s> Search<'s> {
         let sources = counted.read.conditions.iter().flat_map(|link| &link.sources);
         let known = known & sources.fold(0, |needed, source| needed | source.needs);
         *self.planner.fan_outs.borrow_mut().entry((node, known)).or_insert_with(|| {
+            if counted.counts.favours_popular {
+                return counted.matching(counted.read.given(known));
+            }
             // The side with more values has some that find no match.
             counted.matching_by(counted.read.given(known), |link, own| {
                 self.source_share(&counted.read.conditions[link].sources, known).min(own)

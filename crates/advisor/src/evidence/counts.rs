@@ -24,6 +24,8 @@ pub(crate) struct Counts {
     pub prefixes: BTreeMap<usize, u32>,
     /// For each join column that was counted, the rows that hold one of its values.
     rows_per_value: BTreeMap<usize, f64>,
+    /// Whether that is the mean over the rows, in which a value counts as often as it is held.
+    pub favours_popular: bool,
     /// In place of a tally: the share of the table that each condition is guessed to keep.
     shares: Option<Vec<f64>>,
 }
@@ -68,7 +70,10 @@ impl Counts {
                 // Values seen once stand for those that the sample missed (Haas and Stokes).
                 let seen = if rows > MAX_ROWS { (MAX_ROWS / 2) as f64 / rows as f64 } else { 1.0 };
                 let values = values / (1.0 - (1.0 - seen) * seen_once / held).max(seen);
-                self.rows_per_value.insert(column, (held / seen / values.max(1.0)).max(1.0));
+                let even = (held / seen / values.max(1.0)).max(1.0);
+                let popular = 1.0 + (cell(3)? / held - 1.0) / seen;
+                self.rows_per_value
+                    .insert(column, if self.favours_popular { popular.max(even) } else { even });
             }
             Question::Groups => self.groups = Some(number(result.first()?.first()?)?),
             Question::Prefix(column) => {

@@ -37,6 +37,8 @@ pub(crate) struct Logged {
     pub sent: Option<f64>,
     /// For a wording of a sample, the size that was found for the largest table of the sample.
     pub table_rows: Option<u64>,
+    /// Whether the rows examined show that its joins meet the values which the most rows hold.
+    pub joins_popular_values: bool,
 }
 
 /// Counts come one for each node of the model.
@@ -70,7 +72,7 @@ pub(crate) enum Cheap {
 
 impl Logged {
     pub fn of(query: &Query) -> Self {
-        Self { examined: query.rows_examined, sent: query.rows_sent, table_rows: None }
+        Self { examined: query.rows_examined, sent: query.rows_sent, ..Self::default() }
     }
 
     /// Servers log 0 for some statements that read a whole table.
@@ -128,6 +130,7 @@ impl Inquiry<'_> {
             let is_evident =
                 read.filter.is_empty() && !read.output.grouped || read.is_unique(read.filter);
             let tallies = model.alone().is_some() || size == 0 || !is_evident;
+            counts[node].favours_popular = logged.joins_popular_values;
             for probe in probes(read, size, tallies, examined.statement.mode)? {
                 let uncounted = match self.count(&probe.statement) {
                     Ok(rows) => {
@@ -216,7 +219,9 @@ impl Examined {
         };
         let most: f64 = self.plan.iter().map(read).product::<Option<_>>()?;
         let has_subquery = self.model.writes_one_table && self.model.nodes.len() > 1;
-        let may_differ = self.statement.changes_rows && is_doubted || has_subquery;
+        let may_differ = self.statement.changes_rows && is_doubted
+            || has_subquery
+            || self.logged.joins_popular_values;
         (!self.plan.is_empty() && most < FEW_PLANNED_ROWS && !may_differ)
             .then_some(Cheap::Seeks(most))
     }
@@ -273,7 +278,8 @@ impl Examined {
         let guessed = |(node, read): (usize, Option<&TableRead>)| {
             let is_plausible = |&rows: &u64| !is_outgrown || rows as f64 >= guess::UNKNOWN_ROWS;
             // After many deletes the next id is far too high, as a logged scan of the table shows.
-            let scanned = self.logged.known_rows().filter(|_| read.is_some_and(is_scanned));
+            let scanned =
+                if read.is_some_and(is_scanned) { self.logged.known_rows() } else { None };
             let known = self.size(node).filter(is_plausible);
             let known = known.map(|rows| scanned.map_or(rows, |most| rows.min(most as u64)));
             read.map(|read| guess::joined(read, known, self.logged.examined)).unwrap_or_default()

@@ -29,7 +29,7 @@ pub(super) enum Question {
     Groups,
     /// How many values does each prefix of this column tell apart?
     Prefix(usize),
-    /// How many values has this join column?
+    /// How many values has this join column, and how unevenly do they share the rows?
     Values(usize),
 }
 
@@ -60,8 +60,8 @@ pub(super) fn probes(
     for (_, seek) in read.seeks(read.links).filter(|(_, s)| !table.is_unique(s.column)) {
         let source = sample(vec![format!("CRC32({}) AS v", name(seek.column))], MAX_ROWS);
         let values = format!("SELECT COUNT(*) AS n FROM {source} WHERE v IS NOT NULL GROUP BY v");
-        let sql =
-            format!("SELECT COUNT(*), COUNT(IF(n = 1, 1, NULL)), SUM(n) FROM ({values}) AS g");
+        let sums = "COUNT(*), COUNT(IF(n = 1, 1, NULL)), SUM(n), SUM(n * n)";
+        let sql = format!("SELECT {sums} FROM ({values}) AS g");
         probes.push(probe(Question::Values(seek.column), sql)?);
     }
 

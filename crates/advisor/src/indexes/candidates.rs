@@ -21,7 +21,7 @@ pub(crate) struct Candidates<'a> {
 
 /// A key whose leading equalities may still come in any order. Their order changes nothing for
 /// one query, but decides which other queries can share the index.
-struct Pattern {
+struct KeyPattern {
     /// The most selective first.
     equal: Vec<usize>,
     tail: Vec<KeyPart>,
@@ -99,9 +99,9 @@ fn keys<'a>(reads: &[CountedRead<'a>], server: &Server) -> Vec<NewIndex<'a>> {
         }
     }
     // Queries that differ in their lesser equalities can share a key that leaves those out.
-    let shorter = patterns.iter().flat_map(|Pattern { equal, tail }| {
+    let shorter = patterns.iter().flat_map(|KeyPattern { equal, tail }| {
         let counts = 1..equal.len().min(3);
-        counts.map(|count| Pattern { equal: equal[..count].to_vec(), tail: tail.clone() })
+        counts.map(|count| KeyPattern { equal: equal[..count].to_vec(), tail: tail.clone() })
     });
     patterns.extend(shorter.collect::<Vec<_>>());
     // Narrow patterns go first, so that each wider one can be ordered to start like them.
@@ -121,10 +121,10 @@ fn keys<'a>(reads: &[CountedRead<'a>], server: &Server) -> Vec<NewIndex<'a>> {
 }
 
 /// The equalities, the lists, then one range: nothing after a range narrows the seek.
-fn filter_patterns(counted: &CountedRead, among: Conditions) -> Vec<Pattern> {
+fn filter_patterns(counted: &CountedRead, among: Conditions) -> Vec<KeyPattern> {
     let equal = columns(counted, among, SeekKind::Equal);
     if among.without(counted.read.links) != among {
-        return vec![Pattern { equal, tail: Vec::new() }];
+        return vec![KeyPattern { equal, tail: Vec::new() }];
     }
     let lists: Vec<KeyPart> =
         columns(counted, among, SeekKind::In).into_iter().map(KeyPart::whole).collect();
@@ -133,11 +133,11 @@ fn filter_patterns(counted: &CountedRead, among: Conditions) -> Vec<Pattern> {
     // A list that keeps most rows only multiplies the dives before a range.
     let bare =
         columns(counted, among, SeekKind::Range).into_iter().map(|c| vec![KeyPart::whole(c)]);
-    tails.chain(bare).map(|tail| Pattern { equal: equal.clone(), tail }).collect()
+    tails.chain(bare).map(|tail| KeyPattern { equal: equal.clone(), tail }).collect()
 }
 
 /// The equalities, the sort or group columns, then the argument of MIN or MAX.
-fn order_pattern(counted: &CountedRead, among: Conditions, server: &Server) -> Option<Pattern> {
+fn order_pattern(counted: &CountedRead, among: Conditions, server: &Server) -> Option<KeyPattern> {
     let mut tail = open_order(counted.read, among).filter(|order| !order.is_empty())?;
     if counted.read.is_unique(among) {
         return None;
@@ -163,7 +163,7 @@ fn order_pattern(counted: &CountedRead, among: Conditions, server: &Server) -> O
             key.iter().position(|part| part.column == column).unwrap_or(key.len())
         });
     }
-    Some(Pattern { equal, tail })
+    Some(KeyPattern { equal, tail })
 }
 
 /// The columns whose narrowest test is of this kind, the one that keeps the fewest rows first.
@@ -194,7 +194,7 @@ fn prefixes(table: &Table, reads: &[CountedRead]) -> BTreeMap<usize, u32> {
     prefixes
 }
 
-impl Pattern {
+impl KeyPattern {
     /// The key that starts as much like `like` as the equalities allow, within the table's limits.
     fn key(
         &self,

@@ -1,8 +1,8 @@
 //! A class with the evidence on its samples and on their other wordings.
 
 use crate::catalog::Server;
-use crate::cost::Planner;
-use crate::evidence::{Examined, Inquiry, Logged, Standing, Unanalysed};
+use crate::cost::{Planner, SKEW};
+use crate::evidence::{Cheap, Examined, Inquiry, Logged, Standing, Unanalysed};
 use crate::rewrite::{Wording, wordings};
 use crate::workload::Query;
 
@@ -25,7 +25,7 @@ impl<'q> ExaminedClass<'q> {
         inquiry.group_tenants(queries);
         let examine = |query: &'q Query| {
             begin();
-            let sample = inquiry.examine(&query.sample, Logged::of(query));
+            let sample = examine_slowest(inquiry, query);
             Self { query, sample, typical: Vec::new(), wordings: Vec::new() }
         };
         let mut classes: Vec<Self> = queries.iter().map(examine).collect();
@@ -43,13 +43,14 @@ impl<'q> ExaminedClass<'q> {
             matches!(examined.standing, Standing::Counted(_) | Standing::Cheap(_))
                 && !examined.plan.is_empty()
         };
-        if !self.sample.as_ref().is_ok_and(is_known) {
-            return;
-        }
+        let logged = match &self.sample {
+            Ok(slowest) if is_known(slowest) => slowest.logged,
+            _ => return,
+        };
         for sample in &self.query.typical {
             if *sample == self.query.sample {
                 self.typical.push(None);
-            } else if let Ok(examined) = inquiry.examine(sample, Logged::of(self.query))
+            } else if let Ok(examined) = inquiry.examine(sample, logged)
                 && is_known(&examined)
             {
                 self.typical.push(Some(examined));
@@ -85,4 +86,31 @@ impl<'q> ExaminedClass<'q> {
         let all = [(slowest, calls * heavy + each * repeats)].into_iter().chain(others);
         all.filter_map(|(examined, calls)| Planner::new(examined, server, calls)).collect()
     }
+}
+
+/// A join is costed on the mean of its values. But the courses that are opened most are those with
+/// the most students, so the popular values stand in where only they explain the log.
+fn examine_slowest(inquiry: &mut Inquiry, query: &Query) -> Result<Examined, Unanalysed> {
+    let logged = Logged::of(query);
+    let even = inquiry.examine(&query.sample, logged)?;
+    let server = inquiry.server.clone();
+    // How many times more the log shows than the plan explains.
+    let excess = |examined: &Examined| {
+        let planned = match examined.standing {
+            Standing::Cheap(Cheap::Seeks(rows)) => rows,
+            Standing::Counted(_) => Planner::new(examined, &server, 1.0)?.as_explained().rows,
+            _ => return None,
+        };
+        Some(logged.examined? / planned.max(1.0))
+    };
+    if even.model.alone().is_none()
+        && logged.reads_many()
+        && excess(&even) > Some(SKEW * SKEW)
+        && let Ok(popular) =
+            inquiry.examine(&query.sample, Logged { joins_popular_values: true, ..logged })
+        && excess(&popular).is_some_and(|excess| (1.0 / SKEW..SKEW).contains(&excess))
+    {
+        return Ok(popular);
+    }
+    Ok(even)
 }

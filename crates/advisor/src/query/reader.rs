@@ -9,7 +9,7 @@ use super::expression::{Expression, functional_index};
 use super::scope::{Scope, has_subquery, walk};
 use super::{Condition, Obstacle, Operator, Predicate, Seek, SeekKind, TableRead, Test};
 use crate::catalog::{ColumnKind, Table, quote};
-use crate::sql::span::{Excerpt, Span, bare, call, has, range};
+use crate::sql::span::{Excerpt, Span, bare, call, has, range, without_escape};
 use crate::sql::{Explainable, SqlToken, print, tokenize};
 
 pub(super) struct Reader<'a> {
@@ -277,8 +277,11 @@ fn starts_with_wildcard(pattern: Span) -> bool {
 
 /// The string that a pattern starts with.
 fn first_string(pattern: Span<'_>) -> Option<&str> {
-    let start = call(pattern, &["concat", "lower", "upper"]).and_then(|a| a.first().copied());
-    start.unwrap_or(pattern).first()?.inside()
+    let mut start = without_escape(pattern);
+    while let Some(arguments) = call(start, &["concat", "lower", "upper"]) {
+        start = arguments.first()?;
+    }
+    start.first()?.inside()
 }
 
 /// The operands of a chain of one operator, from left to right.

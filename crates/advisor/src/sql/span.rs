@@ -109,3 +109,8 @@ pub(crate) fn call<'a>(span: Span<'a>, functions: &[&str]) -> Option<Vec<Span<'a
     let (_, rest) = bare(span).split_first().filter(|(name, _)| name.is_any(functions))?;
     bracketed(rest).map(items)
 }
+
+/// What follows LIKE, up to any ESCAPE clause.
+pub(crate) fn without_escape(pattern: Span<'_>) -> Span<'_> {
+    sides(pattern, "escape").map_or(pattern, |[pattern, _]| pattern)
+}

@@ -25,5 +25,5 @@ fn filled(head: &[SqlToken]) -> Option<TableName> {
     let words = ["insert", "replace", "low_priority", "high_priority", "delayed", "ignore", "into"];
     let rest = &head[head.iter().position(|token| token.is_name() && !token.is_any(&words))?..];
     let is_plain = rest.iter().all(|token| token.is_name() || token.is_any(&["(", ")", ",", "."]));
-    tables::name_at(rest).filter(|_| is_plain)
+    if is_plain { tables::name_at(rest) } else { None }
 }

@@ -2,7 +2,7 @@
 
 use super::runs::TrialRun;
 use super::statement::Role;
-use super::{Advised, Measurement, Pending, Ruling, Trial};
+use super::{AdvisedChange, Measurement, Pending, Ruling, Trial};
 
 impl Trial<'_> {
     /// The change without which a sample that got worse recovers. With `needs`, which `runs` were
@@ -48,7 +48,9 @@ impl Trial<'_> {
     /// An index that no query owes a gain to. The least valued is looked at first.
     pub(super) fn find_useless(&self, runs: &[TrialRun]) -> Pending<Option<Ruling>> {
         for (at, change) in self.changes.iter().enumerate().rev() {
-            let (Advised::Index(index), true) = (change.advised, change.holds()) else { continue };
+            let (AdvisedChange::Index(index), true) = (change.advised, change.holds()) else {
+                continue;
+            };
             if !self.helped_by(at, runs)?.is_empty() || self.is_in_doubt(at, runs) {
                 continue;
             }
@@ -94,7 +96,7 @@ impl Trial<'_> {
 
     /// The classes that an index is meant for, and whose cost is unknown.
     pub(super) fn unmeasured_classes(&self, index: usize, runs: &[TrialRun]) -> Vec<String> {
-        let Advised::Index(advised) = self.changes[index].advised else { return Vec::new() };
+        let AdvisedChange::Index(advised) = self.changes[index].advised else { return Vec::new() };
         let known = self.finished_under(index, runs);
         let is_unknown = |id: &&String| known.iter().all(|run| self.class_of(run) != *id);
         advised.classes.iter().filter(is_unknown).cloned().collect()

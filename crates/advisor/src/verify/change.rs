@@ -7,16 +7,16 @@ use super::scope::{SourceTable, TrialScope};
 use crate::{Advice, DropAdvice, IndexAdvice, IndexChange, QueryAdvice};
 
 pub(super) struct TrialChange<'a> {
-    pub advised: Advised<'a>,
+    pub advised: AdvisedChange<'a>,
     /// Positions in [`TrialScope::tables`].
     pub tables: Vec<usize>,
     /// What it took when it was first built.
     pub size_bytes: Option<u64>,
-    pub standing: Standing,
+    pub fate: Fate,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Advised<'a> {
+pub(super) enum AdvisedChange<'a> {
     Index(&'a IndexAdvice),
     /// An index that pays only together with a rewrite.
     Need(&'a IndexAdvice),
@@ -25,7 +25,7 @@ pub(super) enum Advised<'a> {
 
 /// All but the first come with the reason.
 #[derive(Clone, PartialEq)]
-pub(super) enum Standing {
+pub(super) enum Fate {
     Holds,
     Withdrawn(String),
     /// The copy cannot take it, which says nothing about the source.
@@ -33,18 +33,18 @@ pub(super) enum Standing {
 }
 
 impl<'a> TrialChange<'a> {
-    pub fn new(advised: Advised<'a>, scope: &TrialScope) -> Self {
+    pub fn new(advised: AdvisedChange<'a>, scope: &TrialScope) -> Self {
         let is_altered = |table: &SourceTable| advised.alters(table) && table.scale.is_some();
         let tables = (0..scope.tables.len()).filter(|&at| is_altered(&scope.tables[at])).collect();
-        Self { advised, tables, size_bytes: None, standing: Standing::Holds }
+        Self { advised, tables, size_bytes: None, fate: Fate::Holds }
     }
 
     pub fn holds(&self) -> bool {
-        self.standing == Standing::Holds
+        self.fate == Fate::Holds
     }
 
     pub fn is_need(&self, need: &IndexAdvice) -> bool {
-        matches!(self.advised, Advised::Need(own) if own.ddl == need.ddl)
+        matches!(self.advised, AdvisedChange::Need(own) if own.ddl == need.ddl)
     }
 
     /// A drop is safe only with the index that takes over its work. If that index does not extend the
@@ -54,8 +54,8 @@ impl<'a> TrialChange<'a> {
             index.replaces(drop) && (self.shares_table(other) || drop.database == index.database)
         };
         match (self.advised, other.advised) {
-            (Advised::Drop(drop), Advised::Index(index)) => replaces(index, drop),
-            (Advised::Index(index), Advised::Drop(drop)) => {
+            (AdvisedChange::Drop(drop), AdvisedChange::Index(index)) => replaces(index, drop),
+            (AdvisedChange::Index(index), AdvisedChange::Drop(drop)) => {
                 let mut own = index.definition.parts.iter().map(|part| &part.column);
                 let extends = drop.definition.parts.iter().all(|it| own.next() == Some(&it.column));
                 replaces(index, drop) && !extends
@@ -88,11 +88,11 @@ impl IndexAdvice {
     }
 
     pub fn is_for(&self, table: &SourceTable) -> bool {
-        Advised::Index(self).alters(table)
+        AdvisedChange::Index(self).alters(table)
     }
 }
 
-impl<'a> Advised<'a> {
+impl<'a> AdvisedChange<'a> {
     pub fn all(advice: &'a Advice) -> impl Iterator<Item = Self> {
         let rewrites = advice.queries.iter().flat_map(QueryAdvice::contenders);
         let mut seen: HashSet<_> = advice.indexes.iter().map(|index| &index.ddl).collect();

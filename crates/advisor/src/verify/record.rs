@@ -4,7 +4,7 @@ use super::measurement::STATEMENT_SECONDS;
 use super::rewrites::{Likeness, RewriteVerdict};
 use super::runs::TrialRun;
 use super::statement::Role;
-use super::{Advised, Standing, Trial};
+use super::{AdvisedChange, Fate, Trial};
 use crate::{Advice, Basis, DropAdvice, IndexAdvice, Outcome, QueryAdvice, Rewrite, Withdrawn};
 
 impl Trial<'_> {
@@ -51,18 +51,18 @@ impl Trial<'_> {
 
     fn record_changes(&self, runs: &[TrialRun], advice: &mut Advice) {
         for (at, change) in self.changes.iter().enumerate() {
-            let (Advised::Index(IndexAdvice { ddl, .. })
-            | Advised::Need(IndexAdvice { ddl, .. })
-            | Advised::Drop(DropAdvice { ddl, .. })) = change.advised;
-            if let Standing::Untried(cause) = &change.standing {
+            let (AdvisedChange::Index(IndexAdvice { ddl, .. })
+            | AdvisedChange::Need(IndexAdvice { ddl, .. })
+            | AdvisedChange::Drop(DropAdvice { ddl, .. })) = change.advised;
+            if let Fate::Untried(cause) = &change.fate {
                 advice.notes.push(format!("Not measured, because {cause}: {ddl}."));
             }
-            match (change.advised, &change.standing) {
-                (_, Standing::Withdrawn(reason)) => {
+            match (change.advised, &change.fate) {
+                (_, Fate::Withdrawn(reason)) => {
                     advice.withdrawn.push(Withdrawn { sql: ddl.clone(), reason: reason.clone() });
                 }
-                (Advised::Need(_), _) => {}
-                (Advised::Index(index), Standing::Holds) => {
+                (AdvisedChange::Need(_), _) => {}
+                (AdvisedChange::Index(index), Fate::Holds) => {
                     let helped = self.helped_by(at, runs).unwrap_or_default();
                     let mut index = self.measured_index(at, index, &helped, runs);
                     if index.basis == Basis::Measured {
@@ -83,11 +83,11 @@ impl Trial<'_> {
                         advice.indexes.push(index);
                     }
                 }
-                (Advised::Drop(drop), Standing::Holds) if !self.is_in_doubt(at, runs) => {
+                (AdvisedChange::Drop(drop), Fate::Holds) if !self.is_in_doubt(at, runs) => {
                     advice.drops.push(DropAdvice { basis: Basis::Measured, ..drop.clone() });
                 }
-                (Advised::Index(index), _) => advice.indexes.push(index.clone()),
-                (Advised::Drop(drop), _) => advice.drops.push(drop.clone()),
+                (AdvisedChange::Index(index), _) => advice.indexes.push(index.clone()),
+                (AdvisedChange::Drop(drop), _) => advice.drops.push(drop.clone()),
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::runs::TrialRun;
 use super::statement::Role;
 use super::ties::TieBreak;
-use super::{Experiment, Measurement, Pending, Ruling, Standing, Trial};
+use super::{Experiment, Fate, Measurement, Pending, Ruling, Trial};
 use crate::words::rows;
 
 pub(super) enum RewriteVerdict<'t> {
@@ -70,10 +70,10 @@ impl Trial<'_> {
     fn judge<'t>(&'t self, at: usize, original: &TrialRun<'t>) -> Pending<RewriteVerdict<'t>> {
         use RewriteVerdict::{Kept, Unmeasured, Withdrawn};
         for need in self.needs[at].iter().map(|&need| &self.changes[need]) {
-            match &need.standing {
-                Standing::Holds => {}
-                Standing::Untried(cause) => return Ok(Unmeasured(cause.clone())),
-                Standing::Withdrawn(_) => {
+            match &need.fate {
+                Fate::Holds => {}
+                Fate::Untried(cause) => return Ok(Unmeasured(cause.clone())),
+                Fate::Withdrawn(_) => {
                     let name = need.advised.name();
                     return Ok(Withdrawn(format!(
                         "It needs the index {name}, which was withdrawn."

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Advised;
+use super::AdvisedChange;
 use super::statement::{Role, TrialStatement};
 use crate::{Advice, quote_table};
 
@@ -51,8 +51,9 @@ impl TrialScope {
             let found =
                 class.iter().flat_map(TrialStatement::names).filter_map(|it| source.get(&it));
             let mut found = found.map(Result::as_ref);
-            found.any(|found| Advised::all(advice).any(|it| found.map_or(true, |t| it.alters(t))))
-                || class.iter().any(|statement| matches!(statement.role, Role::Rewrite(_)))
+            found.any(|found| {
+                AdvisedChange::all(advice).any(|it| found.map_or(true, |t| it.alters(t)))
+            }) || class.iter().any(|statement| matches!(statement.role, Role::Rewrite(_)))
         };
         let classes: Vec<_> = all.chunk_by(|a, b| a.query == b.query).filter(is_affected).collect();
         for statement in classes.iter().copied().flatten().filter(|it| it.role != Role::Typical) {

@@ -1,9 +1,9 @@
 //! A rewrite runs as printed and returns the same rows, on values at the edges of every rule.
 
 use slowlens_advisor::FindingKind::{self, *};
-use slowlens_advisor::QueryAdvice;
+use slowlens_advisor::{Query, QueryAdvice};
 
-use crate::sandbox::{Sandbox, kinds, sandboxes};
+use crate::sandbox::{self, Sandbox, kinds, sandboxes};
 
 const VISITS: &str = "
     SET sql_mode = '';
@@ -127,6 +127,7 @@ async fn freed_columns_keep_their_rows() {
         "COALESCE(at, '1970-01-01') < '2020-01-01'",
         "LOWER(email) = 'user7@example.com'",
         "UPPER(email) LIKE UPPER('user77%')",
+        "LOWER(email) LIKE LOWER(CONCAT('USER77', '%')) ESCAPE '!'",
         "LEFT(phone, 2) = '5_'",
         "SUBSTRING(token, 1, 4) IN ('t123', 't999')",
         "phone = 5007",
@@ -197,6 +198,35 @@ async fn a_join_that_only_tests_for_a_match_becomes_exists() {
     for mut db in sandboxes("exists", POSTS).await {
         check_rewritten(&mut db, &rewritten.iter().map(page).collect::<Vec<_>>()).await;
         check_left_alone(&db, &left_alone.iter().map(page).collect::<Vec<_>>()).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn an_order_gets_no_index_while_its_own_column_is_hindered() {
+    let page = "SELECT id, mark FROM visits WHERE (plain, id) < ('2021-01-01', 9)
+                ORDER BY plain DESC, id DESC LIMIT 16";
+    for db in sandboxes("cursor", VISITS).await {
+        let advice = db.advise(&[page]).await;
+        assert!(advice.indexes.is_empty(), "{advice:?}");
+        assert!(advice.queries[0].rewrites[0].needs[0].ddl.contains("(`plain`)"), "{advice:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn a_join_is_costed_on_popular_values_where_only_they_explain_the_log() {
+    let skewed = format!(
+        "{POSTS}; UPDATE votes SET post = id % 5 + 1 WHERE id % 3 = 0; ANALYZE TABLE votes"
+    );
+    let sql = "SELECT id FROM posts p
+               WHERE id <= 5 AND (SELECT COUNT(*) FROM votes WHERE post = p.id AND voter > 9) >= 1";
+    for db in sandboxes("popular", &skewed).await {
+        for (rows_examined, is_rewritten) in [(10_000.0, true), (20.0, false)] {
+            let query = Query { rows_examined: Some(rows_examined), ..db.query(sql) };
+            let advice = sandbox::advise(&db.url, vec![query]).await;
+            assert_eq!(!advice.queries[0].rewrites.is_empty(), is_rewritten, "{advice:?}");
+        }
     }
 }
 

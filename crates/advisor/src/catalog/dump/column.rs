@@ -31,7 +31,8 @@ pub(super) fn column(name: String, spelled: &str, length: Option<u64>, collation
     let is_text = data_type.ends_with("char")
         || data_type.ends_with("text")
         || matches!(data_type, "enum" | "set");
-    let bytes_per_char = match collation.split('_').next().filter(|_| is_text) {
+    let bytes_per_char = match collation.split('_').next() {
+        _ if !is_text => 1,
         Some("utf8mb4" | "utf16" | "utf32" | "gb18030") => 4,
         Some("utf8" | "utf8mb3" | "ujis" | "eucjpms") => 3,
         Some("ucs2" | "gbk" | "big5" | "sjis" | "cp932" | "euckr" | "gb2312") => 2,

@@ -12,7 +12,7 @@ use crate::rewrite::parts::{
 use crate::sql::span::{Span, call, range, sides, text};
 
 /// The values that a column must be among: a select item and the rest of its SELECT, for each arm.
-struct Wanted<'a> {
+struct Members<'a> {
     column: Span<'a>,
     arms: Vec<(Span<'a>, String)>,
 }
@@ -28,7 +28,7 @@ pub(super) fn draft(examined: &Examined, server: &Server) -> Option<Draft> {
             if is_joined_anyway {
                 return None;
             }
-            let Wanted { column, arms } =
+            let Members { column, arms } =
                 by_in(model, &test).or_else(|| by_exists(model, &test))?;
             let table = select.table_of(model.column(column)?).filter(|t| is_required(model, t))?;
             // Values that are distinct by one collation can be equal by another.
@@ -64,7 +64,7 @@ pub(super) fn draft(examined: &Examined, server: &Server) -> Option<Draft> {
     })
 }
 
-fn by_in<'a>(model: &'a QueryModel, test: &SubqueryTest<'a>) -> Option<Wanted<'a>> {
+fn by_in<'a>(model: &'a QueryModel, test: &SubqueryTest<'a>) -> Option<Members<'a>> {
     let union = model.union(test.query).filter(|union| union.limit.is_empty())?;
     let arms = union.arms.iter().map(|arm| {
         let ([item], clauses) = (&arm.select.items[..], &arm.select.clauses) else { return None };
@@ -76,11 +76,11 @@ fn by_in<'a>(model: &'a QueryModel, test: &SubqueryTest<'a>) -> Option<Wanted<'a
     });
     let arms = arms.collect::<Option<_>>()?;
     (!test.column.is_empty() && model.outer_nodes(test.query) == 0)
-        .then_some(Wanted { column: test.column, arms })
+        .then_some(Members { column: test.column, arms })
 }
 
 /// EXISTS with one equality to the outer row is IN.
-fn by_exists<'a>(model: &'a QueryModel, test: &SubqueryTest<'a>) -> Option<Wanted<'a>> {
+fn by_exists<'a>(model: &'a QueryModel, test: &SubqueryTest<'a>) -> Option<Members<'a>> {
     let (inner, outer) = (model.select_in(test.query)?, model.outer_nodes(test.query));
     let is_outer = |span: Span| model.nodes_in(span) & outer != 0;
     let mut links = inner.conjuncts.iter().filter(|conjunct| is_outer(&conjunct.span));
@@ -94,5 +94,5 @@ fn by_exists<'a>(model: &'a QueryModel, test: &SubqueryTest<'a>) -> Option<Wante
         && inner.clauses.limit.is_empty()
         && !is_outer(&inner.clauses.from)
         && !is_outer(value))
-    .then(|| Wanted { column, arms: vec![(value, rest)] })
+    .then(|| Members { column, arms: vec![(value, rest)] })
 }

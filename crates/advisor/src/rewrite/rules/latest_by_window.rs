@@ -10,7 +10,7 @@ use crate::sql::span::{Span, bracketed, call, find, has, items, sides, text};
 use crate::sql::without_direction;
 
 /// `RANK() OVER (PARTITION BY groups ORDER BY order)`.
-struct Ranking<'a> {
+struct RankWindow<'a> {
     /// RANK and DENSE_RANK give first place to all the rows that tie for it.
     shares_first: bool,
     groups: Vec<Span<'a>>,
@@ -34,7 +34,7 @@ fn edits(examined: &Examined, select: &Select) -> Option<Vec<Edit>> {
     let ([table], item, None) = (&select.tables[..], windows.next()?, windows.next()) else {
         return None;
     };
-    let Ranking { shares_first, groups, order } = Ranking::of(&item.value)?;
+    let RankWindow { shares_first, groups, order } = RankWindow::of(&item.value)?;
     let columns: Vec<Span> =
         groups.iter().copied().chain(order.iter().map(|term| term.0)).collect();
     let is_sortable = |column: &Span| model.compare_alike(column, column);
@@ -115,7 +115,7 @@ fn keeps_only_first(model: &QueryModel, ranked: &Select, rank: &SelectItem) -> b
     !is_shared && !ranked.in_union && conditions.any(|conjunct| is_first(&conjunct.span))
 }
 
-impl<'a> Ranking<'a> {
+impl<'a> RankWindow<'a> {
     fn of(expression: Span<'a>) -> Option<Self> {
         let [function, window] = sides(expression, "over")?;
         call(function, &["rank", "dense_rank", "row_number"])?;

@@ -4,7 +4,7 @@ use super::value::{self, integer, string};
 use super::{Replacement, Target};
 use crate::catalog::ColumnKind;
 use crate::query::{Operator, Test};
-use crate::sql::span::{Span, bare, bracketed, call, items, outermost, text};
+use crate::sql::span::{Span, bare, bracketed, call, items, outermost, text, without_escape};
 
 pub(super) fn unwrap(target: &Target) -> Option<Replacement> {
     let sql = arithmetic(target)
@@ -101,11 +101,16 @@ const CASE_FUNCTIONS: [&str; 4] = ["lower", "upper", "lcase", "ucase"];
 fn letter_case(target: &Target) -> Option<String> {
     let [column] = call(target.subject, &CASE_FUNCTIONS)?[..] else { return None };
     let ignores_case = text_collation(target)?.ends_with("_ci");
-    let test = target.test.map(|value| {
-        let inner = call(value, &CASE_FUNCTIONS).and_then(|arguments| arguments.first().copied());
-        string(inner.unwrap_or(value)).map(|_| text(value))
-    })?;
+    let test = target.test.map(|value| is_text(without_escape(value)).then(|| text(value)))?;
     (ignores_case && target.is_column(column)).then(|| format!("{} {test}", target.column))
+}
+
+/// Whether a value is made of plain strings, and so is compared in the column's collation.
+fn is_text(value: Span) -> bool {
+    match call(value, &CASE_FUNCTIONS).or_else(|| call(value, &["concat"])) {
+        Some(arguments) => arguments.into_iter().all(is_text),
+        None => string(value).is_some(),
+    }
 }
 
 /// `LEFT(c, 3) = 'abc'` is `c LIKE 'abc%'`, if the value fills the length and ends in no padding.
