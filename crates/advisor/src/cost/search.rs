@@ -24,6 +24,9 @@ const MAX_EXHAUSTIVE: u32 = 3;
 /// Servers order a join by the cost of all its rows, whatever its LIMIT. An order that would stop
 /// early is counted on only if it comes this close to the cheapest.
 const NEAR_CHEAPEST: f64 = 2.0;
+/// With no index to ask, MySQL takes an equality to keep a tenth of the rows, and MariaDB all of them.
+/// Either misjudges a join whose tests keep one row in this many.
+const MISJUDGED: f64 = 20.0;
 
 type Paths = Rc<[Rc<Path>]>;
 
@@ -46,6 +49,8 @@ struct Partial {
     known: Nodes,
     /// A join buffer returns rows late and out of order.
     may_buffer: bool,
+    /// How many times more rows there would be without the tests, on joined tables, that no index serves.
+    unseen: f64,
 }
 
 /// What reading one more node adds to a join.
@@ -55,6 +60,7 @@ struct Joined {
     /// For a node that is no base table.
     work: Plan,
     found: f64,
+    unseen: f64,
 }
 
 impl<'s> Search<'s> {
@@ -99,7 +105,7 @@ impl<'s> Search<'s> {
     fn block(&self, block: usize, known: Nodes, first_only: bool) -> Plan {
         let (nodes, block) = (&self.model.nodes, &self.model.blocks[block]);
         let plan = Plan { found: 1.0, ..Plan::default() };
-        let mut start = Partial { plan, known, may_buffer: true };
+        let mut start = Partial { plan, known, may_buffer: true, unseen: 1.0 };
         // A table that gives one row is read first, and leaves the order of the rest intact.
         while let Some(node) = self.ready(block, start.known).find(|&node| {
             nodes[node].read.as_ref().is_some_and(|read| read.is_unique(read.given(start.known)))
@@ -280,7 +286,7 @@ impl<'s> Search<'s> {
         let node = &self.model.nodes[at];
         // Logged values go stale, and a lookup that finds nothing today must still be served.
         let loops = partial.plan.found.max(1.0);
-        let (mut step, mut work) = (None, Plan::default());
+        let (mut step, mut work, mut unseen) = (None, Plan::default(), 1.0);
         let fan_out = if let Some(counted) = &self.planner.reads[at] {
             let fan_out = self.fan_out(counted, at, partial.known);
             let step = step.insert(self.step(counted, at, partial, path));
@@ -288,6 +294,9 @@ impl<'s> Search<'s> {
                 && self.ends_test(node.semijoin, partial.known | 1 << at);
             if only_tests && !step.buffered && fan_out > 1.0 {
                 (step.cost, step.rows) = (step.cost / fan_out + loops * DIVE, step.rows / fan_out);
+            }
+            if step.among != counted.read.filter && !only_tests && !node.optional {
+                unseen = (step.path.rows * loops / (fan_out * loops).max(1.0)).max(1.0);
             }
             if only_tests { fan_out.min(1.0) } else { fan_out }
         } else {
@@ -305,7 +314,7 @@ impl<'s> Search<'s> {
             fan_out
         };
         let fan_out = if node.optional { fan_out.max(1.0) } else { fan_out };
-        Joined { node: at, step, work, found: (loops * fan_out).min(1e18) }
+        Joined { node: at, step, work, found: (loops * fan_out).min(1e18), unseen }
     }
 
     fn fan_out(&self, counted: &CountedRead, node: usize, known: Nodes) -> f64 {
@@ -337,7 +346,7 @@ impl<'s> Search<'s> {
         path: Option<&Rc<Path>>,
     ) -> Step {
         let (among, loops) = (counted.read.given(partial.known), partial.plan.found.max(1.0));
-        let path = path.cloned().unwrap_or_else(|| cheapest(&self.paths(node, among)));
+        let path = path.cloned().unwrap_or_else(|| self.likely_path(counted, node, partial));
         let (cost, rows) = (loops * (DIVE + path.cost), loops * path.rows.max(1.0));
         let looped = Step { node, among, path, cost, rows, sorts: None, buffered: false };
         let runs_again = self.planner.plans_write_otherwise();
@@ -350,6 +359,22 @@ impl<'s> Search<'s> {
         // Each comparison counts as a row, so that the index which spares them is seen to gain.
         let (cost, rows) = (looped.path.cost + matching, looped.path.rows + matching);
         if cost < looped.cost { Step { cost, rows, buffered: true, ..looped } } else { looped }
+    }
+
+    /// The cheapest path, of which there is always one. A new index is not counted on where the server
+    /// expects so many lookups that it would rather start the join elsewhere.
+    fn likely_path(&self, counted: &CountedRead, node: usize, partial: &Partial) -> Rc<Path> {
+        let may_lead = self.model.nodes[node].after == 0 && self.model.nodes[node].semijoin == 0;
+        let is_shunned = |path: &Path| {
+            may_lead
+                && partial.unseen >= MISJUDGED
+                && partial.plan.found * partial.unseen * path.cost > counted.counts.rows as f64
+                && self.is_new(path)
+        };
+        let paths = self.paths(node, counted.read.given(partial.known));
+        let cost = |path: &Path| if is_shunned(path) { f64::INFINITY } else { path.cost };
+        let best = paths.iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
+        best.cloned().unwrap_or_default()
     }
 
     /// The share of rows that one value keeps, going by the source that has the most values.
@@ -419,11 +444,6 @@ impl Partial {
         self.plan.add(&next.work, 1.0);
         next.step.into_iter().for_each(|step| self.plan.push(step));
         self.plan.found = next.found;
+        self.unseen *= next.unseen;
     }
-}
-
-/// There is always a path.
-fn cheapest(paths: &[Rc<Path>]) -> Rc<Path> {
-    let best = paths.iter().min_by(|a, b| a.cost.total_cmp(&b.cost));
-    best.cloned().unwrap_or_default()
 }
