@@ -8,6 +8,7 @@ import { count, period, seconds, timestamp } from "./units.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const TICKS = 4;
+const TOOLTIP_GAP = 8;
 
 /**
  * @param {string} tag
@@ -41,10 +42,8 @@ export class Chart {
     this.anchor = null;
     this.ticks = plot.nextElementSibling;
     this.allTicks = [...(this.ticks?.children ?? [])];
-    this.band = plot.appendChild(element("div", "band"));
-    this.tooltip = plot.appendChild(element("div", "tooltip"));
-    this.tooltip.role = "status";
-    this.point(null);
+    this.band = /** @type {HTMLElement} */ (plot.querySelector(".band"));
+    this.tooltip = /** @type {HTMLElement} */ (plot.querySelector(".tooltip"));
 
     plot.addEventListener("pointermove", (event) => this.point(this.stepAt(event)));
     plot.addEventListener("pointerdown", (event) => {
@@ -57,6 +56,22 @@ export class Chart {
     plot.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.point(null));
     for (const type of ["pointercancel", "blur"]) plot.addEventListener(type, () => this.point(null));
     plot.addEventListener("keydown", (event) => this.press(event));
+  }
+
+  /**
+   * Takes the figures that a live page has put in the plot. What is pointed at stays the same time.
+   * @returns {void}
+   */
+  renew() {
+    const old = this.data;
+    this.data = JSON.parse(this.plot.dataset.chart ?? "");
+    this.steps = this.data.layers[0]?.values.length ?? 0;
+    this.view = [0, this.steps];
+    const [anchor, cursor] = [this.anchor, this.cursor].map((step) =>
+      step === null ? null : this.within(Math.floor((old.start + step * old.step - this.data.start) / this.data.step)),
+    );
+    this.anchor = anchor;
+    this.point(cursor);
   }
 
   /**
@@ -140,7 +155,6 @@ export class Chart {
     const [first, end] = this.selected();
     const [left, right] = [first, end].map((at) => ((at - this.view[0]) / (this.view[1] - this.view[0])) * 100);
     Object.assign(this.band.style, { left: `${left}%`, width: `${right - left}%` });
-    Object.assign(this.tooltip.style, left < 50 ? { left: `${Math.min(right, 50)}%`, right: "" } : { left: "", right: `${100 - left}%` });
 
     const { start, step: length, isTimed, layers } = this.data;
     const lines = (end - first > 1 ? [] : layers.filter((layer) => layer.values[step] > 0)).map((layer) => {
@@ -148,15 +162,29 @@ export class Chart {
       return element("p", "", element("span", `swatch ${layer.look}`), element("span", "name", layer.name), element("strong", "", figure));
     });
     this.tooltip.replaceChildren(element("p", "muted", period(start + first * length, start + end * length)), ...lines);
+
+    // Beside the band, on its roomier side, and over it where the chart is too narrow for that.
+    const [room, width] = [this.plot.clientWidth, this.tooltip.offsetWidth];
+    const beside = left < 50 ? (right / 100) * room + TOOLTIP_GAP : (left / 100) * room - width - TOOLTIP_GAP;
+    this.tooltip.style.left = `${Math.min(Math.max(beside, 0), room - width)}px`;
   }
 }
 
+/** @type {WeakMap<Element, Chart>} */
+const enabled = new WeakMap();
+
 /**
+ * A chart that is enabled already takes its plot's newest figures.
  * @param {ParentNode} root
  * @param {OnZoom} onZoom
  * @returns {Chart[]}
  */
 export function enableCharts(root, onZoom) {
   const plots = /** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll("[data-chart]"));
-  return [...plots].map((plot) => new Chart(plot, onZoom));
+  return [...plots].map((plot) => {
+    enabled.get(plot)?.renew();
+    const chart = enabled.get(plot) ?? new Chart(plot, onZoom);
+    enabled.set(plot, chart);
+    return chart;
+  });
 }

@@ -1,6 +1,6 @@
 // The forms of the served pages: those that lead to an address, and those that write through the API.
 
-import { reload } from "./live.js";
+import { renew } from "./live.js";
 
 /**
  * Leaves out what is empty or the default, so that an address says only what was chosen.
@@ -27,7 +27,8 @@ async function write(form, button) {
   try {
     const response = await fetch(form.dataset.write ?? "", { method, body, headers: { "Content-Type": "application/json" } });
     if (!response.ok) throw new Error((await response.json()).cause);
-    await reload();
+    await renew();
+    form.reset();
   } catch (error) {
     const cause = error instanceof TypeError ? "the server cannot be reached; is slowlens still running?" : /** @type {Error} */ (error).message;
     form.querySelector("output")?.replaceChildren(`Not saved: ${cause}`);

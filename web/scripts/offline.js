@@ -9,8 +9,6 @@ const views = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".view
 const table = /** @type {HTMLTableElement | null} */ (document.querySelector(".ranking"));
 const ranking = table && new Ranking(table);
 const search = /** @type {HTMLInputElement | null} */ (document.querySelector(".search"));
-/** @type {Map<Element, import("./chart.js").Chart[]>} Charts are set up when their view is first shown. */
-const charts = new Map();
 /** @type {Map<Element, number>} */
 const scrolled = new Map();
 let shown = views[0];
@@ -40,8 +38,7 @@ function route() {
     shown = view;
   }
 
-  const own = charts.get(view) ?? enableCharts(view, (since, until) => location.assign(hashWith({ since, until })));
-  charts.set(view, own);
+  const own = enableCharts(view, (since, until) => location.assign(hashWith({ since, until })));
   for (const chart of own) chart.show(parameters.get("since"), parameters.get("until"));
   const zoomed = own.find((chart) => chart.view[1] - chart.view[0] < chart.steps);
   const reset = Object.assign(document.createElement("a"), { href: hashWith({ since: "", until: "" }), textContent: "Reset the zoom" });

@@ -18,14 +18,14 @@ document.documentElement.classList.add("scripted");
 enableCopying();
 enableForms();
 enableCharts(document, zoom);
-document.addEventListener("replaced", () => enableCharts(document, zoom));
+document.addEventListener("renewed", () => enableCharts(document, zoom));
 document.addEventListener("click", (event) => {
   const leaves = event.target instanceof Element && event.target.closest("a:not([download])");
   if (leaves && !event.ctrlKey && !event.metaKey && !event.shiftKey) document.body.classList.add("busy");
 });
-// Back shows a page as it was left, with what was chosen on the way out.
+// Back shows a page as it was left, with what was chosen on the way out. A note that is not saved yet stays.
 addEventListener("pageshow", () => {
   document.body.classList.remove("busy");
-  for (const form of document.forms) form.reset();
+  for (const form of document.forms) if (!form.dataset.write) form.reset();
 });
 keepCurrent();

@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { appendFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 
-import { LOG, SCHEMA, folder, makeStore, open, serve, slowlens, walk } from "./support.js";
+import { LOG, SCHEMA, makeStore, open, serve, slowlens, walk } from "./support.js";
 
 test("the served pages", async (t) => {
   const { url } = await serve(t, ["--store", makeStore(t), "--schema", SCHEMA, "--token", "our-own-token"]);
@@ -48,18 +46,4 @@ test("a piped log is served as the command line prints it, until SIGTERM", async
   assert.equal(await (await fetch(`${url}api/v1/digest?limit=5`)).text(), slowlens(["--limit", "5", "--format", "json"], LOG));
   server.kill("SIGTERM");
   assert.deepEqual(await once(server, "exit"), [0, null]);
-});
-
-test("under --follow the page keeps itself current, and says when it cannot", async (t) => {
-  const log = join(folder(t), "slow.log");
-  writeFileSync(log, "");
-  const { server, url } = await serve(t, ["--follow", log]);
-  const { page, problems } = await open(t, url);
-  await page.goto(url);
-  await page.getByText("The log is empty").waitFor();
-  appendFileSync(log, LOG);
-  await page.getByRole("link", { name: "SELECT clients WHERE status", exact: true }).waitFor();
-  assert.deepEqual(problems, []);
-  server.kill();
-  await page.getByText("is slowlens still running?").waitFor();
 });

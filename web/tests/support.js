@@ -1,4 +1,4 @@
-// The real binary and headless Chromium, for the tests of the pages. SLOWLENS_CHROMIUM names another browser.
+// The real binary and headless browsers, for the tests of the pages.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const USER = "<b>web</b>";
@@ -24,13 +24,27 @@ ${DEMO_LOG.match(/SET timestamp=\d+;/)}
 ${SQL};
 `;
 
-/** @returns {string} */
-function findChromium() {
+/** A name that both browsers are told is this machine, and that they do not trust as they do `localhost`. */
+export const OTHER_HOST = "slowlens.test";
+
+/** @type {(variable: string, program: string) => string} */
+function find(variable, program) {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const path = process.env.SLOWLENS_CHROMIUM || folders.map((folder) => join(folder, "chromium")).find(existsSync);
-  assert.ok(path, "no chromium on PATH: run scripts/test, or set SLOWLENS_CHROMIUM");
+  const path = process.env[variable] || folders.map((folder) => join(folder, program)).find(existsSync);
+  assert.ok(path, `no ${program} on PATH: run scripts/test, or set ${variable}`);
   return path;
 }
+
+export const BROWSERS = {
+  Chromium: () => chromium.launch({ executablePath: find("SLOWLENS_CHROMIUM", "chromium"), args: [`--host-resolver-rules=MAP ${OTHER_HOST} 127.0.0.1`, "--no-proxy-server"] }),
+  // This channel drives a stock Firefox, through WebDriver BiDi.
+  Firefox: () =>
+    firefox.launch({
+      channel: "moz-firefox",
+      executablePath: find("SLOWLENS_FIREFOX", "firefox-esr"),
+      firefoxUserPrefs: { "network.dns.localDomains": OTHER_HOST, "network.proxy.type": 0 },
+    }),
+};
 
 /** @returns {string} The path of the binary. */
 function build() {
@@ -77,16 +91,26 @@ export async function serve(t, flags, input = "") {
 }
 
 /** A page, and its console errors and its requests to anywhere but `origin`. */
-export async function open(t, origin) {
-  const browser = await chromium.launch({ executablePath: findChromium() });
+export async function open(t, origin, name = "Chromium") {
+  const browser = await BROWSERS[name]();
   t.after(() => browser.close());
-  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
+  const page = await browser.newPage();
   const problems = [];
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("dialog", (dialog) => problems.push(`alert ${dialog.message()}`));
   page.on("request", (request) => request.url().startsWith(origin) || problems.push(`fetched ${request.url()}`));
   return { page, problems };
+}
+
+/** Presses the Copy button in `block`, and gives what a paste then brings. */
+export async function copied(page, block) {
+  await block.getByRole("button", { name: "Copy" }).first().click();
+  await block.getByRole("button", { name: "Copied" }).waitFor();
+  const target = await page.evaluateHandle(() => document.body.appendChild(document.createElement("textarea")));
+  await target.press("Control+v");
+  await page.waitForFunction((target) => target.value !== "", target);
+  return target.evaluate((target) => (target.remove(), target.value));
 }
 
 /** What both the served pages and the offline file must do. `start` opens the overview of `LOG`, with advice. */
@@ -123,8 +147,7 @@ export async function walk(t, page, start) {
     }
     await page.locator(".view:visible").getByRole("link", { name: "All advice" }).click();
     await heading("Advice");
-    await page.locator(".migration").getByRole("button", { name: "Copy" }).click();
-    assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^ALTER TABLE `shop`.`clients` ADD INDEX `idx_status` \(`status`\), ALG/m);
+    assert.match(await copied(page, page.locator(".migration")), /^ALTER TABLE `shop`.`clients` ADD INDEX `idx_status` \(`status`\), ALG/m);
 
     await page.goBack();
     await heading(/SELECT clients WHERE status/);
@@ -165,8 +188,7 @@ export async function walk(t, page, start) {
     await view.getByText(USER, { exact: true }).waitFor();
     await view.locator("p", { hasText: NOTE }).waitFor();
     assert.equal(await markup.count(), 0);
-    await view.locator(".code").first().getByRole("button", { name: "Copy" }).click();
-    assert.equal((await page.evaluate(() => navigator.clipboard.readText())).replaceAll("\n", " "), SQL);
+    assert.equal((await copied(page, view.locator(".code").first())).replaceAll("\n", " "), SQL);
   });
 
   await t.test("fits a phone", async () => {

@@ -46,6 +46,8 @@ enum Content {
 pub(crate) struct RankingRow {
     /// `None` for the other classes.
     pub rank: Option<usize>,
+    /// Empty for them.
+    pub id: String,
     pub look: String,
     pub label: String,
     pub fingerprint: Option<String>,
@@ -95,6 +97,7 @@ impl RankingTable {
             };
             RankingRow {
                 rank: class.map(|class| class.rank),
+                id: class.map(|class| class.id.clone()).unwrap_or_default(),
                 look: colour(
                     class.and_then(|class| {
                         charted.iter().position(|charted| charted.id == class.id)
