@@ -154,7 +154,7 @@ export async function walk(t, page, start) {
     await page.goBack();
     await firstIs("SELECT clients WHERE status");
     assert.ok(JSON.parse(await download("JSON")).classes.some(({ id }) => id === "7e44997770672227"));
-    assert.match(await download("CSV"), /^rank,id,[^]*\n\d,"7e44997770672227"/);
+    assert.match(await download("CSV"), /^rank,id,[^]*\n\d,7e44997770672227,/);
     await page.goBack();
     await firstIs("notes");
   });
