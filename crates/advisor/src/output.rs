@@ -182,7 +182,7 @@ fn coverage(Coverage { long_query_seconds, unlogged_share }: Coverage) -> Option
             "Its slow log covers at most {:.0}% of the server's query time since it started: the \
              rest went to queries that never reached {threshold}. --from performance-schema sees \
              those too.",
-            100.0 * (1.0 - share)
+            (100.0 * (1.0 - share)).ceil().max(1.0)
         ),
         None => format!(
             "A slow log lacks the queries under {threshold}. How much of the server's time they \

@@ -127,6 +127,8 @@ pub(crate) struct Subquery {
     pub arms: Vec<usize>,
     /// Whether it depends on the outer row.
     pub correlated: bool,
+    /// The nodes that its whole condition names. Servers test it as soon as those are read.
+    pub tested_after: Nodes,
     /// Whether it only tests for a match, as IN and EXISTS do.
     pub tests: bool,
     /// Whether only the rows with a match are kept, as by `EXISTS (...) = 1`.

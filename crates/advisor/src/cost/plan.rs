@@ -25,6 +25,8 @@ pub(crate) struct Step {
     pub path: Rc<Path>,
     pub cost: f64,
     pub rows: f64,
+    /// The rows that the join has after it, in one run of its block.
+    pub found: f64,
     /// Whether the rows are still to be sorted. `None` unless this step leads a block that sorts.
     pub sorts: Option<bool>,
     /// Whether the table is read once, and matched against buffered rows.

@@ -122,7 +122,7 @@ impl<'s> Search<'s> {
         let found = plan.found.min(block.limit.map_or(f64::INFINITY, |rows| rows as f64));
         plan.found = (found - block.offset as f64).max(found.min(1.0));
         for subquery in block.subqueries.iter().filter(|subquery| subquery.in_output) {
-            self.run_subquery(subquery, &mut plan);
+            self.run_subquery(subquery, plan.found.max(1.0), &mut plan);
         }
         for node in members(block.nodes).filter(|&node| !nodes[node].lateral) {
             let filled = self.arms(&nodes[node].arms, known, false);
@@ -220,8 +220,13 @@ impl<'s> Search<'s> {
     /// Joins the rest of a block, and tests what only the joined rows can be tested for.
     fn finish(&self, block: &Block, partial: Partial) -> Plan {
         let mut plan = self.complete(block, partial).plan;
+        let joined = plan.found;
         for subquery in block.subqueries.iter().filter(|subquery| !subquery.in_output) {
-            self.run_subquery(subquery, &mut plan);
+            // The tables that come after its own may leave few rows, but it has run for all by then.
+            let mut own = plan.steps.iter().filter(|step| block.nodes >> step.node & 1 == 1);
+            let last = own.rfind(|step| subquery.tested_after >> step.node & 1 == 1);
+            let dropped_later = last.map_or(1.0, |step| step.found / joined.max(1.0)).max(1.0);
+            self.run_subquery(subquery, plan.found.max(1.0) * dropped_later, &mut plan);
         }
         plan.found *= UNCOUNTED.powi(block.uncounted);
         plan
@@ -348,7 +353,8 @@ impl<'s> Search<'s> {
         let (among, loops) = (counted.read.given(partial.known), partial.plan.found.max(1.0));
         let path = path.cloned().unwrap_or_else(|| self.likely_path(counted, node, partial));
         let (cost, rows) = (loops * (DIVE + path.cost), loops * path.rows.max(1.0));
-        let looped = Step { node, among, path, cost, rows, sorts: None, buffered: false };
+        let looped =
+            Step { node, among, path, cost, rows, found: 0.0, sorts: None, buffered: false };
         let runs_again = self.planner.plans_write_otherwise();
         if looped.path.linked || !partial.may_buffer || loops <= 1.0 || runs_again {
             return looped;
@@ -387,13 +393,12 @@ impl<'s> Search<'s> {
         known.filter_map(share).fold(1.0, f64::min)
     }
 
-    /// Adds the runs of a subquery for the rows that a plan has found.
-    fn run_subquery(&self, subquery: &Subquery, plan: &mut Plan) {
+    /// Adds the runs of a subquery for `loops` rows.
+    fn run_subquery(&self, subquery: &Subquery, loops: f64, plan: &mut Plan) {
         let blocks = &self.model.blocks;
         let own = subquery.arms.iter().fold(0, |own, &arm| own | blocks[arm].nodes);
         // The nodes around a subquery were numbered before its own.
         let outer = (own & own.wrapping_neg()).wrapping_sub(1);
-        let loops = plan.found.max(1.0);
         let each = self.arms(&subquery.arms, outer, subquery.tests);
         let once = self.arms(&subquery.arms, 0, false);
         // A test that depends on the outer row by equalities alone can be stored as a set.
@@ -442,7 +447,7 @@ impl Partial {
     fn add(&mut self, next: Joined) {
         self.known |= 1 << next.node;
         self.plan.add(&next.work, 1.0);
-        next.step.into_iter().for_each(|step| self.plan.push(step));
+        next.step.into_iter().for_each(|step| self.plan.push(Step { found: next.found, ..step }));
         self.plan.found = next.found;
         self.unseen *= next.unseen;
     }

@@ -66,12 +66,17 @@ impl Counts {
             }
             Question::Values(column) => {
                 let cell = |at: usize| Some(number(result.first()?.get(at)?).unwrap_or(0) as f64);
-                let (values, seen_once, held) = (cell(0)?, cell(1)?, cell(2)?.max(1.0));
-                // Values seen once stand for those that the sample missed (Haas and Stokes).
+                let (values, in_one_run) = (cell(0)?, cell(1)?);
+                let (sightings, held, squares) = (cell(2)?.max(1.0), cell(3)?.max(1.0), cell(4)?);
                 let seen = if rows > MAX_ROWS { (MAX_ROWS / 2) as f64 / rows as f64 } else { 1.0 };
-                let values = values / (1.0 - (1.0 - seen) * seen_once / held).max(seen);
+                // Values seen once stand for those that the sample missed (Haas and Stokes). The lines
+                // of one order lie together, so a run is one sighting. Each run has a first value
+                // however few there are, and that one stands for no other.
+                let rare = (in_one_run - RUNS as f64).max(0.0) / sightings;
+                let values = values / (1.0 - (1.0 - seen) * rare).max(seen);
                 let even = (held / seen / values.max(1.0)).max(1.0);
-                let popular = 1.0 + (cell(3)? / held - 1.0) / seen;
+                let together = held / sightings;
+                let popular = together + (squares / held - together) / seen;
                 self.rows_per_value
                     .insert(column, if self.favours_popular { popular.max(even) } else { even });
             }

@@ -6,6 +6,7 @@ use crate::query::TableRead;
 use crate::sql::{Explainable, Refusal, SqlMode, vet_sql};
 
 const SAMPLE_ALIAS: &str = "sampled";
+const RUN_ALIAS: &str = "`sampled run`";
 /// No probe reads more rows. A table of up to this many is counted whole.
 pub(super) const MAX_ROWS: u64 = 200_000;
 /// Long strings cost more to read.
@@ -43,7 +44,7 @@ pub(super) fn probes(
     let table = &*read.table;
     let name = |column: usize| quote(&table.columns[column].name);
     let probe = |question, sql: String| Ok(Probe { statement: vet_sql(&sql, mode)?, question });
-    let sample = |columns: Vec<String>, budget| sample(table, rows, &columns.join(", "), budget);
+    let sample = |columns: Vec<String>, budget| sample(table, rows, &columns, budget);
 
     let mut probes = Vec::new();
     if tallies {
@@ -52,15 +53,18 @@ pub(super) fn probes(
             None => format!(", IF({}, '1', '0')", condition.sql),
         });
         let columns = read.filter_columns.iter().map(|&column| name(column));
-        let source = sample(columns.chain(["1 AS `present row`".into()]).collect(), MAX_ROWS);
+        let source = sample(columns.collect(), MAX_ROWS);
         let flags: String = flags.collect();
         let sql = format!("SELECT CONCAT('1'{flags}), COUNT(*) FROM {source} GROUP BY 1");
         probes.push(probe(Question::Conditions, sql)?);
     }
     for (_, seek) in read.seeks(read.links).filter(|(_, s)| !table.is_unique(s.column)) {
         let source = sample(vec![format!("CRC32({}) AS v", name(seek.column))], MAX_ROWS);
-        let values = format!("SELECT COUNT(*) AS n FROM {source} WHERE v IS NOT NULL GROUP BY v");
-        let sums = "COUNT(*), COUNT(IF(n = 1, 1, NULL)), SUM(n), SUM(n * n)";
+        let runs = format!("IFNULL(NULLIF(COUNT(DISTINCT {RUN_ALIAS}), 0), COUNT(*))");
+        let values = format!(
+            "SELECT COUNT(*) AS n, {runs} AS runs FROM {source} WHERE v IS NOT NULL GROUP BY v"
+        );
+        let sums = "COUNT(*), COUNT(IF(runs = 1, 1, NULL)), SUM(runs), SUM(n), SUM(n * n)";
         let sql = format!("SELECT {sums} FROM ({values}) AS g");
         probes.push(probe(Question::Values(seek.column), sql)?);
     }
@@ -95,18 +99,21 @@ pub(super) fn probes(
     Ok(probes)
 }
 
-/// A derived table of at most `budget` rows.
-fn sample(table: &Table, rows: u64, columns: &str, budget: u64) -> String {
-    let select = format!("SELECT {columns} FROM {}", qualified(table));
+/// A derived table of at most `budget` rows, each with the number of its run if there are runs.
+fn sample(table: &Table, rows: u64, columns: &[String], budget: u64) -> String {
+    let columns: String = columns.iter().map(|column| format!("{column}, ")).collect();
+    let select =
+        |run: &str| format!("SELECT {columns}{run} AS {RUN_ALIAS} FROM {}", qualified(table));
     let (Some((least, greatest)), [key, ..], true) =
         (table.key_range, table.primary_key(), rows > budget)
     else {
         // A covering index would give the rows sorted by the very columns that are counted.
-        return format!("({select} USE INDEX () LIMIT {budget}) AS {SAMPLE_ALIAS}");
+        return format!("({} USE INDEX () LIMIT {budget}) AS {SAMPLE_ALIAS}", select("NULL"));
     };
     let key = quote(&table.columns[key.column].name);
     let start = |run: u64| least + (greatest - least + 1) * i128::from(run) / i128::from(RUNS);
-    let run = |run| {
+    let run = |run: u64| {
+        let select = select(&run.to_string());
         let range = format!("{key} BETWEEN {} AND {}", start(run), start(run + 1) - 1);
         // Half the budget, since a large table is less likely to be in memory.
         format!("({select} FORCE INDEX (PRIMARY) WHERE {range} LIMIT {})", budget / RUNS / 2)

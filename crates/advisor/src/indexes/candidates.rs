@@ -117,6 +117,8 @@ fn keys<'a>(reads: &[CountedRead<'a>], server: &Server) -> Vec<NewIndex<'a>> {
             likes.map(|like| pattern.key(like, table, &prefixes)).collect();
         keys.extend(varied.into_iter().filter(|key| seen.insert(key.clone())));
     }
+    // The primary key leads to the whole row, so nothing is gained by columns after it.
+    keys.retain(|key| table.clustered_key().is_empty() || !key.starts_with(table.clustered_key()));
     keys.into_iter().map(|key| NewIndex::plain(table, key)).filter(NewIndex::is_new).collect()
 }
 

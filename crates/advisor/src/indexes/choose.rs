@@ -236,7 +236,11 @@ impl<'c, 'a> Chooser<'c, 'a> {
 
     /// Exchanges one index for another that serves the workload better, now that the rest are known.
     fn swapped(&self, set: &IndexSet<'a>, table: (&str, &str)) -> Option<IndexSet<'a>> {
-        let swaps = set.on(table).flat_map(|old| self.in_place_of(set, vec![old]));
+        let swaps = set.on(table).flat_map(|old| {
+            // One that gains a little in many places would be removed next, and leave neither.
+            let without = self.changed(set, &[old], &[]);
+            self.in_place_of(set, vec![old]).filter(move |swapped| swapped.clearly_beats(&without))
+        });
         swaps.filter(|swapped| swapped.load < 0.99 * set.load).min_by(IndexSet::by_load)
     }
 

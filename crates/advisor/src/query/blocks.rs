@@ -166,12 +166,15 @@ impl Builder<'_> {
         in_output: bool,
     ) -> Option<Nodes> {
         let before = std::mem::take(&mut self.named);
-        let mut read = Some(());
+        let (mut read, first) = (Some(()), self.model.blocks[block].subqueries.len());
         walk(syntax, |expr| {
             scope.column(expr).into_iter().for_each(|place| self.name(place));
             read = read.and_then(|()| self.subquery(expr, scope, block, in_output));
         });
         let needed = self.named;
+        for subquery in &mut self.model.blocks[block].subqueries[first..] {
+            subquery.tested_after |= needed;
+        }
         self.named |= before;
         read.map(|()| needed)
     }
@@ -193,6 +196,7 @@ impl Builder<'_> {
         self.model.blocks[block].subqueries.push(Subquery {
             arms,
             correlated,
+            tested_after: needs,
             tests,
             is_required: false,
             in_output,
