@@ -14,6 +14,8 @@ pub(crate) struct Plan {
     pub rows: f64,
     /// The rows that come out.
     pub found: f64,
+    /// What the server expects on top of the cost: it hashes a join, but plans as if it did not.
+    pub feared: f64,
     pub steps: Vec<Step>,
 }
 
@@ -38,9 +40,15 @@ impl Plan {
     pub fn add(&mut self, other: &Self, times: f64) {
         self.cost += other.cost * times;
         self.rows += other.rows * times;
+        self.feared += other.feared * times;
         let scaled =
             |step: &Step| Step { cost: step.cost * times, rows: step.rows * times, ..step.clone() };
         self.steps.extend(other.steps.iter().map(scaled));
+    }
+
+    /// The cost by which the server would choose it.
+    pub fn expected(&self) -> f64 {
+        self.cost + self.feared
     }
 
     pub fn push(&mut self, step: Step) {

@@ -57,7 +57,7 @@ struct Partial {
 struct Joined {
     node: usize,
     step: Option<Step>,
-    /// For a node that is no base table.
+    /// All that is not in the step.
     work: Plan,
     found: f64,
     unseen: f64,
@@ -136,13 +136,13 @@ impl<'s> Search<'s> {
     fn led_by(&self, block: &Block, start: &Partial, lead: usize, first_only: bool) -> (f64, Plan) {
         let first = start.plan.steps.len();
         let mut best = self.finish(block, self.join(start.clone(), lead, None));
-        let Some(counted) = self.planner.reads[lead] else { return (best.cost, best) };
+        let Some(counted) = self.planner.reads[lead] else { return (best.expected(), best) };
         let (output, among) = (&counted.read.output, counted.read.given(start.known));
         if block.sorts {
             best.cost += best.found * SORT;
             best.steps[first].sorts = Some(true);
         }
-        let mut whole = best.cost;
+        let mut whole = best.expected();
         let first_only = first_only && !block.sorts && !output.totals;
         // Servers find MIN and MAX by one dive only for constants.
         let dives = !output.totals || among == counted.read.filter;
@@ -166,7 +166,7 @@ impl<'s> Search<'s> {
         for path in paths.iter().filter(keeps_order) {
             let unbuffered = Partial { may_buffer: false, ..start.clone() };
             let all = self.finish(block, self.join(unbuffered, lead, Some(path)));
-            whole = whole.min(all.cost);
+            whole = whole.min(all.expected());
             // The wanted rows are taken to be spread evenly over the entries.
             let found = all.found.min(groups.unwrap_or(f64::INFINITY)).max(1.0);
             let even = wanted.map_or(1.0, |wanted| wanted as f64 / found);
@@ -237,10 +237,14 @@ impl<'s> Search<'s> {
             let next = self.joinable(block, partial.known);
             let completed =
                 next.map(|at| self.complete(block, self.join(partial.clone(), at, None)));
-            return completed.min_by(|a, b| a.plan.cost.total_cmp(&b.plan.cost)).unwrap_or(partial);
+            return completed
+                .min_by(|a, b| a.plan.expected().total_cmp(&b.plan.expected()))
+                .unwrap_or(partial);
         }
         let outlook = |next: &Joined| {
-            next.step.as_ref().map_or(next.work.cost, |step| step.cost) + next.found * 2.0 * DIVE
+            next.work.expected()
+                + next.step.as_ref().map_or(0.0, |step| step.cost)
+                + next.found * 2.0 * DIVE
         };
         while let Some(next) = (self.joinable(block, partial.known))
             .map(|node| self.joined(&partial, node, None))
@@ -299,6 +303,9 @@ impl<'s> Search<'s> {
                 && self.ends_test(node.semijoin, partial.known | 1 << at);
             if only_tests && !step.buffered && fan_out > 1.0 {
                 (step.cost, step.rows) = (step.cost / fan_out + loops * DIVE, step.rows / fan_out);
+            }
+            if step.buffered && node.semijoin == 0 && self.planner.server.has_hash_joins() {
+                work.feared = loops * self.fan_out(counted, at, 0) * COMPARE;
             }
             if step.among != counted.read.filter && !only_tests && !node.optional {
                 unseen = (step.path.rows * loops / (fan_out * loops).max(1.0)).max(1.0);
