@@ -165,6 +165,20 @@ fn credentials_come_from_three_places_and_are_never_shown() {
 
 #[test]
 #[ignore = "needs live servers: run scripts/test"]
+fn a_profile_that_cuts_answers_short_gives_an_error_and_no_wrong_total() {
+    let (folder, store) = (Folder::new(), new_database("CLICKHOUSE"));
+    let file = folder.write("slow.log", log(&shop(30, 1.0), 0..60, 1));
+    succeed(&["ingest", &file, "--store", &store], "");
+    for (user, words) in [("cut_agent", "raise that limit"), ("cut_viewer", "result_overflow_mode")]
+    {
+        let store = store.replace("://", &format!("://{user}:{PASSWORD}@"));
+        let ran = run(&mut slowlens(&["digest", "--limit", "all", "--store", &store]), "");
+        assert!(ran.code == 1 && ran.stderr.contains(words), "{}{}", ran.stdout, ran.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
 fn tls_needs_a_certificate_that_is_trusted_and_of_that_host() {
     let [node] = Node::cluster();
     let store = format!("clickhouses://{}/safe", node.secure_address());

@@ -24,28 +24,33 @@ fn has_the_figures_of(store: &str, logs: &[&str]) {
     assert_eq!(figures(&stored), figures(&read));
 }
 
-/// Spoils the first insert of an ingest, then the second of another, and so on until one has no more.
-fn at_every_insert(fault: Fault, ingest: impl Fn(&Proxy, &[&str])) {
-    let (folder, server) = (Folder::new(), address("CLICKHOUSE"));
+/// Spoils one insert of an ingest into a new store. False if it has not that many.
+fn at_insert(number: usize, fault: Fault, ingest: impl Fn(&Proxy, &[&str])) -> bool {
+    let (folder, server, store) =
+        (Folder::new(), address("CLICKHOUSE"), new_database("CLICKHOUSE"));
     let (file, proxy) =
         (folder.write("slow.log", log(&shop(5, 10.0), 0..60, 1)), Proxy::before(&server));
-    for number in 0.. {
-        let store = new_database("CLICKHOUSE");
-        proxy.spoil_insert(number, fault);
-        let through_proxy = store.replace(&server, &proxy.address) + "?timeout=3";
-        ingest(&proxy, &["ingest", &file, "--store", &through_proxy]);
-        proxy.deliver_late();
-        has_the_figures_of(&store, &[&file]);
-        assert!(succeed(&["ingest", &file, "--store", &store], "").contains("added 0 events"));
-        has_the_figures_of(&store, &[&file]);
-        if !proxy.has_spoiled() {
-            return assert!(number >= 10, "only {number} inserts were seen");
-        }
-    }
+    proxy.spoil_insert(number, fault);
+    let through_proxy = store.replace(&server, &proxy.address) + "?timeout=3";
+    ingest(&proxy, &["ingest", &file, "--store", &through_proxy]);
+    proxy.deliver_late();
+    has_the_figures_of(&store, &[&file]);
+    assert!(succeed(&["ingest", &file, "--store", &store], "").contains("added 0 events"));
+    has_the_figures_of(&store, &[&file]);
+    proxy.has_spoiled()
+}
+
+fn at_every_insert(fault: Fault, ingest: impl Fn(&Proxy, &[&str])) {
+    let inserts = (0..).take_while(|&number| at_insert(number, fault, &ingest)).count();
+    assert!(inserts >= 10, "only {inserts} inserts were seen");
+}
+
+fn succeeds(_: &Proxy, ingest: &[&str]) {
+    succeed(ingest, "");
 }
 
 fn is_retried(fault: Fault) {
-    at_every_insert(fault, |_, ingest| drop(succeed(ingest, "")));
+    at_every_insert(fault, succeeds);
 }
 
 #[test]
@@ -64,6 +69,27 @@ fn an_insert_whose_reply_is_lost_counts_once() {
 #[ignore = "needs live servers: run scripts/test"]
 fn an_insert_that_arrives_after_its_retry_counts_once() {
     is_retried(Fault::Late);
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn an_error_with_status_200_is_an_error() {
+    is_retried(Fault::ErrorInHeader);
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn an_insert_that_shows_late_is_waited_for() {
+    is_retried(Fault::ShownLate);
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn figures_or_a_rollup_that_never_show_are_not_committed() {
+    // The figures, and their sum by class and hour. Each costs the wait for it.
+    for number in [3, 7] {
+        assert!(at_insert(number, Fault::NeverShown, succeeds));
+    }
 }
 
 #[test]

@@ -55,6 +55,12 @@ pub enum Error {
     Credentials,
     #[error("ClickHouse reports: {message}")]
     ClickHouse { message: String, hint: Option<&'static str>, is_transient: bool },
+    #[error("ClickHouse does not show all the rows that it has accepted")]
+    NotShown,
+    #[error(
+        "the user may not change settings, and ClickHouse could cut answers short under its {0}"
+    )]
+    Profile(String),
     #[error("{0}")]
     Cluster(String),
     #[error("another process is writing to the same source")]
@@ -84,7 +90,10 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         matches!(
             self,
-            Self::Unreachable(_) | Self::Overtaken | Self::ClickHouse { is_transient: true, .. }
+            Self::Unreachable(_)
+                | Self::Overtaken
+                | Self::NotShown
+                | Self::ClickHouse { is_transient: true, .. }
         )
     }
 
@@ -120,6 +129,10 @@ impl Error {
                 "give them in the URL, in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or with `?password_file=FILE`"
             }
             Self::ClickHouse { hint, .. } => return *hint,
+            Self::NotShown => {
+                "check for a replica that lags and for failed asynchronous inserts, and run the command again; nothing will count twice"
+            }
+            Self::Profile(_) => "take that out of the user's profile, or set readonly=2 there",
             Self::Overtaken => "give each server its own --source, and run the command again",
             _ => return None,
         })

@@ -35,6 +35,15 @@ impl RetryPolicy for Opening {
     }
 }
 
+/// Waits this long for rows to show, and for nothing else.
+pub(crate) struct Showing(pub(crate) Duration);
+
+impl RetryPolicy for Showing {
+    fn wait(&self, cause: &Error, pause: Duration, lasted: Duration) -> bool {
+        matches!(cause, Error::NotShown) && self.0.wait(cause, pause, lasted)
+    }
+}
+
 /// Repeats the work, with ever longer pauses, for as long as its failure may pass.
 pub(crate) fn retry<T>(
     policy: &dyn RetryPolicy,

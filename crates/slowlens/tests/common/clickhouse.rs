@@ -76,7 +76,18 @@ pub enum Fault {
     LostReply,
     /// The client times out, and the server gets the request only at [`Proxy::deliver_late`].
     Late,
+    /// An error that comes with status 200.
+    ErrorInHeader,
+    /// The client is told of success, and the server gets the request after the client's next two.
+    ShownLate,
+    /// The client is told of success, and the server never gets the request.
+    NeverShown,
 }
+
+const SUCCESS: &[u8] = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
+const ERROR_IN_HEADER: &[u8] =
+    b"HTTP/1.1 200 OK\r\nConnection: close\r\nX-ClickHouse-Exception-Code: 252\r\n\r\n\
+    Code: 252. DB::Exception: Too many parts";
 
 /// Stands before a server, and spoils one request.
 pub struct Proxy {
@@ -90,6 +101,8 @@ struct ProxyState {
     /// With the number of inserts to let through first.
     fault: Option<(Fault, usize)>,
     late: Option<(Vec<u8>, TcpStream)>,
+    /// With the number of requests to let through first.
+    unshown: Option<(Vec<u8>, usize)>,
 }
 
 impl Proxy {
@@ -120,12 +133,19 @@ impl Proxy {
         if let Some((request, _)) = state.late.take() {
             state.forward(&request);
         }
+        if let Some((request, _)) = state.unshown.take() {
+            state.forward(&request);
+        }
     }
 }
 
 impl ProxyState {
     fn relay(&mut self, mut client: TcpStream) {
         let Some(request) = read_request(&client) else { return };
+        match self.unshown.take() {
+            Some((held, 0)) => drop(self.forward(&held)),
+            held => self.unshown = held.map(|(held, before)| (held, before - 1)),
+        }
         let is_insert = request.windows(6).any(|word| word == b"INSERT");
         let fault = self.fault.take_if(|(_, before)| {
             let is_due = is_insert && *before == 0;
@@ -137,6 +157,12 @@ impl ProxyState {
             Some(Fault::LostRequest) => {}
             Some(Fault::LostReply) => drop(self.forward(&request)),
             Some(Fault::Late) => self.late = Some((request, client)),
+            Some(Fault::ErrorInHeader) => drop(client.write_all(ERROR_IN_HEADER)),
+            Some(Fault::ShownLate) => {
+                self.unshown = Some((request, 2));
+                drop(client.write_all(SUCCESS));
+            }
+            Some(Fault::NeverShown) => drop(client.write_all(SUCCESS)),
         }
     }
 

@@ -41,6 +41,8 @@ impl Claim {
         // An old server has no row for the greatest of nothing.
         let (epoch, writer) = (database.select::<u64>(&sql)?.pop().unwrap_or(1), random());
         database.insert_row("claims", (source, epoch, writer))?;
+        let own = format!("source = {source} AND epoch = {epoch} AND writer = {writer}");
+        database.await_rows("claims", &own, 1)?;
 
         let mut head = head(database, source)?;
         if head.stamp > 0 && !head.is_closed {
@@ -89,6 +91,9 @@ impl Claim {
             SourceHead { stamp: self.stamp(), is_closed, made_micros: UnixMicros::now().0, ..head };
         let json = serde_json::to_string(&head).map_err(std::io::Error::from)?;
         self.database.insert_row("commits", (self.source, head.stamp, json.as_str()))?;
+        // A merge leaves only the greatest stamp, which may be a successor's.
+        let reached = format!("source = {} AND stamp >= {}", self.source, head.stamp);
+        self.database.await_rows("commits", &reached, 1)?;
         self.head = head;
         self.require()
     }

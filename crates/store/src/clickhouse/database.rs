@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Url;
 use super::http::{Http, Request};
+use super::profile::demand_whole_answers;
 use super::wire::{Put, Take, take_all};
+use crate::retry::{Showing, retry};
 use crate::{DAY, Error};
 
 /// The partition of what has no time, which never expires.
@@ -18,6 +20,7 @@ pub(super) const MAX_DAYS_PER_INSERT: usize = 30;
 /// Shows as its name in SQL.
 pub(super) struct Database {
     http: Http,
+    showing: Showing,
     pub(super) name: String,
     pub(super) topology: Topology,
     /// While this is set, no further statement is sent.
@@ -37,8 +40,11 @@ pub(super) struct DayRows(BTreeMap<i32, Vec<u8>>);
 
 impl Database {
     pub(super) fn new(url: &Url) -> Result<Self, Error> {
+        let mut http = Http::new(url)?;
+        demand_whole_answers(&mut http)?;
         Ok(Self {
-            http: Http::new(url)?,
+            http,
+            showing: Showing(url.timeout),
             name: url.database.clone(),
             topology: Topology::default(),
             is_interrupted: Arc::default(),
@@ -54,6 +60,25 @@ impl Database {
 
     pub(super) fn select_one<T: Take>(&self, sql: &str) -> Result<T, Error> {
         self.select(sql)?.pop().ok_or(Error::Damaged)
+    }
+
+    /// A server may answer an insert before it shows the rows, as replicas and asynchronous inserts do.
+    /// This repeats a SELECT of one row until it gives what is due.
+    pub(super) fn await_answer<T: Take + Default>(
+        &self,
+        sql: &str,
+        is_whole: impl Fn(&T) -> bool,
+    ) -> Result<T, Error> {
+        retry(&self.showing, || {
+            // An old server has no row for the sum of nothing.
+            let answer = self.select(sql)?.pop().unwrap_or_default();
+            if is_whole(&answer) { Ok(answer) } else { Err(Error::NotShown) }
+        })
+    }
+
+    pub(super) fn await_rows(&self, table: &str, condition: &str, rows: u64) -> Result<(), Error> {
+        let sql = format!("SELECT count() FROM {self}.{table} WHERE {condition}");
+        self.await_answer(&sql, |&shown: &u64| shown >= rows).map(drop)
     }
 
     pub(super) fn insert_row(&self, table: &str, row: impl Put) -> Result<(), Error> {

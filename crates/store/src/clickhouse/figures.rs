@@ -3,9 +3,10 @@
 use slowlens_core::{Stats, Timeline};
 
 use super::claim::Claim;
-use super::database::{DayRows, UNDATED_DAY, day};
+use super::database::{UNDATED_DAY, day};
 use super::head::{Backlog, SourceHead};
 use super::metrics::MetricWriter;
+use super::stamped::StampedRows;
 use super::texts::{ClientIds, TextWriter};
 use super::wire::{Put, put_array};
 use crate::{Error, HOUR};
@@ -30,7 +31,7 @@ pub(super) const NAME_COUNTS: &str = "sumMap(if(span <= 1, [database_id, user_id
 pub(super) struct FigureWriter {
     pub(super) texts: TextWriter,
     metrics: MetricWriter,
-    rows: DayRows,
+    rows: StampedRows,
 }
 
 /// The events of one class and client.
@@ -105,7 +106,7 @@ impl FigureWriter {
         let FigureRow { class: [class, folded], client, stats } = row;
         let (layout, summaries) = self.metrics.arrange(stats, &mut self.texts);
         let query_nanos = u64::try_from(stats.query_nanos().unwrap_or(0)).unwrap_or(u64::MAX);
-        let bytes = self.rows.of_day(day);
+        let bytes = self.rows.add(claim, day, start);
         (claim.source, claim.stamp(), span as u32, day, start, class, folded).put(bytes);
         (client, layout, stats.count, query_nanos, offsets).put(bytes);
         self.metrics.put(&summaries, bytes);
@@ -118,7 +119,7 @@ impl FigureWriter {
 
     pub(super) fn flush(&mut self, claim: &Claim) -> Result<(), Error> {
         self.texts.flush(&claim.database)?;
-        claim.database.insert_days("figures", &mut self.rows)
+        self.rows.flush(claim, "figures", "start_seconds")
     }
 }
 

@@ -29,6 +29,8 @@ pub(super) struct Http {
     /// The address that answered last.
     current: AtomicUsize,
     authorization: String,
+    /// Those that go with every request.
+    pub(super) settings: Vec<(String, &'static str)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,6 +63,7 @@ impl Http {
             addresses: url.hosts.iter().map(|host| format!("{scheme}://{host}/")).collect(),
             current: AtomicUsize::new(0),
             authorization: authorization(url)?,
+            settings: Vec::new(),
         })
     }
 
@@ -96,6 +99,7 @@ impl Http {
         let mut post = (self.agent.post(&self.addresses[host]))
             .header("Authorization", &self.authorization)
             .query("wait_end_of_query", "1")
+            .query_pairs(self.settings.iter().map(|(name, value)| (name, *value)))
             .query_pairs(settings.iter().map(|(name, value)| (*name, value.as_str())));
         if sql.len() > USUAL_STATEMENT_BYTES {
             let room = (sql.len() * 16).to_string();
@@ -110,9 +114,11 @@ impl Http {
         .map_err(failure)?;
         let body =
             response.body_mut().with_config().limit(u64::MAX).read_to_vec().map_err(failure)?;
-        match response.status().as_u16() {
-            200 => Ok(body),
-            status => Err(refusal(status, &String::from_utf8_lossy(&body))),
+        // A server that reports its progress in headers has sent status 200 before it fails.
+        let code = response.headers().get("X-ClickHouse-Exception-Code");
+        match (response.status().as_u16(), code.and_then(|code| code.to_str().ok()?.parse().ok())) {
+            (200, None) => Ok(body),
+            (status, code) => Err(refusal(status, code, &String::from_utf8_lossy(&body))),
         }
     }
 }

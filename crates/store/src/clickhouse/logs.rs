@@ -6,8 +6,9 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::claim::Claim;
-use super::database::{DayRows, UNDATED_DAY, day};
+use super::database::{UNDATED_DAY, day};
 use super::sql::any;
+use super::stamped::StampedRows;
 use super::wire::Put;
 use crate::Error;
 use crate::ingest::{EventMark, LedgerPosition, Logs, PART_EVENTS, times};
@@ -22,7 +23,7 @@ pub(super) struct KnownParts {
     parts: BTreeMap<LedgerPosition, Vec<u32>>,
     /// Places at which nothing is stored.
     ends: HashSet<LedgerPosition>,
-    rows: DayRows,
+    rows: StampedRows,
 }
 
 pub(super) struct ServerLogs<'a> {
@@ -51,14 +52,14 @@ impl KnownParts {
             seconds.unwrap_or_default(),
             events,
         )
-            .put(self.rows.of_day(day));
+            .put(self.rows.add(claim, day, day.into()));
     }
 
     /// Keeps only the last part of each log, where the next batch will go on.
     pub(super) fn flush(&mut self, claim: &Claim) -> Result<(), Error> {
         let Self { parts, ends, rows } = self;
         parts.retain(|start, hashes| ends.contains(&after(*start, hashes.len())));
-        claim.database.insert_days("log_parts", rows)
+        rows.flush(claim, "log_parts", "day")
     }
 
     fn find(&self, place: LedgerPosition) -> Option<&[u32]> {

@@ -81,7 +81,8 @@ fn write<T: Serialize>(
             body.as_ref().map(serde_json::to_string).transpose().map_err(std::io::Error::from)?;
         (kind, key, version, json.unwrap_or_default().as_str()).put(&mut rows);
     }
-    database.insert("records", &rows)
+    database.insert("records", &rows)?;
+    database.await_rows("records", &format!("version >= {version}"), (!rows.is_empty()).into())
 }
 
 pub(super) fn annotate(database: &Database, seconds: i64, text: &str) -> Result<Annotation, Error> {

@@ -4,8 +4,9 @@ use crate::Error;
 
 const MAX_MESSAGE_CHARS: usize = 300;
 
-pub(super) fn refusal(status: u16, body: &str) -> Error {
-    let Some(code) = code(body) else {
+/// Old servers give the code only in the body.
+pub(super) fn refusal(status: u16, header_code: Option<u32>, body: &str) -> Error {
+    let Some(code) = header_code.or_else(|| code(body)) else {
         return match status {
             401 | 403 => Error::Credentials,
             // A load balancer with no server behind it.
@@ -15,7 +16,9 @@ pub(super) fn refusal(status: u16, body: &str) -> Error {
     };
     let (hint, is_transient) = match code {
         192..=195 | 516 => return Error::Credentials,
-        164 | 291 | 497 => (Some("use a user who has the rights that docs/fleet.md lists"), false),
+        164 | 291 | 452 | 497 => {
+            (Some("use a user who has the rights that docs/fleet.md lists"), false)
+        }
         60 | 81 => {
             (Some("a table of the store is missing on this or another node of its cluster"), false)
         }
@@ -28,6 +31,8 @@ pub(super) fn refusal(status: u16, body: &str) -> Error {
         // The statement itself is at fault.
         16 | 36 | 43 | 46 | 47 | 53 | 62 | 115 => (None, false),
         241 => (Some("ask for a shorter period, or raise the user's max_memory_usage"), true),
+        158 | 307 | 396 => (Some("ask for less, or raise that limit in the user's profile"), true),
+        243 => (Some("the server's disk is full; make room there"), true),
         252 => (Some("let the followers commit less often, with --every"), true),
         // Codes are many and change, and a follower that gives up loses more than one that waits.
         _ => (None, true),
@@ -59,17 +64,17 @@ mod tests {
             "Code: 252, e.displayText() = DB::Exception: Too many parts, e.what() = DB::Exception\n",
             "Code: 252. DB::Exception: Too many parts\n",
         ] {
-            let error = refusal(500, body);
+            let error = refusal(500, None, body);
             assert_eq!(error.to_string(), "ClickHouse reports: Too many parts (code 252)");
             assert!(error.is_transient());
         }
         assert!(matches!(
-            refusal(403, "Code: 516. DB::Exception: me: Authentication failed"),
+            refusal(403, None, "Code: 516. DB::Exception: me: Authentication failed"),
             Error::Credentials
         ));
-        assert!(refusal(502, "<html>").is_transient());
+        assert!(refusal(502, None, "<html>").is_transient());
         assert!(matches!(
-            refusal(400, "Port 9000 is for clickhouse-client program."),
+            refusal(400, None, "Port 9000 is for clickhouse-client program."),
             Error::NotClickHouse
         ));
     }

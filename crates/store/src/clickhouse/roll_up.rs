@@ -1,5 +1,6 @@
 //! Has the server sum seconds into hours, hours into days, and the hours of all sources into the fleet's.
-//! Rollups are committed like any other rows, so a failed one changes no figure.
+//! Rollups are committed like any other rows, so a failed one changes no figure. One that lacks
+//! any event of its rows has failed.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -45,6 +46,14 @@ const BY_EITHER: &[&str] =
     &["class", "folded", "database_id", "user_id", "host_id", "tag_names", "tag_values"];
 const OF_FLEET: &[&str] = &["class", "folded", "host_id"];
 
+/// Days that follow each other and suit one statement, with what is to be summed in them.
+struct DayRun {
+    days: Range<i64>,
+    rows: u64,
+    /// It wraps, as the server's sum does.
+    events: u64,
+}
+
 /// Readers merge fresh rows one by one, so a follower rolls them up soon. A long input is quicker with large steps.
 pub(super) fn is_due(head: &SourceHead, pace: Pace) -> bool {
     match pace {
@@ -68,27 +77,22 @@ pub(super) fn roll_up(claim: &mut Claim, pace: Pace) -> Result<(), Error> {
         )
     };
     if let Some(fresh) = head.fresh.take() {
-        let seconds = rows_of(SECOND, &fresh);
-        for days in days(claim, &seconds)? {
+        let (seconds, mut rows) = (rows_of(SECOND, &fresh), 0);
+        for DayRun { days, events, .. } in runs(claim, &seconds, [&fresh])? {
             sum(claim, HOUR, BY_CLASS, &seconds, &days)?;
             sum(claim, HOUR, BY_HOST, &seconds, &days)?;
+            rows += await_sum(claim, HOUR, &days, events.wrapping_mul(2))?;
         }
         let seconds = window::floor(fresh.seconds.start, HOUR)..fresh.seconds.end;
-        let mut hours = Backlog { from_stamp: claim.stamp(), rows: 0, seconds };
-        let sql = format!(
-            "SELECT count() FROM {}.figures WHERE {}",
-            claim.database,
-            rows_of(HOUR, &hours)
-        );
-        hours.rows = claim.database.select(&sql)?.pop().unwrap_or(0);
-        head.add_hours(hours);
+        head.add_hours(Backlog { from_stamp: claim.stamp(), rows, seconds });
     }
     let is_due = |hours: &mut Backlog| pace == Pace::Last || hours.rows >= MAX_HOUR_ROWS;
-    if let Some(hours) = head.hours.take_if(is_due) {
-        let hours = rows_of(HOUR, &hours);
-        days(claim, &hours)?
-            .iter()
-            .try_for_each(|days| sum(claim, DAY, BY_EITHER, &hours, days))?;
+    if let Some(backlog) = head.hours.take_if(is_due) {
+        let hours = rows_of(HOUR, &backlog);
+        for DayRun { days, events, .. } in runs(claim, &hours, [&backlog])? {
+            sum(claim, DAY, BY_EITHER, &hours, &days)?;
+            await_sum(claim, DAY, &days, events)?;
+        }
     }
     let snapshot = ReadView::read(&claim.database)?;
     head.shared_stamp = snapshot.covered(claim.source);
@@ -119,8 +123,8 @@ pub(super) fn share(database: &Arc<Database>) -> Result<(), Error> {
     let heads: Vec<_> =
         unshared.iter().map(|(source, _)| (*source, &snapshot.sources[source])).collect();
     let hours = all([format!("span = {HOUR}"), in_backlogs(&unshared), committed(&heads)]);
-    for days in days(&claim, &hours)? {
-        add_to_fleet(&claim, &hours, &days, &mut head)?;
+    for run in runs(&claim, &hours, unshared.iter().map(|(_, backlog)| backlog))? {
+        add_to_fleet(&claim, &hours, &run, &mut head)?;
     }
     head.covered.extend(heads.iter().map(|(source, head)| (*source, head.stamp)));
     claim.commit(head, true)
@@ -130,19 +134,28 @@ pub(super) fn share(database: &Arc<Database>) -> Result<(), Error> {
 fn add_to_fleet(
     claim: &Claim,
     hours: &str,
-    days: &Range<i64>,
+    DayRun { days, events, .. }: &DayRun,
     head: &mut SourceHead,
 ) -> Result<(), Error> {
     let old = |span| all([of_fleet(&claim.head, span, days), claim.rows()]);
     let new_hours = format!("span = {HOUR} AND source = {FLEET} AND stamp = {}", claim.stamp());
+    // A day's rows come in one piece, so a server shows all of them or none.
+    let old_days = by_day(claim, &old(DAY))?;
+    if old_days.len() < claim.head.days.range(days.clone()).count() {
+        return Err(Error::NotShown);
+    }
+    let all_events = old_days.iter().fold(*events, |sum, day| sum.wrapping_add(day.events));
     let renews = head.days.range(days.clone()).any(|(_, day)| day.pieces >= MAX_FLEET_PIECES);
     if renews {
         sum(claim, HOUR, OF_FLEET, &any([hours, &old(HOUR)]), days)?;
+        await_sum(claim, HOUR, days, all_events)?;
         sum(claim, DAY, OF_FLEET, &new_hours, days)?;
     } else {
         sum(claim, HOUR, OF_FLEET, hours, days)?;
+        await_sum(claim, HOUR, days, *events)?;
         sum(claim, DAY, OF_FLEET, &any([new_hours, old(DAY)]), days)?;
     }
+    await_sum(claim, DAY, days, all_events)?;
     for start in days.clone().step_by(DAY as usize) {
         let day = head.days.entry(start).or_default();
         if renews {
@@ -153,28 +166,58 @@ fn add_to_fleet(
     Ok(())
 }
 
-/// The unexpired days that have such rows, in runs that suit one statement.
-fn days(claim: &Claim, rows: &str) -> Result<Vec<Range<i64>>, Error> {
-    let (database, expired) = (&claim.database, ceiling(claim.horizon.expired_seconds, DAY));
-    let sql = format!(
-        "SELECT {} AS day_start, count() FROM {database}.figures WHERE {rows} AND start_seconds >= {expired}
-         GROUP BY day_start ORDER BY day_start",
-        floor("start_seconds", DAY)
-    );
-    let mut runs = Vec::<(Range<i64>, u64)>::new();
-    for (start, rows) in database.select::<(i64, u64)>(&sql)? {
+/// The unexpired days of these rows, which must be all that the backlogs have.
+fn runs<'a>(
+    claim: &Claim,
+    rows: &str,
+    backlogs: impl IntoIterator<Item = &'a Backlog>,
+) -> Result<Vec<DayRun>, Error> {
+    let (days, expired) = (by_day(claim, rows)?, ceiling(claim.horizon.expired_seconds, DAY));
+    // Nobody knows how many rows `prune` has left of one that began before the horizon.
+    let due = backlogs.into_iter().filter(|backlog| backlog.seconds.start >= expired);
+    if days.iter().map(|day| day.rows).sum::<u64>() < due.map(|backlog| backlog.rows).sum() {
+        return Err(Error::NotShown);
+    }
+    let mut runs = Vec::<DayRun>::new();
+    for day in days.into_iter().filter(|day| day.days.start >= expired) {
         match runs.last_mut() {
-            Some((days, sum))
-                if days.end == start
-                    && *sum + rows <= MAX_ROWS_PER_INSERT
-                    && start - days.start < MAX_DAYS_PER_INSERT as i64 * DAY =>
+            Some(run)
+                if run.days.end == day.days.start
+                    && run.rows + day.rows <= MAX_ROWS_PER_INSERT
+                    && day.days.start - run.days.start < MAX_DAYS_PER_INSERT as i64 * DAY =>
             {
-                (days.end, *sum) = (start + DAY, *sum + rows);
+                run.days.end = day.days.end;
+                run.rows += day.rows;
+                run.events = run.events.wrapping_add(day.events);
             }
-            _ => runs.push((start..start + DAY, rows)),
+            _ => runs.push(day),
         }
     }
-    Ok(runs.into_iter().map(|(days, _)| days).collect())
+    Ok(runs)
+}
+
+fn by_day(claim: &Claim, rows: &str) -> Result<Vec<DayRun>, Error> {
+    let sql = format!(
+        "SELECT {} AS day_start, count(), sum(events) FROM {}.figures WHERE {rows}
+         GROUP BY day_start ORDER BY day_start",
+        floor("start_seconds", DAY),
+        claim.database
+    );
+    let days = claim.database.select::<(i64, u64, u64)>(&sql)?.into_iter();
+    Ok(days
+        .map(|(start, rows, events)| DayRun { days: start..start + DAY, rows, events })
+        .collect())
+}
+
+/// A replica that lags sums too little and reports no error. Gives the number of the new rows.
+fn await_sum(claim: &Claim, span: i64, days: &Range<i64>, events: u64) -> Result<u64, Error> {
+    let (database, source, stamp) = (&claim.database, claim.source, claim.stamp());
+    let sql = format!(
+        "SELECT count(), sum(events) FROM {database}.figures
+         WHERE span = {span} AND source = {source} AND stamp = {stamp} AND {}",
+        starts_in(days)
+    );
+    Ok(database.await_answer(&sql, |&(_, shown): &(u64, u64)| shown == events)?.0)
 }
 
 /// Sums these rows by `keys` into rows of the claimed source.

@@ -5,8 +5,9 @@ use foldhash::HashMap;
 use slowlens_core::{Rank, UnixMicros};
 
 use super::claim::Claim;
-use super::database::{DayRows, UNDATED_DAY, day};
+use super::database::{UNDATED_DAY, day};
 use super::sql::among;
+use super::stamped::StampedRows;
 use super::texts::ClientIds;
 use super::wire::Put;
 use crate::ingest::{is_drawn, stored_spans};
@@ -26,6 +27,7 @@ pub(super) struct SampleWriter {
     ranks: HashMap<SlotPeriod, HashMap<(u64, u64), Rank>>,
     /// One row for each slot, since the server could keep either of two with one stamp.
     waiting: HashMap<WrittenSlot, (i32, Rank, Vec<u8>)>,
+    rows: StampedRows,
 }
 
 pub(super) struct Offer<'a> {
@@ -104,9 +106,10 @@ impl SampleWriter {
     }
 
     pub(super) fn flush(&mut self, claim: &Claim) -> Result<(), Error> {
-        let mut rows = DayRows::default();
-        self.waiting.drain().for_each(|(_, (day, _, bytes))| rows.of_day(day).extend(bytes));
-        claim.database.insert_days("samples", &mut rows)
+        for (((_, start), ..), (day, _, bytes)) in self.waiting.drain() {
+            self.rows.add(claim, day, start).extend(bytes);
+        }
+        self.rows.flush(claim, "samples", "start_seconds")
     }
 }
 

@@ -20,10 +20,7 @@ struct TableSchema<'a> {
 pub(super) fn open(url: &Url, creates: bool) -> Result<Database, Error> {
     let mut database = Database::new(url)?;
     let sql = format!("SELECT name FROM system.tables WHERE database = {}", text(&url.database));
-    let present: Vec<String> = database.select(&sql).map_err(|error| match error {
-        Error::Damaged => Error::NotClickHouse,
-        error => error,
-    })?;
+    let present: Vec<String> = database.select(&sql)?;
     let has = |name: &str| present.iter().any(|present| present == name);
     database.topology = match (has(MARKER), present.is_empty()) {
         (true, _) => stored_topology(&database, url)?,

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use slowlens_core::ClassId;
 
 use super::database::Database;
-use super::sql::{among, text};
+use super::sql::{among, any, text};
 use super::wire::Put;
 use crate::Error;
 use crate::choice::folded;
@@ -32,7 +32,8 @@ pub(super) struct ClientIds {
 pub(super) struct TextWriter {
     known: HashSet<(&'static str, u64)>,
     tag_values: HashMap<String, HashSet<u64>>,
-    rows: Vec<u8>,
+    /// Each with its kind and id.
+    waiting: Vec<(String, u64, String)>,
 }
 
 pub(super) fn text_id(text: &str) -> u64 {
@@ -76,8 +77,11 @@ pub(super) fn read_all(database: &Database, kind: &str) -> Result<HashMap<u64, S
 }
 
 fn select(database: &Database, kinds: &[&str]) -> String {
-    let kinds = super::sql::any(kinds.iter().map(|kind| format!("kind = {}", text(kind))));
-    format!("SELECT id, text FROM {database}.texts WHERE {kinds}")
+    format!("SELECT id, text FROM {database}.texts WHERE {}", of_kinds(kinds))
+}
+
+fn of_kinds(kinds: &[&str]) -> String {
+    any(kinds.iter().map(|kind| format!("kind = {}", text(kind))))
 }
 
 impl TextWriter {
@@ -117,7 +121,7 @@ impl TextWriter {
         let fits = known.len() < MAX_TAG_VALUES || known.contains(&text_id(value));
         let value = if fits { value } else { FURTHER_VALUES };
         if known.insert(text_id(value)) {
-            (values_of(name).as_str(), text_id(value), value).put(&mut self.rows);
+            self.waiting.push((values_of(name), text_id(value), value.to_owned()));
         }
         Ok(text_id(value))
     }
@@ -127,12 +131,25 @@ impl TextWriter {
             self.known.clear();
         }
         if self.known.insert((kind, id)) {
-            (kind, id, text).put(&mut self.rows);
+            self.waiting.push((kind.to_owned(), id, text.to_owned()));
         }
         id
     }
 
     pub(super) fn flush(&mut self, database: &Database) -> Result<(), Error> {
-        database.insert("texts", &std::mem::take(&mut self.rows))
+        let (waiting, mut rows) = (std::mem::take(&mut self.waiting), Vec::new());
+        waiting.iter().for_each(|(kind, id, text)| (&**kind, id, &**text).put(&mut rows));
+        database.insert("texts", &rows)?;
+        waiting.chunks(IDS_PER_STATEMENT).try_for_each(|texts| {
+            let kinds = Vec::from_iter(HashSet::from_iter(texts.iter().map(|(kind, ..)| &**kind)));
+            let ids = among("id", texts.iter().map(|(_, id, _)| id));
+            // Other writers send the same texts.
+            let sql = format!(
+                "SELECT uniqExact(kind, id) FROM {database}.texts WHERE {} AND {ids}",
+                of_kinds(&kinds)
+            );
+            let due = HashSet::from_iter(texts.iter().map(|(kind, id, _)| (kind, id))).len() as u64;
+            database.await_answer(&sql, |&shown: &u64| shown >= due).map(drop)
+        })
     }
 }
