@@ -3,9 +3,10 @@
 mod common;
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::io::{Seek, Write};
 use std::process::Command;
 
+use common::served::Served;
 use common::traffic::{entries, shop};
 use common::{Folder, Running, digest, eventually, root, stored_events, succeed};
 
@@ -212,29 +213,11 @@ fn a_general_log_and_a_pipe_can_be_followed_and_a_capture_cannot() {
 #[test]
 fn serve_follows_in_the_same_process() {
     let mut scene = Scene::new();
-    let mut server = Running::new(&[
-        "serve",
-        "--follow",
-        &scene.folder.path("slow.log"),
-        "--listen",
-        "127.0.0.1:0",
-    ]);
-    let mut line = String::new();
-    BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-    let address = line.split("http://").nth(1).unwrap().split('/').next().unwrap();
+    let server = Served::new(&["--follow", &scene.folder.path("slow.log")]);
     for _ in 0..2 {
         scene.write(20);
-        eventually(true, || {
-            let (mut stream, mut reply) =
-                (std::net::TcpStream::connect(address).unwrap(), String::new());
-            write!(
-                stream,
-                "GET /api/v1/digest HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
-            )
-            .unwrap();
-            stream.read_to_string(&mut reply).unwrap();
-            reply.contains(&format!("\"events\": {},", scene.written))
-        });
+        let events = format!("\"events\": {},", scene.written);
+        eventually(true, || server.send("GET /api/v1/digest", "").1.contains(&events));
     }
-    server.stop();
+    server.0.stop();
 }

@@ -2,41 +2,13 @@
 
 mod common;
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 
-use common::{Folder, Running, json, run, slowlens, succeed};
+use common::served::Served;
+use common::{Folder, json, run, slowlens, succeed};
 use serde_json::Value;
 
-/// `slowlens serve` on a free port.
-struct Served(#[expect(dead_code, reason = "it serves until it is dropped")] Running, String);
-
 impl Served {
-    fn new(arguments: &[&str]) -> Self {
-        let mut running = Running::new(&[&["serve", "--listen", "0"], arguments].concat());
-        let mut line = String::new();
-        BufReader::new(running.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let address = line.split('/').rev().nth(1).expect("an address is printed").to_owned();
-        Self(running, address)
-    }
-
-    fn send(&self, request: &str, body: &str) -> (u16, String) {
-        let mut stream = TcpStream::connect(&self.1).unwrap();
-        let head = "Host: localhost\r\nContent-Type: application/json\r\nConnection: close";
-        let length = body.len();
-        write!(stream, "{request} HTTP/1.1\r\n{head}\r\nContent-Length: {length}\r\n\r\n{body}")
-            .unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).unwrap();
-        (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
-    }
-
-    fn get(&self, path: &str) -> Value {
-        let (status, body) = self.send(&format!("GET /api/v1/{path}"), "");
-        assert_eq!(status, 200, "{body}");
-        serde_json::from_str(&body).unwrap()
-    }
-
     /// Both refuse, in the same words.
     #[track_caller]
     fn refuses(&self, request: &str, body: &str, arguments: &[&str]) {

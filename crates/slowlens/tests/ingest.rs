@@ -6,7 +6,10 @@ use std::fs;
 use std::process::Command;
 
 use common::traffic::{log, shop};
-use common::{Folder, Running, digest, eventually, root, run, stored_events, succeed};
+use common::{
+    Folder, Ran, Running, digest, eventually, fixture_store, root, run, slowlens_under,
+    stored_events, succeed,
+};
 use serde_json::Value;
 
 /// Three batches.
@@ -95,28 +98,30 @@ fn kills_at_any_moment_lose_and_double_nothing() {
     assert_eq!(digest(&["--store", &store], ""), expected);
 }
 
+/// A limit on the size of files fails a write part of the way through, as a full disk does.
+fn with_room_for(blocks: &str, arguments: &[&str]) -> Ran {
+    let script = "trap '' XFSZ; ulimit -f $1; shift; exec \"$@\"";
+    run(&mut slowlens_under(&["sh", "-c", script, "sh", blocks], arguments), "")
+}
+
+#[test]
+fn a_store_on_a_disk_with_no_room_at_all_can_still_be_read() {
+    let folder = Folder::new();
+    let store = fixture_store(&folder);
+    let ran = with_room_for("1", &["annotate", "release", "--store", &store]);
+    assert!(ran.code == 1 && ran.stderr.contains("the disk is full"), "{}", ran.stderr);
+    let read = ["digest", "--store", &store];
+    assert_eq!(with_room_for("1", &read).stdout, succeed(&read, ""));
+}
+
 #[test]
 fn a_full_disk_is_reported_and_costs_nothing() {
     let folder = Folder::new();
     let ((path, expected), store) = (long_log(&folder), folder.path("store"));
-    // A limit on the size of files fails a write part of the way through, as a full disk does.
     let mut stored = Vec::new();
     for blocks in ["2000", "5000"] {
-        let script = "trap '' XFSZ; ulimit -f $1; shift; exec \"$@\"";
-        let arguments = [
-            "-c",
-            script,
-            "sh",
-            blocks,
-            env!("CARGO_BIN_EXE_slowlens"),
-            "ingest",
-            &path,
-            "--store",
-            &store,
-        ];
-        let output = Command::new("sh").args(arguments).output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(1) && said.contains("free space"), "{said}");
+        let ran = with_room_for(blocks, &["ingest", &path, "--store", &store]);
+        assert!(ran.code == 1 && ran.stderr.contains("free space"), "{}", ran.stderr);
         stored.push(stored_events(&store, &[]));
     }
     assert!(stored[0] == 0 && [100_000, 200_000].contains(&stored[1]), "{stored:?}");
@@ -141,6 +146,44 @@ fn ingests_and_a_reader_share_a_store() {
     for source in ["a", "b"] {
         assert_eq!(digest(&["--store", &store, "--source", source], ""), expected);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn one_who_may_only_read_leaves_nothing_behind_and_sees_what_the_owner_adds() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+    let (folder, queries) = (Folder::new(), shop(5, 10.0));
+    let store = folder.path("st?re #1");
+    let set_mode = |mode| fs::set_permissions(&store, fs::Permissions::from_mode(mode)).unwrap();
+    let add = |seconds| {
+        succeed(&["ingest", "--store", &store], log(&queries, seconds, 1));
+        let events = stored_events(&store, &[]);
+        set_mode(0o444);
+        events
+    };
+    let events = add(0..10);
+    // Root may write to any file, unless it gives that up.
+    let is_root = fs::metadata(&store).unwrap().uid() == 0;
+    let reader: &[&str] = if is_root {
+        &["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+    } else {
+        &[]
+    };
+    let ran = run(&mut slowlens_under(reader, &["annotate", "release", "--store", &store]), "");
+    assert!(ran.code == 1 && ran.stderr.contains("may only read"), "{}", ran.stderr);
+
+    let server = common::served::Served::under(reader, &["--store", &store]);
+    let served = || server.get("digest")["summary"]["events"].clone();
+    assert_eq!(served(), events);
+    set_mode(0o644);
+    let more = add(10..20);
+    assert!(more > events && served() == more);
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
+
+    set_mode(0o000);
+    let ran = run(&mut slowlens_under(reader, &["digest", "--store", &store]), "");
+    assert!(ran.code == 1 && ran.stderr.contains("Permission denied"), "{}", ran.stderr);
 }
 
 #[test]

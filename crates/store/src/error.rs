@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 use slowlens_core::{ClassId, UnixMicros, UnknownMetric};
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +21,10 @@ pub enum Error {
     Busy,
     #[error("the disk is full")]
     Full,
+    #[error("this user may only read it")]
+    ReadOnly,
+    #[error("it was written to while it was read")]
+    Changed,
     #[error("SQLite cannot use its file: {0}")]
     Unwritable(String),
     #[error("the store has no annotation to compare around")]
@@ -106,8 +110,12 @@ impl Error {
             Self::Newer(_) => "upgrade slowlens",
             Self::Damaged => "restore it from a backup, or ingest the logs into a new store",
             Self::Busy => "try again once the other ingest has ended",
-            Self::Full | Self::Unwritable(_) => {
-                "check the free space and the permissions, and run the command again; nothing will count twice"
+            Self::Full => "make room, and run the command again; nothing will count twice",
+            Self::ReadOnly => "run the command as the file's owner",
+            Self::Changed => "run the command again",
+            Self::Unwritable(_) => {
+                "check the free space, and the permissions of the file, its folder, and any -wal and -shm beside it; \
+                 then run the command again, and nothing will count twice"
             }
             Self::NoAnnotation => "give a time with --at, or mark one with `slowlens annotate`",
             Self::UnknownMoment(_) => "`slowlens annotate --list` shows the annotations",
@@ -148,11 +156,14 @@ fn some_of(names: &[String]) -> String {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        let extended_code = error.sqlite_error().map(|error| error.extended_code.get());
         match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => Self::Foreign,
             Some(ErrorCode::DatabaseCorrupt) => Self::Damaged,
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
             Some(ErrorCode::DiskFull) => Self::Full,
+            // The index of the write-ahead log is the first thing to grow, and has an error of its own.
+            _ if extended_code == Some(ffi::SQLITE_IOERR_SHMSIZE) => Self::Full,
             Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
                 Self::Unwritable(error.to_string())
             }

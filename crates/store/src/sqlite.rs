@@ -1,5 +1,6 @@
 //! The store as one SQLite file. `docs/format.md` describes it.
 
+mod at_rest;
 mod batch;
 mod catalog;
 pub(crate) mod codec;
@@ -24,6 +25,7 @@ use slowlens_core::{
     Annotation, Bookmark, Choices, ClassId, Digest, Sample, Samples, Selection, UnixMicros,
 };
 
+use self::at_rest::AtRest;
 pub(crate) use self::export::{Export, Slice};
 use self::state::RollupState;
 use self::writer::FileWriter;
@@ -34,23 +36,47 @@ use crate::{DAY, Error, Interrupter, KeptAdvice};
 
 /// One connection, which a writer on another thread shares.
 #[derive(Clone)]
-pub(crate) struct Sqlite(Arc<Mutex<Connection>>);
+pub(crate) struct Sqlite {
+    connection: Arc<Mutex<Connection>>,
+    /// While the connection reads without locks.
+    at_rest: Arc<Mutex<Option<AtRest>>>,
+}
 
 impl Sqlite {
     fn of(connection: Connection) -> Self {
-        Self(Arc::new(Mutex::new(connection)))
+        Self { connection: Arc::new(Mutex::new(connection)), at_rest: Arc::default() }
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn at_rest(&self) -> MutexGuard<'_, Option<AtRest>> {
+        self.at_rest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn read<T>(&self, read: impl Fn(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+        match self.read_once(&read) {
+            Err(Error::Changed) => self.read_once(read),
+            result => result,
+        }
     }
 
     /// In one transaction, so that a batch which is committed meanwhile is seen whole or not at all.
-    fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
-        read(&*self.connection().transaction()?)
+    fn read_once<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+        let mut at_rest = self.at_rest();
+        if let Some(file) = at_rest.as_ref().filter(|it| !it.is_whole() || !it.is_unchanged()) {
+            (*self.connection(), *at_rest) = file::connect_to_read(&file.path)?;
+        }
+        let result = read(&*self.connection().transaction()?);
+        if at_rest.as_ref().is_none_or(AtRest::is_unchanged) { result } else { Err(Error::Changed) }
     }
 
     fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+        // What kept this connection from the log may have passed. If not, the error names it.
+        if let Some(file) = &*self.at_rest() {
+            return Self::open_or_create(&file.path)?.write(write);
+        }
         let mut connection = self.connection();
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let result = write(&transaction)?;
@@ -73,11 +99,11 @@ impl Backend for Sqlite {
     }
 
     fn names(&self) -> Result<Choices, Error> {
-        contents::names(&self.connection())
+        self.read(contents::names)
     }
 
     fn version(&self) -> Result<String, Error> {
-        contents::version(&self.connection())
+        self.read(contents::version)
     }
 
     fn interrupter(&self) -> Interrupter {
@@ -86,11 +112,11 @@ impl Backend for Sqlite {
     }
 
     fn horizon(&self) -> Result<Horizon, Error> {
-        Ok(RollupState::load(&self.connection())?.horizon)
+        Ok(self.read(RollupState::load)?.horizon)
     }
 
     fn minutes_beside(&self, seconds: i64) -> Result<(Option<i64>, Option<i64>), Error> {
-        contents::minutes_beside(&self.connection(), seconds)
+        self.read(|snapshot| contents::minutes_beside(snapshot, seconds))
     }
 
     fn newest_event(&self) -> Result<Option<UnixMicros>, Error> {
@@ -113,11 +139,12 @@ impl Backend for Sqlite {
     }
 
     fn annotations(&self) -> Result<Vec<Annotation>, Error> {
-        records::annotations(&self.connection())
+        self.read(records::annotations)
     }
 
     fn remove_annotation(&mut self, id: i64) -> Result<bool, Error> {
-        Ok(self.connection().execute("DELETE FROM annotations WHERE id = ?", [id])? > 0)
+        let sql = "DELETE FROM annotations WHERE id = ?";
+        self.write(|transaction| Ok(transaction.execute(sql, [id])? > 0))
     }
 
     fn keep_review(&mut self, class: ClassId, review: &KeptReview) -> Result<(), Error> {
@@ -130,7 +157,7 @@ impl Backend for Sqlite {
 
     fn clear_review(&mut self, class: ClassId) -> Result<bool, Error> {
         let sql = "DELETE FROM reviews WHERE class_id = ?";
-        Ok(self.connection().execute(sql, [class.0.cast_signed()])? > 0)
+        self.write(|transaction| Ok(transaction.execute(sql, [class.0.cast_signed()])? > 0))
     }
 
     fn keep_advice(&mut self, advice: &[(ClassId, KeptAdvice)]) -> Result<(), Error> {
@@ -138,11 +165,11 @@ impl Backend for Sqlite {
     }
 
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {
-        records::advice(&self.connection(), classes)
+        self.read(|snapshot| records::advice(snapshot, classes))
     }
 
     fn count_pruned(&self, to: Horizon) -> Result<(u64, u64), Error> {
-        prune::count(&self.connection(), to)
+        self.read(|snapshot| prune::count(snapshot, to))
     }
 
     fn prune(&mut self, to: Horizon) -> Result<(), Error> {

@@ -1,6 +1,7 @@
 #![allow(dead_code, reason = "each test file uses its own part of this")]
 
 pub mod clickhouse;
+pub mod served;
 pub mod server;
 pub mod traffic;
 
@@ -23,8 +24,14 @@ pub fn root() -> PathBuf {
 
 /// The binary, in the project's root, with none of the settings of whoever runs the tests.
 pub fn slowlens(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_slowlens"));
-    command.args(arguments).current_dir(root()).env_clear().env("TZ", "UTC");
+    slowlens_under(&[], arguments)
+}
+
+/// Likewise, as the last arguments of another program.
+pub fn slowlens_under(program: &[&str], arguments: &[&str]) -> Command {
+    let words = [program, &[env!("CARGO_BIN_EXE_slowlens")], arguments].concat();
+    let mut command = Command::new(words[0]);
+    command.args(&words[1..]).current_dir(root()).env_clear().env("TZ", "UTC");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

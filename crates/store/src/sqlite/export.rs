@@ -34,7 +34,7 @@ impl Sqlite {
         &self,
         work: impl FnOnce(&mut Export<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.read(|connection| work(&mut Export { connection, clients: Clients::default() }))
+        self.read_once(|connection| work(&mut Export { connection, clients: Clients::default() }))
     }
 }
 

@@ -1,12 +1,14 @@
 //! Opens the file, and refuses any file that is not one.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, MAIN_DB, OpenFlags};
 
 use super::Sqlite;
+use super::at_rest::AtRest;
 use crate::Error;
 
 /// `SLNS`, in the file's header.
@@ -20,23 +22,9 @@ const MAX_CHECKED_BYTES: u64 = 256 << 20;
 impl Sqlite {
     /// Opens a store that exists.
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
-        let mut store = Self::connect(path)?;
-        let mut log = path.as_os_str().to_owned();
-        log.push("-wal");
-        // In a folder that we cannot write to, SQLite cannot make its log. With none there, nobody is writing.
-        if matches!(has_tables(&store.connection()), Err(Error::Unwritable(_)))
-            && !Path::new(&log).exists()
-        {
-            let uri = std::path::absolute(path)?
-                .to_string_lossy()
-                .replace('%', "%25")
-                .replace('?', "%3f")
-                .replace('#', "%23");
-            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-            store =
-                Self::of(Connection::open_with_flags(format!("file:{uri}?immutable=1"), flags)?);
-        }
-        let is_made = has_tables(&store.connection())?;
+        let (connection, at_rest) = connect_to_read(path)?;
+        let store = Self { at_rest: Arc::new(at_rest.into()), ..Self::of(connection) };
+        let is_made = store.read(has_tables)?;
         match is_made {
             true => Ok(store),
             // An ingest is creating it just now, or was killed while it did.
@@ -50,7 +38,10 @@ impl Sqlite {
     /// Opens a store to write to it, or creates one that only its owner can read: samples hold private data.
     pub(crate) fn open_or_create(path: &Path) -> Result<Self, Error> {
         let bytes = create_private(path)?;
-        let store = Self::connect(path)?;
+        let store = Self::of(connect(path)?);
+        if store.connection().is_readonly(MAIN_DB)? {
+            return Err(Error::ReadOnly);
+        }
         store.create_tables()?;
         let check = |row: &rusqlite::Row<'_>| row.get::<_, String>(0);
         if bytes <= MAX_CHECKED_BYTES
@@ -89,24 +80,6 @@ impl Sqlite {
         (0..connections).map(open).collect()
     }
 
-    fn connect(path: &Path) -> Result<Self, Error> {
-        if !path.try_exists()? {
-            return Err(Error::Missing);
-        }
-        // SQLite takes a file of one byte for an empty database.
-        if path.metadata()?.len() == 1 {
-            return Err(Error::Foreign);
-        }
-        // An absolute path is never taken for `:memory:` or a URI.
-        let connection = Connection::open_with_flags(
-            std::path::absolute(path)?,
-            OpenFlags::SQLITE_OPEN_READ_WRITE,
-        )?;
-        connection.busy_timeout(LOCK_WAIT)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        Ok(Self::of(connection))
-    }
-
     fn create_tables(&self) -> Result<(), Error> {
         if has_tables(&self.connection())? {
             return Ok(());
@@ -122,6 +95,36 @@ impl Sqlite {
             Ok(())
         })
     }
+}
+
+/// With the file's state, if the connection holds no locks.
+pub(super) fn connect_to_read(path: &Path) -> Result<(Connection, Option<AtRest>), Error> {
+    let connection = connect(path)?;
+    let lacks_log = connection.is_readonly(MAIN_DB)?
+        || matches!(has_tables(&connection), Err(Error::Unwritable(_) | Error::Full));
+    match AtRest::of(path)? {
+        Some(file) if lacks_log => Ok((file.connect()?, Some(file))),
+        _ => Ok((connection, None)),
+    }
+}
+
+/// SQLite opens a file that it may not write for reading, and creates nothing before the first statement.
+fn connect(path: &Path) -> Result<Connection, Error> {
+    if !path.try_exists()? {
+        return Err(Error::Missing);
+    }
+    // SQLite takes a file of one byte for an empty database.
+    if path.metadata()?.len() == 1 {
+        return Err(Error::Foreign);
+    }
+    // An absolute path is never taken for `:memory:` or a URI.
+    let connection =
+        Connection::open_with_flags(std::path::absolute(path)?, OpenFlags::SQLITE_OPEN_READ_WRITE)
+            // SQLite does not say why it cannot open a file.
+            .map_err(|error| File::open(path).map_or_else(Error::from, |_| error.into()))?;
+    connection.busy_timeout(LOCK_WAIT)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    Ok(connection)
 }
 
 /// Makes sure of a file, and gives its size. One that has anything in it is not opened: closing it
