@@ -87,9 +87,15 @@ fn union_of_rows(model: &QueryModel, select: &Select, or: &Conjunct) -> Option<V
         text(clauses.list.with_before(clauses.modifiers.len())),
         arm_limit(select, &clause("ORDER BY", text(&clauses.order)))?,
     );
+    // MySQL 5.7 takes IS NOT TRUE to reject NULL, and so makes an outer join an inner one.
+    let has_outer_join = model.nodes.iter().any(|node| node.optional);
+    let is_not_true = |condition| match has_outer_join {
+        true => format!("NOT COALESCE({condition}, FALSE)"),
+        false => format!("({condition}) IS NOT TRUE"),
+    };
     let arms = or.branches.iter().enumerate().map(|(at, branch)| {
         let earlier = or.branches[..if is_unique { 0 } else { at }].iter();
-        let not_earlier = earlier.map(|earlier| format!("({}) IS NOT TRUE", text(earlier)));
+        let not_earlier = earlier.map(|earlier| is_not_true(text(earlier)));
         let conditions = [operand(branch)].into_iter().chain(other_conditions(select, or));
         arm(list, select, conditions.chain(not_earlier).collect(), &limit)
     });
