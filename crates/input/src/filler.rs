@@ -24,7 +24,7 @@ const CUT_STATEMENT: Remark = Remark {
     kind: "cut_statement",
     skips: false,
     nouns: ["entry has", "entries have"],
-    message: "{count} only the start of a statement, {places}; they count, classed by what is there, and their samples are marked",
+    message: "{count} only the start of a statement, {places}; such an entry counts, classed by what is there, and its sample is marked",
 };
 
 const UNFINISHED: Remark = Remark {

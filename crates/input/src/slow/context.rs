@@ -39,7 +39,7 @@ const UNREAD_TIME: Remark = Remark {
     kind: "unreadable_time",
     skips: false,
     nouns: ["entry has", "entries have"],
-    message: "{count} a `# Time` that is not like 2026-01-15T09:00:00Z or 260115 9:00:00, {places}, and so count without a time",
+    message: "{count} a `# Time` that is not like 2026-01-15T09:00:00Z or 260115 9:00:00, {places}; such an entry counts without a time",
 };
 const THROTTLED: Remark = Remark {
     kind: "throttled",

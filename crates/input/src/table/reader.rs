@@ -18,7 +18,7 @@ const BAD_TIME: Remark = Remark {
     kind: "unreadable_time",
     skips: false,
     nouns: ["row has", "rows have"],
-    message: "{count} a time that is not like 2026-01-15 09:00:00, {places}, and so count without one",
+    message: "{count} a time that is not like 2026-01-15 09:00:00, {places}; such a row counts without one",
 };
 
 pub struct TableReader {
