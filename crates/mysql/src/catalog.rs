@@ -57,6 +57,10 @@ pub(crate) async fn relation(
         is_versioned: record.text("table_type") == Some("SYSTEM VERSIONED"),
         ..Table::default()
     };
+    // Asked for it by name, MySQL 5.7 lists a table on which the account has no privilege.
+    if table.columns.is_empty() {
+        return Ok(Relation::Unseen);
+    }
     table.indexes = read_indexes(session, &table).await?;
     table.foreign_keys = read_foreign_keys(session, &table, &this).await?;
     if wants_key_range {

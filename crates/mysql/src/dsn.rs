@@ -11,6 +11,7 @@ use sqlx::mysql::{MySqlConnectOptions, MySqlSslMode};
 use url::{Host, ParseError, Url};
 
 pub use self::option_file::OptionFileError;
+use self::option_file::Protocol;
 
 /// `mysql://USER[:PASSWORD]@HOST[:PORT][/DATABASE][?socket=PATH&ssl-mode=MODE&ssl-ca=FILE]`
 #[derive(Clone)]
@@ -21,8 +22,8 @@ pub struct Dsn {
     port: u16,
     pub(crate) database: Option<String>,
     socket: Option<String>,
-    /// An option file says `protocol = tcp`.
-    wants_tcp: bool,
+    /// If an option file names one.
+    protocol: Option<Protocol>,
     ssl_mode: Option<MySqlSslMode>,
     ssl_ca: Option<String>,
     ssl_cert: Option<String>,
@@ -106,7 +107,7 @@ impl Dsn {
             port: 3306,
             database: None,
             socket: None,
-            wants_tcp: false,
+            protocol: None,
             ssl_mode: None,
             ssl_ca: None,
             ssl_cert: None,
@@ -132,6 +133,14 @@ impl Dsn {
     /// The socket's path, or `host:port`.
     pub fn address(&self) -> String {
         self.socket.clone().unwrap_or_else(|| self.host_and_port())
+    }
+
+    pub(crate) fn is_socket(&self) -> bool {
+        self.socket.is_some()
+    }
+
+    pub(crate) fn tls_files(&self) -> impl Iterator<Item = &String> {
+        [&self.ssl_ca, &self.ssl_cert, &self.ssl_key].into_iter().flatten()
     }
 
     pub(crate) fn sends_password_over_socket(&self) -> bool {
@@ -172,7 +181,9 @@ impl Dsn {
         if let Some(file) = &self.ssl_ca {
             options = options.ssl_ca(file);
         }
-        if let Some((certificate, key)) = self.ssl_cert.as_ref().zip(self.ssl_key.as_ref()) {
+        if let Some(certificate) = &self.ssl_cert {
+            // One file may hold both.
+            let key = self.ssl_key.as_ref().unwrap_or(certificate);
             options = options.ssl_client_cert(certificate).ssl_client_key(key);
         }
         options

@@ -1,5 +1,6 @@
 //! Why a server could not be used at all.
 
+use std::fs;
 use std::io::ErrorKind;
 
 use sqlx::mysql::MySqlDatabaseError;
@@ -14,7 +15,7 @@ const UNKNOWN_PLUGIN: &str = "unknown authentication plugin: ";
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("cannot connect to {address}: {cause}")]
-    Unreachable { address: String, cause: String },
+    Unreachable { address: String, cause: String, is_socket: bool },
     #[error("no answer from {address} in {seconds} seconds")]
     Timeout { address: String, seconds: u64 },
     #[error("cannot set up TLS with {address}: {cause}")]
@@ -41,6 +42,9 @@ impl Error {
     /// The next step to take, if one is known.
     pub fn hint(&self) -> Option<String> {
         Some(match self {
+            Self::Unreachable { is_socket: true, .. } => {
+                "check that the server is running, and the socket's path; in an option file, `protocol = tcp` uses the port".into()
+            }
             Self::Unreachable { .. } => {
                 "check that the server is running, and the host and port in the URL".into()
             }
@@ -106,12 +110,28 @@ impl Error {
                     cause => Self::Handshake { address, cause },
                 }
             }
+            // So do those of a certificate's file, without its name.
+            (sqlx::Error::Io(cause), _) => {
+                let fails_alike =
+                    |file: &&String| fs::read(file).is_err_and(|it| it.kind() == cause.kind());
+                match dsn.tls_files().find(fails_alike) {
+                    Some(file) => {
+                        Self::Tls { address, cause: format!("cannot read {file}: {cause}") }
+                    }
+                    None => Self::Unreachable {
+                        address,
+                        cause: cause.to_string(),
+                        is_socket: dsn.is_socket(),
+                    },
+                }
+            }
             (sqlx::Error::Protocol(message), _) if message.starts_with(UNKNOWN_PLUGIN) => {
                 let plugin = message[UNKNOWN_PLUGIN.len()..].split(' ').next().unwrap_or_default();
                 Self::Plugin { user, plugin: plugin.to_owned() }
             }
-            (sqlx::Error::Io(cause), _) => Self::Unreachable { address, cause: cause.to_string() },
-            (sqlx::Error::Tls(cause), _) => Self::Tls { address, cause: cause.to_string() },
+            (sqlx::Error::Tls(cause) | sqlx::Error::Configuration(cause), _) => {
+                Self::Tls { address, cause: cause.to_string() }
+            }
             (other, _) => Self::Server { address, cause: other.to_string() },
         }
     }

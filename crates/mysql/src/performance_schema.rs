@@ -11,12 +11,17 @@ use slowlens_fingerprint::Fingerprinter;
 
 use self::digest_row::{DigestKey, DigestRow};
 use crate::failure::Failure;
-use crate::session::{OWN_SELECT, Session};
+use crate::session::{OWN_ROLLBACK, OWN_SELECT, OWN_START, Session};
 use crate::{Dsn, Error};
 
 /// How the digests of our own statements start. The server counts them like any others.
-const OWN_STARTS: [&str; 3] =
-    [OWN_SELECT, "EXPLAIN FORMAT = `TRADITIONAL` ", "SHOW SESSION STATUS LIKE "];
+const OWN_STARTS: [&str; 5] = [
+    OWN_SELECT,
+    OWN_START,
+    OWN_ROLLBACK,
+    "EXPLAIN FORMAT = `TRADITIONAL` ",
+    "SHOW SESSION STATUS LIKE ",
+];
 /// MariaDB, and MySQL before 8.0.28, take the lock on the log table for one that the statement waited
 /// for since it began. MariaDB passes over the comment.
 const SETTINGS: &str = "SELECT @@performance_schema AS is_on, \

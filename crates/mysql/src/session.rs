@@ -22,6 +22,9 @@ const STREAM_SECONDS: u64 = 300;
 /// `ALL` is the default, so saying it twice changes nothing. Unlike a comment it stays in the server's
 /// digest, where it tells our statements from the workload.
 pub(crate) const OWN_SELECT: &str = "SELECT ALL ALL ";
+/// These two surround each probe, and are wordy for the same reason.
+pub(crate) const OWN_START: &str = "START TRANSACTION READ ONLY , READ ONLY";
+pub(crate) const OWN_ROLLBACK: &str = "ROLLBACK AND NO CHAIN NO RELEASE";
 
 pub struct Session<'a> {
     dsn: &'a Dsn,
@@ -100,9 +103,9 @@ impl<'a> Session<'a> {
 
     /// A transaction of its own releases the statement's metadata locks at once.
     async fn read_only(&mut self, sql: String) -> Result<Rows, Failure> {
-        self.ask("START TRANSACTION READ ONLY".into()).await?;
+        self.ask(OWN_START.into()).await?;
         let rows = self.ask(sql).await;
-        if self.connection.is_some() && self.ask("ROLLBACK".into()).await.is_err() {
+        if self.connection.is_some() && self.ask(OWN_ROLLBACK.into()).await.is_err() {
             self.connection = None;
         }
         rows
@@ -193,7 +196,7 @@ async fn connect(dsn: &Dsn) -> Result<(MySqlConnection, Server, SqlMode), Error>
         let access = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY";
         fetch(&mut connection, access.into()).await?;
         if server.product == Product::MySql {
-            // TextRow counts are otherwise cached for a day. MySQL 5.7 has neither cache nor setting.
+            // Row counts are otherwise cached for a day. MySQL 5.7 has neither cache nor setting.
             let fresh = "/*!80003 SET SESSION information_schema_stats_expiry = 0 */";
             fetch(&mut connection, fresh.into()).await?;
         }

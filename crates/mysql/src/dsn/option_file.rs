@@ -15,6 +15,12 @@ const GROUPS: [&str; 6] =
 const SOCKETS: [&str; 3] =
     ["/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"];
 
+#[derive(Clone, Copy)]
+pub(super) enum Protocol {
+    Tcp,
+    Socket,
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum OptionFileError {
     #[error(transparent)]
@@ -67,7 +73,8 @@ impl Dsn {
             "host" => self.host = value,
             "port" => self.port = value.parse().map_err(|_| DsnError::Port)?,
             "database" => self.database = Some(value),
-            "protocol" => self.wants_tcp = value.eq_ignore_ascii_case("tcp"),
+            "protocol" if value.eq_ignore_ascii_case("tcp") => self.protocol = Some(Protocol::Tcp),
+            "protocol" => self.protocol = Some(Protocol::Socket),
             other => self.set_parameter(other, value)?,
         }
         Ok(())
@@ -75,12 +82,16 @@ impl Dsn {
 
     /// The client uses a socket only for the host `localhost`. The usual one is that of the usual port.
     pub fn as_the_client_connects(mut self) -> Self {
-        let usual = || SOCKETS.into_iter().find(|path| Path::new(path).exists()).map(str::to_owned);
-        if self.host != "localhost" || self.wants_tcp {
-            self.socket = None;
-        } else if self.port == 3306 {
-            self.socket = self.socket.or_else(|| env::var("MYSQL_UNIX_PORT").ok()).or_else(usual);
-        }
+        let named = self.socket.take().or_else(|| env::var("MYSQL_UNIX_PORT").ok());
+        let usual = || SOCKETS.into_iter().find(|path| Path::new(path).exists());
+        self.socket = match (&*self.host, self.protocol) {
+            ("localhost", Some(Protocol::Socket)) => {
+                named.or_else(|| Some(usual().unwrap_or(SOCKETS[0]).to_owned()))
+            }
+            ("localhost", None) if self.port == 3306 => named.or_else(|| usual().map(Into::into)),
+            ("localhost", None) => named,
+            _ => None,
+        };
         self
     }
 
@@ -197,6 +208,7 @@ mod tests {
         let file = "[client]\nhost=localhost\nsocket=/run/s\n";
         assert_eq!(read(file).address(), "/run/s");
         assert_eq!(read(&format!("{file}protocol=TCP")).address(), "localhost:3306");
+        assert!(read("[client]\nport=3307\nprotocol=socket").socket.is_some());
     }
 
     #[test]
