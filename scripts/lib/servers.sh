@@ -46,7 +46,7 @@ run_mysqld() {
   shift 4
   "$home/bin/mysqld" --no-defaults "${user_options[@]}" "$names" --datadir="$dir/data" --initialize-insecure
   exec "$home/bin/mysqld" --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" \
-    --tmpdir="$dir" --port="$port" --socket="$dir/socket" --mysqlx=OFF "$names" "$@"
+    --tmpdir="$dir" --port="$port" --socket="$dir/socket" --loose-mysqlx=OFF "$names" "$@"
 }
 
 probe_mysql() { sql "$1" --execute='DO 1'; }
@@ -62,6 +62,26 @@ install_mysql9() {
 run_mysql9() { run_mysqld "$mysql9_home" 1 "$@"; }
 
 probe_mysql9() { probe_mysql "$1"; }
+
+mysql57_home=${SLOWLENS_MYSQL57_HOME:-$cache_dir/mysql-5.7}
+
+install_mysql57() {
+  need mariadb:mariadb-client openssl:openssl
+  [[ -n ${SLOWLENS_MYSQL57_HOME:-} ]] || conda_env mysql-5.7 mysql=5.7.20 ||
+    fail "cannot install MySQL 5.7" 'set SLOWLENS_MYSQL57_HOME to the folder that holds its bin/mysqld'
+}
+
+# Like Oracle's builds before 5.7.28, it has a certificate and no TLS newer than 1.1.
+run_mysql57() {
+  # Its yaSSL reads a key only in the traditional form.
+  openssl genrsa -traditional -out "$1/key.pem" 2048
+  openssl req -x509 -key "$1/key.pem" -subj /CN=localhost -out "$1/certificate.pem"
+  # conda-forge's build does not find its error messages by itself.
+  run_mysqld "$mysql57_home" 0 "$@" --ssl-cert="$1/certificate.pem" --ssl-key="$1/key.pem" --tls-version=TLSv1,TLSv1.1 \
+    --lc-messages-dir="$(dirname "$(find "$mysql57_home/share" -name english -print -quit)")"
+}
+
+probe_mysql57() { sql "$1" --skip-ssl --execute='DO 1'; }
 
 # sql PORT [CLIENT_OPTION...]: runs the statements on stdin as root. MariaDB's client serves for both servers.
 sql() {

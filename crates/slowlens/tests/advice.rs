@@ -1,13 +1,10 @@
-//! `advise` as a command: dumps, migrations, the store, and the ways to connect.
+//! `advise` as a command: dumps, migrations and the store.
 
 mod common;
 
-use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-
+use common::served::Served;
 use common::server::Server;
-use common::{digest, log_of, run, slowlens, succeed};
+use common::{digest, log_of, succeed};
 use serde_json::{Value, json};
 
 const DEMO: [&str; 3] = ["fixtures/demo/slow.log", "--schema", "fixtures/demo/schema.sql"];
@@ -53,15 +50,7 @@ fn the_store_keeps_advice_for_pages_with_no_server() {
         .unwrap()
         .to_owned();
 
-    let mut server = slowlens(&["serve", "--store", &store, "--listen", "0"]).spawn().unwrap();
-    let mut line = String::new();
-    BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
-    let address = line.split('/').find(|part| part.starts_with("127.0.0.1")).unwrap();
-    let (mut stream, mut page) = (TcpStream::connect(address).unwrap(), String::new());
-    write!(stream, "GET /classes/{class} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
-    stream.read_to_string(&mut page).unwrap();
-    server.kill().unwrap();
-    server.wait().unwrap();
+    let (_, page) = Served::new(&["--store", &store]).send(&format!("GET /classes/{class}"), "");
     assert!(
         page.contains("from the store")
             && page.contains("idx_status")
@@ -70,16 +59,11 @@ fn the_store_keeps_advice_for_pages_with_no_server() {
     );
 }
 
-fn servers(name: &str) -> [Server; 3] {
-    ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL", "SLOWLENS_TEST_MYSQL9"]
-        .map(|variable| Server::with_table(variable, name))
-}
-
 #[test]
 #[ignore = "needs live servers: run scripts/test"]
 fn every_server_gives_the_same_findings_and_takes_the_migration_and_its_undo() {
     const NAME: &str = "advice_migration";
-    for server in servers(NAME) {
+    for server in Server::each_with_table(NAME) {
         server.sql(&format!("USE {NAME}; CREATE TABLE u (id INT PRIMARY KEY, k INT, v INT, w INT, KEY a (v), KEY b (v)) SELECT id, k, id AS v, k % 500 AS w FROM t; ANALYZE TABLE u"));
         let definition = || {
             server
@@ -126,7 +110,7 @@ fn every_server_gives_the_same_findings_and_takes_the_migration_and_its_undo() {
 #[ignore = "needs live servers: run scripts/test"]
 fn without_probes_no_row_is_read() {
     const NAME: &str = "advice_no_probe";
-    for server in servers(NAME) {
+    for server in Server::each_with_table(NAME) {
         let fetched = || {
             server.sql(&format!("SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema = '{NAME}'"))
         };
@@ -144,53 +128,6 @@ fn without_probes_no_row_is_read() {
         assert!(
             advice["notes"].to_string().contains("For 1 of the queries") && fetched() != before,
             "{advice:#}"
-        );
-    }
-}
-
-#[test]
-#[ignore = "needs live servers: run scripts/test"]
-fn a_connection_comes_from_an_option_file_a_socket_or_the_environment_and_can_demand_tls() {
-    const NAME: &str = "advice_connecting";
-    let [mariadb, mysql, _] = servers(NAME);
-    let log = scans(NAME, &["SELECT * FROM t WHERE k = 7"]);
-    let outcome = |arguments: &[&str], variables: &[(&str, &str)]| {
-        let ran =
-            run(slowlens(&[&["advise"], arguments].concat()).envs(variables.iter().copied()), &log);
-        assert!(!ran.stdout.contains("nter#2") && !ran.stderr.contains("nter#2"));
-        (ran.code, ran.stdout.contains("ADD INDEX"), ran.stderr)
-    };
-    let advised = (0, true, String::new());
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("my.cnf").to_str().unwrap().to_owned();
-    for server in [&mariadb, &mysql] {
-        for host in ["127.0.0.1", "localhost"] {
-            server.sql(&format!("CREATE USER IF NOT EXISTS {NAME}@'{host}' IDENTIFIED BY 'hunter#2'; GRANT SELECT ON {NAME}.* TO {NAME}@'{host}'"));
-        }
-        fs::write(
-            &file,
-            format!(
-                "[client]\nuser={NAME}\npassword='hunter#2'\nsocket={}",
-                server.sql("SELECT @@socket")
-            ),
-        )
-        .unwrap();
-        let url = server.dsn.replace("root", NAME);
-        assert_eq!(outcome(&["--defaults-file", &file], &[]), advised);
-        assert_eq!(outcome(&["--defaults-file", &file, "--dsn", &url], &[]), advised);
-        assert_eq!(outcome(&[], &[("SLOWLENS_DSN", &url), ("MYSQL_PWD", "hunter#2")]), advised);
-        assert!(
-            matches!(outcome(&["--dsn", &url], &[]), (1, false, said) if said.contains("denied access"))
-        );
-    }
-    // MySQL makes itself a certificate, and this MariaDB has none.
-    assert_eq!(outcome(&["--dsn", &format!("{}?ssl-mode=required", mysql.dsn)], &[]), advised);
-    for url in [
-        format!("{}?ssl-mode=required", mariadb.dsn),
-        format!("{}?ssl-mode=verify_identity", mysql.dsn),
-    ] {
-        assert!(
-            matches!(outcome(&["--dsn", &url], &[]), (1, false, said) if said.contains("TLS") || said.contains("certificate"))
         );
     }
 }

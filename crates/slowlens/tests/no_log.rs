@@ -6,11 +6,6 @@ use common::server::Server;
 use common::{digest, run, slowlens, succeed};
 use serde_json::{Value, json};
 
-fn servers(name: &str) -> [Server; 3] {
-    ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL", "SLOWLENS_TEST_MYSQL9"]
-        .map(|variable| Server::with_table(variable, name))
-}
-
 fn lookups(name: &str, count: usize) -> String {
     format!("USE {name}; {}", "SELECT id FROM t WHERE k IN (7, 8);".repeat(count))
 }
@@ -37,7 +32,7 @@ fn advised_columns(arguments: &[&str]) -> Value {
 #[ignore = "needs live servers: run scripts/test"]
 fn performance_schema_gives_totals_and_no_percentiles() {
     const NAME: &str = "from_totals";
-    for server in servers(NAME) {
+    for server in Server::each_with_table(NAME) {
         server.sql("UPDATE performance_schema.setup_consumers SET enabled = 'YES' WHERE name LIKE 'events_statements%'");
         server.sql(&lookups(NAME, 5));
         server.sql(&format!(
@@ -74,7 +69,10 @@ fn performance_schema_gives_totals_and_no_percentiles() {
         server.sql(&format!(
             "USE {NAME}; CREATE TABLE slowlens_jobs (a INT); SELECT a FROM slowlens_jobs"
         ));
-        let found = digest(&[&arguments[..], &["--match", "^(select|explain)"]].concat(), "");
+        let found = digest(
+            &[&arguments[..], &["--match", "^(select|explain|start|rollback)"]].concat(),
+            "",
+        );
         let classes = found["classes"].as_array().unwrap().iter();
         let mut texts: Vec<_> =
             classes.map(|class| class["fingerprint"].as_str().unwrap()).collect();
@@ -87,7 +85,7 @@ fn performance_schema_gives_totals_and_no_percentiles() {
 #[ignore = "needs live servers: run scripts/test"]
 fn an_interval_leaves_out_what_ran_before() {
     const NAME: &str = "from_interval";
-    for server in servers(NAME) {
+    for server in Server::each_with_table(NAME) {
         server.sql(&(lookups(NAME, 3) + "SELECT MAX(k) FROM t"));
         let arguments = [
             "--dsn",
@@ -119,13 +117,15 @@ fn an_interval_leaves_out_what_ran_before() {
 #[ignore = "needs live servers: run scripts/test"]
 fn the_slow_log_table_gives_events_in_utc_and_names_a_missing_grant() {
     const NAME: &str = "from_table";
-    for server in servers(NAME) {
+    for server in Server::each_with_table(NAME) {
         let zone = server.sql("SELECT @@global.time_zone");
         server.sql("SET GLOBAL time_zone = '+05:30', GLOBAL log_output = 'TABLE', GLOBAL slow_query_log = ON");
         let before: f64 = server.sql("SELECT UNIX_TIMESTAMP()").trim().parse().unwrap();
         server.sql(&format!("SET long_query_time = 0; {} DO 1", lookups(NAME, 4)));
         let arguments = ["--dsn", &server.dsn, "--from", "slow-log-table", "--database", NAME];
         let found = digest(&arguments, "");
+        let totals =
+            digest(&["--dsn", &server.dsn, "--from", "performance-schema", "--database", NAME], "");
         server.sql(&format!(
             "SET GLOBAL slow_query_log = OFF, GLOBAL log_output = 'FILE', GLOBAL time_zone = '{}'",
             zone.trim()
@@ -141,6 +141,11 @@ fn the_slow_log_table_gives_events_in_utc_and_names_a_missing_grant() {
             server.sql(&format!("SELECT TIMESTAMPDIFF(SECOND, '1970-01-01', '{first_seen}')"));
         assert!((seconds.trim().parse::<f64>().unwrap() - before).abs() < 600.0, "{first_seen}");
         assert_eq!(advised_columns(&arguments), json!(["k"]));
+
+        // Nothing waited for a lock, whatever the older servers count under this setting.
+        let is_old = server.sql("SELECT VERSION() RLIKE '^5|MariaDB'") == "1\n";
+        assert_eq!(lookup_class(&totals)["metrics"].get("lock_time").is_none(), is_old);
+        assert_eq!(totals["notices"].to_string().contains("no_lock_times"), is_old);
 
         server.sql(&format!("CREATE USER IF NOT EXISTS {NAME}@'127.0.0.1'"));
         let ran = run(

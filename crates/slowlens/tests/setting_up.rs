@@ -17,8 +17,7 @@ fn completions_and_manual_pages_know_the_flags() {
 #[test]
 #[ignore = "needs live servers: run scripts/test"]
 fn doctor_prints_the_grants_that_are_missing_and_runs_none() {
-    for variable in ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL"] {
-        let server = Server::with_table(variable, "checked_up");
+    for server in Server::each_with_table("checked_up") {
         server.sql("DROP USER IF EXISTS checker@'127.0.0.1'; CREATE USER checker@'127.0.0.1' IDENTIFIED BY 'hunter2'");
         let dsn = server.dsn.replace("root", "checker:hunter2");
         let grants = || {
@@ -35,5 +34,10 @@ fn doctor_prints_the_grants_that_are_missing_and_runs_none() {
         assert!(!succeed(&["doctor", "--dsn", &dsn], "").contains("hunter2"));
         server.sql(&missing.join(";"));
         assert_eq!(grants(), [""; 0]);
+
+        let said = || succeed(&["doctor", "--dsn", &dsn], "");
+        assert!(said().contains("no grant to write"), "{}", said());
+        server.sql("GRANT CREATE, INDEX ON checked_up.* TO checker@'127.0.0.1'; GRANT FILE ON *.* TO checker@'127.0.0.1'");
+        assert!(said().contains("with CREATE, FILE, INDEX."), "{}", said());
     }
 }

@@ -26,6 +26,12 @@ fn mysql_from_the_bad_release_to_the_cure() {
     play(&Server::with_table("SLOWLENS_TEST_MYSQL", NAME));
 }
 
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn mysql_5_7_from_the_bad_release_to_the_cure() {
+    play(&Server::with_table("SLOWLENS_TEST_MYSQL57", NAME));
+}
+
 fn play(server: &Server) {
     let folder = Folder::new();
     let (log, store) = (folder.path("slow.log"), folder.path("store"));
@@ -94,7 +100,7 @@ fn play(server: &Server) {
     );
 
     follower.stop();
-    server.sql(&format!("SET GLOBAL slow_query_log = OFF; DROP DATABASE {NAME}"));
+    server.sql(&format!("SET GLOBAL slow_query_log = OFF, GLOBAL slow_query_log_file = DEFAULT; DROP DATABASE {NAME}"));
 }
 
 #[test]

@@ -25,6 +25,12 @@ fn mysql_log_leads_to_the_missing_index() {
     check(&Server::from_env("SLOWLENS_TEST_MYSQL"));
 }
 
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn mysql_5_7_log_leads_to_the_missing_index() {
+    check(&Server::from_env("SLOWLENS_TEST_MYSQL57"));
+}
+
 fn check(server: &Server) {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("slow.log");
@@ -40,7 +46,7 @@ fn check(server: &Server) {
     ));
     let statistics = server.sysbench("run");
     server.await_disconnects(NAME);
-    server.sql("SET GLOBAL slow_query_log = OFF, GLOBAL long_query_time = DEFAULT");
+    server.sql("SET GLOBAL slow_query_log = OFF, GLOBAL slow_query_log_file = DEFAULT, GLOBAL long_query_time = DEFAULT");
 
     let digest = slowlens("digest", &log, &[]);
     let class = &digest["classes"][0];

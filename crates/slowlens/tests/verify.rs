@@ -6,7 +6,28 @@ mod common;
 use std::process::Command;
 
 use common::server::{Server, output};
-use common::{Folder, Running, eventually, log_of, run, slowlens};
+use common::{Folder, Running, eventually, json, log_of, run, slowlens};
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn advice_for_mysql_is_measured_on_another_mysql() {
+    let (scratch, folder) = (Server::from_env("SLOWLENS_TEST_MYSQL9"), Folder::new());
+    let log = log_of(&["SELECT * FROM t WHERE k = 7", "SELECT k FROM t WHERE id + 1 = 8"]);
+    let log = folder
+        .write("slow.log", log.replace("examined: 0\n", "examined: 10000\nuse verify_mysql;\n"));
+    for variable in ["SLOWLENS_TEST_MYSQL57", "SLOWLENS_TEST_MYSQL"] {
+        let source = Server::with_table(variable, "verify_mysql");
+        let advice = json(&["advise", &log, "--dsn", &source.dsn, "--verify", &scratch.dsn]);
+        let mut queries = advice["queries"].as_array().unwrap().iter();
+        let rewrite = queries.find_map(|query| query["rewrites"].get(0)).expect("a rewrite");
+        for cure in [&advice["indexes"][0], rewrite] {
+            assert_eq!(cure["basis"], "measured", "{advice:#}");
+            let rows = ["rows_before", "rows_after"].map(|field| cure[field].as_u64().unwrap());
+            assert!(matches!(rows, [10_000..10_010, 1..5]), "{cure:#}");
+        }
+        assert_eq!(scratch.sql("SHOW DATABASES LIKE 'slowlens\\_verify\\_%'"), "");
+    }
+}
 
 /// One test, since each step looks at every schema of the scratch server.
 #[test]

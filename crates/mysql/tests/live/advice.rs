@@ -2,7 +2,7 @@
 
 use slowlens_advisor::FindingKind::*;
 
-use crate::sandbox::{advise, assert_note, kinds, sandboxes};
+use crate::sandbox::{advise, all_sandboxes, assert_note, kinds, sandboxes};
 
 const TICKETS: &str = "
     CREATE TABLE tickets (id INT PRIMARY KEY, queue INT, state VARCHAR(9), owner INT, opened INT,
@@ -16,7 +16,7 @@ const TICKETS: &str = "
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
 async fn each_kind_of_query_gets_its_columns() {
-    for db in sandboxes("columns", TICKETS).await {
+    for db in all_sandboxes("columns", TICKETS).await {
         for (sql, expected) in [
             ("SELECT * FROM tickets t WHERE t.state = 'stuck' FOR UPDATE", "state"),
             ("SELECT * FROM tickets WHERE opened < 900 && queue = 3", "queue opened"),
@@ -122,7 +122,7 @@ async fn odd_names_and_long_columns_give_valid_ddl() {
          ANALYZE TABLE `o``dd`"
     );
     let by_long = format!("SELECT * FROM `o``dd` WHERE {long} = 5");
-    for mut db in sandboxes("ddl", &schema).await {
+    for mut db in all_sandboxes("ddl", &schema).await {
         let queries = [
             "SELECT * FROM `o``dd` WHERE `order` = 5",
             r"SELECT * FROM `o``dd` WHERE url = 'it\'s; -- '",
@@ -194,7 +194,7 @@ async fn only_indexes_that_nothing_needs_are_dropped() {
         "SELECT * FROM t JOIN numbers ON n = a WHERE e = 1 ORDER BY t.id",
         "SELECT * FROM t WHERE f = 1 ORDER BY g LIMIT 5",
     ];
-    for mut db in sandboxes("drops", schema).await {
+    for mut db in all_sandboxes("drops", schema).await {
         let advice = db.advise(&queries).await;
         assert_eq!(
             db.apply(&advice).await,

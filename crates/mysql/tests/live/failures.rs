@@ -3,7 +3,7 @@
 use slowlens_mysql::Error;
 use tokio::net::TcpListener;
 
-use crate::sandbox::{advise, assert_note, sandboxes};
+use crate::sandbox::{advise, all_sandboxes, assert_note, sandboxes};
 
 const SCHEMA: &str = "
     CREATE TABLE open (id INT PRIMARY KEY, a INT);
@@ -29,7 +29,7 @@ async fn a_silent_port_times_out_and_a_closed_one_is_refused() {
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
 async fn select_is_the_only_privilege_needed() {
-    for mut db in sandboxes("grants", SCHEMA).await {
+    for mut db in all_sandboxes("grants", SCHEMA).await {
         db.run(
             "DROP USER IF EXISTS advisor_ro@'127.0.0.1';
              CREATE USER advisor_ro@'127.0.0.1' IDENTIFIED BY 'p@ss/';

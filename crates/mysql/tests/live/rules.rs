@@ -6,7 +6,7 @@
 
 use slowlens_advisor::{DumpSource, Inquiry, Query, Schema, all_rewrites};
 
-use crate::sandbox::{Sandbox, sandboxes};
+use crate::sandbox::{Sandbox, all_sandboxes};
 
 const SEEDS: std::ops::Range<u32> = 0..8;
 
@@ -147,7 +147,7 @@ fn rewrites(db: &Sandbox, sql: &str) -> Vec<String> {
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
 async fn every_rule_keeps_the_result() {
-    let mut servers = sandboxes("rules", &format!("SET sql_mode = ''; {TABLES}")).await;
+    let mut servers = all_sandboxes("rules", &format!("SET sql_mode = ''; {TABLES}")).await;
     let (mut cases, mut faults) = (Vec::new(), Vec::new());
     for template in TEMPLATES {
         let before = cases.len();
@@ -156,9 +156,11 @@ async fn every_rule_keeps_the_result() {
         faults.extend((cases.len() == before).then(|| format!("no rule fires: {template}")));
     }
     for db in &mut servers {
+        let has_windows = db.number("SELECT VERSION() NOT LIKE '5.7.%'").await == 1;
+        let cases = cases.iter().filter(|(_, sql)| has_windows || !sql.contains(" OVER ("));
         for seed in SEEDS {
             db.run(&rows(seed)).await;
-            for (rewrites, sql) in &cases {
+            for (rewrites, sql) in cases.clone() {
                 let statements: Vec<&str> =
                     [sql].into_iter().chain(rewrites).map(String::as_str).collect();
                 let results = db.results(&statements, "SELECT * FROM tickets").await;

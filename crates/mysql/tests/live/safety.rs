@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::sandbox::{assert_note, sandboxes};
+use crate::sandbox::{all_sandboxes, assert_note};
 
 /// `trace` is MyISAM, so that no rollback can hide a write.
 const TRAPS: &str = "
@@ -27,7 +27,7 @@ async fn writing_and_stalling_statements_are_not_sent() {
         ("INSERT INTO trace VALUES (1)", "have a plan to improve"),
         ("SELECT /*+ SET_VAR(max_execution_time = 0) */ 1", "time limits"),
     ];
-    for mut db in sandboxes("traps", TRAPS).await {
+    for mut db in all_sandboxes("traps", TRAPS).await {
         let started = Instant::now();
         let advice = db.advise(&cases.map(|case| case.0)).await;
         assert!(started.elapsed() < Duration::from_secs(20));
@@ -54,7 +54,7 @@ async fn locks_and_slow_plans_cost_one_class() {
     let endless =
         "SELECT * FROM (SELECT SUM(a.n + b.n + c.n) FROM numbers a, numbers b, numbers c) d";
     let queries = ["SELECT * FROM held", "SELECT * FROM numbers WHERE n = 1 FOR UPDATE", endless];
-    for mut db in sandboxes("stalls", "CREATE TABLE held (n INT)").await {
+    for mut db in all_sandboxes("stalls", "CREATE TABLE held (n INT)").await {
         db.run("SET autocommit = 0, innodb_table_locks = 0; LOCK TABLES held WRITE, numbers READ")
             .await;
         let started = Instant::now();

@@ -14,17 +14,27 @@ pub struct Sandbox {
 /// One sandbox on MariaDB and one on MySQL. Each has `schema`, which can draw rows from
 /// `numbers`, where `n` runs from 1 to 10,000.
 pub async fn sandboxes(test: &str, schema: &str) -> Vec<Sandbox> {
+    sandboxes_on(&["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL"], test, schema).await
+}
+
+/// Likewise, and one on MySQL 5.7, which has no CTEs, window functions or functional indexes.
+pub async fn all_sandboxes(test: &str, schema: &str) -> Vec<Sandbox> {
+    let variables = ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL", "SLOWLENS_TEST_MYSQL57"];
+    sandboxes_on(&variables, test, schema).await
+}
+
+async fn sandboxes_on(variables: &[&str], test: &str, schema: &str) -> Vec<Sandbox> {
     let mut sandboxes = Vec::new();
-    for variable in ["SLOWLENS_TEST_MARIADB", "SLOWLENS_TEST_MYSQL"] {
+    for variable in variables {
         let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
         let connection = MySqlConnection::connect(&url).await.unwrap();
         let name = format!("advisor_{test}");
         let setup = format!(
             "DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name} CHARACTER SET utf8mb4;
              USE {name}; CREATE TABLE numbers (n INT PRIMARY KEY);
-             INSERT INTO numbers
-             WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99)
-             SELECT a.i * 100 + b.i + 1 FROM d a, d b;
+             INSERT INTO numbers VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10);
+             INSERT INTO numbers SELECT a.n * 1000 + b.n * 100 + c.n * 10 + d.n - 1110 AS next
+             FROM numbers a, numbers b, numbers c, numbers d HAVING next > 10;
              {schema}"
         );
         let mut sandbox = Sandbox { url, name, connection };

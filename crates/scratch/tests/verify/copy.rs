@@ -3,7 +3,7 @@
 use slowlens_advisor::Basis;
 use slowlens_scratch::VerifyError;
 
-use crate::pair::{ENDLESS, SHOP, pairs};
+use crate::pair::{ENDLESS, SHOP, all_pairs, pairs};
 
 const AWKWARD: &str = r#"
     SET time_zone = '+05:30', sql_mode = 'NO_AUTO_VALUE_ON_ZERO';
@@ -15,7 +15,7 @@ const AWKWARD: &str = r#"
         y YEAR, spot POINT, twice INT AS (LENGTH(raw) * 2) STORED, half INT AS (d > 1) VIRTUAL,
         n INT, PRIMARY KEY (tag, id), KEY (id), FOREIGN KEY (n) REFERENCES numbers (n));
     INSERT INTO `odd one` (id, tag, body, raw, bits, doc, f, d, money, kind, flags, day, seen, y, spot)
-    SELECT n - 1, ELT(n % 3 + 1, 'é', 'Z', ''), CONCAT('😀\\''', n), UNHEX(CONCAT('00FF', MD5(n))),
+    SELECT n - 1, ELT(n % 3 + 1, 'é', 'Z', ''), CONCAT('😀\\''', n), UNHEX(CONCAT('00FF', SHA2(n, 224))),
         ~n, '{"a": "é\\n"}', n / 7e0, n / 7e30, -n / 7, n % 3, n % 4, '0000-00-00',
         '2024-03-31 02:30:00.123456', IF(n = 1, 0, 2024), POINT(n, 2) FROM numbers WHERE n <= 500;
     INSERT INTO `odd one` (id, bits, money, seen) VALUES (900, NULL, NULL, NULL);
@@ -25,7 +25,7 @@ const AWKWARD: &str = r#"
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
 async fn every_value_arrives_unchanged() {
-    let (_turn, pairs) = pairs("values", AWKWARD).await;
+    let (_turn, pairs) = all_pairs("values", AWKWARD).await;
     for pair in pairs {
         let statements = [ENDLESS, "SELECT * FROM `odd one`, keyless, numbers"];
         let (queries, mut advice) = pair.explained(&statements).await;

@@ -1,4 +1,4 @@
-//! Proof on a copy, with each of the two throwaway servers as the other's scratch server.
+//! Proof on a copy, with the throwaway servers as each other's scratch servers.
 //!
 //! These tests look at every schema of a server and change its global state, so they have a
 //! program of their own and take turns.

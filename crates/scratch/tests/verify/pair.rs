@@ -22,6 +22,10 @@ pub const SHOP: &str = "
 /// Its plan comes at once, and running it takes far longer than any test.
 pub const ENDLESS: &str = "SELECT SUM(a.n + b.n + c.n) FROM numbers a, numbers b, numbers c";
 
+const ACROSS_PRODUCTS: [(&str, &str); 2] = [("MARIADB", "MYSQL"), ("MYSQL", "MARIADB")];
+const WITHIN_MYSQL: [(&str, &str); 3] =
+    [("MYSQL57", "MYSQL"), ("MYSQL", "MYSQL9"), ("MYSQL9", "MYSQL57")];
+
 pub struct Pair {
     pub database: String,
     pub source: LiveServer,
@@ -36,12 +40,17 @@ pub struct LiveServer {
 
 /// `schema` can draw rows from `numbers`, where `n` runs from 1 to 10,000.
 pub async fn pairs(test: &str, schema: &str) -> (MutexGuard<'static, ()>, Vec<Pair>) {
-    pairs_of([("MARIADB", "MYSQL"), ("MYSQL", "MARIADB")], test, schema).await
+    pairs_of(ACROSS_PRODUCTS, test, schema).await
+}
+
+/// Likewise, and from each version of MySQL to another.
+pub async fn all_pairs(test: &str, schema: &str) -> (MutexGuard<'static, ()>, Vec<Pair>) {
+    pairs_of(ACROSS_PRODUCTS.into_iter().chain(WITHIN_MYSQL), test, schema).await
 }
 
 /// Each source with its scratch server, by the end of the name of its variable.
 pub async fn pairs_of(
-    servers: [(&str, &str); 2],
+    servers: impl IntoIterator<Item = (&str, &str)>,
     test: &str,
     schema: &str,
 ) -> (MutexGuard<'static, ()>, Vec<Pair>) {
@@ -53,9 +62,9 @@ pub async fn pairs_of(
         let setup = format!(
             "DROP DATABASE IF EXISTS {database}; CREATE DATABASE {database} CHARACTER SET utf8mb4;
              USE {database}; CREATE TABLE numbers (n INT PRIMARY KEY);
-             INSERT INTO numbers
-             WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99)
-             SELECT a.i * 100 + b.i + 1 FROM d a, d b;
+             INSERT INTO numbers VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10);
+             INSERT INTO numbers SELECT a.n * 1000 + b.n * 100 + c.n * 10 + d.n - 1110 AS next
+             FROM numbers a, numbers b, numbers c, numbers d HAVING next > 10;
              {schema}"
         );
         source.rows(&setup).await;

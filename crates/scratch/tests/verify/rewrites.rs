@@ -2,7 +2,7 @@
 
 use slowlens_advisor::Basis;
 
-use crate::pair::{SHOP, assert_withdrawn, pairs, rewrite};
+use crate::pair::{SHOP, all_pairs, assert_withdrawn, pairs, rewrite};
 
 /// Makes an original so slow that no noise hides the gain of a rewrite.
 const SLOWLY: &str = "SHA2(REPEAT(id, 200), 512) <> ''";
@@ -10,7 +10,7 @@ const SLOWLY: &str = "SHA2(REPEAT(id, 200), 512) <> ''";
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
 async fn a_rewrite_stays_with_its_needs_if_it_gains_and_returns_the_same_rows() {
-    let (_turn, pairs) = pairs("rewrite", SHOP).await;
+    let (_turn, pairs) = all_pairs("rewrite", SHOP).await;
     for pair in pairs {
         let original =
             format!("SELECT * FROM orders WHERE {SLOWLY} AND DATE(placed + 0) = '2024-02-01'");

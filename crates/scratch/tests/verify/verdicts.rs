@@ -2,7 +2,7 @@
 
 use slowlens_advisor::{Basis, IndexAdvice};
 
-use crate::pair::{SHOP, assert_withdrawn, pairs, pairs_of};
+use crate::pair::{SHOP, all_pairs, assert_withdrawn, pairs, pairs_of};
 
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
@@ -35,7 +35,7 @@ async fn good_advice_gets_measured_figures_and_touches_nothing_else() {
 #[tokio::test]
 #[ignore = "needs live servers: run scripts/test"]
 async fn a_useless_index_and_a_harmful_drop_are_withdrawn() {
-    let (_turn, pairs) = pairs("useless", SHOP).await;
+    let (_turn, pairs) = all_pairs("useless", SHOP).await;
     for pair in pairs {
         let statements = [
             "SELECT * FROM orders WHERE code = 7",

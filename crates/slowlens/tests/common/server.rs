@@ -12,20 +12,27 @@ impl Server {
     pub fn from_env(variable: &str) -> Self {
         let dsn = std::env::var(variable)
             .unwrap_or_else(|_| panic!("{variable} is not set: run scripts/test"));
-        let port = dsn.rsplit(':').next().unwrap().to_owned();
+        let port = dsn.rsplit(':').next().unwrap().split('?').next().unwrap().to_owned();
         Self { dsn, port }
     }
 
     /// With a new database, whose table `t (id, k)` has 10,000 rows and no index on `k`.
     pub fn with_table(variable: &str, database: &str) -> Self {
         let server = Self::from_env(variable);
+        let rows = Vec::from_iter((0..100).map(|n| format!("({n}, {n})"))).join(", ");
         server.sql(&format!(
             "DROP DATABASE IF EXISTS {database}; CREATE DATABASE {database}; USE {database};
              CREATE TABLE t (id INT PRIMARY KEY, k INT);
-             INSERT INTO t WITH RECURSIVE d (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99)
-             SELECT a.i * 100 + b.i, a.i * 100 + b.i FROM d a, d b; ANALYZE TABLE t"
+             INSERT INTO t VALUES {rows};
+             INSERT INTO t SELECT a.k * 100 + b.k, a.k * 100 + b.k FROM t a, t b WHERE a.k > 0; ANALYZE TABLE t"
         ));
         server
+    }
+
+    /// One of each product and version.
+    pub fn each_with_table(database: &str) -> [Self; 4] {
+        ["MARIADB", "MYSQL57", "MYSQL", "MYSQL9"]
+            .map(|kind| Self::with_table(&format!("SLOWLENS_TEST_{kind}"), database))
     }
 
     pub fn sql(&self, statements: &str) -> String {
