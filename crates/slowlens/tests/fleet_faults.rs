@@ -74,7 +74,7 @@ fn an_insert_that_arrives_after_its_retry_counts_once() {
 #[test]
 #[ignore = "needs live servers: run scripts/test"]
 fn an_error_with_status_200_is_an_error() {
-    is_retried(Fault::ErrorInHeader);
+    assert!(at_insert(3, Fault::ErrorInHeader, succeeds));
 }
 
 #[test]

@@ -49,6 +49,9 @@ fn rows(seed: u32) -> String {
 
 /// By rule. Each template must give a rewrite for one of its choices at least.
 const TEMPLATES: &[&str] = &[
+    // free_columns
+    "SELECT id FROM tickets WHERE {owner + 1|2 * owner|owner / 2|IFNULL(owner, 0)|COALESCE(owner, 2)} {= 2|< 2|IN (0, 1)}",
+    "SELECT id FROM people WHERE {LOWER(name)|LOWER(tag)|LEFT(tag, 1)|IFNULL(tag, 'a')} {= 'a'|IN ('0', 'A')}",
     // remove_hint
     "SELECT id FROM tickets {FORCE|IGNORE} INDEX (owner){| }WHERE opened = 1",
     // not_in_to_not_exists
