@@ -131,6 +131,7 @@ pub(crate) struct Subquery {
     pub tested_after: Nodes,
     /// Whether it only tests for a match, as IN and EXISTS do.
     pub tests: bool,
+    pub is_not_in: bool,
     /// Whether only the rows with a match are kept, as by `EXISTS (...) = 1`.
     pub is_required: bool,
     /// Whether it runs for the rows that are returned, and not for all that are considered.

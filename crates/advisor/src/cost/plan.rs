@@ -12,6 +12,8 @@ pub(crate) struct Plan {
     pub cost: f64,
     /// The rows that are read.
     pub rows: f64,
+    /// Those of them that `Rows_examined` leaves out, since the engine rejects their index entries.
+    pub unlogged: f64,
     /// The rows that come out.
     pub found: f64,
     /// What the server expects on top of the cost: it hashes a join, but plans as if it did not.
@@ -40,6 +42,7 @@ impl Plan {
     pub fn add(&mut self, other: &Self, times: f64) {
         self.cost += other.cost * times;
         self.rows += other.rows * times;
+        self.unlogged += other.unlogged * times;
         self.feared += other.feared * times;
         let scaled =
             |step: &Step| Step { cost: step.cost * times, rows: step.rows * times, ..step.clone() };

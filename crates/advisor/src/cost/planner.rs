@@ -68,8 +68,9 @@ impl<'a> Planner<'a> {
         if let Some(logged) = self.examined.logged.known_rows() {
             // The log may be of another server, or older than an index.
             let most = if self.is_guessed() { logged } else { estimates::most_rows(self.examined) };
-            let rows =
-                if logged * SKEW < plan.rows { logged } else { logged.min(most).max(plan.rows) };
+            let planned = plan.rows - plan.unlogged;
+            let rows = plan.unlogged
+                + if logged * SKEW < planned { logged } else { logged.min(most).max(planned) };
             (plan.cost, plan.rows) = (plan.cost * rows / plan.rows.max(1.0), rows);
         }
         plan

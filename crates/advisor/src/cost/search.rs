@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::path::{Path, SORT};
 use super::{CountedRead, NewIndex, Plan, Planner, Step};
 use crate::catalog::Product;
-use crate::query::{Block, Conditions, JoinValue, Nodes, QueryModel, Subquery, members};
+use crate::query::{Block, Conditions, JoinValue, Nodes, QueryModel, Subquery, Test, members};
 use crate::sql::Limit;
 
 /// The descent of an index, for each lookup.
@@ -419,13 +419,37 @@ impl<'s> Search<'s> {
             _ => may_store && (once.cost + loops < each.cost * loops || !subquery.tests),
         };
         if stores {
-            plan.add(&once, 1.0)
+            plan.add(&once, 1.0);
         } else {
-            plan.add(&each, loops)
+            plan.add(&each, loops);
+            let passed = loops * UNCOUNTED * self.nulls_passed(subquery, own);
+            plan.add(
+                &Plan { cost: passed, rows: passed, unlogged: passed, ..Plan::default() },
+                1.0,
+            );
         }
         if subquery.is_required {
             plan.found *= each.found.min(1.0);
         }
+    }
+
+    /// Where NOT IN finds no match in an index, MariaDB goes on to look for a NULL. If the subquery
+    /// rejects those, it passes them all.
+    fn nulls_passed(&self, subquery: &Subquery, own: Nodes) -> f64 {
+        let passed = |counted: CountedRead| {
+            let column = counted.planned_index()?.1.first()?.column;
+            let mut tests = counted.read.predicates.iter().filter(|test| test.column == column);
+            let passes = counted.row?.access.as_deref() == Some("index_subquery")
+                && tests.any(|predicate| matches!(predicate.test, Test::IsNotNull));
+            passes.then_some(*counted.counts.nulls.get(&column)?)
+        };
+        if !subquery.is_not_in
+            || !self.follows_server
+            || self.planner.server.product != Product::MariaDb
+        {
+            return 0.0;
+        }
+        members(own).filter_map(|node| passed(self.planner.reads[node]?)).sum()
     }
 
     fn paths(&self, node: usize, among: Conditions) -> Paths {

@@ -24,7 +24,9 @@ pub(crate) struct Counts {
     pub prefixes: BTreeMap<usize, u32>,
     /// For each join column that was counted, the rows that hold one of its values.
     rows_per_value: BTreeMap<usize, f64>,
-    /// Whether that is the mean over the rows, in which a value counts as often as it is held.
+    /// And the rows in which it is NULL.
+    pub nulls: BTreeMap<usize, f64>,
+    /// Whether `rows_per_value` is the mean over the rows, in which a value counts as often as it is held.
     pub favours_popular: bool,
     /// In place of a tally: the share of the table that each condition is guessed to keep.
     shares: Option<Vec<f64>>,
@@ -75,6 +77,7 @@ impl Counts {
                 let rare = (in_one_run - RUNS as f64).max(0.0) / sightings;
                 let values = values / (1.0 - (1.0 - seen) * rare).max(seen);
                 let even = (held / seen / values.max(1.0)).max(1.0);
+                self.nulls.insert(column, (self.sampled as f64 - held).max(0.0) * self.scale());
                 let together = held / sightings;
                 let popular = together + (squares / held - together) / seen;
                 self.rows_per_value

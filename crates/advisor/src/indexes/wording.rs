@@ -54,14 +54,16 @@ impl<'a> WordingSearch<'_, 'a> {
         picked
     }
 
-    /// Whether the indexes only ease a class, and a wording does clearly better with none at all.
+    /// Whether the indexes leave a class much to do, and a wording does clearly better with none at all.
     pub fn outdoes_indexes(&self, class: &'a ExaminedClass<'a>) -> bool {
         let Some((planner, indexed)) = self.sample(class, self.added) else { return false };
-        indexed.cost * CURE > planner.today().cost
-            && self
-                .offers(class, &[], 0)
-                .first()
-                .is_some_and(|best| clearly_cheaper(best.cost, indexed.cost))
+        let only_eases = indexed.cost * CURE > planner.today().cost;
+        let outdoes = |best: &Rewording| match only_eases {
+            true => clearly_cheaper(best.cost, indexed.cost),
+            false => best.cost * CURE < indexed.cost,
+        };
+        (only_eases || indexed.cost > SMALL_COST)
+            && self.offers(class, &[], 0).first().is_some_and(outdoes)
     }
 
     /// Once all wordings are picked, an index that several share is told of them all.

@@ -198,6 +198,7 @@ impl Builder<'_> {
             correlated,
             tested_after: needs,
             tests,
+            is_not_in: matches!(expr, Expr::In { negated: true, .. }),
             is_required: false,
             in_output,
         });

@@ -12,8 +12,8 @@ pub(super) fn draft(examined: &Examined, _: &Server) -> Option<Draft> {
     let selects = examined.model.selects.values();
     let conditions = selects.flat_map(|select| select.conjuncts.iter().map(move |c| (select, c)));
     let edits: Vec<_> = conditions.filter_map(|(select, c)| edit(examined, select, c)).collect();
-    let reason = "NOT EXISTS looks up each row by itself, where NOT IN reads the whole subquery \
-                  first. Neither side can be NULL here, so they mean the same.";
+    let reason = "NOT EXISTS looks up each row by itself, where NOT IN also searches the whole \
+                  subquery for a NULL. Neither side can be NULL here, so they mean the same.";
     (!edits.is_empty()).then(|| Draft { edits, reason: reason.into() })
 }
 
