@@ -166,7 +166,8 @@ export class Chart {
     // Beside the band, on its roomier side, and over it where the chart is too narrow for that.
     const [room, width] = [this.plot.clientWidth, this.tooltip.offsetWidth];
     const beside = left < 50 ? (right / 100) * room + TOOLTIP_GAP : (left / 100) * room - width - TOOLTIP_GAP;
-    this.tooltip.style.left = `${Math.min(Math.max(beside, 0), room - width)}px`;
+    const pageEdge = TOOLTIP_GAP - this.plot.getBoundingClientRect().left;
+    this.tooltip.style.left = `${Math.max(Math.min(Math.max(beside, 0), room - width), pageEdge)}px`;
   }
 }
 

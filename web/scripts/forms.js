@@ -3,14 +3,17 @@
 import { renew } from "./live.js";
 
 /**
- * Leaves out what is empty or the default, so that an address says only what was chosen.
+ * Leaves out what is the default, so that an address says only what was chosen.
  * @param {string} path
  * @param {URLSearchParams} parameters
  * @returns {void}
  */
 export function go(path, parameters) {
-  const chosen = new URLSearchParams([...parameters].filter(([, value]) => value !== ""));
-  const needsZone = [...chosen].some(([name, value]) => /^(at|(before-)?(since|until))$/.test(name) && /^\d{4}-[^Z]*$/.test(value));
+  const defaults = new URLSearchParams(document.body.dataset.defaults);
+  // A ticked box follows the value that stands for an empty one.
+  if (parameters.getAll("unreviewed").includes("true")) parameters.set("unreviewed", "true");
+  const chosen = new URLSearchParams([...parameters].filter(([name, value]) => value !== defaults.get(name)));
+  const needsZone = [...chosen].some(([name, value]) => /^(at|(before-)?(since|until))$/.test(name) && /[-:/][^Z]*$/.test(value));
   if (!needsZone) chosen.delete("timezone");
   document.body.classList.add("busy");
   location.assign(chosen.size > 0 ? `${path}?${chosen}` : path);
@@ -24,6 +27,8 @@ export function go(path, parameters) {
 async function write(form, button) {
   const method = button?.dataset.method ?? "POST";
   const body = method === "DELETE" ? null : JSON.stringify(Object.fromEntries(new FormData(form, button)));
+  const output = form.querySelector("output");
+  output?.replaceChildren();
   try {
     const response = await fetch(form.dataset.write ?? "", { method, body, headers: { "Content-Type": "application/json" } });
     if (!response.ok) throw new Error((await response.json()).cause);
@@ -31,7 +36,7 @@ async function write(form, button) {
     form.reset();
   } catch (error) {
     const cause = error instanceof TypeError ? "the server cannot be reached; is slowlens still running?" : /** @type {Error} */ (error).message;
-    form.querySelector("output")?.replaceChildren(`Not saved: ${cause}`);
+    output?.replaceChildren(`Not saved: ${cause}`);
   }
 }
 

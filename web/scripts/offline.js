@@ -2,6 +2,7 @@
 
 import { enableCharts } from "./chart.js";
 import { enableCopying } from "./copy.js";
+import { download } from "./exports.js";
 import { Ranking } from "./ranking.js";
 import { period } from "./units.js";
 
@@ -42,7 +43,8 @@ function route() {
   for (const chart of own) chart.show(parameters.get("since"), parameters.get("until"));
   const zoomed = own.find((chart) => chart.view[1] - chart.view[0] < chart.steps);
   const reset = Object.assign(document.createElement("a"), { href: hashWith({ since: "", until: "" }), textContent: "Reset the zoom" });
-  for (const how of view.querySelectorAll(".how")) how.replaceChildren(zoomed ? reset.cloneNode(true) : "Drag to zoom");
+  const extent = view === views[0] ? "Only the chart and the table are zoomed. " : "Only the charts are zoomed. ";
+  for (const how of view.querySelectorAll(".how")) how.replaceChildren(...(zoomed ? [extent, reset.cloneNode(true)] : ["Drag to zoom"]));
 
   const note = view.querySelector(".zoomed");
   if (ranking && search && note instanceof HTMLElement) {
@@ -50,22 +52,15 @@ function route() {
     note.hidden = !zoomed;
     note.textContent = zoomed ? `This table is of ${period(since, until)}` : "";
     if (document.activeElement !== search) search.value = parameters.get("search") ?? "";
-    ranking.show(parameters, zoomed?.view ?? null);
+    ranking.show(parameters, zoomed ? [since, until] : null);
   }
-}
-
-/** @type {(format: string) => void} */
-function download(format) {
-  const text = JSON.parse(document.getElementById(`export-${format}`)?.textContent ?? "");
-  const href = URL.createObjectURL(new Blob([text], { type: format === "csv" ? "text/csv" : "application/json" }));
-  Object.assign(document.createElement("a"), { href, download: `slowlens.${format}` }).click();
 }
 
 document.documentElement.classList.add("scripted");
 history.scrollRestoration = "manual";
 enableCopying();
 for (const button of document.querySelectorAll("[data-export]")) {
-  button.addEventListener("click", () => download(button.getAttribute("data-export") ?? ""));
+  button.addEventListener("click", () => ranking && download(button.getAttribute("data-export") ?? "", ranking.listing));
 }
 search?.addEventListener("input", () => location.replace(hashWith({ search: search.value })));
 addEventListener("hashchange", route);

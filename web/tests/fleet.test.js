@@ -1,15 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { LOG, SCHEMA, makeStore, open, serve, slowlens, walk } from "./support.js";
+import { LOG, SCHEMA, makeStore, newDatabase, open, serve, slowlens, walk } from "./support.js";
 
 const CLASS = "7e44997770672227";
 const SLOW_SOURCE = "<b>db3</b>";
-
-function newDatabase(name) {
-  assert.ok(process.env.SLOWLENS_TEST_CLICKHOUSE, "no ClickHouse: run scripts/test");
-  return `${process.env.SLOWLENS_TEST_CLICKHOUSE}/web_${process.pid}_${name}`;
-}
 
 function addSources(store) {
   const slower = LOG.replace(/Query_time: ([\d.]+)/g, (_, seconds) => `Query_time: ${(seconds * 4).toFixed(6)}`);

@@ -1,21 +1,21 @@
-// The pages while a log grows, in each browser, from another address over plain HTTP.
+// The pages while a log grows, in each browser and each kind of store, from another address over plain HTTP.
 
 import assert from "node:assert/strict";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { BROWSERS, LOG, OTHER_HOST, copied, folder, open, serve } from "./support.js";
+import { LOG, OTHER_HOST, copied, folder, newDatabase, open, serve } from "./support.js";
 
 const TOKEN = "our-own-token";
 const CLIENTS = "SELECT * FROM clients WHERE status = 'late'";
 const LAST_SECOND = Number([...LOG.matchAll(/SET timestamp=(\d+)/g)].map(([, second]) => second).sort().at(-1));
 
-for (const browser of Object.keys(BROWSERS)) {
-  test(`a live page in ${browser}`, async (t) => {
+for (const [browser, store] of [["Chromium", "a temporary store"], ["Firefox", "ClickHouse"]]) {
+  test(`a live page of ${store} in ${browser}`, async (t) => {
     const log = join(folder(t), "slow.log");
     writeFileSync(log, "");
-    const served = await serve(t, ["--follow", log, "--token", TOKEN]);
+    const served = await serve(t, ["--follow", log, "--token", TOKEN, ...(store === "ClickHouse" ? ["--store", newDatabase("live")] : [])]);
     const url = served.url.replace("127.0.0.1", OTHER_HOST);
     const { page, problems } = await open(t, url, browser);
     const status = page.locator(".status");

@@ -7,8 +7,15 @@ import { LOG, SCHEMA, makeStore, open, serve, slowlens, walk } from "./support.j
 test("the served pages", async (t) => {
   const { url } = await serve(t, ["--store", makeStore(t), "--schema", SCHEMA, "--token", "our-own-token"]);
   const { page, problems } = await open(t, url);
-  await page.goto(`${url}?token=our-own-token`);
+  await page.goto(url);
+  for (const [token, answer] of [["a guess", "that is not it"], ["our-own-token", "What to do first"]]) {
+    await page.getByLabel("Token").fill(token);
+    await page.keyboard.press("Enter");
+    await page.getByText(answer).waitFor();
+  }
   assert.equal(page.url(), url);
+  // The browser has logged the two refusals.
+  problems.length = 0;
   await walk(t, page, () => page.goto(url));
 
   await t.test("filter and group, and Back undoes that", async () => {
@@ -29,16 +36,44 @@ test("the served pages", async (t) => {
     await page.getByText(/Reviewed on .*: Index <i>soon<\/i>/).waitFor();
 
     await page.getByRole("link", { name: "Compare" }).click();
-    await page.getByText("Add an annotation").click();
+    await page.getByText("Annotations (1)").click();
     await page.getByLabel("Text").fill("deploy");
-    await page.getByLabel("At", { exact: true }).fill("2026-12-25 09:50:59");
+    await page.getByLabel("At", { exact: true }).fill("09:50:59 ");
     await page.getByRole("button", { name: "Add" }).click();
     await page.getByRole("link", { name: "deploy" }).click();
     await page.waitForURL(/at=/);
     assert.match(await page.locator(".changes tbody tr").first().innerText(), /^new\s+SELECT clients WHERE status/);
+
+    await page.goto(url);
+    await page.getByText("Annotations (2)").click();
+    await page.getByRole("button", { name: "Remove deploy" }).click();
+    await page.getByText("Annotations (1)").waitFor();
   });
 
   await t.test("have no console error and fetch nothing from outside", () => assert.deepEqual(problems, []));
+});
+
+test("the controls override the flags, and say what they cannot use", async (t) => {
+  const { url } = await serve(t, ["--store", makeStore(t), "--user", "worker", "--unreviewed"]);
+  const { page, problems } = await open(t, url);
+  const leadsTo = (query) => page.waitForURL(`${url}?${query}`);
+  await page.goto(url);
+  await page.getByLabel("User").first().selectOption("");
+  await leadsTo("user=");
+  await page.getByLabel("Unreviewed").click();
+  await leadsTo("user=&unreviewed=false");
+  await page.getByLabel("Rows", { exact: false }).first().selectOption("10");
+  await page.getByText(/^1 to 10 of 24$/).waitFor();
+
+  const from = page.getByLabel("From", { exact: true });
+  await from.fill("noon");
+  await from.press("Enter");
+  await page.locator(".field", { has: from }).getByText("cannot be `noon`").waitFor();
+  await from.fill("9:51");
+  await from.press("Enter");
+  await page.locator(".period", { hasText: "2026-12-25 09:51" }).waitFor();
+  assert.equal(await from.inputValue(), "2026-12-25 09:51:00");
+  assert.deepEqual(problems, []);
 });
 
 test("a piped log is served as the command line prints it, until SIGTERM", async (t) => {

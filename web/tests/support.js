@@ -38,11 +38,11 @@ function find(variable, program) {
 export const BROWSERS = {
   Chromium: () => chromium.launch({ executablePath: find("SLOWLENS_CHROMIUM", "chromium"), args: [`--host-resolver-rules=MAP ${OTHER_HOST} 127.0.0.1`, "--no-proxy-server"] }),
   // This channel drives a stock Firefox, through WebDriver BiDi.
-  Firefox: () =>
+  Firefox: (downloads) =>
     firefox.launch({
       channel: "moz-firefox",
       executablePath: find("SLOWLENS_FIREFOX", "firefox-esr"),
-      firefoxUserPrefs: { "network.dns.localDomains": OTHER_HOST, "network.proxy.type": 0 },
+      firefoxUserPrefs: { "network.dns.localDomains": OTHER_HOST, "network.proxy.type": 0, "browser.download.folderList": 2, "browser.download.dir": downloads },
     }),
 };
 
@@ -82,6 +82,14 @@ export function folder(t) {
   return path;
 }
 
+/** The address of a server that `scripts/with-servers` has started. */
+export function liveServer(kind) {
+  assert.ok(process.env[`SLOWLENS_TEST_${kind}`], `no ${kind} server: run scripts/test`);
+  return process.env[`SLOWLENS_TEST_${kind}`];
+}
+
+export const newDatabase = (name) => `${liveServer("CLICKHOUSE")}/web_${process.pid}_${name}`;
+
 export async function serve(t, flags, input = "") {
   const env = { ...process.env, SLOWLENS_DSN: undefined, SLOWLENS_TOKEN: undefined };
   const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0", ...flags], { env });
@@ -91,8 +99,8 @@ export async function serve(t, flags, input = "") {
 }
 
 /** A page, and its console errors and its requests to anywhere but `origin`. */
-export async function open(t, origin, name = "Chromium") {
-  const browser = await BROWSERS[name]();
+export async function open(t, origin, name = process.env.SLOWLENS_BROWSER ?? "Chromium") {
+  const browser = await BROWSERS[name](folder(t));
   t.after(() => browser.close());
   const page = await browser.newPage();
   const problems = [];
@@ -119,7 +127,18 @@ export async function walk(t, page, start) {
   const heading = (name) => page.getByRole("heading", { name, level: 1 }).waitFor();
   const firstIs = (label) => page.locator(".ranking tbody tr:visible").first().getByRole("link", { name: label }).waitFor();
   const download = async (name) => {
-    const [file] = await Promise.all([page.waitForEvent("download"), page.locator(".exports:visible").getByText(name).click()]);
+    const control = page.locator(".exports:visible").getByText(name);
+    // Firefox saves what a script has made, but does not tell its driver.
+    if (page.url().startsWith("file:") && page.context().browser().browserType() === firefox) {
+      return control.evaluate((button) => {
+        const [create, made] = [URL.createObjectURL, []];
+        URL.createObjectURL = (blob) => made.push(blob) && create(blob);
+        button.click();
+        URL.createObjectURL = create;
+        return made[0].text();
+      });
+    }
+    const [file] = await Promise.all([page.waitForEvent("download"), control.click()]);
     return readFileSync(await file.path(), "utf8");
   };
 
@@ -137,12 +156,13 @@ export async function walk(t, page, start) {
     await page.mouse.up();
     await page.waitForURL(/since=2026-12-25T09%3A53%3A10Z&until=2026-12-25T09%3A56%3A50Z/);
     await firstIs("SELECT clients WHERE status");
-    const calls = JSON.parse(slowlens(["--since", "2026-12-25T09:53:10Z", "--until", "2026-12-25T09:56:50Z", "--format", "json"], LOG)).classes[0].count;
+    const zoomed = JSON.parse(slowlens(["--since", "2026-12-25T09:53:10Z", "--until", "2026-12-25T09:56:50Z", "--format", "json"], LOG));
+    const calls = zoomed.classes[0].count;
     assert.equal(await page.locator(".ranking tbody tr:visible").first().locator(".figure").nth(1).innerText(), String(calls));
 
     await classLinks.first().click();
     await heading(/SELECT clients WHERE status/);
-    for (const text of ["SELECT * FROM clients WHERE status = 'late'", "Time per call", "Latency histogram", "Table shop.clients"]) {
+    for (const text of ["USE `shop`; SELECT * FROM clients WHERE status = 'late';", "Time per call", "Latency histogram", "Table shop.clients"]) {
       await page.locator(".view:visible").getByText(text, { exact: true }).waitFor();
     }
     await page.locator(".view:visible").getByRole("link", { name: "All advice" }).click();
@@ -153,8 +173,9 @@ export async function walk(t, page, start) {
     await heading(/SELECT clients WHERE status/);
     await page.goBack();
     await firstIs("SELECT clients WHERE status");
-    assert.ok(JSON.parse(await download("JSON")).classes.some(({ id }) => id === "7e44997770672227"));
-    assert.match(await download("CSV"), /^rank,id,[^]*\n\d,7e44997770672227,/);
+    const [exported, expected] = [JSON.parse(await download("JSON")), zoomed].map(({ summary, classes: [first] }) => [summary.events, first.id, first.count, first.load.toFixed(9), first.metrics.query_time.sum]);
+    assert.deepEqual(exported, expected);
+    assert.match(await download("CSV"), new RegExp(`^rank,id,.*\\n\\d,7e44997770672227,[^,]*,${calls},[^,]*,${expected[4]},.*,full scan,`));
     await page.goBack();
     await firstIs("notes");
   });
@@ -169,11 +190,13 @@ export async function walk(t, page, start) {
     await page.getByRole("link", { name: "Calls" }).press("Enter");
     await page.locator("th[aria-sort]", { hasText: "Calls" }).waitFor();
     assert.doesNotMatch(await classLinks.first().innerText(), /notes/);
-    await page.getByRole("searchbox").fill("categories");
+    await page.getByRole("searchbox").fill("clients, status='LATE'");
     await page.keyboard.press("Enter");
-    await page.waitForURL(/search=categories/);
-    await firstIs("SELECT categories");
+    await page.waitForURL(/search=clients/);
+    await firstIs("SELECT clients WHERE status");
     assert.equal(await classLinks.count(), 1);
+    assert.match(await download("CSV"), /^rank,id,.*\n\d+,7e44997770672227,.*\n$/);
+    assert.equal(JSON.parse(await download("JSON")).classes.length, 1);
   });
 
   await t.test("shows markup in SQL, user names and notes as text, and copies it as it is", async () => {
@@ -188,23 +211,41 @@ export async function walk(t, page, start) {
     await view.getByText(USER, { exact: true }).waitFor();
     await view.locator("p", { hasText: NOTE }).waitFor();
     assert.equal(await markup.count(), 0);
-    assert.equal((await copied(page, view.locator(".code").first())).replaceAll("\n", " "), SQL);
+    assert.equal((await copied(page, view.locator(".code").first())).replaceAll("\n", " "), `USE \`shop\`; ${SQL};`);
   });
 
-  await t.test("fits a phone", async () => {
-    const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  await t.test("fits a phone, also with text of twice the size", async () => {
     const usual = page.viewportSize();
     await page.setViewportSize({ width: 360, height: 740 });
+    const fits = async () => {
+      for (const size of ["200%", ""]) {
+        await page.evaluate((size) => (document.documentElement.style.fontSize = size), size);
+        for (const key of ["Home", "End"]) await page.locator("[data-chart]:visible").evaluateAll(([plot], key) => plot?.dispatchEvent(new KeyboardEvent("keydown", { key })), key);
+        assert.deepEqual(await page.evaluate(whatIsCut), [], `at ${size} in ${page.url()}`);
+      }
+    };
     await start();
-    assert.equal(await overflow(), 0);
+    await page.locator(".time").evaluateAll((fields) => fields.forEach((field) => (field.value = "2026-12-25 09:53:10")));
+    await fits();
     await classLinks.nth(1).click();
     await heading(/clients/);
-    assert.equal(await overflow(), 0);
+    await fits();
     await page.getByRole("link", { name: "Advice", exact: true }).click();
     await heading("Advice");
-    assert.equal(await overflow(), 0);
+    await fits();
     await page.setViewportSize(usual);
   });
+}
+
+/** Runs in the page. */
+function whatIsCut() {
+  const { clientWidth, scrollWidth } = document.documentElement;
+  const isCut = (element) => {
+    const { left, right, width } = element.getBoundingClientRect();
+    return left < 0 || right > clientWidth || (element.matches("svg") ? width < 100 : element.scrollWidth > element.clientWidth + 1);
+  };
+  const parts = [...document.querySelectorAll(".tooltip, .time, .gains svg, .gains dd, .query > div")].filter((part) => part.checkVisibility());
+  return [...parts.filter(isCut).map((part) => part.outerHTML.slice(0, 100)), ...(scrollWidth > clientWidth ? ["the page"] : [])];
 }
 
 /** A store of `LOG`, with markup in an annotation and in a review. */

@@ -1,7 +1,7 @@
 //! Advice on the top classes: the one place that asks for it, has it verified, and keeps it.
 
 use slowlens_advisor::{Advice, AdviceProgress, Evidence, Query};
-use slowlens_core::{GroupBy, Limit, Order, Selection, UnixMicros};
+use slowlens_core::{Digest, GroupBy, Limit, Order, Selection, UnixMicros};
 use slowlens_mysql::Adviser;
 use slowlens_report::Report;
 pub use slowlens_scratch::{VerifyOptions, verify};
@@ -10,12 +10,12 @@ use slowlens_store::Store;
 use crate::Error;
 
 /// More than a digest lists: an index is better chosen with the lighter queries in view too.
-pub const CLASSES: usize = 50;
+pub const CLASSES: usize = Digest::MAX_HEAVIEST;
 
 /// The classes of a view that get advice together.
 pub fn selection(view: &Selection) -> Selection {
     let (limit, order, group_by) = (Limit::Rows(CLASSES), Order::Load, GroupBy::Class);
-    Selection { limit, order, group_by, has_samples: true, ..view.all_rows() }
+    Selection { limit, order, group_by, has_samples: true, has_heaviest: false, ..view.all_rows() }
 }
 
 pub async fn ask(adviser: &Adviser, queries: &[Query]) -> Result<Advice, Error> {
@@ -68,7 +68,7 @@ pub fn keep(store: &mut Store, mut advice: Advice) -> Result<(), Error> {
 
 /// The latest advice that a store has of each listed class, as one, with the time of the oldest part.
 pub(crate) fn kept(store: &Store, report: &Report) -> Result<Option<(Advice, UnixMicros)>, Error> {
-    let classes: Vec<_> = report.classes.iter().filter_map(|class| class.id.parse().ok()).collect();
+    let classes: Vec<_> = report.known().filter_map(|class| class.id.parse().ok()).collect();
     let by_class = store.advice(&classes)?;
     let parts = classes.iter().filter_map(|class| {
         let kept = by_class.get(class)?.last()?;

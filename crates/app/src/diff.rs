@@ -8,7 +8,7 @@ use slowlens_mysql::Adviser;
 use slowlens_report::{DiffReport, Gate, units};
 use slowlens_store::{Error as StoreError, KeptAdvice, Store};
 
-use crate::{Error, advise};
+use crate::{Error, advise, digest};
 
 /// How many changes are listed for a person, unless they ask for a number.
 pub const CHANGES: usize = 20;
@@ -38,6 +38,9 @@ impl Split {
             (_, true) => after.start = before.end,
             _ => {}
         }
+        if before.is_empty() || after.is_empty() {
+            return Err(Error::EmptyPeriod);
+        }
         Ok(Self::Ranges([before, after]))
     }
 }
@@ -50,6 +53,7 @@ pub fn of_store(
     selection: &Selection,
     gates: &[Gate],
 ) -> Result<DiffReport, Error> {
+    let selection = &digest::dated(store, selection)?;
     let (names, sides) = match split {
         Split::Ranges(windows) => (Default::default(), store.sides(windows, selection)?),
         Split::Around { at, seconds } => {
@@ -61,7 +65,7 @@ pub fn of_store(
             (names, store.around(moment, seconds, selection)?)
         }
     };
-    let mut diff = DiffReport::new(names, &sides.digests);
+    let mut diff = DiffReport::new(names, &sides.digests, Some(&sides.windows));
     if diff.group_by == GroupBy::Class {
         let query = |kept: Option<&KeptAdvice>| {
             serde_json::from_str::<Advice>(&kept?.json).ok()?.queries.pop()
@@ -77,7 +81,8 @@ pub fn of_store(
 
 fn middle(store: &Store, selection: &Selection) -> Result<(UnixMicros, String), StoreError> {
     let total = store.digest(&Selection { limit: Limit::Rows(0), ..selection.clone() })?.total;
-    let (first, last) = total.stats.seen.ok_or(StoreError::NoAnnotation)?;
+    let (first, last) =
+        total.stats.seen.ok_or_else(|| StoreError::NoEvents("to compare".into()))?;
     let middle = first.seconds().midpoint(last.seconds() + 1);
     Ok((UnixMicros::from_seconds(middle), "the middle".to_owned()))
 }

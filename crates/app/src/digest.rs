@@ -1,8 +1,8 @@
 //! The ranking of classes, and one class in detail.
 
-use slowlens_core::{ClassId, GroupBy, Notice, Selection};
+use slowlens_core::{ClassId, Filter, GroupBy, Notice, ReviewState, Selection, UnixMicros};
 use slowlens_pages::{AdviceStatus, Details, Frame};
-use slowlens_report::{Report, SampleView, SourceView};
+use slowlens_report::{Class, Report, SampleView, SourceView};
 use slowlens_store::Store;
 
 use crate::{Error, advise};
@@ -18,7 +18,7 @@ pub fn check(selection: &Selection, has_store: bool, redacts: bool) -> Result<()
     } else if !has_store && *group_by == GroupBy::Source {
         "--group-by source goes with --store, since only a store knows sources"
     } else if selection.window().is_some_and(|window| window.is_empty()) {
-        "--since must be earlier than --until"
+        return Err(Error::EmptyPeriod);
     } else if redacts && matches!(group_by, GroupBy::User | GroupBy::Host | GroupBy::Tag(_)) {
         "--redact leaves out users, hosts and comments, so they cannot be grouped by"
     } else {
@@ -27,21 +27,36 @@ pub fn check(selection: &Selection, has_store: bool, redacts: bool) -> Result<()
     Err(Error::usage(cause))
 }
 
-/// A reader's options over those of whoever set the report up. Only the latter may filter by what
-/// `--redact` hides, since a reader could try names until one has events.
+/// A reader's options over those of whoever set the report up; an empty one lifts a filter. Only the
+/// latter may filter by what `--redact` hides, since a reader could try names until one has events.
 pub fn narrow(
+    store: &Store,
     defaults: &Selection,
     options: &[(String, String)],
     redacts: bool,
 ) -> Result<Selection, Error> {
-    let mut selection = defaults.clone();
+    let mut selection = dated(store, defaults)?;
+    selection.search.is_redacted = redacts;
     for (name, value) in options {
-        if redacts && ["user", "host", "tag"].contains(&&**name) {
+        if redacts && Filter::PRIVATE.contains(&&**name) {
             return Err(Error::usage(format!("under --redact, a reader cannot filter by {name}")));
         }
-        selection.set(name, value)?;
+        if value.is_empty() {
+            selection.unset(name)?;
+        } else {
+            selection.set(name, value)?;
+        }
     }
+    let selection = dated(store, &selection)?;
     check(&selection, true, redacts).map(|()| selection)
+}
+
+/// With its times fixed. One that has no date is on the day of the store's newest event.
+pub fn dated(store: &Store, selection: &Selection) -> Result<Selection, Error> {
+    let day = if selection.lacks_date() { store.newest_event()? } else { None };
+    let mut dated = selection.clone();
+    dated.fix_times(day.unwrap_or_else(UnixMicros::now));
+    Ok(dated)
 }
 
 pub fn of_store(store: &Store, selection: &Selection) -> Result<Report, Error> {
@@ -79,8 +94,40 @@ pub fn class_id(id: &str) -> Result<ClassId, Error> {
 /// Lists one class, with its rank and its share among all.
 pub fn among_all(class: ClassId, selection: &Selection) -> Selection {
     let mut among_all = Selection { group_by: GroupBy::Class, ..selection.all_rows() };
-    (among_all.search, among_all.filter.unreviewed) = (vec![class.to_string()], false);
+    among_all.search.text = class.to_string();
     among_all
+}
+
+/// The view that a class is shown in. Reviewing it must not take its own page away.
+pub fn view_of(
+    store: &Store,
+    class: ClassId,
+    mut selection: Selection,
+) -> Result<Selection, Error> {
+    if selection.filter.unreviewed
+        && let Some(review) = store.reviews()?.get(&class)
+    {
+        selection.filter.unreviewed = review.state == ReviewState::Regressed;
+    }
+    Ok(selection)
+}
+
+/// A class with all the events that a reader may ask for.
+pub fn anywhere(
+    store: &Store,
+    class: ClassId,
+    view: &Selection,
+    redacts: bool,
+) -> Result<Class, Error> {
+    let Filter { users, hosts, tags, .. } =
+        if redacts { view.filter.clone() } else { Filter::default() };
+    let filter = Filter { users, hosts, tags, classes: vec![class], ..Filter::default() };
+    let mut report =
+        of_store(store, &Selection { filter, digits: view.digits, ..Selection::default() })?;
+    if redacts {
+        report.redact();
+    }
+    report.classes.pop().ok_or_else(|| no_class(&class.to_string()))
 }
 
 /// What is too costly to read for all classes. It goes into their report with [`focus`].

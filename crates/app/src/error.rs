@@ -1,15 +1,18 @@
 //! Why a use case failed, and whose fault that is.
 
+use slowlens_core::SelectionError;
 use slowlens_store::Error as StoreError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Usage(String),
+    #[error("the start of the period must be earlier than its end")]
+    EmptyPeriod,
     #[error("{cause}")]
     NotFound { cause: String, hint: &'static str },
     #[error(transparent)]
-    Selection(#[from] slowlens_core::SelectionError),
+    Selection(#[from] SelectionError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -37,12 +40,22 @@ impl Error {
 
     pub fn fault(&self) -> Fault {
         match self {
-            Self::Usage(_) | Self::Selection(_) => Fault::Usage,
+            Self::Usage(_) | Self::EmptyPeriod | Self::Selection(_) => Fault::Usage,
             Self::Store(error) if error.is_bad_selection() => Fault::Usage,
             Self::NotFound { .. } | Self::Store(StoreError::UnknownClass(_)) => Fault::NotFound,
             Self::Store(StoreError::NoEvents(_)) => Fault::NoEvents,
             Self::Store(error) if error.is_transient() => Fault::Transient,
             _ => Fault::Failed,
+        }
+    }
+
+    /// The option whose value is at fault.
+    pub fn option(&self) -> Option<&str> {
+        match self {
+            Self::Selection(SelectionError::BadValue { name, .. }) => Some(name),
+            Self::EmptyPeriod => Some("until"),
+            Self::Store(StoreError::UnknownMoment(_)) => Some("at"),
+            _ => None,
         }
     }
 

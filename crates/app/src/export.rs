@@ -52,7 +52,7 @@ pub fn report(
 ) -> io::Result<()> {
     match format {
         Format::Text => text::write(out, &report, layout),
-        Format::Markdown => markdown::write(out, &report, layout.title, layout.details),
+        Format::Markdown => markdown::write(out, &report, &frame.heading(), layout.details),
         Format::Csv => csv::write(out, &report),
         Format::Html => slowlens_pages::write_file(out, frame, report, selection),
         Format::Json | Format::Sql => write_json(out, &report),

@@ -1,7 +1,7 @@
 //! What people write into a store: annotations of moments, and reviews of classes.
 
 use jiff::tz::TimeZone;
-use slowlens_core::{Annotation, ClassId, Moment, UnixMicros};
+use slowlens_core::{Annotation, ClassId, Moment};
 use slowlens_store::Store;
 
 use crate::Error;
@@ -10,21 +10,23 @@ const MAX_TEXT_CHARS: usize = 2000;
 
 /// Checked before the store is opened, so that a refused one creates none.
 pub struct NewAnnotation {
-    time: UnixMicros,
+    at: Moment,
+    zone: TimeZone,
     text: String,
 }
 
 impl NewAnnotation {
     pub fn new(text: &str, at: &str, zone: &TimeZone) -> Result<Self, Error> {
-        let (time, text) = (Moment::time("at", at, zone)?, text.trim().to_owned());
+        let (at, text) = (Moment::of_option("at", at)?, text.trim().to_owned());
         if text.is_empty() {
             return Err(Error::usage("an annotation needs a text"));
         }
-        check_length("an annotation", &text).map(|()| Self { time, text })
+        check_length("an annotation", &text).map(|()| Self { at, zone: zone.clone(), text })
     }
 
     pub fn add_to(&self, store: &mut Store) -> Result<Annotation, Error> {
-        Ok(store.annotate(self.time, &self.text)?)
+        let time = store.resolve(self.at, &self.zone)?;
+        Ok(store.annotate(time, &self.text)?)
     }
 }
 

@@ -16,7 +16,7 @@ use self::sampling::Sampling;
 use crate::profile::{PerDimension, Profile};
 use crate::{
     Axis, ClassId, Client, Event, GroupBy, Metric, NameId, NameTable, Point, Rank, Sample,
-    Selection, Sink, Stats, Summary, Tags, Timeline, TotalsSink, UnixMicros,
+    Selection, Sink, Stats, Summary, TableScope, Tags, Timeline, TotalsSink, UnixMicros,
 };
 
 /// Past this many classes, a digest that is not by class stops counting them.
@@ -35,6 +35,7 @@ pub struct Aggregator {
     least_step_seconds: i64,
     /// Whether each class passes the pattern. It also counts classes where groups do not.
     verdicts: HashMap<ClassId, bool>,
+    table_scopes: HashMap<ClassId, TableScope>,
     seen: Option<(UnixMicros, UnixMicros)>,
     axis: Option<Axis>,
     sequence: u64,
@@ -44,6 +45,8 @@ pub struct Aggregator {
     text_bytes: usize,
     folded: Option<Folded>,
     sampling: Sampling,
+    /// Samples from outside the filter, of groups that have no other.
+    examples: HashMap<GroupKey, Sample>,
     /// From a store that ranks by itself, with the sum of the groups that it kept back.
     ranking: Option<Ranking>,
     kept_back: Option<Profile>,
@@ -88,6 +91,7 @@ impl Aggregator {
             tags: Tags::default(),
             least_step_seconds: 1,
             verdicts: HashMap::default(),
+            table_scopes: HashMap::default(),
             seen: None,
             axis: None,
             sequence: 0,
@@ -95,6 +99,7 @@ impl Aggregator {
             text_bytes: 0,
             folded: None,
             sampling: Sampling::default(),
+            examples: HashMap::default(),
             ranking: None,
             kept_back: None,
             counted_classes: None,
@@ -112,6 +117,26 @@ impl Aggregator {
         let filter = &self.selection.filter;
         (filter.admits_client(client) && filter.admits_tags(tags))
             .then(|| self.number(source, client, tags))
+    }
+
+    /// Whether the sender's events of this class pass the filter on a table. It goes before [`Self::admits`].
+    #[inline]
+    pub fn uses_table(&mut self, class: (ClassId, &[u8]), sender: Sender) -> bool {
+        self.selection.filter.table.is_none() || self.is_in_table_scope(class, sender)
+    }
+
+    #[inline(never)]
+    fn is_in_table_scope(
+        &mut self,
+        (class, fingerprint): (ClassId, &[u8]),
+        sender: Sender,
+    ) -> bool {
+        if self.table_scopes.len() >= MAX_VERDICTS {
+            self.table_scopes.clear();
+        }
+        let database = sender.names.database.map(|id| self.names.database.name(id).as_bytes());
+        let scope = self.table_scopes.entry(class);
+        scope.or_insert_with(|| self.selection.filter.table_scope(fingerprint)).admits(database)
     }
 
     /// Whether a class passes the filter. If it does, it counts among the digest's classes.
@@ -194,9 +219,12 @@ impl Aggregator {
         (is_admitted && self.groups.contains_key(&key)).then_some(key)
     }
 
-    pub fn add_sample(&mut self, key: GroupKey, sample: &Sample) {
-        if let Some(group) = self.groups.get_mut(&key) {
-            group.profile.slowest.offer_sample(sample);
+    /// `is_inside` says whether it passes the filter.
+    pub fn add_sample(&mut self, key: GroupKey, sample: &Sample, is_inside: bool) {
+        match self.groups.get_mut(&key) {
+            Some(group) if is_inside => group.profile.slowest.offer_sample(sample),
+            Some(_) => drop(self.examples.insert(key, sample.clone())),
+            None => {}
         }
     }
 
@@ -236,7 +264,8 @@ impl Aggregator {
         let sender = self.sender("", event.client, &tags);
         self.tags = tags;
         let sender = sender?;
-        self.admits(event.class, event.fingerprint).then_some(sender)
+        let class = (event.class, event.fingerprint);
+        (self.uses_table(class, sender) && self.admits(class.0, class.1)).then_some(sender)
     }
 
     #[inline]

@@ -29,13 +29,13 @@ pub struct Compared<'a> {
 }
 
 impl<'a> Diff<'a> {
-    /// Both digests must list all their rows.
-    pub fn new(before: &'a Digest, after: &'a Digest) -> Self {
+    /// Both digests must list all their rows. Without `seconds`, a period is as long as its events show.
+    pub fn new(before: &'a Digest, after: &'a Digest, seconds: Option<[f64; 2]>) -> Self {
         let totals = [&before.total.stats, &after.total.stats];
-        let seconds = match totals.map(|total| total.seconds()) {
+        let seconds = seconds.unwrap_or(match totals.map(|total| total.seconds()) {
             [Some(before), Some(after)] => [before, after],
             _ => [1.0; 2],
-        };
+        });
         let is_timed = totals.iter().all(|total| total.count == 0 || total.query_nanos().is_some());
         let load = |row: Option<&RankedRow>, seconds: f64| {
             let stats = row.map(|row| &row.figures.stats);
@@ -69,7 +69,7 @@ impl<'a> Diff<'a> {
                 seconds: seconds[side],
             };
             let change = match (before, after) {
-                (Some(before), Some(after)) => Change::between(period(before, 0), period(after, 1)),
+                (Some(before), Some(after)) => judge::headline(period(before, 0), period(after, 1)),
                 (None, Some(row)) if is_news(row, 1) => Change::New,
                 (Some(row), None) if is_news(row, 0) => Change::Gone,
                 _ => Change::Same,

@@ -11,6 +11,9 @@ pub struct Digest {
     pub total: Figures,
     pub classes: u64,
     pub rows: Vec<RankedRow>,
+    /// If the selection asked for them, the classes with the most load and their ranks by that,
+    /// whatever is listed.
+    pub heaviest: Vec<RankedRow>,
     /// How many rows pass the search, listed or not.
     pub matches: usize,
     pub other: Option<Other>,
@@ -24,6 +27,10 @@ pub struct Digest {
     pub notices: Vec<Notice>,
 }
 
+impl Digest {
+    pub const MAX_HEAVIEST: usize = 50;
+}
+
 /// A class, or whatever else the events are grouped by.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RankedRow {
@@ -34,7 +41,10 @@ pub struct RankedRow {
     pub name: String,
     pub figures: Figures,
     pub tables: Vec<String>,
+    /// One of the events that the figures count.
     pub sample: Option<Sample>,
+    /// Where a store has kept none of those, an event of the class from outside the filter.
+    pub example: Option<Sample>,
     /// Empty unless the selection asked for them, and the row is a class.
     pub samples: Samples,
     /// If the selection asked for them.
@@ -88,7 +98,7 @@ pub struct Annotation {
     pub text: String,
 }
 
-/// The rows that are not listed, together.
+/// The rows that are not listed, together. A statement counts once, however many such tables it has.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Other {
     pub rows: u64,

@@ -7,6 +7,7 @@ use slowlens_fingerprint::pt::QueryId;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::literals::as_text;
 use crate::{Client, Event, Metric, TYPICAL_SAMPLES, UnixMicros};
 
 /// Enough for any statement that a person would read or a server would plan differently.
@@ -118,7 +119,7 @@ impl KeptEvent {
         let [database, user, host] =
             self.client.each_ref().map(|name| (!name.is_empty()).then(|| text(name)));
         let rank = self.rank?;
-        let mut sql = text(&mask_passwords(&self.sql));
+        let mut sql = as_text(&mask_passwords(&self.sql)).into_owned();
         let truncated = self.truncated || sql.len() > MAX_SAMPLE_BYTES;
         sql.truncate(sql.floor_char_boundary(MAX_SAMPLE_BYTES));
         Some(Sample { sql, truncated, rank, database, user, host })

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::RegexBuilder;
 use slowlens_fingerprint::{NameDigits, Tags};
 
-use crate::{ClassId, Client, Metric, Moment, Stats, UnixMicros, parse_zone};
+use crate::{Filter, Metric, Moment, Search, Stats, UnixMicros, parse_zone};
 
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -16,39 +16,19 @@ pub struct Selection {
     pub group_by: GroupBy,
     pub order: Order,
     pub limit: Limit,
-    /// Only rows whose name or id has each of these lower-case words are listed. Ranks and shares stay those among all.
-    pub search: Vec<String>,
+    /// Only the rows that it finds are listed. Ranks and shares stay those among all.
+    pub search: Search,
     /// So many rows are passed over before the first that is listed.
     pub offset: usize,
     /// Whether each row gets its [`crate::Latencies`], which take time and memory.
     pub has_latencies: bool,
     /// Whether each class gets its [`crate::Samples`], likewise.
     pub has_samples: bool,
+    /// Whether the digest gets its [`crate::Digest::heaviest`].
+    pub has_heaviest: bool,
     pub digits: NameDigits,
     /// The zone of times that name none, in logs and in `since` and `until`.
     pub zone: TimeZone,
-}
-
-/// An event passes if it meets every condition. An empty list sets none.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    pub since: Option<Moment>,
-    /// The first moment that is left out.
-    pub until: Option<Moment>,
-    pub databases: Vec<String>,
-    pub users: Vec<String>,
-    pub hosts: Vec<String>,
-    /// Only a store knows the source of an event.
-    pub sources: Vec<String>,
-    /// Names of tags, each with the value that it must have.
-    pub tags: Vec<(String, String)>,
-    /// In order, like `hidden`.
-    pub classes: Vec<ClassId>,
-    pub hidden: Vec<ClassId>,
-    /// Asks a store to hide the classes that are reviewed or ignored.
-    pub unreviewed: bool,
-    /// Matched against the fingerprint, which a store has too, and once per class.
-    pub pattern: Option<Regex>,
 }
 
 /// The names that a store's events can be filtered by, each list in order.
@@ -116,10 +96,11 @@ impl Default for Selection {
             group_by: GroupBy::default(),
             order: Order::default(),
             limit: Limit::Rows(20),
-            search: Vec::new(),
+            search: Search::default(),
             offset: 0,
             has_latencies: false,
             has_samples: false,
+            has_heaviest: false,
             digits: NameDigits::Keep,
             zone: TimeZone::system(),
         }
@@ -152,12 +133,13 @@ impl Selection {
         };
         let filter = &mut self.filter;
         match name.replace('_', "-").as_str() {
-            "since" => filter.since = Some(Moment::parse(value).ok_or_else(|| bad(Moment::FORMS))?),
-            "until" => filter.until = Some(Moment::parse(value).ok_or_else(|| bad(Moment::FORMS))?),
+            "since" => filter.since = Some(Moment::of_option(name, value)?),
+            "until" => filter.until = Some(Moment::of_option(name, value)?),
             "database" => filter.databases = list(),
             "user" => filter.users = list(),
             "host" => filter.hosts = list(),
             "source" => filter.sources = list(),
+            "table" => filter.table = Some(value.trim().replace('`', "")),
             "class" => {
                 let ids: Result<_, _> = value.split(',').map(str::parse).collect();
                 filter.classes = ids.map_err(|_| bad("a class id of 16 hex digits"))?;
@@ -169,14 +151,7 @@ impl Selection {
                 filter.tags.retain(|(known, _)| *known != name);
                 filter.tags.push((name, wanted.to_owned()));
             }
-            "search" => {
-                self.search = value
-                    .replace('`', "")
-                    .to_lowercase()
-                    .split_whitespace()
-                    .map(str::to_owned)
-                    .collect()
-            }
+            "search" => self.search.text = value.trim().to_owned(),
             "offset" => self.offset = value.parse().map_err(|_| bad("a number of rows"))?,
             "unreviewed" => filter.unreviewed = switch()?,
             "match" => {
@@ -216,6 +191,15 @@ impl Selection {
         Ok(())
     }
 
+    /// What an option with no value does: it lifts a filter or a search, and turns a switch on.
+    pub fn unset(&mut self, name: &str) -> Result<(), SelectionError> {
+        match name {
+            _ if self.filter.unset(name) => Ok(()),
+            "group-by" | "order-by" | "limit" | "offset" | "timezone" => Ok(()),
+            _ => self.set(name, ""),
+        }
+    }
+
     /// The same events within other times.
     pub fn during(&self, window: Range<UnixMicros>) -> Self {
         let mut selection = self.clone();
@@ -226,12 +210,7 @@ impl Selection {
 
     /// Every row of the same events.
     pub fn all_rows(&self) -> Self {
-        Self { limit: Limit::All, search: Vec::new(), offset: 0, ..self.clone() }
-    }
-
-    /// Whether the id or the name of a row has this word of the search.
-    pub fn finds(word: &str, id: ClassId, name: &str) -> bool {
-        id.to_string().contains(word) || name.replace('`', "").to_lowercase().contains(word)
+        Self { limit: Limit::All, search: Search::default(), offset: 0, ..self.clone() }
     }
 
     pub fn needs_tags(&self) -> bool {
@@ -241,34 +220,28 @@ impl Selection {
     /// The times that pass, as of now. `None` if any time does, and so does having none.
     pub fn window(&self) -> Option<Range<UnixMicros>> {
         let now = Timestamp::now();
-        let [since, until] = [self.filter.since, self.filter.until]
-            .map(|at| at.map(|at| at.resolve(&self.zone, now)));
+        let [since, until] =
+            self.ends(now.into()).map(|at| at.map(|at| at.resolve(&self.zone, now)));
         since
             .or(until)
             .map(|_| since.unwrap_or(UnixMicros(i64::MIN))..until.unwrap_or(UnixMicros(i64::MAX)))
     }
-}
 
-impl Filter {
-    #[inline]
-    pub fn admits_client(&self, client: Client<'_>) -> bool {
-        let admits = |wanted: &[String], name: Option<&[u8]>| {
-            wanted.is_empty() || wanted.iter().any(|wanted| Some(wanted.as_bytes()) == name)
-        };
-        admits(&self.databases, client.database)
-            && admits(&self.users, client.user)
-            && admits(&self.hosts, client.host)
+    pub fn lacks_date(&self) -> bool {
+        [self.filter.since, self.filter.until].into_iter().flatten().any(Moment::lacks_date)
     }
 
-    #[inline]
-    pub fn admits_tags(&self, tags: &Tags) -> bool {
-        self.tags.iter().all(|(name, value)| tags.get(name) == Some(value))
+    /// Makes its times independent of the zone and of the day on which they are read. One with no
+    /// date gets that of the other, or else that of `day`.
+    pub fn fix_times(&mut self, day: UnixMicros) {
+        [self.filter.since, self.filter.until] = self.ends(day);
     }
 
-    #[inline]
-    pub fn admits_id(&self, class: ClassId) -> bool {
-        (self.classes.is_empty() || self.classes.binary_search(&class).is_ok())
-            && self.hidden.binary_search(&class).is_err()
+    fn ends(&self, day: UnixMicros) -> [Option<Moment>; 2] {
+        let ends = [self.filter.since, self.filter.until];
+        let dated = ends.into_iter().flatten().find(|at| !at.lacks_date());
+        let day = dated.map_or(day, |at| at.resolve(&self.zone, Timestamp::now()));
+        ends.map(|at| at.map(|at| at.fixed(&self.zone, day)))
     }
 }
 
@@ -363,6 +336,16 @@ impl Statistic {
             "p99" => Self::Percentile(99),
             _ => return None,
         })
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rows(rows) => rows.fmt(f),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+            Self::All => f.write_str("all"),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The page of all advice, and the figures of an index that class pages show too.
 
 use askama::Template;
-use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, Rewrite};
+use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, QuerySample, Rewrite};
 use slowlens_core::UnixMicros;
 use slowlens_report::{Class, Report, units, write_migration};
 
@@ -32,7 +32,7 @@ struct AdvicePage<'a> {
     not_analysed: Vec<String>,
     /// Each with the classes that it serves, and their share of the load.
     indexes: Vec<(&'a IndexAdvice, Vec<&'a Class>, Share)>,
-    rewrites: Vec<(&'a Class, &'a str, &'a Rewrite)>,
+    rewrites: Vec<(&'a Class, &'a QuerySample, &'a Rewrite)>,
     /// The classes with findings that no index or rewrite cures.
     uncured: Vec<&'a Class>,
     migration: Option<Code>,
@@ -49,13 +49,13 @@ pub(crate) struct Gain {
 pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
     let advice = report.advice.as_ref();
     let index = |index| {
-        let served: Vec<_> = report.classes.iter().filter(|class| serves(index, class)).collect();
+        let served: Vec<_> = report.advised().iter().filter(|class| serves(index, class)).collect();
         let load = Share::new(served.iter().map(|class| class.load).sum());
         (index, served, load)
     };
     let indexes: Vec<_> = advice.iter().flat_map(|advice| &advice.indexes).map(index).collect();
     let advised =
-        || report.classes.iter().filter_map(|class| Some((class, report.advice_on(class)?)));
+        || report.advised().iter().filter_map(|class| Some((class, report.advice_on(class)?)));
     let uncured = advised().filter(|(class, query)| {
         !query.findings.is_empty()
             && query.rewrites.is_empty()
@@ -78,12 +78,12 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
     AdvicePage {
         frame,
         report,
-        classes: units::counted(report.classes.len() as u64, "class", "classes"),
+        classes: units::counted(report.advised().len() as u64, "class", "classes"),
         advice,
         not_analysed: report.not_analysed(),
         rewrites: advised()
             .flat_map(|(class, query)| {
-                query.rewrites.iter().map(move |rewrite| (class, &*query.sample.sql, rewrite))
+                query.rewrites.iter().map(move |rewrite| (class, &query.sample, rewrite))
             })
             .collect(),
         uncured: uncured.map(|(class, _)| class).collect(),

@@ -43,7 +43,7 @@ pub(crate) const ICON: Asset = Asset {
 /// In each list, a module comes after those that it imports.
 const SHARED: [Asset; 3] = scripts!("units.js", "copy.js", "chart.js");
 const SERVED: [Asset; 4] = scripts!("patch.js", "live.js", "forms.js", "served.js");
-const OFFLINE: [Asset; 2] = scripts!("ranking.js", "offline.js");
+const OFFLINE: [Asset; 4] = scripts!("report.js", "exports.js", "ranking.js", "offline.js");
 
 pub fn served() -> impl Iterator<Item = Asset> {
     [STYLES, ICON].into_iter().chain(SHARED).chain(SERVED)

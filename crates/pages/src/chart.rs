@@ -228,7 +228,7 @@ fn heights_to_show(mut values: Vec<f64>) -> (f64, f64) {
 }
 
 /// A class's load in the steps of the chart. In a report with timings, a class without any has none.
-pub(crate) fn load_steps(timeline: &TimelineView, is_timed: bool) -> Option<Vec<f64>> {
+fn load_steps(timeline: &TimelineView, is_timed: bool) -> Option<Vec<f64>> {
     let mut values = Series::of(timeline, timeline.load()).merged(MAX_STEPS)?.values;
     if is_timed && timeline.query_time().is_none() {
         values.fill(0.0);
@@ -237,7 +237,7 @@ pub(crate) fn load_steps(timeline: &TimelineView, is_timed: bool) -> Option<Vec<
 }
 
 /// To four digits, which is more than any label shows. Whole numbers stay as they are.
-pub(crate) fn short(values: &[f64]) -> Vec<serde_json::Value> {
+fn short(values: &[f64]) -> Vec<serde_json::Value> {
     let short = |&value: &f64| {
         if value.fract() == 0.0 {
             json!(value as u64)

@@ -2,12 +2,13 @@
 
 use askama::Template;
 use slowlens_advisor::{IndexAdvice, QueryAdvice};
-use slowlens_core::{Statistic, Unit};
+use slowlens_core::{Order, Statistic, Unit};
 use slowlens_report::{
-    Class, MetricView, NameCounts, PatternView, Report, SampleView, SourceView, units,
+    Class, MetricView, NameCounts, PatternView, Report, SampleView, Script, SourceView, units,
 };
 
 use crate::chart::Chart;
+use crate::conditions::Chip;
 use crate::latency::Histogram;
 use crate::plan::{self, Node};
 use crate::sources::Sources;
@@ -30,11 +31,17 @@ const STATISTICS: [(&str, Statistic); 7] = [
 struct ClassPage<'a> {
     frame: &'a Frame,
     class: &'a Class,
+    chips: Vec<Chip<'a>>,
+    is_out_of_view: bool,
+    /// What the rank goes by, unless that is the load.
+    order: Option<&'a Order>,
     badges: Vec<String>,
     json_href: Option<String>,
     totals: Vec<Total>,
+    /// What the first sample is, and any caveat.
+    sample_title: (&'static str, Option<&'static str>),
     /// Each with where it came from.
-    samples: Vec<(&'a SampleView, String)>,
+    samples: Vec<(&'a SampleView, Code, String)>,
     patterns: Vec<&'a PatternView>,
     query: Option<&'a QueryAdvice>,
     indexes: Vec<&'a IndexAdvice>,
@@ -48,6 +55,16 @@ struct ClassPage<'a> {
     sources: Option<Sources<'a>>,
 }
 
+/// For a class that has no event in the view.
+#[derive(Template)]
+#[template(path = "absent.html")]
+struct AbsentPage<'a> {
+    frame: &'a Frame,
+    class: &'a Class,
+    chips: Vec<Chip<'a>>,
+    unfiltered_href: String,
+}
+
 /// What a store has of a class beyond its row in a report.
 #[derive(Default)]
 pub struct Details {
@@ -55,6 +72,8 @@ pub struct Details {
     pub samples: Vec<SampleView>,
     /// Empty unless the store has several.
     pub sources: Vec<SourceView>,
+    /// Its review takes it out of the view that was asked for.
+    pub is_out_of_view: bool,
 }
 
 struct MetricRow {
@@ -98,6 +117,11 @@ pub fn class(
     ClassPage {
         frame,
         class,
+        chips: frame.chips(&format!("/classes/{}", class.id), &[]),
+        is_out_of_view: details.is_out_of_view,
+        order: (report.order_by != Order::Load
+            && report.heaviest.iter().all(|heavy| heavy.id != class.id))
+        .then_some(&report.order_by),
         badges: report.badges(class),
         json_href: frame
             .filters()
@@ -111,7 +135,12 @@ pub fn class(
             ("Examined / call", figures.metrics.text("rows_examined", Statistic::Mean)),
             ("Sent / call", figures.metrics.text("rows_sent", Statistic::Mean)),
         ]),
-        samples: class.sample.iter().chain(others).map(|sample| (sample, origin(sample))).collect(),
+        sample_title: sample_title(class),
+        samples: (class.statement().into_iter().chain(others))
+            .map(|sample| {
+                (sample, Code::of_script(Script::new(&sample.clone().into())), origin(sample))
+            })
+            .collect(),
         patterns: report.patterns.iter().filter(|pattern| pattern.id == class.id).collect(),
         query,
         indexes: report
@@ -132,6 +161,31 @@ pub fn class(
             .collect(),
     }
     .render()
+}
+
+/// The content of the page. `class` has the figures of all its events.
+pub fn absent_class(frame: &Frame, class: &Class) -> Result<String, Error> {
+    let path = format!("/classes/{}", class.id);
+    let (chips, unfiltered_href) = (frame.chips(&path, &[]), frame.unfiltered_href(&path));
+    AbsentPage { frame, class, chips, unfiltered_href }.render()
+}
+
+fn sample_title(class: &Class) -> (&'static str, Option<&'static str>) {
+    let max = class.figures.metrics.query_time().and_then(|time| time.value(Statistic::Max));
+    match class.sample.as_ref().map(|sample| sample.query_time) {
+        None => (
+            "An example from outside this view",
+            Some("A few calls of each hour are kept whole, and none of those passes the filters."),
+        ),
+        Some(None) => ("Sample", None),
+        Some(time) if time == max => ("Slowest sample", None),
+        Some(_) => (
+            "Slowest kept sample",
+            Some(
+                "A few calls of each hour are kept whole, and the slowest in this view is not among them.",
+            ),
+        ),
+    }
 }
 
 impl MetricRow {

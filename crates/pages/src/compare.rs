@@ -4,16 +4,21 @@ use askama::Template;
 use slowlens_core::{GroupBy, Statistic};
 use slowlens_report::{ComparedClass, DiffReport, DiffSide, subject, units};
 
+use crate::conditions::Chip;
+use crate::filters::Field;
 use crate::{Error, Frame, Share, Total, totals};
 
 /// The later period is the view's own `since` and `until`.
-pub(crate) const OWN_PARAMETERS: [&str; 4] = ["at", "window", "before-since", "before-until"];
+pub const COMPARE_PARAMETERS: [&str; 4] = ["at", "window", "before-since", "before-until"];
 const MAX_CHANGES: usize = 100;
 
 #[derive(Template)]
 #[template(path = "compare.html")]
 struct Compare<'a> {
     frame: &'a Frame,
+    chips: Vec<Chip<'a>>,
+    around: [Field<'a>; 2],
+    ranges: [Field<'a>; 4],
     /// The filters that neither form has a control for.
     kept: Vec<(String, String)>,
     marks: Vec<(String, &'a str, String)>,
@@ -40,8 +45,21 @@ pub fn compare(frame: &Frame, diff: Result<&DiffReport, &str>) -> Result<String,
             units::period(time, time),
         )
     });
+    let field = |words: [&'static str; 3]| {
+        Field::new(frame, words, frame.parameters().and_then(|asked| asked.get(words[1])))
+    };
     Compare {
         frame,
+        chips: frame.chips("/compare", &[]),
+        around: [["Around", "at", "a time or a note"], ["Each side", "window", "up to a day"]]
+            .map(field),
+        ranges: [
+            ["Before, from", "before-since", "2026-01-15 09:00"],
+            ["until", "before-until", "2026-01-15 10:00"],
+            ["After, from", "since", "1h"],
+            ["until", "until", "the end"],
+        ]
+        .map(field),
         kept: filters.pairs().to_vec(),
         marks: marks.take(12).collect(),
         json_href: frame.parameters().map(|parameters| parameters.href("/api/v1/diff")),
@@ -51,8 +69,9 @@ pub fn compare(frame: &Frame, diff: Result<&DiffReport, &str>) -> Result<String,
 }
 
 impl Compare<'_> {
-    fn asked(&self, name: &str) -> &str {
-        self.frame.parameters().and_then(|parameters| parameters.get(name)).unwrap_or_default()
+    fn shows_ranges(&self) -> bool {
+        self.ranges[..2].iter().any(|field| !field.value.is_empty())
+            || self.ranges.iter().any(|field| field.refusal.is_some())
     }
 }
 

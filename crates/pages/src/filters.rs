@@ -1,21 +1,24 @@
 //! The form that chooses the events of a served page.
 
 use askama::Template;
-use slowlens_core::{GroupBy, Selection};
+use slowlens_core::{GroupBy, Limit, Selection};
 
-use crate::{Error, Frame};
+use crate::conditions::{Chip, Condition};
+use crate::{COMPARE_PARAMETERS, Error, Frame, Parameters};
+
+const ROWS: [&str; 6] = ["10", "20", "50", "100", "500", "all"];
 
 #[derive(Template)]
 #[template(path = "filters.html")]
 struct FilterForm<'a> {
     menus: Vec<Menu>,
-    /// The title, the name and the value.
-    times: [(&'static str, &'static str, &'a str); 2],
+    times: [Field<'a>; 2],
     is_unreviewed: bool,
+    /// A box that is not ticked sends nothing, which would leave the default on.
+    is_unreviewed_by_default: bool,
     /// The parameters that have no control here, so that the form keeps them.
     kept: Vec<(String, String)>,
-    /// The filters among those, each with the address that drops it.
-    chips: Vec<(String, String)>,
+    chips: Vec<Chip<'a>>,
     reset_href: Option<String>,
 }
 
@@ -26,11 +29,48 @@ pub(crate) struct Menu {
     pub options: Vec<(String, String, bool)>,
 }
 
+/// For a time, or a length of time.
+pub(crate) struct Field<'a> {
+    pub title: &'static str,
+    pub name: &'static str,
+    pub example: &'static str,
+    pub value: &'a str,
+    /// Why that value was not used.
+    pub refusal: Option<&'a str>,
+}
+
+impl<'a> Field<'a> {
+    pub(crate) fn new(
+        frame: &'a Frame,
+        [title, name, example]: [&'static str; 3],
+        value: Option<&'a str>,
+    ) -> Self {
+        let refusal = frame.refusals.iter().find(|refusal| refusal.name == name);
+        let value = refusal.map(|refusal| &*refusal.value).or(value).unwrap_or_default();
+        Self { title, name, example, value, refusal: refusal.map(|refusal| &*refusal.cause) }
+    }
+}
+
+/// What each control has in the view of a bare address.
+pub(crate) fn defaults(frame: &Frame) -> Parameters {
+    let Some(served) = &frame.served else { return Parameters::default() };
+    let (view, conditions) = (&served.defaults, frame.default_conditions());
+    let layout = (Parameters::default().and("search", &view.search.text))
+        .and("group-by", &view.group_by.to_string())
+        .and("limit", &view.limit.to_string());
+    let names = ["source", "database", "user", "since", "until", "unreviewed"];
+    let all = names.into_iter().chain(COMPARE_PARAMETERS);
+    all.fold(layout, |all, name| all.and(name, value_in(&conditions, name).unwrap_or_default()))
+}
+
+fn value_in<'a>(conditions: &'a [Condition], name: &str) -> Option<&'a str> {
+    conditions.iter().find(|condition| condition.name == name)?.value.as_deref()
+}
+
 /// Empty in the offline file.
 pub(crate) fn form(frame: &Frame, selection: &Selection) -> Result<String, Error> {
     let Some(served) = &frame.served else { return Ok(String::new()) };
-    let (filter, choices, parameters) =
-        (&selection.filter, &served.choices, served.parameters.without(&["offset"]));
+    let (filter, choices) = (&selection.filter, &served.choices);
     let users = if frame.is_redacted { &[] } else { &filter.users[..] };
     let menus = [
         ("Source", "source", &choices.sources[..], &filter.sources[..]),
@@ -41,25 +81,28 @@ pub(crate) fn form(frame: &Frame, selection: &Selection) -> Result<String, Error
         .into_iter()
         .filter_map(|(title, name, all, chosen)| Menu::of_names(title, name, all, chosen))
         .collect();
-    let shown: Vec<_> = menus
+    let controls: Vec<_> = menus
         .iter()
         .map(|menu| menu.name)
-        .chain(["since", "until", "unreviewed", "search", "group-by", "timezone"])
+        .chain([
+            "since",
+            "until",
+            "unreviewed",
+            "search",
+            "group-by",
+            "limit",
+            "timezone",
+            "offset",
+        ])
         .collect();
-    let kept = parameters.without(&shown);
-    let chips = kept
-        .pairs()
-        .iter()
-        .filter(|(name, _)| ["host", "tag", "class", "match"].contains(&&**name));
     FilterForm {
         menus,
-        times: [("From", "since"), ("Until", "until")]
-            .map(|(title, name)| (title, name, served.parameters.get(name).unwrap_or_default())),
+        times: [["From", "since", "the start, or 2h"], ["Until", "until", "the end"]]
+            .map(|words| Field::new(frame, words, value_in(&frame.conditions, words[1]))),
         is_unreviewed: filter.unreviewed,
-        chips: chips
-            .map(|(name, value)| (format!("{name} {value}"), parameters.without(&[name]).href("/")))
-            .collect(),
-        kept: kept.pairs().to_vec(),
+        is_unreviewed_by_default: served.defaults.filter.unreviewed,
+        chips: frame.chips("/", &controls),
+        kept: served.parameters.without(&controls).pairs().to_vec(),
         reset_href: (!served.parameters.pairs().is_empty()).then(|| "/".to_owned()),
     }
     .render()
@@ -83,6 +126,17 @@ impl Menu {
             name,
             options: [any].into_iter().chain(options).collect(),
         })
+    }
+
+    pub(crate) fn of_limits(current: Limit) -> Self {
+        let current = current.to_string();
+        let unusual = (!ROWS.contains(&&*current)).then_some(&*current);
+        let option = |rows: &str| (rows.to_owned(), rows.replace("all", "All"), rows == current);
+        Self {
+            title: "Rows",
+            name: "limit",
+            options: unusual.into_iter().chain(ROWS).map(option).collect(),
+        }
     }
 
     pub(crate) fn of_groupings(frame: &Frame, current: &GroupBy) -> Option<Self> {

@@ -1,17 +1,21 @@
 //! What surrounds every page, and where its links lead.
 
 use askama::Template;
-use slowlens_core::{Annotation, Choices, UnixMicros};
+use slowlens_core::{Annotation, Choices, Selection, UnixMicros};
 
-use crate::{AdviceStatus, Error, Parameters};
+use crate::conditions::Condition;
+use crate::{AdviceStatus, COMPARE_PARAMETERS, Error, Parameters, filters};
 
 /// These lay out the ranking, and mean nothing to the other pages.
 const OF_RANKING: [&str; 5] = ["group-by", "order-by", "limit", "offset", "search"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Frame {
     /// Names the input.
     pub title: String,
+    /// The filters that all figures are under.
+    pub conditions: Vec<Condition>,
+    pub refusals: Vec<Refusal>,
     pub marks: Vec<Annotation>,
     pub advice: AdviceStatus,
     /// When the advice was made, if that was not just now.
@@ -21,8 +25,19 @@ pub struct Frame {
     pub served: Option<ServedState>,
 }
 
+/// What was typed into a field, and cannot be used.
+#[derive(Clone)]
+pub struct Refusal {
+    pub name: String,
+    pub value: String,
+    pub cause: String,
+}
+
+#[derive(Clone)]
 pub struct ServedState {
     pub parameters: Parameters,
+    /// The view of an address that has none.
+    pub defaults: Selection,
     pub choices: Choices,
     /// Of the figures and the advice. The page asks for it again if either may change by itself.
     pub version: String,
@@ -46,6 +61,8 @@ struct Page<'a> {
     /// Set if the page keeps itself current.
     version: Option<&'a str>,
     is_following: bool,
+    /// What the controls need not put in an address, as a query.
+    defaults: String,
     content: &'a str,
 }
 
@@ -55,9 +72,15 @@ struct FailurePage<'a> {
     status: &'a str,
     cause: &'a str,
     hint: Option<&'a str>,
+    asks_token: bool,
 }
 
 impl Frame {
+    pub fn new(title: String, selection: &Selection, is_redacted: bool) -> Self {
+        let conditions = Condition::all(selection, is_redacted);
+        Self { title, conditions, is_redacted, ..Self::default() }
+    }
+
     /// The whole document around the content of a served page.
     pub fn page(&self, name: &str, tab: Option<Tab>, content: &str) -> Result<String, Error> {
         let tabs =
@@ -69,6 +92,7 @@ impl Frame {
             tabs: tabs.map(|(own, name)| (name, self.href(own), Some(own) == tab)).into(),
             version: self.served.as_ref().and_then(|served| is_live.then_some(&*served.version)),
             is_following,
+            defaults: filters::defaults(self).href(""),
             content,
         }
         .render()
@@ -80,7 +104,7 @@ impl Frame {
 
     /// Those that choose the events.
     pub(crate) fn filters(&self) -> Option<Parameters> {
-        Some(self.parameters()?.without(&OF_RANKING).without(&crate::compare::OWN_PARAMETERS))
+        Some(self.parameters()?.without(&OF_RANKING).without(&COMPARE_PARAMETERS))
     }
 
     pub(crate) fn href(&self, tab: Tab) -> String {
@@ -101,8 +125,20 @@ impl Frame {
 }
 
 /// A whole document.
-pub fn failure(status: &str, cause: &str, hint: Option<&str>) -> Result<String, Error> {
-    let content = FailurePage { status, cause, hint }.render()?;
-    Page { name: status, tabs: Vec::new(), version: None, is_following: false, content: &content }
-        .render()
+pub fn failure(
+    status: &str,
+    cause: &str,
+    hint: Option<&str>,
+    asks_token: bool,
+) -> Result<String, Error> {
+    let content = FailurePage { status, cause, hint, asks_token }.render()?;
+    Page {
+        name: status,
+        tabs: Vec::new(),
+        version: None,
+        is_following: false,
+        defaults: String::new(),
+        content: &content,
+    }
+    .render()
 }

@@ -55,7 +55,7 @@ pub fn write_file(
         file = views(frame, &report, selection)
             .and_then(|views| render(frame, tabs, views, exports))
             .map_err(io::Error::other)?;
-        if file.len() <= BYTES_PER_CLASS * report.classes.len().max(FEWEST_CLASSES) {
+        if file.len() <= BYTES_PER_CLASS * report.known().count().max(FEWEST_CLASSES) {
             break;
         }
     }
@@ -76,7 +76,7 @@ fn views(
     let mut views = vec![("overview".to_owned(), crate::overview(frame, report, selection)?)];
     if report.group_by == GroupBy::Class {
         views.push(("advice".to_owned(), crate::advice(frame, report)?));
-        for class in &report.classes {
+        for class in report.known() {
             views.push((
                 format!("class-{}", class.id),
                 crate::class(frame, report, class, &crate::Details::default())?,
@@ -123,9 +123,13 @@ fn shorten(report: &mut Report, sql_bytes: usize, names: usize) {
         }
         is_long
     };
-    for class in &mut report.classes {
+    for class in report.classes.iter_mut().chain(&mut report.heaviest) {
         cut(&mut class.fingerprint);
-        class.sample.iter_mut().for_each(|sample| sample.truncated |= cut(&mut sample.sql));
+        class
+            .sample
+            .iter_mut()
+            .chain(&mut class.example)
+            .for_each(|sample| sample.truncated |= cut(&mut sample.sql));
         let figures = &mut class.figures;
         [&mut figures.databases, &mut figures.users, &mut figures.hosts]
             .into_iter()

@@ -1,10 +1,11 @@
 //! The first page: what is hurting, since when, and what to do about it.
 
 use askama::Template;
-use slowlens_core::{Notice, Selection, Statistic};
+use slowlens_core::{GroupBy, Notice, Selection, Statistic};
 use slowlens_report::{Report, Todo, units};
 
 use crate::chart::{COLOURS, Chart};
+use crate::conditions::Chip;
 use crate::filters::{self, Menu};
 use crate::ranking::RankingTable;
 use crate::sql::Code;
@@ -16,13 +17,16 @@ struct OverviewPage<'a> {
     frame: &'a Frame,
     period: Option<String>,
     form: String,
-    is_filtered: bool,
+    /// In the offline file, which has no form.
+    chips: Vec<Chip<'a>>,
+    is_untimed: bool,
+    is_by_table: bool,
     notices: &'a [Notice],
     totals: Vec<Total>,
     todos: Vec<Action>,
     chart: Option<Chart>,
     search: &'a str,
-    grouping: Option<Menu>,
+    menus: Vec<Menu>,
     /// The name of each format, and its address.
     exports: Vec<(&'static str, String)>,
     /// `None` if no event passes the filters.
@@ -59,7 +63,9 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
         frame,
         period: figures.period(),
         form: filters::form(frame, selection)?,
-        is_filtered: frame.filters().is_some_and(|filters| !filters.pairs().is_empty()),
+        chips: if frame.served.is_none() { frame.chips("/", &[]) } else { Vec::new() },
+        is_untimed: summary.events > 0 && figures.metrics.query_time().is_none(),
+        is_by_table: report.group_by == GroupBy::Table,
         notices: &report.notices,
         totals: totals([
             ("Query time", figures.metrics.text("query_time", Statistic::Sum)),
@@ -75,11 +81,9 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
             .timeline
             .as_ref()
             .and_then(|total| Chart::of_load(total, &charted, &frame.marks)),
-        search: frame
-            .parameters()
-            .and_then(|parameters| parameters.get("search"))
-            .unwrap_or_default(),
-        grouping: Menu::of_groupings(frame, &report.group_by),
+        search: if frame.served.is_some() { &selection.search.text } else { "" },
+        menus: Menu::of_groupings(frame, &report.group_by)
+            .map_or_else(Vec::new, |groupings| vec![groupings, Menu::of_limits(selection.limit)]),
         exports: exports.collect(),
         ranking: (summary.events > 0)
             .then(|| RankingTable::new(report, selection, &charted, frame)),

@@ -1,7 +1,5 @@
 //! A request's query parameters. They are a page's whole state, so its links carry them on.
 
-/// These are on if they are named at all. Any other is unset while it is empty, as a form leaves it.
-const SWITCHES: [&str; 2] = ["fold-numbers", "unreviewed"];
 /// These may come several times, and then add up as they do on the command line.
 const LISTS: [&str; 4] = ["database", "user", "host", "source"];
 
@@ -18,7 +16,6 @@ impl Parameters {
                 .iter_mut()
                 .find(|(known, _)| *known == name && LISTS.contains(&&*name))
             {
-                _ if value.is_empty() && !SWITCHES.contains(&&*name) => {}
                 Some((_, list)) => *list += &format!(",{value}"),
                 None => parameters.0.push((name, value.into_owned())),
             }
@@ -26,13 +23,17 @@ impl Parameters {
         parameters
     }
 
+    /// Its last value, unless that is empty, as a form leaves it.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().rfind(|(known, _)| known == name).map(|(_, value)| &**value)
+        let (_, value) = self.0.iter().rfind(|(known, _)| known == name)?;
+        (!value.is_empty()).then_some(value)
     }
 
-    /// Takes a parameter out, and gives its last value.
+    /// Likewise, and takes it out.
     pub fn remove(&mut self, name: &str) -> Option<String> {
-        self.0.extract_if(.., |(known, _)| known == name).last().map(|(_, value)| value)
+        let value = self.get(name).map(str::to_owned);
+        self.0.retain(|(known, _)| known != name);
+        value
     }
 
     pub fn without(&self, names: &[&str]) -> Self {
@@ -40,9 +41,13 @@ impl Parameters {
     }
 
     pub fn with(&self, name: &str, value: &str) -> Self {
-        let mut changed = self.without(&[name]);
-        changed.0.push((name.to_owned(), value.to_owned()));
-        changed
+        self.without(&[name]).and(name, value)
+    }
+
+    /// Beside any values that it has.
+    pub fn and(mut self, name: &str, value: &str) -> Self {
+        self.0.push((name.to_owned(), value.to_owned()));
+        self
     }
 
     pub fn pairs(&self) -> &[(String, String)] {

@@ -4,8 +4,7 @@ use serde_json::json;
 use slowlens_core::{GroupBy, Limit, Order, Selection, Statistic};
 use slowlens_report::{Class, FiguresView, MixView, Report, subject, units};
 
-use crate::chart::{MAX_STEPS, Sparkline, colour, load_steps, short};
-use crate::series::Series;
+use crate::chart::{Sparkline, colour};
 use crate::{Frame, Parameters, Share};
 
 /// More than the widest screen shows on the one line that a fingerprint gets.
@@ -58,7 +57,7 @@ pub(crate) struct RankingRow {
     pub sparkline: Option<Sparkline>,
     /// One for each column.
     pub cells: Vec<String>,
-    /// What the offline file's script needs to search, sort and zoom.
+    /// The values of the cells, for the offline file's script to sort by.
     pub data: Option<String>,
 }
 
@@ -74,54 +73,45 @@ impl RankingTable {
             ),
             is_current: by == order,
         };
-        let (columns, is_timed) =
-            (columns(report, order, sort), report.summary.figures.metrics.query_time().is_some());
-        let row = |class: Option<&Class>, load: f64, count, figures: &FiguresView| {
-            let cells: Vec<_> = columns
-                .iter()
-                .map(|column| {
-                    column.cell(count, figures, class.and_then(|class| class.mix.as_ref()))
-                })
-                .collect();
-            let data = || {
-                let timeline = figures.timeline.as_ref();
-                let calls = timeline
-                    .and_then(|timeline| Series::of_calls(timeline).merged(MAX_STEPS))
-                    .map(|calls| short(&calls.values));
-                let values: Vec<_> =
-                    cells.iter().map(|cell| cell.as_ref().map(|(value, _)| value)).collect();
-                let loads = timeline
-                    .and_then(|timeline| load_steps(timeline, is_timed))
-                    .map(|loads| short(&loads));
-                json!({"id": class.map(|class| &class.id), "ptId": class.and_then(|class| class.pt_query_id.as_ref()), "share": load, "values": values, "loads": loads, "calls": calls}).to_string()
-            };
-            RankingRow {
-                rank: class.map(|class| class.rank),
-                id: class.map(|class| class.id.clone()).unwrap_or_default(),
-                look: colour(
-                    class.and_then(|class| {
+        let columns = columns(report, order, sort);
+        let row =
+            |class: Option<&Class>, load: f64, count, figures: &FiguresView| {
+                let cells: Vec<_> = columns
+                    .iter()
+                    .map(|column| {
+                        column.cell(count, figures, class.and_then(|class| class.mix.as_ref()))
+                    })
+                    .collect();
+                let data = || {
+                    let values: Vec<_> =
+                        cells.iter().map(|cell| cell.as_ref().map(|(value, _)| value)).collect();
+                    json!(values).to_string()
+                };
+                RankingRow {
+                    rank: class.map(|class| class.rank),
+                    id: class.map(|class| class.id.clone()).unwrap_or_default(),
+                    look: colour(class.and_then(|class| {
                         charted.iter().position(|charted| charted.id == class.id)
+                    })),
+                    label: class.map(|class| class.label.clone()).unwrap_or_default(),
+                    fingerprint: class.and_then(|class| {
+                        (report.group_by == GroupBy::Class)
+                            .then(|| class.fingerprint.chars().take(FINGERPRINT_CHARS).collect())
                     }),
-                ),
-                label: class.map(|class| class.label.clone()).unwrap_or_default(),
-                fingerprint: class.and_then(|class| {
-                    (report.group_by == GroupBy::Class)
-                        .then(|| class.fingerprint.chars().take(FINGERPRINT_CHARS).collect())
-                }),
-                href: class.and_then(|class| href(class, &report.group_by, frame)),
-                badges: class.map(|class| report.badges(class)).unwrap_or_default(),
-                review: class
-                    .and_then(|class| class.review.as_ref())
-                    .map(|review| review.state.name()),
-                load: Share::new(load),
-                sparkline: figures.timeline.as_ref().and_then(Sparkline::new),
-                data: frame.served.is_none().then(data),
-                cells: cells
-                    .into_iter()
-                    .map(|cell| cell.map(|(_, text)| text).unwrap_or_default())
-                    .collect(),
-            }
-        };
+                    href: class.and_then(|class| href(class, &report.group_by, frame)),
+                    badges: class.map(|class| report.badges(class)).unwrap_or_default(),
+                    review: class
+                        .and_then(|class| class.review.as_ref())
+                        .map(|review| review.state.name()),
+                    load: Share::new(load),
+                    sparkline: figures.timeline.as_ref().and_then(Sparkline::new),
+                    data: frame.served.is_none().then(data),
+                    cells: cells
+                        .into_iter()
+                        .map(|cell| cell.map(|(_, text)| text).unwrap_or_default())
+                        .collect(),
+                }
+            };
         let listed = report
             .classes
             .iter()
@@ -233,10 +223,17 @@ fn href(class: &Class, group_by: &GroupBy, frame: &Frame) -> Option<String> {
         })
     };
     match group_by {
-        GroupBy::Class => Some(frame.class_href(&class.id)),
+        // With the order, so that it has the same rank there.
+        GroupBy::Class => Some(match frame.parameters().and_then(|asked| asked.get("order-by")) {
+            Some(order) => {
+                frame.filters()?.with("order-by", order).href(&format!("/classes/{}", class.id))
+            }
+            None => frame.class_href(&class.id),
+        }),
         // No filter can ask for events without a name.
         _ if name == slowlens_core::RankedRow::UNNAMED => None,
-        GroupBy::Table => narrowed("search", name.rsplit('.').next().unwrap_or(name)),
+        GroupBy::Table if name.contains('.') => narrowed("table", name),
+        GroupBy::Table => narrowed("table", &format!(".{name}")),
         GroupBy::Tag(tag) => narrowed("tag", &format!("{tag}={name}")),
         // A comma separates the names in a filter.
         _ if name.contains(',') => None,

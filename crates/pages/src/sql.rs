@@ -1,6 +1,7 @@
 //! Lays a statement out in lines and tells its parts apart. Only white space between tokens changes.
 
 use slowlens_fingerprint::{Lexer, Token, TokenKind};
+use slowlens_report::{Script, is_keyword};
 
 /// A statement that is no longer reads well on one line.
 const ONE_LINE_BYTES: usize = 90;
@@ -65,6 +66,14 @@ impl Code {
         })
     }
 
+    /// What the Copy button gives is what is shown.
+    pub fn of_script(Script { lead, sql, end }: Script) -> Self {
+        let mut pieces = Vec::from_iter((!lead.is_empty()).then_some(("c", lead)));
+        pieces.extend(Self::formatted(&sql).pieces);
+        pieces.push(("", end.to_owned()));
+        Self { pieces }
+    }
+
     pub fn as_written(sql: &str) -> Self {
         Self::new(sql, &Lexer::new(sql.as_bytes()).collect::<Vec<_>>(), |_, gap| gap.to_owned())
     }
@@ -110,8 +119,8 @@ impl Bracket {
         self.in_between |= token.is("between");
         let is_call =
             tokens.get(at + 1).is_some_and(|next| next.is("(") && next.start == token.end());
-        let starts_clause = token.is_any(&CLAUSES) && !is(before, &["="])
-            || token.is("on") && is(at + 1, &["duplicate"]);
+        let starts_clause =
+            is_keyword(tokens, at, &CLAUSES) || token.is("on") && is(at + 1, &["duplicate"]);
         let starts_join = token.is_any(&JOINS) && !is(before, &JOINS) && !is_call;
         if !self.is_query || ends_between || is(before, &[".", "delete", "character", "for"]) {
             None

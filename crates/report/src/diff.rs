@@ -2,11 +2,14 @@
 
 mod new_scan;
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use slowlens_advisor::{ExplainRow, Query, QueryAdvice};
 use slowlens_core::{
     Change, ClassId, Compared, Diff, Digest, GroupBy, Notice, RankedRow, ReviewState, Stats,
+    UnixMicros,
 };
 
 use crate::label::label;
@@ -33,6 +36,11 @@ pub struct DiffSide {
     pub first_seen: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_seen: Option<Timestamp>,
+    /// The range of a store's side.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
     /// What rates and loads are divided by.
     pub seconds: f64,
     pub classes: u64,
@@ -69,6 +77,8 @@ pub struct ComparedClass {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<SampleView>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<SampleView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<ReviewView>,
 }
 
@@ -87,9 +97,16 @@ pub enum Gate {
 }
 
 impl DiffReport {
-    /// Both digests must list all their rows.
-    pub fn new(names: [String; 2], digests: &[Digest; 2]) -> Self {
-        let Diff { seconds, rows } = Diff::new(&digests[0], &digests[1]);
+    /// Both digests must list all their rows. Logs have no `ranges` but those that their events show.
+    pub fn new(
+        names: [String; 2],
+        digests: &[Digest; 2],
+        ranges: Option<&[Range<UnixMicros>; 2]>,
+    ) -> Self {
+        let length =
+            |range: &Range<UnixMicros>| (range.end.seconds() - range.start.seconds()).max(1) as f64;
+        let lengths = ranges.map(|ranges| ranges.each_ref().map(length));
+        let Diff { seconds, rows } = Diff::new(&digests[0], &digests[1], lengths);
         let group_by = digests[0].group_by.clone();
         let period = |side: usize| {
             let stats = &digests[side].total.stats;
@@ -97,6 +114,8 @@ impl DiffReport {
                 name: names[side].clone(),
                 first_seen: stats.seen.map(|(first, _)| whole_second(first)),
                 last_seen: stats.seen.map(|(_, last)| whole_second(last)),
+                since: ranges.map(|ranges| ranges[side].start.timestamp()),
+                until: ranges.map(|ranges| ranges[side].end.timestamp()),
                 seconds: seconds[side],
                 classes: digests[side].classes,
                 figures: Rates::new(stats, seconds[side]),
@@ -120,6 +139,7 @@ impl DiffReport {
                 after,
                 changed_plan: None,
                 sample: row.sample.clone().map(SampleView::new),
+                example: row.example.clone().map(SampleView::example),
                 review: row.review.clone().map(ReviewView::new),
             }
         };
@@ -137,10 +157,12 @@ impl DiffReport {
             let message = "a slow log has only the calls that exceed long_query_time, so a class that is gone may still run, under that threshold";
             notices.push(Notice::new("under_threshold", message));
         }
+        let (before, after) = (period(0), period(1));
+        notices.extend([before.silence("earlier"), after.silence("later")].into_iter().flatten());
         Self {
             schema_version: SCHEMA_VERSION,
-            before: period(0),
-            after: period(1),
+            before,
+            after,
             notices,
             classes: rows.iter().map(class).collect(),
             group_by,
@@ -201,7 +223,20 @@ impl DiffReport {
 impl DiffSide {
     /// Like `2026-01-15 09:00 to 10:00 UTC`.
     pub fn times(&self) -> Option<String> {
-        Some(units::period(self.first_seen?, self.last_seen?))
+        Some(units::period(self.since.or(self.first_seen)?, self.until.or(self.last_seen)?))
+    }
+
+    /// A quiet server and a gap in its logs look alike, and only the reader knows which it was.
+    fn silence(&self, side: &str) -> Option<Notice> {
+        const MIN_EVENTS: u64 = 10;
+        let (first, last) = self.since.and(self.first_seen.zip(self.last_seen))?;
+        let busy_seconds = (last.as_second() - first.as_second() + 1) as f64;
+        let message = format!(
+            "the {side} side has events only from {}; its rates count the rest as quiet, so if nothing was logged then, choose a shorter range",
+            units::period(first, last)
+        );
+        (self.figures.count >= MIN_EVENTS && busy_seconds < self.seconds / 2.0)
+            .then(|| Notice::new("quiet_range", message))
     }
 }
 
@@ -258,10 +293,15 @@ impl ComparedClass {
         [scan, plan, self.review.as_ref().map(ReviewView::sentence)].into_iter().flatten().collect()
     }
 
+    /// The sample, or else the example.
+    pub fn statement(&self) -> Option<&SampleView> {
+        self.sample.as_ref().or(self.example.as_ref())
+    }
+
     /// The class as the advisor takes it.
     pub fn query(&self) -> Option<Query> {
         let after = self.after.as_ref()?;
-        Some(query(&self.id, &self.fingerprint, self.sample.as_ref()?, after.count, &after.metrics))
+        Some(query(&self.id, &self.fingerprint, self.statement()?, after.count, &after.metrics))
     }
 }
 

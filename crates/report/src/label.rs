@@ -28,7 +28,7 @@ pub(crate) fn label(fingerprint: &str) -> String {
         })
         .flatten()
         .collect();
-    let find = |words: &[&str]| outer.iter().copied().find(|&at| tokens[at].is_any(words));
+    let find = |words: &[&str]| outer.iter().copied().find(|&at| is_keyword(&tokens, at, words));
     let is_query = tokens.first().is_some_and(|first| first.is_any(&VERBS) || first.is("with"));
     let (Some(verb), true) = (find(&VERBS), is_query && !tables.is_empty()) else {
         let text = if fingerprint.is_empty() { "(only a comment)" } else { fingerprint };
@@ -46,7 +46,8 @@ pub(crate) fn label(fingerprint: &str) -> String {
     let clause = |word: &str| {
         let start = find(&[word]).unwrap_or(tokens.len());
         let ends = |&at: &usize| {
-            at > start && tokens[at].is_any(&["group", "having", "order", "limit", "union", "for"])
+            at > start
+                && is_keyword(&tokens, at, &["group", "having", "order", "limit", "union", "for"])
         };
         &tokens[start..outer.iter().copied().find(ends).unwrap_or(tokens.len())]
     };
@@ -54,6 +55,30 @@ pub(crate) fn label(fingerprint: &str) -> String {
     append(&mut label, " GROUP BY", listed_columns(clause("group")));
     append(&mut label, " ORDER BY", listed_columns(clause("order")));
     label.chars().take(MAX_LETTERS).collect()
+}
+
+/// Whether a token is one of these keywords. A fingerprint has no backticks, so where only a name can
+/// stand, it is a name that is spelled like one.
+pub fn is_keyword(tokens: &[Token<'_>], at: usize, words: &[&str]) -> bool {
+    const LEADS: [&str; 14] = [
+        "select", "distinct", "from", "join", "into", "on", "set", "where", "and", "or", "by",
+        "having", "when", "then",
+    ];
+    let leads = |token: &Token<'_>| match token.kind {
+        TokenKind::Symbol => !token.is_any(&["?", ")", "*", "("]),
+        _ => token.is_any(&LEADS),
+    };
+    // In `where and = ?`, the first word that wants a name gets it, and the next is free again.
+    let run = || tokens[..at].iter().rev().take_while(|token| leads(token));
+    let follows_lead = || match run().position(|token| token.kind == TokenKind::Symbol) {
+        Some(words) => words % 2 == 0,
+        None => run().filter(|token| !token.is("distinct")).count() % 2 == 1,
+    };
+    let is_paired = || {
+        !tokens[at].is_any(&["order", "group"])
+            || tokens.get(at + 1).is_some_and(|next| next.is("by"))
+    };
+    tokens[at].is_any(words) && is_paired() && !follows_lead()
 }
 
 /// The title of the column that names the rows.
@@ -88,7 +113,7 @@ fn tested_columns<'a>(clause: &'a [Token<'_>]) -> impl Iterator<Item = String> +
 
 fn listed_columns<'a>(clause: &'a [Token<'_>]) -> impl Iterator<Item = String> + 'a {
     let is_column = |at: usize| {
-        !clause[at].is_any(&["asc", "desc", "with", "rollup"])
+        !is_keyword(clause, at, &["asc", "desc", "with", "rollup"])
             && !clause.get(at + 1).is_some_and(|next| next.is_any(&[".", "("]))
     };
     (2..clause.len()).filter(move |&at| is_column(at)).filter_map(|at| clause[at].name())
@@ -110,6 +135,15 @@ mod tests {
                 "with r as (select x from a where y = ?) update b set c = ? where d is not null",
                 "UPDATE a, b WHERE d",
             ),
+            (
+                "select order, t.group from t where order = ? and t.limit > ? order by order, desc desc limit ?",
+                "SELECT t WHERE order, limit ORDER BY order, desc",
+            ),
+            (
+                "select * from order where group = ? group by order",
+                "SELECT order WHERE group GROUP BY order",
+            ),
+            ("update t set order = ? where id = ?", "UPDATE t WHERE id"),
             ("insert into notes(body) values (?+)", "INSERT notes"),
             ("select sleep(?)", "select sleep(?)"),
             ("create table t as select * from u", "create table t as select * from u"),

@@ -13,6 +13,7 @@ mod model;
 mod patterns;
 mod redact;
 mod rewrite_diff;
+mod sample;
 mod scan;
 mod sources;
 pub mod text;
@@ -23,15 +24,16 @@ pub mod units;
 pub use diff::{ChangedPlan, ComparedClass, DiffReport, DiffSide, Gate, Rates};
 pub use gain::{index_gain, rewrite_gain, tenants};
 pub use json::write_json;
-pub use label::subject;
+pub use label::{is_keyword, subject};
 pub use latency::{Bin, Latency, Percentiles};
 pub use migration::write_migration;
 pub use model::{
     Class, Figure, FiguresView, MetricView, Metrics, NameCounts, OtherView, Report, ReviewView,
-    SampleView, SummaryView, TimelineView,
+    SummaryView, TimelineView,
 };
 pub use patterns::{MixView, PatternEvidence, PatternView};
 pub use rewrite_diff::{ChangedLine, rewrite_diff};
+pub use sample::{SampleView, Script};
 pub use scan::ScanEvidence;
 pub use sources::SourceView;
 pub use todo::Todo;

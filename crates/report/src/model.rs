@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
-use slowlens_advisor::{Advice, Query, QuerySample};
+use slowlens_advisor::{Advice, Query};
 use slowlens_core::{
     self as core, Axis, Digest, GroupBy, Notice, Order, ReviewState, Samples, Statistic, Unit,
     UnixMicros,
 };
 
 use crate::label::label;
-use crate::{Latency, MixView, PatternView, units};
+use crate::{Latency, MixView, PatternView, SampleView, units};
 
 pub(crate) const SCHEMA_VERSION: u32 = 1;
 
@@ -24,6 +24,9 @@ pub struct Report {
     pub summary: SummaryView,
     pub notices: Vec<Notice>,
     pub classes: Vec<Class>,
+    /// If the selection asked for them, the classes with the most load, whatever is listed.
+    #[serde(skip)]
+    pub heaviest: Vec<Class>,
     /// How many rows pass the search, listed or not.
     #[serde(skip)]
     pub matches: usize,
@@ -64,6 +67,9 @@ pub struct Class {
     pub figures: FiguresView,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample: Option<SampleView>,
+    /// In place of a sample, a statement of the class from outside the filters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<SampleView>,
     /// If the selection asked for them.
     #[serde(skip)]
     pub samples: Samples,
@@ -157,35 +163,16 @@ pub struct TimelineView {
     has_times: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct SampleView {
-    pub sql: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub database: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub user: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub host: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<Timestamp>,
-    /// In seconds.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub query_time: Option<f64>,
-    pub truncated: bool,
-}
-
 impl Report {
     pub fn new(digest: Digest) -> Self {
         let Digest { total, axis, group_by, .. } = digest;
         let seconds = total.stats.seconds();
-        let classes = digest.rows.into_iter().map(|row| Class {
+        let class = |row: core::RankedRow| Class {
             rank: row.rank,
             latency: (row.figures.stats.get(core::Metric::QUERY_TIME).zip(row.latencies))
                 .and_then(|(times, latencies)| Latency::new(times, &latencies, axis)),
             id: row.id.to_string(),
-            pt_query_id: row
-                .sample
-                .as_ref()
+            pt_query_id: (row.sample.as_ref().or(row.example.as_ref()))
                 .and_then(|sample| (group_by == GroupBy::Class).then(|| sample.pt_query_id())),
             label: if group_by == GroupBy::Class { label(&row.name) } else { row.name.clone() },
             fingerprint: row.name,
@@ -194,15 +181,17 @@ impl Report {
             tables: row.tables,
             figures: FiguresView::new(row.figures, axis),
             sample: row.sample.map(SampleView::new),
+            example: row.example.map(SampleView::example),
             samples: row.samples,
             mix: row.mix.map(|mix| MixView::new(mix, seconds)),
             review: row.review.map(ReviewView::new),
             partial: row.partial,
-        });
+        };
         Self {
             schema_version: SCHEMA_VERSION,
             advice: None,
-            classes: classes.collect(),
+            classes: digest.rows.into_iter().map(class).collect(),
+            heaviest: digest.heaviest.into_iter().map(class).collect(),
             group_by,
             matches: digest.matches,
             order_by: digest.order,
@@ -226,13 +215,24 @@ impl Report {
         }
     }
 
+    /// The classes that advice and the things to do are about.
+    pub fn advised(&self) -> &[Class] {
+        if self.heaviest.is_empty() { &self.classes } else { &self.heaviest }
+    }
+
+    /// Those, and then any others that are listed.
+    pub fn known(&self) -> impl Iterator<Item = &Class> {
+        let is_light = |class: &&Class| self.heaviest.iter().all(|heavy| heavy.id != class.id);
+        self.heaviest.iter().chain(self.classes.iter().filter(is_light))
+    }
+
     /// The listed classes, as the advisor takes them.
     pub fn queries(&self) -> Vec<Query> {
         let query = |class: &Class| {
-            let Class { id, fingerprint, sample, samples, count, figures, .. } = class;
+            let Class { id, fingerprint, samples, count, figures, .. } = class;
             let typical =
                 samples.typical.iter().map(|sample| SampleView::new(sample.clone()).into());
-            let query = query(id, fingerprint, sample.as_ref()?, *count, &figures.metrics);
+            let query = query(id, fingerprint, class.statement()?, *count, &figures.metrics);
             Some(Query {
                 typical: typical.collect(),
                 databases: figures.databases.0.clone(),
@@ -268,6 +268,13 @@ impl Report {
             return format!("all other {kind}{plural}");
         }
         units::counted(other.classes, &format!("other {kind}"), &format!("other {kind}{plural}"))
+    }
+}
+
+impl Class {
+    /// The sample, or else the example.
+    pub fn statement(&self) -> Option<&SampleView> {
+        self.sample.as_ref().or(self.example.as_ref())
     }
 }
 
@@ -450,26 +457,6 @@ impl TimelineView {
     pub fn load(&self) -> Vec<f64> {
         self.query_time()
             .unwrap_or_else(|| self.counts().into_iter().map(|count| count as f64).collect())
-    }
-}
-
-impl SampleView {
-    pub fn new(sample: core::Sample) -> Self {
-        Self {
-            time: sample.rank.start.map(whole_second),
-            query_time: sample.rank.query_nanos.map(|nanos| Unit::Seconds.scale(nanos as f64)),
-            sql: sample.sql,
-            database: sample.database,
-            user: sample.user,
-            host: sample.host,
-            truncated: sample.truncated,
-        }
-    }
-}
-
-impl From<SampleView> for QuerySample {
-    fn from(SampleView { sql, database, truncated, .. }: SampleView) -> Self {
-        Self { sql, database, truncated }
     }
 }
 

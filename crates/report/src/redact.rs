@@ -13,10 +13,10 @@ const LEFT_OUT: &str = "The details are left out by --redact.";
 
 impl Report {
     pub fn redact(&mut self) {
-        for class in &mut self.classes {
+        for class in self.classes.iter_mut().chain(&mut self.heaviest) {
             if self.group_by == GroupBy::Class {
                 let known = std::mem::take(&mut class.fingerprint);
-                class.fingerprint = fingerprint(&known, class.sample.as_ref());
+                class.fingerprint = fingerprint(&known, class.statement());
                 class.label = label(&class.fingerprint);
                 let is_named = |table: &String| {
                     class
@@ -25,18 +25,18 @@ impl Report {
                 };
                 class.tables.retain(|table| class.fingerprint == known || is_named(table));
             }
-            class.sample.iter_mut().for_each(SampleView::redact);
+            class.sample.iter_mut().chain(&mut class.example).for_each(SampleView::redact);
             class.samples = Default::default();
+            class.figures.redact();
             // That tool's fingerprint can keep part of a value, which its hash would let anyone confirm.
-            if let Some((id, sample)) = class.pt_query_id.as_mut().zip(class.sample.as_ref()) {
-                *id = QueryId::of_statement(sample.sql.as_bytes()).to_string();
-            }
+            let id = |sample: &SampleView| QueryId::of_statement(sample.sql.as_bytes()).to_string();
+            class.pt_query_id = class.pt_query_id.take().and(class.statement().map(id));
         }
-        let figures = self.classes.iter_mut().map(|class| &mut class.figures);
         let others = self.other.iter_mut().map(|other| &mut other.figures);
-        figures.chain(others).chain([&mut self.summary.figures]).for_each(FiguresView::redact);
+        others.chain([&mut self.summary.figures]).for_each(FiguresView::redact);
         for pattern in &mut self.patterns {
-            let listed = self.classes.iter().find(|class| class.id == pattern.id);
+            let listed =
+                self.classes.iter().chain(&self.heaviest).find(|class| class.id == pattern.id);
             pattern.fingerprint = listed
                 .map_or_else(|| redact(&pattern.fingerprint), |class| class.fingerprint.clone());
             pattern.label = label(&pattern.fingerprint);
@@ -52,10 +52,10 @@ impl DiffReport {
     pub fn redact(&mut self) {
         for class in &mut self.classes {
             if self.group_by == GroupBy::Class {
-                class.fingerprint = fingerprint(&class.fingerprint, class.sample.as_ref());
+                class.fingerprint = fingerprint(&class.fingerprint, class.statement());
                 class.label = label(&class.fingerprint);
             }
-            class.sample.iter_mut().for_each(SampleView::redact);
+            class.sample.iter_mut().chain(&mut class.example).for_each(SampleView::redact);
         }
     }
 }

@@ -31,7 +31,7 @@ impl Report {
             class.review.as_ref().is_none_or(|review| review.state != ReviewState::Ignored)
         };
         let open: Vec<_> = self
-            .classes
+            .advised()
             .iter()
             .filter(is_open)
             .filter(|_| self.group_by == GroupBy::Class)

@@ -14,7 +14,7 @@ impl Report {
     /// The most load first.
     fn gaps(&self) -> Vec<Gap<'_>> {
         let mut gaps: Vec<Gap> = Vec::new();
-        for class in &self.classes {
+        for class in self.advised() {
             let Some(query) = self.advice_on(class).filter(|query| !query.analysed) else {
                 continue;
             };

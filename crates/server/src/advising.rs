@@ -52,10 +52,9 @@ pub(crate) struct Topic {
     pub has_extra: bool,
 }
 
-/// Equal for selections of the same events.
+/// Equal for selections of the same events, once their times are fixed.
 pub(crate) fn view(selection: &Selection) -> String {
-    let zone = selection.window().map(|_| &selection.zone);
-    format!("{:?}", (&selection.filter, selection.digits, zone))
+    format!("{:?}", (&selection.filter, selection.digits))
 }
 
 impl Advising {

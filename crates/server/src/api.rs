@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use slowlens_app::export::{self, Format};
 use slowlens_app::notes::{self, NewAnnotation};
 use slowlens_app::{advise, digest};
-use slowlens_core::Annotation;
-use slowlens_pages::{AdviceStatus, Details, Frame, Parameters};
+use slowlens_core::{Annotation, Selection};
+use slowlens_pages::{AdviceStatus, COMPARE_PARAMETERS, Details, Frame, Parameters};
 use slowlens_report::{text, write_json};
 
 use crate::failure::HttpError;
@@ -41,11 +41,12 @@ pub(crate) struct AnnotationBody {
 
 pub(crate) async fn digest(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
     let format = format(&mut parameters, &Format::OF_FIGURES[1..])?;
-    let mut selection = site.selection(&parameters)?;
+    let mut selection = site.selection(&parameters).await?;
     selection.has_latencies = format == Format::Html;
-    let mut frame = site.bare_frame();
+    selection.has_heaviest = format != Format::Json;
+    let mut frame = site.bare_frame(&selection);
     if format == Format::Html {
-        frame = Frame { served: None, ..site.frame(&parameters).await? };
+        frame = Frame { served: None, ..site.frame(&parameters, &selection).await? };
     }
     let wait = (format != Format::Json).then_some(ADVICE_WAIT);
     let (mut frame, report) = site.report(frame, &selection, wait).await?;
@@ -59,7 +60,8 @@ pub(crate) async fn digest(site: SiteState, Asked(mut parameters): Asked) -> Api
 }
 
 pub(crate) async fn overview(site: SiteState, Asked(parameters): Asked) -> ApiReply {
-    let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);
+    let selection = Selection { has_heaviest: true, ..site.selection(&parameters).await? };
+    let frame = site.frame(&parameters, &selection).await?;
     let (frame, report) = site.report(frame, &selection, Some(ADVICE_WAIT)).await?;
     let badges: serde_json::Map<_, _> = report
         .classes
@@ -79,8 +81,10 @@ pub(crate) async fn class(
     Path(id): Path<String>,
     Asked(parameters): Asked,
 ) -> ApiReply {
-    let ((frame, report), Details { samples, sources }) =
-        site.class(site.bare_frame(), &id, &site.selection(&parameters)?, ADVICE_WAIT).await?;
+    let id = digest::class_id(&id)?;
+    let view = site.view_of(id, site.selection(&parameters).await?).await?;
+    let ((frame, report), Details { samples, sources, .. }) =
+        site.class(site.bare_frame(&view), id, &view, ADVICE_WAIT).await?;
     json(
         &json!({"class": report.classes[0], "samples": samples, "sources": sources, "patterns": report.patterns, "advice_status": status_name(frame.advice), "advice": report.advice}),
     )
@@ -88,8 +92,9 @@ pub(crate) async fn class(
 
 pub(crate) async fn advice(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
     let format = format(&mut parameters, &[Format::Json, Format::Sql])?;
-    let selection = advise::selection(&site.selection(&parameters)?);
-    let (frame, report) = site.report(site.bare_frame(), &selection, Some(ADVICE_WAIT)).await?;
+    let selection = advise::selection(&site.selection(&parameters).await?);
+    let (frame, report) =
+        site.report(site.bare_frame(&selection), &selection, Some(ADVICE_WAIT)).await?;
     match (&report.advice, frame.advice) {
         (_, AdviceStatus::Pending) => Err(HttpError::new(
             StatusCode::SERVICE_UNAVAILABLE,
@@ -113,7 +118,8 @@ pub(crate) async fn refresh_advice(site: SiteState) -> StatusCode {
 
 pub(crate) async fn diff(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
     let format = format(&mut parameters, &Format::OF_FIGURES[1..])?;
-    let (frame, diff) = (site.bare_frame(), site.diff(parameters).await?);
+    let view = site.selection(&parameters.without(&COMPARE_PARAMETERS)).await?;
+    let (frame, diff) = (site.bare_frame(&view), site.diff(parameters).await?);
     reply(format, |out| export::diff(out, format, (&frame, diff), None, Default::default()))
 }
 
@@ -152,7 +158,7 @@ pub(crate) async fn annotations(site: SiteState) -> ApiReply {
 
 pub(crate) async fn annotate(site: SiteState, body: Body<AnnotationBody>) -> ApiReply {
     let Json(AnnotationBody { text, at }) = body?;
-    let at = at.as_deref().filter(|at| !at.is_empty()).unwrap_or("now");
+    let at = at.as_deref().filter(|at| !at.trim().is_empty()).unwrap_or("now");
     let new = NewAnnotation::new(&text, at, &jiff::tz::TimeZone::UTC)?;
     let made = site.pool.run(move |store| new.add_to(store)).await?;
     Ok((StatusCode::CREATED, json(&annotation(&made))?).into_response())

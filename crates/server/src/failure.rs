@@ -13,11 +13,13 @@ pub(crate) struct HttpError {
     pub status: StatusCode,
     pub cause: String,
     hint: Option<String>,
+    /// The one whose value is at fault.
+    pub parameter: Option<String>,
 }
 
 impl HttpError {
     pub fn new(status: StatusCode, cause: impl ToString) -> Self {
-        Self { status, cause: cause.to_string(), hint: None }
+        Self { status, cause: cause.to_string(), hint: None, parameter: None }
     }
 
     pub fn bad(cause: impl ToString) -> Self {
@@ -37,6 +39,10 @@ impl HttpError {
         Self { hint: Some(hint.to_owned()), ..self }
     }
 
+    pub fn of_parameter(self, name: Option<&str>) -> Self {
+        Self { parameter: name.map(str::to_owned), ..self }
+    }
+
     /// Gives any failed response its body, also those that axum makes itself.
     pub fn present(mut response: Response, is_api: bool) -> Response {
         let status = response.status();
@@ -45,20 +51,18 @@ impl HttpError {
         }
         let plain =
             || Self::new(status, status.canonical_reason().unwrap_or("failed").to_lowercase());
-        let Self { cause, hint, .. } = response.extensions_mut().remove().unwrap_or_else(plain);
+        let Self { cause, hint, parameter, .. } =
+            response.extensions_mut().remove().unwrap_or_else(plain);
         let mut presented = if is_api {
             let mut body = json!({ "cause": cause });
             hint.into_iter().for_each(|hint| body["hint"] = hint.into());
+            parameter.into_iter().for_each(|name| body["parameter"] = name.into());
             (status, Json(body)).into_response()
         } else {
-            (
-                status,
-                Html(
-                    slowlens_pages::failure(&status.to_string(), &cause, hint.as_deref())
-                        .unwrap_or_default(),
-                ),
-            )
-                .into_response()
+            let asks_token = status == StatusCode::UNAUTHORIZED;
+            let page =
+                slowlens_pages::failure(&status.to_string(), &cause, hint.as_deref(), asks_token);
+            (status, Html(page.unwrap_or_default())).into_response()
         };
         presented.headers_mut().extend(
             response.headers_mut().remove(header::ALLOW).map(|methods| (header::ALLOW, methods)),
@@ -84,7 +88,7 @@ impl From<Error> for HttpError {
                 Self::bad(error)
                     .hint("parameters are named after the flags in `slowlens digest --help`")
             }
-            Fault::Usage | Fault::NoEvents => Self::bad(error),
+            Fault::Usage | Fault::NoEvents => Self::bad(&error).of_parameter(error.option()),
             Fault::NotFound => {
                 Self { hint: error.hint(), ..Self::new(StatusCode::NOT_FOUND, error) }
             }

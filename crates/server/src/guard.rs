@@ -85,7 +85,8 @@ impl Guard {
             Parameters::parse(uri.query().unwrap_or_default()),
             format!("slowlens-{}=", self.port),
         );
-        let is_in_address = parameters.remove("token").is_some_and(|shown| token.is(&shown));
+        let in_address = parameters.remove("token");
+        let is_in_address = in_address.as_ref().is_some_and(|shown| token.is(shown.trim()));
         if is_in_address && !is_api {
             // The token leaves the address at once, so that a copied link does not carry it.
             let cookie = format!("{cookie}{}; Path=/; HttpOnly; SameSite=Lax", token.reveal());
@@ -108,8 +109,13 @@ impl Guard {
         {
             return Ok(None);
         }
-        Err(HttpError::new(StatusCode::UNAUTHORIZED, "this report needs its token")
-            .hint("open the address that slowlens printed, or add ?token= to this one; a program sends `Authorization: Bearer TOKEN`"))
+        let cause = match in_address.is_some() || bearer.is_some() {
+            true => "this report needs its token, and that is not it",
+            false => "this report needs its token",
+        };
+        let which = "it is the value of --token or SLOWLENS_TOKEN, or else the end of the address that slowlens printed";
+        let how = if is_api { "; send `Authorization: Bearer TOKEN`" } else { "" };
+        Err(HttpError::new(StatusCode::UNAUTHORIZED, cause).hint(&format!("{which}{how}")))
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::Html;
-use slowlens_app::advise;
-use slowlens_pages::Tab;
+use slowlens_app::{advise, digest};
+use slowlens_pages::{COMPARE_PARAMETERS, Details, Frame, Refusal, Tab};
 
 use crate::failure::HttpError;
 use crate::routes::{Asked, SiteState};
@@ -17,8 +17,10 @@ const ADVICE_WAIT: Duration = Duration::from_secs(2);
 
 type PageReply = Result<Html<String>, HttpError>;
 
-pub(crate) async fn overview(site: SiteState, Asked(parameters): Asked) -> PageReply {
-    let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);
+pub(crate) async fn overview(site: SiteState, Asked(mut parameters): Asked) -> PageReply {
+    let (mut selection, refusals) = site.usable_selection(&mut parameters).await?;
+    selection.has_heaviest = true;
+    let frame = Frame { refusals, ..site.frame(&parameters, &selection).await? };
     let (frame, report) = site.report(frame, &selection, Some(OVERVIEW_WAIT)).await?;
     let content = slowlens_pages::overview(&frame, &report, &selection)?;
     Ok(Html(frame.page(&frame.title, Some(Tab::Overview), &content)?))
@@ -29,27 +31,51 @@ pub(crate) async fn class(
     Path(id): Path<String>,
     Asked(parameters): Asked,
 ) -> PageReply {
-    let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);
-    let ((frame, report), details) = site.class(frame, &id, &selection, ADVICE_WAIT).await?;
+    let (id, asked) = (digest::class_id(&id)?, site.selection(&parameters).await?);
+    let view = site.view_of(id, asked.clone()).await?;
+    let frame = site.frame(&parameters, &view).await?;
+    let ((frame, report), details) = match site.class(frame.clone(), id, &view, ADVICE_WAIT).await {
+        Err(failure) if failure.status == StatusCode::NOT_FOUND => {
+            let redacts = site.redacts;
+            let class =
+                site.pool.run(move |store| digest::anywhere(store, id, &view, redacts)).await?;
+            let content = slowlens_pages::absent_class(&frame, &class)?;
+            return Ok(Html(frame.page(&class.label, None, &content)?));
+        }
+        found => found?,
+    };
+    let details =
+        Details { is_out_of_view: asked.filter.unreviewed != view.filter.unreviewed, ..details };
     let class = &report.classes[0];
     let content = slowlens_pages::class(&frame, &report, class, &details)?;
     Ok(Html(frame.page(&class.label, None, &content)?))
 }
 
 pub(crate) async fn advice(site: SiteState, Asked(parameters): Asked) -> PageReply {
-    let (selection, frame) = (site.selection(&parameters)?, site.frame(&parameters).await?);
-    let (frame, report) =
-        site.report(frame, &advise::selection(&selection), Some(ADVICE_WAIT)).await?;
+    let selection = advise::selection(&site.selection(&parameters).await?);
+    let frame = site.frame(&parameters, &selection).await?;
+    let (frame, report) = site.report(frame, &selection, Some(ADVICE_WAIT)).await?;
     Ok(Html(frame.page("Advice", Some(Tab::Advice), &slowlens_pages::advice(&frame, &report)?)?))
 }
 
 /// A comparison that cannot be made still shows the forms with which to choose another.
 pub(crate) async fn compare(site: SiteState, Asked(parameters): Asked) -> PageReply {
-    let frame = site.frame(&parameters).await?;
-    let diff = match site.diff(parameters).await {
+    let mut usable = parameters.without(&COMPARE_PARAMETERS);
+    let (selection, _) = site.usable_selection(&mut usable).await?;
+    let mut frame = site.frame(&parameters, &selection).await?;
+    let diff = match site.diff(parameters.clone()).await {
         Err(failure) if failure.status != StatusCode::BAD_REQUEST => return Err(failure),
         diff => diff,
     };
+    if let Err(HttpError { parameter: Some(name), cause, .. }) = &diff
+        && let Some(value) = parameters.get(name)
+    {
+        frame.refusals.push(Refusal {
+            name: name.clone(),
+            value: value.into(),
+            cause: cause.clone(),
+        });
+    }
     let content =
         slowlens_pages::compare(&frame, diff.as_ref().map_err(|failure| &*failure.cause))?;
     Ok(Html(frame.page("Compare", Some(Tab::Compare), &content)?))

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use slowlens_app::diff::{self, Split};
 use slowlens_app::{advise, digest};
-use slowlens_core::{GroupBy, Selection, parse_duration};
-use slowlens_pages::{AdviceStatus, Details, Frame, Parameters, ServedState};
+use slowlens_core::{ClassId, GroupBy, Selection, parse_duration};
+use slowlens_pages::{AdviceStatus, Details, Frame, Parameters, Refusal, ServedState};
 use slowlens_report::{DiffReport, Report};
 
 use crate::AccessToken;
@@ -33,8 +33,39 @@ pub struct Site {
 }
 
 impl Site {
-    pub(crate) fn selection(&self, parameters: &Parameters) -> Result<Selection, HttpError> {
-        Ok(digest::narrow(&self.selection, parameters.pairs(), self.redacts)?)
+    pub(crate) async fn selection(&self, parameters: &Parameters) -> Result<Selection, HttpError> {
+        let (defaults, parameters, redacts) =
+            (self.selection.clone(), parameters.clone(), self.redacts);
+        self.pool
+            .run(move |store| digest::narrow(store, &defaults, parameters.pairs(), redacts))
+            .await
+    }
+
+    /// For a page with fields for times. Those that cannot be used are taken out, to be shown there.
+    pub(crate) async fn usable_selection(
+        &self,
+        parameters: &mut Parameters,
+    ) -> Result<(Selection, Vec<Refusal>), HttpError> {
+        let mut refusals = Vec::new();
+        loop {
+            let failure = match self.selection(parameters).await {
+                Ok(selection) => return Ok((selection, refusals)),
+                Err(failure) => failure,
+            };
+            let name = failure.parameter.clone().filter(|name| name == "since" || name == "until");
+            match name.and_then(|name| Some((parameters.remove(&name)?, name))) {
+                Some((value, name)) => refusals.push(Refusal { name, value, cause: failure.cause }),
+                None => return Err(failure),
+            }
+        }
+    }
+
+    pub(crate) async fn view_of(
+        &self,
+        class: ClassId,
+        view: Selection,
+    ) -> Result<Selection, HttpError> {
+        self.pool.run(move |store| digest::view_of(store, class, view)).await
     }
 
     /// With no `wait`, the report has no advice. Otherwise it waits that long for any that is on its way.
@@ -51,11 +82,11 @@ impl Site {
     pub(crate) async fn class(
         &self,
         frame: Frame,
-        id: &str,
+        class: ClassId,
         selection: &Selection,
         wait: Duration,
     ) -> Result<((Frame, Report), Details), HttpError> {
-        let (class, view, redacts) = (digest::class_id(id)?, selection.clone(), self.redacts);
+        let (view, redacts) = (selection.clone(), self.redacts);
         let (mut report, (alone, details)) = tokio::try_join!(
             self.read(digest::among_all(class, selection)),
             self.pool.run(move |store| digest::details(store, class, &view, redacts))
@@ -67,18 +98,22 @@ impl Site {
     pub(crate) async fn diff(&self, mut parameters: Parameters) -> Result<DiffReport, HttpError> {
         let [at, window, since, until] =
             ["at", "window", "before-since", "before-until"].map(|name| parameters.remove(name));
-        let selection = self.selection(&parameters)?;
+        let selection = self.selection(&parameters).await?;
         let split = if since.is_some() || until.is_some() {
-            let mut earlier = parameters.without(&["since", "until"]);
-            for (name, time) in [("since", since), ("until", until)] {
-                earlier = time.map_or(earlier.clone(), |time| earlier.with(name, &time));
-            }
-            Split::ranges([self.selection(&earlier)?, selection.clone()])?
+            let [since, until] = [since, until].map(Option::unwrap_or_default);
+            let earlier = parameters.with("since", &since).with("until", &until);
+            let earlier = self.selection(&earlier).await.map_err(|failure| {
+                let name = failure.parameter.as_ref().map(|name| format!("before-{name}"));
+                failure.of_parameter(name.as_deref())
+            })?;
+            Split::ranges([earlier, selection.clone()])?
         } else {
             let seconds = window.map(|window| {
                 let cause =
                     format!("window cannot be `{window}`: expected a length of time, like `1h`");
-                parse_duration(&window).map(|length| length.as_secs()).ok_or(HttpError::bad(cause))
+                parse_duration(&window)
+                    .map(|length| length.as_secs())
+                    .ok_or(HttpError::bad(cause).of_parameter(Some("window")))
             });
             Split::Around { at, seconds: seconds.transpose()? }
         };
@@ -97,12 +132,16 @@ impl Site {
     }
 
     /// That of an answer with no page around it.
-    pub(crate) fn bare_frame(&self) -> Frame {
-        Frame { title: self.title.clone(), is_redacted: self.redacts, ..Frame::default() }
+    pub(crate) fn bare_frame(&self, selection: &Selection) -> Frame {
+        Frame::new(self.title.clone(), selection, self.redacts)
     }
 
     /// It is read before the figures, so that a page never claims a newer version than it shows.
-    pub(crate) async fn frame(&self, parameters: &Parameters) -> Result<Frame, HttpError> {
+    pub(crate) async fn frame(
+        &self,
+        parameters: &Parameters,
+        selection: &Selection,
+    ) -> Result<Frame, HttpError> {
         let Self { is_following, is_temporary, .. } = *self;
         let (version, parameters) = (self.version().await?, parameters.clone());
         let (mut choices, marks) =
@@ -110,8 +149,16 @@ impl Site {
         if self.redacts {
             (choices.users, choices.tags) = Default::default();
         }
-        let served = Some(ServedState { parameters, choices, version, is_following, is_temporary });
-        Ok(Frame { marks, served, ..self.bare_frame() })
+        let defaults = self.selection(&Parameters::default()).await?;
+        let served = Some(ServedState {
+            parameters,
+            defaults,
+            choices,
+            version,
+            is_following,
+            is_temporary,
+        });
+        Ok(Frame { marks, served, ..self.bare_frame(selection) })
     }
 
     async fn read(&self, selection: Selection) -> Result<Report, HttpError> {
@@ -125,7 +172,7 @@ impl Site {
         selection: &Selection,
         wait: Option<Duration>,
     ) -> Result<(Frame, Report), HttpError> {
-        let has_classes = report.group_by == GroupBy::Class && !report.classes.is_empty();
+        let has_classes = report.group_by == GroupBy::Class && !report.advised().is_empty();
         if has_classes && let Some(wait) = wait {
             frame.advice = self.add_fresh_advice(&mut frame, &mut report, selection, wait).await?;
         }
@@ -145,13 +192,17 @@ impl Site {
         wait: Duration,
     ) -> Result<AdviceStatus, HttpError> {
         let Some(advising) = &self.advising else { return Ok(AdviceStatus::NoConnection) };
-        let is_alone = report.classes.len() == 1;
-        let notable = (report.classes.iter().take(advise::CLASSES))
-            .filter(|class| class.sample.is_some() && (is_alone || class.load >= NOTABLE_LOAD));
+        let is_alone = report.advised().len() == 1;
+        let notable = (report.advised().iter()).filter(|class| {
+            class.statement().is_some() && (is_alone || class.load >= NOTABLE_LOAD)
+        });
         let wanted: Vec<_> = notable.map(|class| class.id.clone()).collect();
-        // A migration is for its own view. Other pages make do with the advice on all events, so
-        // that a zoom does not load the database.
-        let (own, all) = (view(selection), view(&self.selection));
+        // A migration is for its own view. Other pages make do with the advice from before a zoom,
+        // so that zooming does not load the database.
+        let (usual, mut unzoomed) =
+            (self.selection(&Parameters::default()).await?.filter, selection.clone());
+        (unzoomed.filter.since, unzoomed.filter.until) = (usual.since, usual.until);
+        let (own, all) = (view(selection), view(&unzoomed));
         let wider = if selection.has_samples { None } else { Some(&*all) };
         let (mut answers, deadline) = (advising.answers(), tokio::time::Instant::now() + wait);
         let advised = loop {
@@ -165,7 +216,7 @@ impl Site {
                 return Ok(AdviceStatus::Pending);
             }
         };
-        let ids: Vec<_> = report.classes.iter().map(|class| &*class.id).collect();
+        let ids: Vec<_> = report.known().map(|class| &*class.id).collect();
         let advice = &advised.advice;
         let is_whole = advice.queries.iter().all(|query| ids.contains(&&*query.id));
         report.advice = Some(if is_whole { advice.clone() } else { advice.of_classes(&ids) });
@@ -186,7 +237,6 @@ impl Site {
         let extra: Vec<_> = wanted.iter().filter(|id| !classes.contains(id)).cloned().collect();
         let has_extra = !extra.is_empty();
         if has_extra {
-            top.filter.unreviewed = false;
             top.set("class", &extra.join(",")).map_err(HttpError::internal)?;
             queries.splice(..0, self.read(top).await?.queries());
         }

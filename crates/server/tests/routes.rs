@@ -36,10 +36,11 @@ fn parameters_order_and_limit_the_ranking_and_stay_in_its_links() {
         "1 to 1 of 2",
         "/?limit=1&#38;offset=1",
     ];
-    shop.get("/?limit=1").shows(200, &parts).lacks(&[&BUSY.path()]);
+    shop.get("/?limit=1").shows(200, &parts).part("<table", "</table>").lacks(&[&BUSY.path()]);
     for second in ["/?limit=1&offset=1", "/?search=ORDERS+id", "/?search=0002"] {
         shop.get(second)
-            .shows(200, &["<table", ">2<", &BUSY.path(), "25.0%"])
+            .part("<table", "</table>")
+            .shows(200, &[">2<", &BUSY.path(), "25.0%"])
             .lacks(&[&SLOW.path()]);
     }
     shop.get("/?order-by=rows_examined:max").shows(200, &[">rows_examined:max<", ">10k<"]);
@@ -132,8 +133,7 @@ fn the_api_gives_the_cause_of_a_bad_request_as_json() {
 #[test]
 fn an_unknown_class_is_not_found() {
     let shop = shop();
-    let filtered = format!("{}?user=worker", SLOW.path());
-    for path in ["/classes/00000000000000ff", "/classes/first", &filtered] {
+    for path in ["/classes/00000000000000ff", "/classes/first"] {
         shop.get(path).shows(404, &["there is no class", "Go to the overview"]);
     }
 }

@@ -179,6 +179,9 @@ pub struct Selecting {
     /// Only these databases; repeat the flag or use commas
     #[arg(long, value_name = "NAME", help_heading = "Filters")]
     database: Vec<String>,
+    /// Only statements on this table
+    #[arg(long, value_name = "[DATABASE.]TABLE", help_heading = "Filters")]
+    table: Option<String>,
     /// Only these users
     #[arg(long, value_name = "NAME", help_heading = "Filters")]
     user: Vec<String>,
@@ -210,7 +213,7 @@ pub struct Selecting {
     /// Pass over this many rows first
     #[arg(long, value_name = "N", help_heading = "Ranking")]
     offset: Option<String>,
-    /// List only the rows whose fingerprint or id has these words; ranks and shares stay as they are
+    /// List only the rows whose fingerprint, sample or id has these words; ranks and shares stay as they are
     #[arg(long, value_name = "WORDS", help_heading = "Ranking")]
     search: Option<String>,
 }
@@ -325,6 +328,7 @@ impl Selecting {
         for (name, value) in [
             ("since", &self.since),
             ("until", &self.until),
+            ("table", &self.table),
             ("class", &self.class),
             ("match", &self.pattern),
             ("order-by", &self.order_by),
@@ -344,6 +348,7 @@ impl Selecting {
         }
         self.tag.iter().try_for_each(|tag| set(&mut selection, "tag", Some(tag)))?;
         selection.filter.unreviewed = self.unreviewed;
+        selection.search.is_redacted = self.reading.redact;
         set(
             &mut selection,
             "group-by",

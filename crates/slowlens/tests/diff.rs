@@ -138,7 +138,7 @@ fn a_store_is_compared_around_a_time_or_an_annotation() {
     assert!(
         in_store(&["diff", "--at", "2026-01-16 10:00"])
             .stderr
-            .contains("no events from 2026-01-16T10:00:00Z")
+            .contains("no events since 2026-01-16T10:00:00Z")
     );
 
     in_store(&["annotate", "Release 41", "--at", "2026-01-15 09:40"]);
@@ -202,4 +202,49 @@ fn a_reviewed_class_stays_hidden_until_it_regresses_and_an_ignored_one_for_good(
     review(&[&id("steady"), "--clear"]);
     assert_eq!(unreviewed(), "added dropped left steady");
     assert_eq!(review(&[]).stdout.matches("Known").count(), 2);
+}
+
+/// Each call is at a second after 09:00, and takes so many seconds.
+fn calls(calls: impl IntoIterator<Item = (u32, f64)>) -> String {
+    let entry = |(second, time)| {
+        format!(
+            "# User@Host: web[web] @ web []\n# Query_time: {time}  Lock_time: 0 Rows_sent: 0  \
+             Rows_examined: 0\nSET timestamp={};\nSELECT 1;\n",
+            1_768_467_600 + second
+        )
+    };
+    calls.into_iter().map(entry).collect()
+}
+
+#[test]
+fn a_side_of_a_store_is_as_long_as_its_range() {
+    let folder = Folder::new();
+    let store = folder.path("store");
+    let (burst, spread) =
+        ((0..36).map(|at| (1800 + at, 1.0)), (0..360).map(|at| (3600 + 5 * at, 1.0)));
+    succeed(&["ingest", "--store", &store], calls(burst.chain(spread)));
+    let diff =
+        |flags: &[&str]| json(&[&["diff", "--store", &store, "--at", "10:00"], flags].concat());
+    for flags in [&["--window", "1h"][..], &["--since", "09:00", "--until", "11:00"]] {
+        let diff = diff(flags);
+        assert_eq!([&diff["before"]["load"], &diff["after"]["load"]], [0.01, 0.1]);
+        assert_eq!(diff["before"]["since"], "2026-01-15T09:00:00Z");
+        assert_eq!(diff["notices"][0]["kind"], "quiet_range");
+        assert_eq!(changes(&diff), ["busier select ?"]);
+    }
+    let open = diff(&[]);
+    assert_eq!([&open["before"]["seconds"], &open["after"]["seconds"]], [1800.0, 1796.0]);
+
+    succeed(&["annotate", "--store", &store, "--at", "09:10", "release"], "");
+    let failed = run(&mut slowlens(&["diff", "--store", &store]), "").stderr;
+    assert!(failed.contains("no events before `release` at 2026-01-15T09:10:00Z"), "{failed}");
+}
+
+#[test]
+fn a_class_whose_few_slow_calls_became_many_quick_ones_is_faster() {
+    let folder = Folder::new();
+    let slow = folder.write("slow", calls([(0, 0.004), (50, 0.224)]));
+    let quick = folder.write("quick", calls((0..100).map(|second| (second, 0.004))));
+    assert_eq!(changes(&json(&["diff", &slow, &quick])), ["faster select ?"]);
+    assert_eq!(changes(&json(&["diff", &quick, &slow])), ["slower select ?"]);
 }

@@ -140,3 +140,26 @@ fn each_view_has_its_own_migration_and_asking_again_reads_the_dump_again() {
     served.send("POST /api/v1/advice/refresh", "");
     assert!(!served.get("advice").to_string().contains(DEMO_INDEX));
 }
+
+#[test]
+fn a_search_finds_what_a_row_shows_and_nothing_that_is_redacted() {
+    let (plain, redacted) = (Served::new(&[DEMO]), Served::new(&[DEMO, "--redact"]));
+    let found = |served: &Served, words: &str| {
+        let query = words.replace(' ', "+");
+        let classes = served.get(&format!("digest?search={query}"))["classes"].clone();
+        Vec::from_iter(classes.as_array().unwrap().iter().map(|class| class["label"].to_string()))
+    };
+    for words in ["status=?", "'LATE'", "status='late'"] {
+        assert_eq!(found(&plain, words), ["\"SELECT clients WHERE status\""], "{words}");
+    }
+    for label in found(&plain, "") {
+        assert!(found(&plain, label.trim_matches('"')).contains(&label), "{label}");
+    }
+    assert_eq!((found(&redacted, "status=?").len(), found(&redacted, "'late'").len()), (1, 0));
+}
+
+#[test]
+fn a_capture_that_is_all_tls_is_not_called_empty() {
+    let (_, page) = Served::new(&["fixtures/capture/mysql84-tls.pcap"]).send("GET /", "");
+    assert!(page.contains("used TLS") && page.contains("No query could be read"), "{page}");
+}

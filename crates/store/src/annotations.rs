@@ -1,6 +1,6 @@
 //! Marks in time, such as releases.
 
-use slowlens_core::{Annotation, Moment, Selection, UnixMicros};
+use slowlens_core::{Annotation, Moment, Selection, TimeZone, UnixMicros};
 
 use crate::{Error, Store};
 
@@ -35,8 +35,8 @@ impl Store {
         if let Some(annotation) = all.iter().rfind(|annotation| annotation.text == at) {
             return Ok(named(annotation));
         }
-        if let Ok(time) = Moment::time("at", at, &selection.zone) {
-            let time = UnixMicros::from_seconds(time.seconds());
+        if let Some(moment) = Moment::parse(at) {
+            let time = UnixMicros::from_seconds(self.resolve(moment, &selection.zone)?.seconds());
             return Ok((time, time.timestamp().to_string()));
         }
         let partly: Vec<_> = all
@@ -47,6 +47,12 @@ impl Store {
             Some(last) if partly.iter().all(|other| other.text == last.text) => Ok(named(last)),
             _ => Err(Error::UnknownMoment(at.to_owned())),
         }
+    }
+
+    /// A time with no date is on the day of the newest event.
+    pub fn resolve(&self, moment: Moment, zone: &TimeZone) -> Result<UnixMicros, Error> {
+        let day = if moment.lacks_date() { self.newest_event()? } else { None };
+        Ok(moment.resolve(zone, day.unwrap_or_else(UnixMicros::now).timestamp()))
     }
 
     /// False if there is no such annotation.

@@ -1,6 +1,6 @@
 //! What a selection means to any store, time apart.
 
-use slowlens_core::{ClassId, Filter, GroupBy, Selection};
+use slowlens_core::{ClassId, GroupBy, Selection};
 use slowlens_fingerprint::fold_digits;
 
 use crate::Error;
@@ -26,8 +26,8 @@ pub(crate) fn folded(class: ClassId, fingerprint: &[u8]) -> (ClassId, Vec<u8>) {
     (if folded == fingerprint { class } else { ClassId::of(&folded) }, folded)
 }
 
-/// Where a narrow filter leaves a class no sample of its own, one from outside the filter shows
-/// more than none would.
+/// Where a narrow filter leaves a class no sample of its own, one from outside the filter can
+/// still be explained.
 pub(crate) fn may_stray(selection: &Selection) -> bool {
     matches!(selection.group_by, GroupBy::Class | GroupBy::Table)
 }
@@ -35,14 +35,5 @@ pub(crate) fn may_stray(selection: &Selection) -> bool {
 /// Rollups keep hosts only for all classes together, so some questions about hosts need the minutes.
 pub(crate) fn needs_minutes(selection: &Selection) -> bool {
     let is_by_host = selection.group_by == GroupBy::Host;
-    !selection.filter.hosts.is_empty() || is_by_host && !is_of_all(selection)
-}
-
-/// Whether the filter is on nothing but time and sources.
-pub(crate) fn is_of_all(selection: &Selection) -> bool {
-    let Filter { databases, users, hosts, tags, classes, hidden, pattern, .. } = &selection.filter;
-    [databases, users, hosts].iter().all(|names| names.is_empty())
-        && [classes, hidden].iter().all(|ids| ids.is_empty())
-        && tags.is_empty()
-        && pattern.is_none()
+    !selection.filter.hosts.is_empty() || is_by_host && !selection.filter.is_of_all()
 }

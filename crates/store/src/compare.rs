@@ -2,27 +2,29 @@
 
 use std::ops::Range;
 
-use slowlens_core::{Digest, Selection, UnixMicros};
+use slowlens_core::{Digest, Filter, GroupBy, Limit, Selection, UnixMicros};
 
+use crate::window::Window;
 use crate::{DAY, Error, HOUR, KeptAdvice, Store};
 
+const OPEN: Range<UnixMicros> = UnixMicros(i64::MIN)..UnixMicros(i64::MAX);
+
 pub struct Sides {
+    /// What the rates are of. An end that was left open is where the store's events end.
     pub windows: [Range<UnixMicros>; 2],
     /// Each lists all its rows.
     pub digests: [Digest; 2],
 }
 
-impl Sides {
-    /// Against an empty side, every class would be new or gone.
-    fn new([before, after]: [(Range<UnixMicros>, Digest); 2]) -> Result<Self, Error> {
-        if let Some((window, _)) =
-            [&before, &after].into_iter().find(|(_, digest)| digest.total.stats.count == 0)
-        {
-            return Err(Error::NoEvents(window.clone()));
-        }
-        Ok(Self { windows: [before.0, after.0], digests: [before.1, after.1] })
-    }
+/// A side that has been read.
+struct Side {
+    window: Range<UnixMicros>,
+    /// Whether nobody chose its start, and its end.
+    is_open: [bool; 2],
+    digest: Digest,
+}
 
+impl Sides {
     /// Of the advice that was kept of a class, that from each window, or the last before it.
     pub fn advice_during<'a>(&self, kept: &'a [KeptAdvice]) -> [Option<&'a KeptAdvice>; 2] {
         let windows = &self.windows;
@@ -81,21 +83,21 @@ impl Store {
             let mut ends = if given.is_none() { marks.clone() } else { Vec::new() };
             ends.retain(|mark| between.contains(mark));
             ends.sort_by_key(|mark| mark.abs_diff(at));
-            let read = |end: i64| {
+            let read = |end: i64, is_open: bool| {
                 let [start, end] =
                     if is_after { [at, end] } else { [end, at] }.map(UnixMicros::from_seconds);
-                self.side(start..end, selection)
+                self.side(start..end, [is_open && !is_after, is_open && is_after], selection)
             };
             // An annotation with no events between it and the moment is part of the same change.
             for end in ends {
-                let (window, digest) = read(end)?;
-                if digest.total.stats.count > 0 {
-                    return Ok((window, digest));
+                let side = read(end, false)?;
+                if side.digest.total.stats.count > 0 {
+                    return Ok(side);
                 }
             }
-            read(given.unwrap_or(farthest))
+            read(given.unwrap_or(farthest), given.is_none())
         };
-        Sides::new([side(false)?, side(true)?])
+        self.both([side(false)?, side(true)?], selection)
     }
 
     pub fn sides(
@@ -103,16 +105,88 @@ impl Store {
         windows: [Range<UnixMicros>; 2],
         selection: &Selection,
     ) -> Result<Sides, Error> {
-        let [before, after] = windows;
-        Sides::new([self.side(before, selection)?, self.side(after, selection)?])
+        let [before, after] = windows.map(|window| {
+            let is_open = [window.start == OPEN.start, window.end == OPEN.end];
+            self.side(window, is_open, selection)
+        });
+        self.both([before?, after?], selection)
     }
 
     fn side(
         &self,
         window: Range<UnixMicros>,
+        is_open: [bool; 2],
         selection: &Selection,
-    ) -> Result<(Range<UnixMicros>, Digest), Error> {
+    ) -> Result<Side, Error> {
         let digest = self.digest(&selection.all_rows().during(window.clone()))?;
-        Ok((window, digest))
+        Ok(Side { window, is_open, digest })
     }
+
+    fn both(&self, [before, after]: [Side; 2], selection: &Selection) -> Result<Sides, Error> {
+        let windows =
+            [self.extent(&before, false, selection)?, self.extent(&after, true, selection)?];
+        Ok(Sides { windows, digests: [before.digest, after.digest] })
+    }
+
+    /// The time that a side's figures are of. Against an empty side, every class would be new or gone.
+    fn extent(
+        &self,
+        side: &Side,
+        is_after: bool,
+        selection: &Selection,
+    ) -> Result<Range<UnixMicros>, Error> {
+        let Some(own) = side.digest.total.stats.seen else {
+            return Err(Error::NoEvents(self.emptiness(&side.window, is_after, selection)?));
+        };
+        // While other users or classes were logged, the silence of these ones counts.
+        let (first, last) = if side.is_open.contains(&true) && is_narrow(&selection.filter) {
+            let filter = Filter { sources: selection.filter.sources.clone(), ..Filter::default() };
+            self.seen(&Selection { filter, ..selection.clone() }, &side.window)?.unwrap_or(own)
+        } else {
+            own
+        };
+        let read = Window::new(&selection.during(side.window.clone()), self.backend.horizon()?);
+        let start = if side.is_open[0] { first.seconds() } else { read.seconds.start };
+        let end = if side.is_open[1] { last.seconds() + 1 } else { read.seconds.end };
+        let end = end.min(UnixMicros::now().max(last).seconds() + 1);
+        Ok(UnixMicros::from_seconds(start)..UnixMicros::from_seconds(end))
+    }
+
+    fn seen(
+        &self,
+        selection: &Selection,
+        window: &Range<UnixMicros>,
+    ) -> Result<Option<(UnixMicros, UnixMicros)>, Error> {
+        let (limit, group_by, order) = (Limit::Rows(0), GroupBy::Class, Default::default());
+        let totals = Selection { limit, group_by, order, ..selection.all_rows() };
+        Ok(self.digest(&totals.during(window.clone()))?.total.stats.seen)
+    }
+
+    /// Says where there are no events: in all the time on that side, if that is so.
+    fn emptiness(
+        &self,
+        window: &Range<UnixMicros>,
+        is_after: bool,
+        selection: &Selection,
+    ) -> Result<String, Error> {
+        let (word, edge, all) = match is_after {
+            true => ("since", window.start, window.start..OPEN.end),
+            false => ("before", window.end, OPEN.start..window.end),
+        };
+        let filter = &selection.filter;
+        let is_filtered = is_narrow(filter) || !filter.sources.is_empty();
+        let which = if is_filtered { "that pass the filters " } else { "" };
+        if self.seen(selection, &all)?.is_some() {
+            let [start, end] = [window.start, window.end].map(UnixMicros::timestamp);
+            return Ok(format!("{which}from {start} to {end}"));
+        }
+        Ok(match self.annotations()?.iter().rfind(|mark| mark.time == edge) {
+            Some(mark) => format!("{which}{word} `{}` at {}", mark.text, edge.timestamp()),
+            None => format!("{which}{word} {}", edge.timestamp()),
+        })
+    }
+}
+
+fn is_narrow(filter: &Filter) -> bool {
+    !filter.is_of_all() || filter.unreviewed
 }

@@ -1,7 +1,5 @@
 //! What can go wrong with a store.
 
-use std::ops::Range;
-
 use rusqlite::{ErrorCode, ffi};
 use slowlens_core::{ClassId, UnixMicros, UnknownMetric};
 
@@ -31,8 +29,9 @@ pub enum Error {
     NoAnnotation,
     #[error("`{0}` is no time, and names no single annotation")]
     UnknownMoment(String),
-    #[error("the store has no events from {} to {}", .0.start.timestamp(), .0.end.timestamp())]
-    NoEvents(Range<UnixMicros>),
+    /// With the words for where, like `before 2026-01-15T09:00:00Z`.
+    #[error("the store has no events {0}")]
+    NoEvents(String),
     #[error("the store has no class {0}")]
     UnknownClass(ClassId),
     #[error("`prune` has left no figures of a class by host before {}", .0.timestamp())]

@@ -74,7 +74,8 @@ impl Store {
         }
         let mut digest = self.backend.digest(&selection)?;
         if is_by_class {
-            digest.rows.iter_mut().for_each(|row| row.review = reviews.get(&row.id).cloned());
+            let rows = digest.rows.iter_mut().chain(&mut digest.heaviest);
+            rows.for_each(|row| row.review = reviews.get(&row.id).cloned());
         }
         if is_by_class && selection.has_samples && !digest.rows.is_empty() {
             selection.filter.classes = digest.rows.iter().map(|row| row.id).collect();

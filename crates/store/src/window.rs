@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use slowlens_core::{GroupBy, Notice, Selection, UnixMicros};
 
+use crate::ingest::stored_spans;
 use crate::{DAY, EARLIEST, HOUR, LATEST};
 
 /// How far a store has been pruned.
@@ -81,6 +82,19 @@ impl Window {
         ];
         // Events that have no time are filed under the first day of 1970.
         slots.extend((!self.is_asked && !self.seconds.contains(&0)).then_some((DAY, 0..1)));
+        slots
+    }
+
+    /// Where the slowest event of a row may be, likewise. The slowest of an hour that the window
+    /// cuts may lie outside it, so there the typical ones compete too.
+    pub(crate) fn slowest_slots(&self, selection: &Selection) -> Vec<(i64, Range<i64>)> {
+        let mut slots = self.sample_slots(selection);
+        for end in [self.seconds.start, self.seconds.end] {
+            let hour = floor(end, HOUR);
+            if hour != end {
+                slots.extend(stored_spans(HOUR).skip(1).map(|span| (span, hour..hour + 1)));
+            }
+        }
         slots
     }
 

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use slowlens_fingerprint::pt::QueryId;
 use slowlens_fingerprint::{NameDigits, TableName, fold_digits, tables};
+use smallvec::SmallVec;
 
-use super::{Aggregator, Ranking};
+use super::{Aggregator, GroupKey, Ranking};
 use crate::profile::Profile;
 use crate::{
-    ClassId, Digest, Figures, GroupBy, Metric, Mix, Notice, Order, Other, RankedRow, Selection,
-    Stats, UnknownMetric,
+    ClassId, Digest, Figures, GroupBy, Metric, Mix, Notice, Order, Other, RankedRow, Sample, Stats,
+    UnknownMetric,
 };
 
 /// A class lists its tables in this many of its databases: a server can have one per customer.
@@ -22,26 +22,14 @@ struct UnrankedRow<'a> {
     name: Cow<'a, [u8]>,
     profile: Cow<'a, Profile>,
     mix: Option<Mix>,
+    /// Only a table has several.
+    groups: SmallVec<[GroupKey; 1]>,
 }
 
 struct Listing<'a> {
     listed: Vec<UnrankedRow<'a>>,
     rest: Vec<UnrankedRow<'a>>,
     matches: usize,
-}
-
-impl UnrankedRow<'_> {
-    fn has_words(&self, words: &[String]) -> bool {
-        let name = || String::from_utf8_lossy(&self.name);
-        words.iter().all(|word| Selection::finds(word, self.id, &name()) || self.has_pt_id(word))
-    }
-
-    fn has_pt_id(&self, word: &str) -> bool {
-        QueryId::digits_in(word).is_some_and(|digits| {
-            let sample = self.profile.slowest.sample();
-            sample.is_some_and(|sample| sample.pt_query_id().contains(&digits))
-        })
-    }
 }
 
 impl Aggregator {
@@ -60,8 +48,7 @@ impl Aggregator {
             self.ranking.as_ref().map_or((listed.len() + rest.len()) as u64, |given| given.rows);
         let other = (!rest.is_empty() || unnamed().next().is_some()).then(|| Other {
             rows: rows.saturating_sub(listed.len() as u64),
-            figures: self
-                .figures(&self.merged(rest.iter().map(|row| &*row.profile).chain(unnamed()))),
+            figures: self.figures(&self.merged(self.profiles_of(&rest).chain(unnamed()))),
         });
 
         notices.extend(self.notices());
@@ -74,6 +61,7 @@ impl Aggregator {
                 }),
             },
             rows: listed.iter().map(|candidate| self.row(candidate)).collect(),
+            heaviest: self.heaviest(listed.into_iter().chain(rest)),
             matches,
             other,
             axis: self.axis,
@@ -84,19 +72,31 @@ impl Aggregator {
         })
     }
 
+    fn heaviest<'a>(&self, rows: impl Iterator<Item = UnrankedRow<'a>>) -> Vec<RankedRow> {
+        if !self.selection.has_heaviest || self.selection.group_by != GroupBy::Class {
+            return Vec::new();
+        }
+        ranked(rows, &Order::Load).take(Digest::MAX_HEAVIEST).map(|row| self.row(&row)).collect()
+    }
+
+    /// Each once, though it may count for several of the rows.
+    fn profiles_of(&self, rows: &[UnrankedRow<'_>]) -> impl Iterator<Item = &Profile> + use<'_> {
+        let keys: BTreeSet<_> = rows.iter().flat_map(|row| &row.groups).copied().collect();
+        keys.into_iter().map(|key| &self.groups[&key].profile)
+    }
+
+    /// What a group's statements look like, whether or not that one passes the filter.
+    fn statement(&self, key: GroupKey) -> Option<Sample> {
+        self.groups[&key].profile.slowest.sample().or_else(|| self.examples.get(&key).cloned())
+    }
+
     fn choose(&self, order: &Order, total: &Stats) -> Listing<'_> {
-        let mut ranked: Vec<_> =
-            self.candidates().into_iter().map(|row| (order.key(&row.profile.stats), row)).collect();
-        ranked.sort_by(|(a_key, a), (b_key, b)| {
-            let weight =
-                |row: &UnrankedRow<'_>| (row.profile.stats.query_nanos(), row.profile.stats.count);
-            (b_key.unwrap_or(-1.0).total_cmp(&a_key.unwrap_or(-1.0)))
-                .then_with(|| weight(b).cmp(&weight(a)))
-                .then_with(|| a.id.cmp(&b.id))
-        });
-        let ranked = (1..).zip(ranked).map(|(rank, (_, row))| UnrankedRow { rank, ..row });
-        let (mut listed, mut rest): (Vec<_>, Vec<_>) =
-            ranked.partition(|row| row.has_words(&self.selection.search));
+        let is_by_class = self.selection.group_by == GroupBy::Class;
+        let (mut listed, mut rest): (Vec<_>, Vec<_>) = ranked(self.candidates().into_iter(), order)
+            .partition(|row| {
+                let sample = || if is_by_class { self.statement(row.groups[0]) } else { None };
+                self.selection.search.finds(row.id, &row.name, sample)
+            });
         let matches = listed.len();
         rest.extend(listed.drain(..self.selection.offset.min(matches)));
         let shares = listed.iter().map(|row| row.profile.stats.share_of(total));
@@ -160,6 +160,7 @@ impl Aggregator {
                 name: name.into(),
                 profile: Cow::Borrowed(&group.profile),
                 mix: None,
+                groups: [*key].into(),
             }
         });
         candidates.collect()
@@ -167,10 +168,10 @@ impl Aggregator {
 
     /// A class counts in full for each of its tables.
     fn table_candidates(&self) -> Vec<UnrankedRow<'_>> {
-        let mut by_table = BTreeMap::<String, (Profile, Mix)>::new();
+        let mut by_table = BTreeMap::<String, (Profile, Mix, SmallVec<_>)>::new();
         for (key, group) in &self.groups {
             let database = key.name.map(|id| self.names.database.name(id));
-            let sample = group.profile.slowest.sample();
+            let sample = self.statement(*key);
             let sql = sample.as_ref().map_or(&*group.fingerprint, |sample| sample.sql.as_bytes());
             let tables = self.tables(sql);
             let first = tables.first().map(|table| qualified(table, database));
@@ -181,14 +182,16 @@ impl Aggregator {
             }
             for name in names {
                 let is_first = first.as_ref() == Some(&name);
-                let (profile, mix) = by_table.entry(name).or_default();
+                let (profile, mix, groups) = by_table.entry(name).or_default();
+                groups.push(*key);
                 mix.add(&group.fingerprint, is_first, group.profile.stats.count);
                 profile.merge_figures(&group.profile, self.step_seconds());
                 profile.slowest.merge(&group.profile.slowest);
                 profile.partial |= self.folded.is_some();
             }
         }
-        let candidates = by_table.into_iter().map(|(name, (profile, mix))| UnrankedRow {
+        let candidates = by_table.into_iter().map(|(name, (profile, mix, groups))| UnrankedRow {
+            groups,
             rank: 0,
             mix: (name != RankedRow::UNNAMED).then_some(mix),
             id: ClassId::of(name.as_bytes()),
@@ -202,9 +205,14 @@ impl Aggregator {
         let name = String::from_utf8_lossy(&candidate.name).into_owned();
         let figures = self.figures(&candidate.profile);
         let sample = candidate.profile.slowest.sample();
+        let example = match self.selection.group_by {
+            GroupBy::Class => self.examples.get(&candidate.groups[0]).cloned(),
+            _ => None,
+        };
+        let statement = sample.as_ref().or(example.as_ref());
         let tables = match self.selection.group_by {
             GroupBy::Class => class_tables(
-                &self.tables(sample.as_ref().map_or(&name, |sample| &sample.sql).as_bytes()),
+                &self.tables(statement.map_or(&name, |sample| &sample.sql).as_bytes()),
                 &figures.databases,
             ),
             GroupBy::Table if name != RankedRow::UNNAMED => vec![name.clone()],
@@ -218,6 +226,7 @@ impl Aggregator {
             figures,
             tables,
             sample,
+            example,
             samples: self.sampling.of_class(candidate.id),
             mix: candidate.mix,
             review: None,
@@ -249,6 +258,21 @@ impl Aggregator {
             hosts: profile.clients.host.ranked(&self.names.host),
         }
     }
+}
+
+fn ranked<'a, Rows: Iterator<Item = UnrankedRow<'a>>>(
+    rows: Rows,
+    order: &Order,
+) -> impl Iterator<Item = UnrankedRow<'a>> + use<'a, Rows> {
+    let mut ranked: Vec<_> = rows.map(|row| (order.key(&row.profile.stats), row)).collect();
+    ranked.sort_by(|(a_key, a), (b_key, b)| {
+        let weight =
+            |row: &UnrankedRow<'_>| (row.profile.stats.query_nanos(), row.profile.stats.count);
+        (b_key.unwrap_or(-1.0).total_cmp(&a_key.unwrap_or(-1.0)))
+            .then_with(|| weight(b).cmp(&weight(a)))
+            .then_with(|| a.id.cmp(&b.id))
+    });
+    (1..).zip(ranked).map(|(rank, (_, row))| UnrankedRow { rank, ..row })
 }
 
 fn class_tables(tables: &[TableName], databases: &[(String, u64)]) -> Vec<String> {

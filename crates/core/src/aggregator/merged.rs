@@ -10,7 +10,8 @@ pub struct Merged {
     pub figures: Figures,
     /// The query times of each step of [`crate::Latencies`].
     pub latencies: Vec<(UnixMicros, Summary)>,
-    pub sample: Option<Sample>,
+    /// With whether it passes the filter.
+    pub sample: Option<(Sample, bool)>,
 }
 
 /// Where the groups that were handed over stand among all.
@@ -38,12 +39,15 @@ impl Aggregator {
         };
         let group = names.zip(name).map(|(names, name)| names.id(name.as_bytes()));
         let step_seconds = self.step_seconds();
-        let profile = self.profile(class, Sender { names: PerDimension::default(), group });
+        let sender = Sender { names: PerDimension::default(), group };
+        let profile = self.profile(class, sender);
         profile.merge_figures(&part, step_seconds);
         for (start, times) in &merged.latencies {
             profile.latencies.add(*start, times, step_seconds);
         }
-        merged.sample.iter().for_each(|sample| profile.slowest.offer_sample(sample));
+        if let Some((sample, is_inside)) = &merged.sample {
+            self.add_sample(self.key(class.0, sender), sample, *is_inside);
+        }
     }
 
     /// Takes the store's word for the ranks. `kept_back` is the sum of the groups that it did not

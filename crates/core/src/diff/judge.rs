@@ -9,6 +9,8 @@ use crate::{Metric, Sketch, Stats, Summary};
 const SIGNIFICANT: f64 = 4.0;
 const MIN_TIME_RATIO: f64 = 1.25;
 const MIN_RATE_RATIO: f64 = 1.3;
+/// A mean that moves this far says more of a class than its rate does.
+const GREAT_TIME_RATIO: f64 = 3.0;
 /// Added to every time, since the noise of a network and a scheduler is about this large.
 const FLOOR_NANOS: f64 = 50_000.0;
 /// A few events say little of their spread, so it is drawn towards this variance of the
@@ -70,6 +72,19 @@ impl Change {
             Self::Quieter => "quieter",
             Self::Same => "same",
         }
+    }
+}
+
+/// The word for a class in a diff. It has changed if its rate has, and then a mean that has moved far
+/// the other way names the change, even where the calls are too few or too uneven to prove that alone.
+pub(super) fn headline(before: Observed<'_>, after: Observed<'_>) -> Change {
+    let mean =
+        |period: Observed<'_>| Some(period.stats.get(Metric::QUERY_TIME)?.mean() + FLOOR_NANOS);
+    let ratio = mean(before).zip(mean(after)).map_or(1.0, |(before, after)| after / before);
+    match Change::between(before, after) {
+        Change::Busier if ratio <= 1.0 / GREAT_TIME_RATIO => Change::Faster,
+        Change::Quieter if ratio >= GREAT_TIME_RATIO => Change::Slower,
+        change => change,
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
-use slowlens_advisor::Advice;
+use slowlens_advisor::{Advice, QueryAdvice};
 use slowlens_core::{GroupBy, Statistic};
 
 use super::{block, cell, fenced, table, text};
-use crate::{Class, Report, index_gain, rewrite_diff, rewrite_gain, subject, tenants, units};
+use crate::{
+    Class, Report, Script, index_gain, rewrite_diff, rewrite_gain, subject, tenants, units,
+};
 
 /// The first `details` classes get a section each.
 pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize) -> io::Result<()> {
@@ -101,14 +103,16 @@ fn row(report: &Report, class: &Class) -> Vec<String> {
 }
 
 fn write_class(out: &mut impl Write, report: &Report, class: &Class) -> io::Result<()> {
-    let sql = class.sample.as_ref().map_or(&class.fingerprint, |sample| &sample.sql);
+    let script = class.statement().map(|sample| Script::new(&sample.clone().into()).text());
+    let origin =
+        if class.example.is_some() { ", with an example from outside the filters" } else { "" };
     write!(
         out,
-        "\n### {}. {}\n\nClass `{}`\n\n{}",
+        "\n### {}. {}\n\nClass `{}`{origin}\n\n{}",
         class.rank,
         text(&class.label),
         class.id,
-        block(sql)
+        block(script.as_ref().unwrap_or(&class.fingerprint))
     )?;
     let query = report.advice_on(class);
     let findings = query.iter().flat_map(|query| &query.findings).map(|finding| {
@@ -128,15 +132,16 @@ fn write_class(out: &mut impl Write, report: &Report, class: &Class) -> io::Resu
     {
         writeln!(out, "{}- {}", if at == 0 { "\n" } else { "" }, text(remark.trim_end()))?;
     }
-    for rewrite in query.iter().flat_map(|query| &query.rewrites) {
-        let changes = rewrite_diff(sql, &rewrite.sql).into_iter().map(|line| line.text);
+    let Some(QueryAdvice { sample, rewrites, .. }) = query else { return Ok(()) };
+    for rewrite in rewrites {
+        let changes = rewrite_diff(&sample.sql, &rewrite.sql).into_iter().map(|line| line.text);
         write!(
             out,
             "\n{} Gain: {}.\n\n{}\n{}",
             text(&rewrite.reason),
             text(&rewrite_gain(rewrite)),
             fenced("diff", &changes.collect::<Vec<_>>().join("\n")),
-            block(&rewrite.sql)
+            block(&Script::of_rewrite(sample, &rewrite.sql).text())
         )?;
     }
     Ok(())

@@ -34,11 +34,14 @@ pub(super) fn write(page: &mut Screen, report: &Report, class: &Class) {
     parts.extend([sender, names(&figures.databases)].into_iter().flatten().map(|text| (DIM, text)));
     parts.extend(class.pt_query_id.iter().map(|id| (DIM, format!("pt 0x{id}"))));
     parts.extend(class.partial.then(|| (WARNING, "some calls are among the others".to_owned())));
+    parts.extend(
+        class.example.as_ref().map(|_| (DIM, "an example from outside the filters".to_owned())),
+    );
     page.blank();
     page.flow(0, &parts);
 
-    let sql = class.sample.as_ref().map_or(&class.fingerprint, |sample| &sample.sql);
-    let cut = if class.sample.as_ref().is_some_and(|sample| sample.truncated) {
+    let sql = class.statement().map_or(&class.fingerprint, |sample| &sample.sql);
+    let cut = if class.statement().is_some_and(|sample| sample.truncated) {
         " … (truncated)"
     } else {
         ""

@@ -67,7 +67,7 @@ pub fn write_diff(
         page.excerpt(
             INDENT,
             PLAIN,
-            &one_line(class.sample.as_ref().map_or(&class.fingerprint, |sample| &sample.sql)),
+            &one_line(class.statement().map_or(&class.fingerprint, |sample| &sample.sql)),
             SQL_LINES,
         );
         remarks.iter().for_each(|remark| page.paragraph(INDENT, WARNING, remark));

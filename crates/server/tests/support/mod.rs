@@ -132,6 +132,14 @@ impl Reply {
         serde_json::from_str(&self.body).unwrap()
     }
 
+    /// What stands between two marks.
+    #[track_caller]
+    pub fn part(&self, start: &str, end: &str) -> Self {
+        let part = self.body.split_once(start).and_then(|(_, rest)| rest.split_once(end));
+        let (body, _) = part.unwrap_or_else(|| panic!("no `{start}` in:\n{}", self.body));
+        Self { status: self.status, head: self.head.clone(), body: body.to_owned() }
+    }
+
     /// The body without its tags.
     pub fn text(&self) -> Self {
         let body = self

@@ -77,7 +77,7 @@ pub fn run(arguments: &DiffArgs) -> Result<(), Failure> {
         diff.redact();
     }
     let (tripped, notices) = (diff::tripped(&diff, fail_on).join("; "), diff.notices.clone());
-    let frame = Frame { title: "Before and after".to_owned(), is_redacted, ..Frame::default() };
+    let frame = Frame::new("Before and after".to_owned(), &selection, is_redacted);
     let layout = output.text_options("", limit.unwrap_or(export::DETAILS));
     let written =
         output.write(|out| export::diff(out, writing.format, (&frame, diff), limit, layout));
@@ -101,7 +101,7 @@ fn of_logs(selecting: &Selecting, selection: &Selection) -> Result<DiffReport, F
     let read = |mut inputs| digest::of_inputs(&mut inputs, selection);
     let (before, after) = (before?, after?);
     let names = [0, 1].map(|side| paths[side].display().to_string());
-    Ok(DiffReport::new(names, &[read(before)?, read(after)?]))
+    Ok(DiffReport::new(names, &[read(before)?, read(after)?], None))
 }
 
 fn gate(text: &str) -> Result<Gate, String> {

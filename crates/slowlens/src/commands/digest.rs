@@ -72,14 +72,18 @@ pub fn run(arguments: &DigestArgs) -> Result<(), Failure> {
 
 /// The report of the logs or the store, with a title that names them.
 pub fn report(selecting: &Selecting, selection: &Selection) -> Result<(Frame, Report), Failure> {
-    let (title, report) = if let Some(storing) = selecting.storing() {
-        let report = storing.with(Store::open, |store| digest::of_store(store, selection))?;
-        (storing.address.to_string(), report)
-    } else {
-        let mut inputs = selecting.inputs(selection)?;
-        (inputs.title(), Report::new(of_inputs(&mut inputs, selection)?))
-    };
-    Ok((Frame { title, is_redacted: selecting.reading.redact, ..Frame::default() }, report))
+    let frame = |title, selection: &_| Frame::new(title, selection, selecting.reading.redact);
+    if let Some(storing) = selecting.storing() {
+        return storing.with(Store::open, |store| {
+            let selection = digest::dated(store, selection)?;
+            Ok((
+                frame(storing.address.to_string(), &selection),
+                digest::of_store(store, &selection)?,
+            ))
+        });
+    }
+    let mut inputs = selecting.inputs(selection)?;
+    Ok((frame(inputs.title(), selection), Report::new(of_inputs(&mut inputs, selection)?)))
 }
 
 /// Only the offline file has a place for a store's annotations and its kept advice.

@@ -93,6 +93,9 @@ pub fn run(arguments: &ServeArgs) -> Result<(), Failure> {
         let mut following = feed.map(|feed| Following::start(feed, (writer, waiting), destination, None));
         let url = server.url();
         Output::say([format!("Serving {title} at {url} until Ctrl-C")])?;
+        if arguments.token.is_some() {
+            messages::notice("that page asks for your token; a program sends it as `Authorization: Bearer TOKEN`");
+        }
         if !arguments.listen.ip().is_loopback() {
             messages::notice("the token and the report travel unencrypted; on a network that you do not trust, use a tunnel or a TLS proxy");
         }

@@ -63,18 +63,20 @@ fn read(scope: &ServerScope<'_>) -> Result<Digest, Error> {
     let (plan, layouts) = (Coverage::new(window, longest), ServerLayouts::read(scope.database)?);
     let overview = GroupOverview::read(scope, &plan, &layouts)?;
     let ranking = overview.rank(scope, &plan, &layouts)?;
-    let wanted = ranking
-        .as_ref()
-        .map(|ranking| ranking.keys().chain(overview.patterns.iter().copied()).collect());
+    let mut shown: Option<Vec<_>> = ranking.as_ref().map(|ranking| ranking.keys().collect());
+    if let Some(shown) = &mut shown
+        && selection.has_heaviest
+        && selection.group_by == GroupBy::Class
+    {
+        shown.extend(choice::heaviest(scope, &plan, &layouts)?);
+    }
+    let wanted = shown.as_ref().map(|shown| [&shown[..], &overview.patterns].concat());
 
     let mut groups = Groups::new(scope, &layouts, wanted);
     let mut aggregator = Aggregator::new(selection);
     if overview.groups > 0 {
         groups.read_stats(&scope.figures(&plan))?;
-        groups.add_samples(samples::of_groups(
-            scope,
-            ranking.as_ref().map(|ranking| ranking.keys().collect()),
-        )?);
+        groups.add_samples(samples::of_groups(scope, shown)?);
     }
     if let Some((first, last)) = overview.seen {
         let is_pruned = first.seconds() < window.horizon.minutes_from_seconds;

@@ -107,6 +107,9 @@ impl DigestReader<'_, '_> {
                     continue;
                 }
                 let Some(sender) = self.sender(source, second.client)? else { continue };
+                if !self.aggregator.uses_table(class, sender) {
+                    continue;
+                }
                 if !*is_admitted.get_or_insert_with(|| self.aggregator.admits(class.0, class.1)) {
                     break;
                 }
@@ -160,7 +163,8 @@ impl DigestReader<'_, '_> {
             let mut bytes = unseal(row.get_ref(2)?.as_blob()?)?;
             while !bytes.is_empty() {
                 let (client, body) = Sums::split_off(&mut bytes)?;
-                if self.sender(source, client)?.is_none() {
+                let Some(sender) = self.sender(source, client)? else { continue };
+                if !self.aggregator.uses_table(class, sender) {
                     continue;
                 }
                 if !is_by_host && !self.aggregator.admits(class.0, class.1) {

@@ -28,14 +28,14 @@ fn events() -> impl Strategy<Value = Vec<Made>> {
 }
 
 pub fn without_samples(mut digest: Digest) -> Digest {
-    digest.rows.iter_mut().for_each(|row| row.sample = None);
+    digest.rows.iter_mut().for_each(|row| (row.sample, row.example) = (None, None));
     digest.notices.retain(|notice| notice.kind != "damaged");
     digest
 }
 
 /// A store numbers the events of all its inputs in one sequence.
 pub fn without_sequence(mut digest: Digest) -> Digest {
-    for row in &mut digest.rows {
+    for row in digest.rows.iter_mut().chain(&mut digest.heaviest) {
         let of_databases = row.samples.by_database.iter_mut().map(|samples| &mut samples.slowest);
         of_databases.chain(&mut row.sample).for_each(|sample| sample.rank.sequence = 0);
     }
@@ -84,6 +84,9 @@ fn compare(store: &Store, events: &[Made], [since, until]: &[String; 2]) {
         &[("group-by", "user"), ("match", "t[12]")],
         &[("group-by", "database"), ("limit", "1"), ("offset", "1")],
         &[("fold-numbers", "true")],
+        &[("table", "a.t1")],
+        &[("table", ".t?"), ("fold-numbers", "true"), ("group-by", "user")],
+        &[("table", "nothing")],
     ] {
         let selection = Selection { has_samples: true, ..selection(options) };
         let [stored, read] = [store.digest(&selection).unwrap(), direct(events, &selection)];
@@ -104,10 +107,15 @@ fn compare(store: &Store, events: &[Made], [since, until]: &[String; 2]) {
         &[("tag", "route=a")],
     ] {
         let stored = store.digest(&selection(options)).unwrap();
-        assert!(
-            options.iter().any(|(name, _)| *name == "group-by")
-                || stored.rows.iter().all(|row| row.sample.is_some())
-        );
+        for row in &stored.rows {
+            let is_class = options.iter().all(|(name, _)| *name != "group-by");
+            assert!(!is_class || row.sample.is_some() != row.example.is_some());
+            let start = row.sample.as_ref().and_then(|sample| sample.rank.start);
+            let seen = row.figures.stats.seen;
+            assert!(
+                start.is_none_or(|at| seen.is_some_and(|(first, last)| first <= at && at <= last))
+            );
+        }
         assert_eq!(
             without_samples(stored),
             without_samples(direct(events, &selection(options))),
@@ -141,7 +149,8 @@ pub fn every_order_limit_and_search_lists_the_same_rows(kind: Kind) {
     let (mut store, events) = (kind.store(), varied(3000, 0));
     ingest(&mut store, "one", &events).unwrap();
     let row = direct(&events, &selection(&[])).rows.remove(7);
-    let (id, pt_id) = (row.id.to_string(), row.sample.unwrap().pt_query_id());
+    let (id, sample) = (row.id.to_string(), row.sample.unwrap());
+    let (pt_id, sql) = (sample.pt_query_id(), sample.sql);
     let orders = [
         "count",
         "p50",
@@ -164,13 +173,14 @@ pub fn every_order_limit_and_search_lists_the_same_rows(kind: Kind) {
         vec![("search", "t1"), ("offset", "2"), ("limit", "3")],
         vec![("search", &id)],
         vec![("search", &pt_id)],
+        vec![("search", &sql)],
         vec![("class", &id), ("user", "it's \\ `b`")],
         vec![("match", "^nothing")],
         vec![("group-by", "user"), ("order-by", "p99"), ("limit", "2")],
         vec![("group-by", "database"), ("search", "none")],
     ]) {
-        let [stored, read] =
-            [store.digest(&selection(&options)).unwrap(), direct(&events, &selection(&options))];
+        let selection = Selection { has_heaviest: true, ..selection(&options) };
+        let [stored, read] = [store.digest(&selection).unwrap(), direct(&events, &selection)];
         let ranks = |digest: &Digest| {
             digest.rows.iter().map(|row| (row.rank, row.name.clone())).collect::<Vec<_>>()
         };

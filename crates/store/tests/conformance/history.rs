@@ -99,13 +99,10 @@ pub fn annotations_mark_the_sides_of_a_comparison(kind: Kind) {
     assert_ne!(store.version().unwrap(), version);
 
     let sides = store.around(at(9000), None, &selection(&[])).unwrap();
-    assert_eq!(sides.windows, [at(5000)..at(9000), at(9000)..at(9000 + 86_400)]);
+    assert_eq!(sides.windows, [at(5000)..at(9000), at(9000)..at(95_351)]);
     assert_eq!(sides.digests.map(|digest| digest.total.stats.count), [80, 1728]);
     assert_eq!([2, 2].map(|id| store.remove_annotation(id).unwrap()), [true, false]);
-    assert_eq!(
-        store.around(at(9000), None, &selection(&[])).unwrap().windows[0],
-        at(8940 - 86_400)..at(9000)
-    );
+    assert_eq!(store.around(at(9000), None, &selection(&[])).unwrap().windows[0], at(0)..at(9000));
     assert_eq!(store.annotate(at(5000), "first").unwrap().id, 3);
     assert_eq!(store.newest_event().unwrap(), Some(at(299_950)));
 }

@@ -1,9 +1,8 @@
 //! Asks the server which groups there are, and which of them a digest needs.
 
 use slowlens_core::{
-    ClassId, GroupBy, Limit, Metric, PatternKind, RankedRow, Ranking, Selection, UnixMicros,
+    ClassId, Digest, GroupBy, Limit, Metric, Order, PatternKind, Ranking, Selection, UnixMicros,
 };
-use slowlens_fingerprint::pt::QueryId;
 
 use super::ServerScope;
 use super::order::{Aggregates, NANOS, ranked};
@@ -86,7 +85,8 @@ impl GroupOverview {
                 Limit::Rows(rows) => rows as u64 >= self.groups,
                 _ => *limit == Limit::All,
             };
-        if lists_all || *group_by == GroupBy::Table {
+        let is_lookup = *group_by == GroupBy::Class && search.id().is_some();
+        if lists_all || *group_by == GroupBy::Table || !search.is_empty() && !is_lookup {
             return Ok(None);
         }
         let mut sql = ranked(order, &scope.key().0, &scope.figures(plan), layouts);
@@ -97,20 +97,11 @@ impl GroupOverview {
             (1..).zip(scope.database.select::<(u64, u128, u64)>(&sql)?).collect();
         let mut matches = self.groups as usize;
         if !search.is_empty() {
-            // Digits that are in no group's id may be in the pt id of a sample.
-            let is_in_ids = |word: &String| {
-                *group_by == GroupBy::Class
-                    && groups.iter().any(|(_, (key, ..))| ClassId(*key).to_string().contains(word))
-            };
-            if search.iter().any(|word| QueryId::digits_in(word).is_some() && !is_in_ids(word)) {
+            groups.retain(|(_, (key, ..))| search.id() == Some(ClassId(*key)));
+            // Such digits may also be a part of a sample, or of its pt id.
+            if groups.is_empty() {
                 return Ok(None);
             }
-            let names = scope.group_names(groups.iter().map(|(_, (key, ..))| *key))?;
-            groups.retain(|(_, (key, ..))| {
-                let name = names.get(key).map_or(RankedRow::UNNAMED, String::as_str);
-                let id = scope.row_id(*key, &names);
-                search.iter().all(|word| Selection::finds(word, id, name))
-            });
             matches = groups.len();
         }
         groups.drain(..groups.len().min(*offset));
@@ -146,6 +137,17 @@ impl Listed {
             folded_classes: overview.folded_classes,
         }
     }
+}
+
+/// The groups of [`Digest::heaviest`].
+pub(super) fn heaviest(
+    scope: &ServerScope<'_>,
+    plan: &Coverage,
+    layouts: &ServerLayouts,
+) -> Result<Vec<u64>, Error> {
+    let sql = ranked(&Order::Load, &scope.key().0, &scope.figures(plan), layouts);
+    let sql = format!("{sql} LIMIT {}", Digest::MAX_HEAVIEST);
+    Ok(scope.database.select::<(u64, u128, u64)>(&sql)?.into_iter().map(|(key, ..)| key).collect())
 }
 
 /// True of every class in which [`PatternKind`] finds something, and of a few more.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use slowlens_core::{Figures, Latencies, Merged, Metric, Point, Sample, Stats, UnixMicros};
+use slowlens_core::{Figures, Latencies, Merged, Metric, Point, Stats, UnixMicros};
 
+use super::samples::Fetched;
 use super::{GroupIds, REST, ServerScope};
 use crate::Error;
 use crate::clickhouse::figures::{NAME_COUNTS, STEPS, UNDATED};
@@ -115,7 +116,7 @@ impl<'a> Groups<'a> {
         Ok(())
     }
 
-    pub(super) fn add_samples(&mut self, samples: Vec<(GroupIds, Sample)>) {
+    pub(super) fn add_samples(&mut self, samples: Vec<(GroupIds, Fetched)>) {
         for (key, sample) in samples {
             self.groups.entry(key).and_modify(|group| group.sample = Some(sample));
         }

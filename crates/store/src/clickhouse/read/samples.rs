@@ -1,8 +1,8 @@
 //! Has the server choose samples by their ranks, and then fetches the text of only those.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use slowlens_core::{ClassId, Sample, Sampler, Samples};
 
 use super::{GroupIds, ServerScope};
@@ -18,6 +18,8 @@ const SLOT: &str = "span, start_seconds, class, source, account";
 type StoredSlot = (u32, i64, u64, u64, u64);
 /// A slot with the stamp of one of its rows.
 type Version = (StoredSlot, u64);
+/// With whether it passes the filter.
+pub(super) type Fetched = (Sample, bool);
 const BY_RANK: &str = "is_timed DESC, query_nanos DESC, is_dated DESC, start_micros, sequence";
 /// With more groups, their scores would make too long a statement.
 const MAX_SCORES: usize = 3000;
@@ -29,10 +31,11 @@ const MAX_TRIED: usize = 200;
 pub(super) fn of_groups(
     scope: &ServerScope<'_>,
     keys: Option<Vec<u64>>,
-) -> Result<Vec<(GroupIds, Sample)>, Error> {
+) -> Result<Vec<(GroupIds, Fetched)>, Error> {
     let (database, (first, _), is_inside) = (scope.database, scope.key(), is_inside(scope));
+    let slots = scope.window.slowest_slots(scope.selection);
     let mut conditions =
-        vec![in_slots(scope, |span| span..=span), scope.source_condition(), scope.classes.clone()];
+        vec![in_slots(&slots, |span| span..=span), scope.source_condition(), scope.classes.clone()];
     conditions.extend(keys.map(|keys| among(&first, keys)));
     conditions.extend((!may_stray(scope.selection)).then(|| is_inside.clone()));
     // Sorting the samples of a fleet is slow, so one number first finds those that come near the best.
@@ -54,10 +57,12 @@ pub(super) fn of_groups(
         lookup(&first, scores)
     ))?;
     let samples = fetch(scope, &chosen.iter().map(|&(_, version)| version).collect::<Vec<_>>())?;
-    Ok(chosen
-        .into_iter()
-        .filter_map(|(key, (slot, _))| Some((key, samples.get(&slot)?.clone())))
-        .collect())
+    let of_group = |(key, version)| {
+        let (mut sample, is_inside) = samples.get(&version)?.clone();
+        sample.rank.is_drawn = false;
+        Some((key, (sample, is_inside)))
+    };
+    Ok(chosen.into_iter().filter_map(of_group).collect())
 }
 
 /// The slowest kept events that pass the filter, each with another text.
@@ -73,8 +78,10 @@ pub(super) fn slowest(scope: &ServerScope<'_>, count: usize) -> Result<Vec<Sampl
     let mut samples = Vec::<Sample>::new();
     for slots in database.select::<Version>(&sql)?.chunks(count.max(1) * 4) {
         let mut fetched = fetch(scope, slots)?;
-        for sample in slots.iter().filter_map(|(slot, _)| fetched.remove(slot)) {
-            samples.extend(samples.iter().all(|known| known.sql != sample.sql).then_some(sample));
+        for (sample, is_inside) in slots.iter().filter_map(|version| fetched.remove(version)) {
+            if is_inside && samples.iter().all(|known| known.sql != sample.sql) {
+                samples.push(sample);
+            }
         }
         if samples.len() >= count {
             break;
@@ -94,8 +101,9 @@ pub(super) fn of_classes(scope: &ServerScope<'_>) -> Result<Vec<(ClassId, Sample
              WHERE {conditions} ORDER BY {order} LIMIT 1 BY first_key, database_id, span"
 ))
     };
-    let mut rows = select(in_slots(scope, |span| span..=span), BY_RANK)?;
-    rows.extend(select(in_slots(scope, |span| span + 1..=*stored_spans(span).end()), "sequence")?);
+    let slots = scope.window.sample_slots(scope.selection);
+    let mut rows = select(in_slots(&slots, |span| span..=span), BY_RANK)?;
+    rows.extend(select(in_slots(&slots, |span| span + 1..=*stored_spans(span).end()), "sequence")?);
     let names = texts::read(database, &NAMES, rows.iter().map(|&(_, id, ..)| id))?;
     let mut samplers = HashMap::<ClassId, Sampler<Version>>::default();
     for (class, id, version @ ((span, ..), _), columns) in rows {
@@ -104,17 +112,17 @@ pub(super) fn of_classes(scope: &ServerScope<'_>) -> Result<Vec<(ClassId, Sample
     }
     let texts =
         fetch(scope, &samplers.values().flat_map(Sampler::kept).copied().collect::<Vec<_>>())?;
-    let finish = |sampler: &Sampler<Version>| sampler.finish(|(slot, _)| texts.get(slot).cloned());
+    let finish =
+        |sampler: &Sampler<Version>| sampler.finish(|version| Some(texts.get(version)?.0.clone()));
     Ok(samplers.iter().map(|(&class, sampler)| (class, finish(sampler))).collect())
 }
 
 /// `spans` gives the stored spans that are wanted of an hour or a day.
-fn in_slots(scope: &ServerScope<'_>, spans: impl Fn(i64) -> RangeInclusive<i64>) -> String {
-    let slots = scope.window.sample_slots(scope.selection).into_iter();
-    any(slots.filter(|(_, starts)| !starts.is_empty()).map(|(span, starts)| {
+fn in_slots(slots: &[(i64, Range<i64>)], spans: impl Fn(i64) -> RangeInclusive<i64>) -> String {
+    any(slots.iter().filter(|(_, starts)| !starts.is_empty()).map(|(span, starts)| {
         let (first, last) = (day(starts.start), day(starts.end - 1));
         let days = format!("(day >= {first} AND day <= {last} OR day = {UNDATED_DAY})");
-        format!("{} AND {} AND {days}", among("span", spans(span)), starts_in(&starts))
+        format!("{} AND {} AND {days}", among("span", spans(*span)), starts_in(starts))
     }))
 }
 
@@ -124,7 +132,7 @@ fn is_inside(scope: &ServerScope<'_>) -> String {
     let undated = if scope.window.is_asked { "" } else { " OR NOT is_dated" };
     format!(
         "((is_dated AND start_micros >= {start} AND start_micros < {end}{undated}) AND {})",
-        scope.client_condition(true)
+        all([scope.client_condition(true), scope.table.clone()])
     )
 }
 
@@ -132,28 +140,33 @@ fn is_inside(scope: &ServerScope<'_>) -> String {
 fn fetch(
     scope: &ServerScope<'_>,
     versions: &[Version],
-) -> Result<HashMap<StoredSlot, Sample>, Error> {
-    let (database, mut rows) = (scope.database, Vec::new());
+) -> Result<HashMap<Version, Fetched>, Error> {
+    let (database, is_inside, mut rows) = (scope.database, is_inside(scope), Vec::new());
     for versions in versions.chunks(SLOTS_PER_STATEMENT) {
         let slots = versions.iter().map(|((span, start, class, source, account), _)| {
             format!("({span},{start},{class},{source},{account})")
         });
-        rows.extend(database.select::<(Version, RankColumns, (u64, u64, u64), bool, String)>(&format!(
-            "SELECT {SLOT}, stamp, {RANK_COLUMNS}, database_id, user_id, host_id, truncated, sql FROM {database}.samples
+        rows.extend(database.select::<(Version, RankColumns, (u64, u64, u64), (bool, bool), String)>(&format!(
+            "SELECT {SLOT}, stamp, {RANK_COLUMNS}, database_id, user_id, host_id, truncated, span > 0 AND {is_inside}, sql FROM {database}.samples
              PREWHERE ({SLOT}) IN ({}, (0,0,0,0,0)) ORDER BY stamp",
             list(slots)
         ))?);
     }
-    let wanted: HashSet<_> = versions.iter().collect();
-    rows.sort_by_key(|(version, ..)| wanted.contains(version));
     let names = texts::read(
         database,
         &NAMES,
         rows.iter().flat_map(|&(_, _, ids, ..)| <[u64; 3]>::from(ids)),
     )?;
-    let sample = |((slot, _), columns, ids, truncated, sql): (Version, _, _, _, _)| {
+    let (mut stored, mut latest) = (HashMap::default(), HashMap::default());
+    for (version @ (slot, _), columns, ids, (truncated, is_inside), sql) in rows {
         let [database, user, host] = <[u64; 3]>::from(ids).map(|id| names.get(&id).cloned());
-        (slot, Sample { sql, truncated, rank: rank(slot.0, columns), database, user, host })
+        let sample = Sample { sql, truncated, rank: rank(slot.0, columns), database, user, host };
+        stored.insert(version, (sample, is_inside));
+        latest.insert(slot, version);
+    }
+    let found = |version: &Version| {
+        let sample = stored.get(version).or_else(|| stored.get(latest.get(&version.0)?))?;
+        Some((*version, sample.clone()))
     };
-    Ok(rows.into_iter().map(sample).collect())
+    Ok(versions.iter().filter_map(found).collect())
 }

@@ -1,9 +1,11 @@
 //! What a selection means on the server: which rows count, and what they are grouped by.
 
-use foldhash::HashMap;
-use slowlens_core::{ClassId, GroupBy, NameDigits, RankedRow, Selection, UnixMicros};
+use std::collections::BTreeMap;
 
-use crate::choice::{choose_sources, is_of_all, needs_minutes};
+use foldhash::HashMap;
+use slowlens_core::{ClassId, GroupBy, NameDigits, RankedRow, Selection, TableScope, UnixMicros};
+
+use crate::choice::{choose_sources, needs_minutes};
 use crate::clickhouse::database::{Database, day};
 use crate::clickhouse::figures::{ALL_CLASSES, SECOND, UNDATED};
 use crate::clickhouse::head::{Backlog, FLEET, SourceHead};
@@ -24,6 +26,8 @@ pub(in crate::clickhouse) struct ServerScope<'a> {
     pub(in crate::clickhouse) window: Window,
     /// The condition on classes.
     pub(super) classes: String,
+    /// That on a table, which concerns a class and a database together.
+    pub(super) table: String,
     /// Whether the fleet's rollups answer, which know neither sources nor accounts.
     uses_fleet: bool,
 }
@@ -49,10 +53,12 @@ impl<'a> ServerScope<'a> {
             && sources.len() == snapshot.sources.len()
             && filter.databases.is_empty()
             && filter.users.is_empty()
-            && filter.tags.is_empty();
+            && filter.tags.is_empty()
+            && filter.table.is_none();
         let (window, classes) =
             (Window::new(selection, horizon), class_condition(database, selection)?);
-        Ok(Self { database, snapshot, selection, sources, window, classes, uses_fleet })
+        let table = table_condition(database, selection)?;
+        Ok(Self { database, snapshot, selection, sources, window, classes, table, uses_fleet })
     }
 
     /// `FROM` and the conditions for the events of the selection.
@@ -67,7 +73,7 @@ impl<'a> ServerScope<'a> {
     /// Whether it is answered by the rollups that hold all classes together.
     pub(super) fn reads_hosts(&self) -> bool {
         matches!(self.selection.group_by, GroupBy::Host | GroupBy::Source)
-            && is_of_all(self.selection)
+            && self.selection.filter.is_of_all()
     }
 
     /// Each part of the plan is read from rows of its length, and from the shorter ones that those lack.
@@ -124,7 +130,7 @@ impl<'a> ServerScope<'a> {
         }
         let classes = match by_host {
             true => format!("(span <= {SECOND} OR class = {ALL_CLASSES})"),
-            false => all([&format!("class != {ALL_CLASSES}"), &self.classes]),
+            false => all([&format!("class != {ALL_CLASSES}"), &self.classes, &self.table]),
         };
         let conditions = [
             any(kinds),
@@ -250,6 +256,23 @@ fn tag_value(name: &str) -> String {
 
 fn class_column(selection: &Selection) -> &'static str {
     if selection.digits == NameDigits::Fold { "folded" } else { "class" }
+}
+
+fn table_condition(database: &Database, selection: &Selection) -> Result<String, Error> {
+    if selection.filter.table.is_none() {
+        return Ok(TRUE.to_owned());
+    }
+    let mut by_database = BTreeMap::<_, Vec<_>>::new();
+    for (class, fingerprint) in texts::read_all(database, CLASS)? {
+        let condition = match selection.filter.table_scope(fingerprint.as_bytes()) {
+            TableScope::Anywhere => TRUE.to_owned(),
+            TableScope::In(name) => among(NAME_COLUMNS[0], [name_id(0, &name)]),
+            TableScope::Nowhere => continue,
+        };
+        by_database.entry(condition).or_default().push(class);
+    }
+    let column = class_column(selection);
+    Ok(any(by_database.into_iter().map(|(database, ids)| all([database, among(column, ids)]))))
 }
 
 fn class_condition(database: &Database, selection: &Selection) -> Result<String, Error> {

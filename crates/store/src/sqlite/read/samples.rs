@@ -31,18 +31,19 @@ pub(super) fn add(scope: &mut FileScope<'_>, aggregator: &mut Aggregator) -> Res
         scope.condition
     ))?;
     let mut best = HashMap::<GroupKey, StoredSample>::default();
-    for (span, starts) in window.sample_slots(selection) {
+    for (span, starts) in window.slowest_slots(selection) {
         let mut rows = select.query([span, starts.start, starts.end])?;
         while let Some(row) = rows.next()? {
             let (rank, class, client) =
-                (read_rank(row, span)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+                (read_rank(row, span)?, scope.class(row.get(3)?)?, row.get(4)?);
+            let rank = Rank { is_drawn: false, ..rank };
             let stored = scope.clients.get(connection, client)?;
             let source = scope.source_names.get(&row.get(6)?).ok_or(Error::Damaged)?;
-            let Some(key) = aggregator.group_of(class, source, stored.client(), &stored.tags)
+            let Some(key) = aggregator.group_of(class.0, source, stored.client(), &stored.tags)
             else {
                 continue;
             };
-            let is_inside = is_inside(&window, filter, rank, stored);
+            let is_inside = is_inside(&window, filter, &class, rank, stored);
             let at_any_host =
                 Client { host: filter.hosts.first().map(String::as_bytes), ..stored.client() };
             let fit = (is_inside, filter.admits_client(at_any_host));
@@ -55,8 +56,8 @@ pub(super) fn add(scope: &mut FileScope<'_>, aggregator: &mut Aggregator) -> Res
         }
     }
 
-    for (key, StoredSample { rank, client, statement, .. }) in best {
-        aggregator.add_sample(key, &sample(scope, rank, client, statement)?);
+    for (key, StoredSample { fit: (is_inside, _), rank, client, statement }) in best {
+        aggregator.add_sample(key, &sample(scope, rank, client, statement)?, is_inside);
     }
     Ok(())
 }
@@ -78,10 +79,9 @@ pub(crate) fn slowest(
     while samples.len() < count
         && let Some(row) = rows.next()?
     {
-        let (rank, class, client) =
-            (read_rank(row, HOUR)?, scope.class(row.get(3)?)?.0, row.get(4)?);
+        let (rank, class, client) = (read_rank(row, HOUR)?, scope.class(row.get(3)?)?, row.get(4)?);
         let stored = scope.clients.get(connection, client)?;
-        if filter.admits_id(class) && is_inside(&scope.window, filter, rank, stored) {
+        if is_inside(&scope.window, filter, &class, rank, stored) {
             let sample = sample(&mut scope, rank, client, row.get(5)?)?;
             samples.extend(samples.iter().all(|known| known.sql != sample.sql).then_some(sample));
         }
@@ -104,11 +104,11 @@ pub(crate) fn of_classes(
         for span in stored_spans(span) {
             let mut rows = select.query([span, starts.start, starts.end])?;
             while let Some(row) = rows.next()? {
-                let (rank, class) = (read_rank(row, span)?, scope.class(row.get(3)?)?.0);
+                let (rank, class) = (read_rank(row, span)?, scope.class(row.get(3)?)?);
                 let kept @ (_, client, _) = (rank, row.get(4)?, row.get::<_, i64>(5)?);
                 let stored = scope.clients.get(connection, client)?;
-                if filter.admits_id(class) && is_inside(&scope.window, filter, rank, stored) {
-                    samplers.entry(class).or_default().offer(
+                if is_inside(&scope.window, filter, &class, rank, stored) {
+                    samplers.entry(class.0).or_default().offer(
                         stored.names[0].as_bytes(),
                         rank,
                         || kept,
@@ -126,10 +126,18 @@ pub(crate) fn of_classes(
     Ok(samplers.iter().map(|(&class, sampler)| (class, finish(sampler))).collect())
 }
 
-fn is_inside(window: &Window, filter: &Filter, rank: Rank, client: &StoredClient) -> bool {
+fn is_inside(
+    window: &Window,
+    filter: &Filter,
+    (class, fingerprint): &(ClassId, Vec<u8>),
+    rank: Rank,
+    client: &StoredClient,
+) -> bool {
     rank.start.map_or(!window.is_asked, |start| window.seconds.contains(&start.seconds()))
         && filter.admits_client(client.client())
         && filter.admits_tags(&client.tags)
+        && filter.admits_id(*class)
+        && filter.table_scope(fingerprint).admits(client.client().database)
 }
 
 fn sample(
