@@ -35,9 +35,9 @@ fn respell(sql: &[u8], spelling: impl Fn(&[u8]) -> Option<String>) -> String {
         let is_whole = quoted_end(token.text, 0, Escapes::Backslash).is_some();
         let Some(spelled) = is_whole.then(|| spelling(token.text)).flatten() else { continue };
         text += &String::from_utf8_lossy(&sql[copied..token.start]);
-        // As in `_binary'...'`.
+        // As in `_binary'...'`. A space would give the statement another id in pt-query-digest.
         if spelled.starts_with('x') && text.ends_with(char::is_alphanumeric) {
-            text.push(' ');
+            text += "/*hex*/";
         }
         text += &spelled;
         copied = token.end();
@@ -67,13 +67,26 @@ fn hex(string: &[u8]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use slowlens_fingerprint::Fingerprinter;
+    use slowlens_fingerprint::pt::QueryId;
+
     use super::*;
+
+    #[test]
+    fn a_statement_keeps_its_ids() {
+        let sql = b"SELECT a FROM t WHERE b = _binary'\xff' AND c IN ('\xfe', 'd')";
+        let ids = |sql: &[u8]| {
+            let class = Fingerprinter::new(Default::default()).fingerprint(sql).id;
+            (class, QueryId::of_statement(sql).to_string())
+        };
+        assert_eq!(ids(as_text(sql).as_bytes()), ids(sql));
+    }
 
     #[test]
     fn a_string_keeps_its_bytes() {
         assert_eq!(
             as_text(b"k = _binary'\xff\\0''\\\\\\%' AND b = '\xc3\xa9' AND c = '\xff"),
-            "k = _binary x'FF00275C5C25' AND b = 'é' AND c = '\u{fffd}"
+            "k = _binary/*hex*/x'FF00275C5C25' AND b = 'é' AND c = '\u{fffd}"
         );
         assert_eq!(
             without_raw_controls("a = 'b\r\nc\nd' OR a IN ('\0', '\\\r', \"\x1b\")"),
