@@ -44,7 +44,7 @@ pub use output::advice::{
 pub use output::ddl::{IndexChange, IndexDefinition, IndexPart, alter_table, clause_list};
 pub use output::migration::{Alteration, TableTrait};
 pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
-pub use sql::{Explainable, Refusal, SqlMode, TableName, vet};
+pub use sql::{Explainable, Refusal, SqlMode, TableRef, vet};
 pub use verify::measurement::{MAX_LISTED_ROWS, Measurement, ResultSum, STATEMENT_SECONDS};
 pub use verify::sampling::{ParentLink, SamplingPlan};
 pub use verify::scope::{SourceColumn, SourceRelations, SourceTable, TrialScope};

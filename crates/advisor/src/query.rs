@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use expression::{Expression, JSON_CHARS};
 pub(crate) use fit::{Fit, open_order};
-pub(crate) use output::Output;
+pub(crate) use output::ReadOutput;
 pub(crate) use predicate::{Obstacle, Operator, Predicate, Test};
 pub(crate) use read::{Condition, Conditions, Hint, Seek, SeekKind, TableRead};
 pub(crate) use select::{Conjunct, FromItem, JoinKind, Select, SelectItem};

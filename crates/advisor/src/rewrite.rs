@@ -10,7 +10,7 @@ pub(crate) mod seekable;
 
 use self::edit::{Edit, splice};
 use crate::evidence::{Examined, Inquiry, Logged, Standing};
-use crate::sql::Limit;
+use crate::sql::LimitClause;
 use crate::workload::QuerySample;
 
 /// Each costs a plan and probes.
@@ -69,6 +69,6 @@ pub(crate) fn wordings(inquiry: &mut Inquiry, sample: &Examined) -> Vec<Wording>
 impl Wording {
     /// Whether rows that the order leaves tied could change places, and so come out or not.
     pub fn may_reorder_ties(&self) -> bool {
-        Limit::of(&self.examined.statement).is_some()
+        LimitClause::of(&self.examined.statement).is_some()
     }
 }

@@ -16,9 +16,9 @@ mod whole;
 use std::sync::Arc;
 
 pub(crate) use builtins::is_aggregate;
-pub(crate) use clauses::{Clauses, Limit, without_direction};
+pub(crate) use clauses::{Clauses, LimitClause, without_direction};
 use slowlens_fingerprint::TokenKind;
-pub use tables::TableName;
+pub use tables::TableRef;
 pub use token::SqlMode;
 pub(crate) use token::{SqlToken, print, tokenize};
 pub(crate) use tree::{ParseError, position};
@@ -107,7 +107,7 @@ impl Explainable {
     }
 
     /// Every name that stands where a table can. Some may turn out to be no table.
-    pub fn tables(&self) -> Vec<TableName> {
+    pub fn tables(&self) -> Vec<TableRef> {
         tables::named_in(&self.select)
     }
 

@@ -83,12 +83,12 @@ pub(crate) struct Gaps {
     pub(crate) remarks: Remarks,
     /// Whether what is cut short at the end is only not written yet.
     pub(crate) may_grow: bool,
-    current: Gap,
+    current: BetweenEntries,
     has_entry: bool,
 }
 
 #[derive(Default)]
-struct Gap {
+struct BetweenEntries {
     text_start: Option<u64>,
     has_remnant: bool,
     has_hole: bool,
@@ -154,7 +154,7 @@ impl Gaps {
     }
 
     pub(crate) fn finish(&mut self) -> Remarks {
-        let Gap { text_start, has_remnant, doubtful_cut, .. } = self.current;
+        let BetweenEntries { text_start, has_remnant, doubtful_cut, .. } = self.current;
         match doubtful_cut.or(if has_remnant && self.may_grow { text_start } else { None }) {
             Some(offset) => self.remarks.add(&UNFINISHED, offset),
             None => self.end(),

@@ -5,14 +5,14 @@ use slowlens_advisor::{
     qualified, quote,
 };
 
-use crate::failure::Failure;
 use crate::session::{Record, Session, literal};
+use crate::statement_error::StatementError;
 
 /// The stored functions that the account can see, and so might call, in lower case.
 pub(crate) async fn functions(
     session: &mut Session<'_>,
     database: &str,
-) -> Result<Vec<String>, Failure> {
+) -> Result<Vec<String>, StatementError> {
     let sql = format!(
         "SELECT routine_name AS name FROM information_schema.routines \
          WHERE routine_schema = {} AND routine_type = 'FUNCTION'",
@@ -28,7 +28,7 @@ pub(crate) async fn relation(
     database: &str,
     name: &str,
     wants_key_range: bool,
-) -> Result<Relation, Failure> {
+) -> Result<Relation, StatementError> {
     let this = format!("table_schema = {} AND table_name = {}", literal(database), literal(name));
     let sql = format!(
         "SELECT table_schema, table_name, table_type, engine, row_format, table_rows, avg_row_length, \
@@ -81,7 +81,10 @@ fn engine(record: Record) -> Engine {
     }
 }
 
-async fn read_columns(session: &mut Session<'_>, this: &str) -> Result<Vec<Column>, Failure> {
+async fn read_columns(
+    session: &mut Session<'_>,
+    this: &str,
+) -> Result<Vec<Column>, StatementError> {
     let sql = format!(
         "SELECT column_name, data_type, column_type, is_nullable, character_octet_length, collation_name, maxlen \
          FROM information_schema.columns \
@@ -117,7 +120,10 @@ fn column_kind(record: Record, product: Product) -> ColumnKind {
     )
 }
 
-async fn read_indexes(session: &mut Session<'_>, table: &Table) -> Result<Vec<Index>, Failure> {
+async fn read_indexes(
+    session: &mut Session<'_>,
+    table: &Table,
+) -> Result<Vec<Index>, StatementError> {
     let rows = session.ask(format!("SHOW INDEX FROM {}", qualified(table))).await?;
     let mut indexes: Vec<Index> = Vec::new();
     // The parts of an index come together, in order.
@@ -157,7 +163,7 @@ async fn read_foreign_keys(
     session: &mut Session<'_>,
     table: &Table,
     this: &str,
-) -> Result<Vec<ForeignKey>, Failure> {
+) -> Result<Vec<ForeignKey>, StatementError> {
     let sql = format!(
         "SELECT constraint_name, column_name, \
          referenced_table_schema = table_schema AND referenced_table_name = table_name AS is_to_itself \
@@ -185,7 +191,7 @@ async fn read_foreign_keys(
 async fn read_key_range(
     session: &mut Session<'_>,
     table: &Table,
-) -> Result<Option<(i128, i128)>, Failure> {
+) -> Result<Option<(i128, i128)>, StatementError> {
     let first = table.primary_key().first().map(|part| &table.columns[part.column]);
     let Some(column) = first.filter(|column| column.kind == ColumnKind::Integer) else {
         return Ok(None);

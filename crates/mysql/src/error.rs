@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use sqlx::mysql::MySqlDatabaseError;
 
 use crate::Dsn;
-use crate::failure::Failure;
+use crate::statement_error::StatementError;
 
 const UNKNOWN_PLUGIN: &str = "unknown authentication plugin: ";
 
@@ -81,7 +81,7 @@ impl Error {
         })
     }
 
-    pub(crate) fn reading(dsn: &Dsn, table: &'static str, failure: &Failure) -> Self {
+    pub(crate) fn reading(dsn: &Dsn, table: &'static str, failure: &StatementError) -> Self {
         if failure.is_server_error(&[1044, 1142]) {
             return Self::TableDenied { user: dsn.user.clone(), table };
         }

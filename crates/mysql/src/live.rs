@@ -8,8 +8,8 @@ use slowlens_advisor::{
 };
 use tokio::runtime::Handle;
 
-use crate::failure::Failure;
 use crate::session::{LOCK_SECONDS, Record, Rows, STATEMENT_SECONDS, Session};
+use crate::statement_error::StatementError;
 use crate::{Dsn, Error, ProbeBudget, catalog};
 
 /// The advisor is plain code that waits for each answer, so this is used from a blocking thread.
@@ -53,18 +53,21 @@ impl<'a> LiveServer<'a> {
 
     fn ask<T>(
         &mut self,
-        question: impl AsyncFnOnce(&mut Session) -> Result<T, Failure>,
+        question: impl AsyncFnOnce(&mut Session) -> Result<T, StatementError>,
     ) -> Result<T, Unanswered> {
         let mut answer = self.runtime.block_on(question(&mut self.session));
         // Whether the server is gone, or only this connection, shows when another is opened.
-        if matches!(answer, Err(Failure::Lost)) {
-            answer = self.runtime.block_on(self.session.ask("DO 1".into())).and(Err(Failure::Lost));
+        if matches!(answer, Err(StatementError::Lost)) {
+            answer = self
+                .runtime
+                .block_on(self.session.ask("DO 1".into()))
+                .and(Err(StatementError::Lost));
         }
         answer.map_err(|failure| match failure {
-            Failure::Slow => Unanswered::Slow { seconds: STATEMENT_SECONDS },
-            Failure::Locked => Unanswered::Locked { seconds: LOCK_SECONDS },
-            Failure::Server { number, message } => Unanswered::Error { number, message },
-            Failure::Gone(cause) => Unanswered::Lost(cause.to_string()),
+            StatementError::Slow => Unanswered::Slow { seconds: STATEMENT_SECONDS },
+            StatementError::Locked => Unanswered::Locked { seconds: LOCK_SECONDS },
+            StatementError::Server { number, message } => Unanswered::Error { number, message },
+            StatementError::Gone(cause) => Unanswered::Lost(cause.to_string()),
             _ => Unanswered::Interrupted,
         })
     }

@@ -2,8 +2,8 @@
 
 use slowlens_advisor::quote;
 
-use crate::failure::Failure;
 use crate::session::{Cells, Session, literal};
+use crate::statement_error::StatementError;
 use crate::{Dsn, Error};
 
 pub struct OutputTable<'a> {
@@ -29,7 +29,11 @@ impl<'a> OutputTable<'a> {
         Ok(table)
     }
 
-    async fn prepare(&mut self, database: &str, definition: Option<&str>) -> Result<(), Failure> {
+    async fn prepare(
+        &mut self,
+        database: &str,
+        definition: Option<&str>,
+    ) -> Result<(), StatementError> {
         let (session, name) = (&mut self.session, &self.name);
         session.ask("SET SESSION TRANSACTION READ WRITE".into()).await?;
         // A strict server would refuse a whole row for one letter that its table cannot hold.
@@ -56,7 +60,7 @@ impl<'a> OutputTable<'a> {
             column.text("Field") == Some("checksum")
                 && column.text("Type").is_some_and(|kind| kind.contains("int"))
         };
-        if columns.records().any(is_number) { Err(Failure::NumericChecksum) } else { Ok(()) }
+        if columns.records().any(is_number) { Err(StatementError::NumericChecksum) } else { Ok(()) }
     }
 
     pub fn columns(&self) -> &[String] {
@@ -94,7 +98,7 @@ impl<'a> OutputTable<'a> {
         self.session.close().await;
     }
 
-    fn failed(&self, failure: &Failure) -> Error {
+    fn failed(&self, failure: &StatementError) -> Error {
         let cause = format!("{} was not written, because {failure}", self.name);
         Error::Server { address: self.address.clone(), cause }
     }

@@ -10,8 +10,8 @@ use slowlens_core::{NameDigits, Notice, TotalsSink};
 use slowlens_fingerprint::Fingerprinter;
 
 use self::digest_row::{DigestKey, DigestRow};
-use crate::failure::Failure;
 use crate::session::{OWN_ROLLBACK, OWN_SELECT, OWN_START, Session};
+use crate::statement_error::StatementError;
 use crate::{Dsn, Error};
 
 /// How the digests of our own statements start. The server counts them like any others.
@@ -118,7 +118,7 @@ impl<'a> Watch<'a> {
     async fn added(&mut self) -> Result<Snapshot, Error> {
         // The server may have closed an idle connection. The second attempt opens another.
         let now = match snapshot(&mut self.session).await {
-            Err(Failure::Lost) => snapshot(&mut self.session).await,
+            Err(StatementError::Lost) => snapshot(&mut self.session).await,
             now => now,
         };
         let before =
@@ -154,11 +154,11 @@ impl<'a> Watch<'a> {
     }
 }
 
-fn failed(dsn: &Dsn, failure: &Failure) -> Error {
+fn failed(dsn: &Dsn, failure: &StatementError) -> Error {
     Error::reading(dsn, "performance_schema.*", failure)
 }
 
-async fn snapshot(session: &mut Session<'_>) -> Result<Snapshot, Failure> {
+async fn snapshot(session: &mut Session<'_>) -> Result<Snapshot, StatementError> {
     let rows = session.ask(SUMMARY.into()).await?;
     Ok(rows.records().map(|record| (digest_row::key(record), DigestRow::read(record))).collect())
 }

@@ -8,7 +8,7 @@ use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, Column, ConnectOptions, Connection, Executor, Row as _};
 use tokio::time::timeout;
 
-use crate::failure::Failure;
+use crate::statement_error::StatementError;
 use crate::{Dsn, Error};
 
 const CONNECT_SECONDS: u64 = 5;
@@ -69,7 +69,7 @@ impl<'a> Session<'a> {
     }
 
     /// Makes a database the default one; `None` stands for that of the URL.
-    pub async fn enter(&mut self, database: Option<&str>) -> Result<(), Failure> {
+    pub async fn enter(&mut self, database: Option<&str>) -> Result<(), StatementError> {
         match database.or(self.dsn.database.as_deref()) {
             database if database == self.database.as_deref() => {}
             Some(database) => {
@@ -85,12 +85,12 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    pub async fn explain(&mut self, statement: &Explainable) -> Result<Rows, Failure> {
+    pub async fn explain(&mut self, statement: &Explainable) -> Result<Rows, StatementError> {
         // MySQL 9 answers with a tree unless asked for the table.
         self.read_only(format!("EXPLAIN FORMAT=TRADITIONAL {}", statement.sql())).await
     }
 
-    pub async fn probe(&mut self, probe: &Explainable) -> Result<Rows, Failure> {
+    pub async fn probe(&mut self, probe: &Explainable) -> Result<Rows, StatementError> {
         self.read_only(probe.sql().to_owned()).await
     }
 
@@ -102,7 +102,7 @@ impl<'a> Session<'a> {
     }
 
     /// A transaction of its own releases the statement's metadata locks at once.
-    async fn read_only(&mut self, sql: String) -> Result<Rows, Failure> {
+    async fn read_only(&mut self, sql: String) -> Result<Rows, StatementError> {
         self.ask(OWN_START.into()).await?;
         let rows = self.ask(sql).await;
         if self.connection.is_some() && self.ask(OWN_ROLLBACK.into()).await.is_err() {
@@ -112,14 +112,14 @@ impl<'a> Session<'a> {
     }
 
     /// For statements of our own. Text from a log goes into them through [`literal`] or `quote`.
-    pub async fn ask(&mut self, sql: String) -> Result<Rows, Failure> {
+    pub async fn ask(&mut self, sql: String) -> Result<Rows, StatementError> {
         let mut connection = match self.connection.take() {
             Some(connection) => connection,
             None => self.reconnect().await?,
         };
         let answer = timeout(Duration::from_secs(ANSWER_SECONDS), fetch(&mut connection, sql));
-        let rows = answer.await.map_err(|_| Failure::Lost)?.map_err(Failure::from);
-        if !matches!(rows, Err(Failure::Lost)) {
+        let rows = answer.await.map_err(|_| StatementError::Lost)?.map_err(StatementError::from);
+        if !matches!(rows, Err(StatementError::Lost)) {
             self.connection = Some(connection);
         }
         rows
@@ -130,15 +130,15 @@ impl<'a> Session<'a> {
         &mut self,
         select: &str,
         mut take: impl FnMut(&[String], &[&[u8]]) -> bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), StatementError> {
         self.ask(format!("SET SESSION {}", time_limit(&self.server, STREAM_SECONDS))).await?;
         // The connection is of no use after a result that was left unread.
-        let mut connection = self.connection.take().ok_or(Failure::Lost)?;
+        let mut connection = self.connection.take().ok_or(StatementError::Lost)?;
         let mut rows = connection.fetch(sqlx::raw_sql(AssertSqlSafe(select)));
         let mut names = Vec::new();
         while let Some(row) = timeout(Duration::from_secs(STREAM_SECONDS), rows.try_next())
             .await
-            .map_err(|_| Failure::Lost)??
+            .map_err(|_| StatementError::Lost)??
         {
             if names.is_empty() {
                 names = row.columns().iter().map(|column| column.name().to_owned()).collect();
@@ -159,7 +159,7 @@ impl<'a> Session<'a> {
         self.gone = None;
     }
 
-    async fn reconnect(&mut self) -> Result<MySqlConnection, Failure> {
+    async fn reconnect(&mut self) -> Result<MySqlConnection, StatementError> {
         if self.gone.is_none() {
             let mut dsn = self.dsn.clone();
             dsn.database.clone_from(&self.database);
@@ -173,7 +173,7 @@ impl<'a> Session<'a> {
                 Err(error) => self.gone = Some(error),
             }
         }
-        Err(self.gone.clone().map_or(Failure::Lost, Failure::Gone))
+        Err(self.gone.clone().map_or(StatementError::Lost, StatementError::Gone))
     }
 }
 

@@ -10,7 +10,7 @@ use slowlens_report::{
 use crate::chart::Chart;
 use crate::conditions::Chip;
 use crate::latency::Histogram;
-use crate::plan::{self, Node};
+use crate::plan::{self, PlanNode};
 use crate::sources::Sources;
 use crate::sql::Code;
 use crate::{AdviceStatus, Error, Frame, Share, Tab, Total, totals};
@@ -45,7 +45,7 @@ struct ClassPage<'a> {
     patterns: Vec<&'a PatternView>,
     query: Option<&'a QueryAdvice>,
     indexes: Vec<&'a IndexAdvice>,
-    plan: Vec<Node>,
+    plan: Vec<PlanNode>,
     charts: Vec<Chart>,
     histogram: Option<Histogram>,
     metrics: Vec<MetricRow>,

@@ -5,7 +5,7 @@ use slowlens_core::{Filter, Moment, Selection, UnixMicros};
 use crate::{Frame, Parameters};
 
 #[derive(Clone)]
-pub struct Condition {
+pub struct ActiveFilter {
     pub(crate) name: &'static str,
     /// `None` where it is redacted.
     pub(crate) value: Option<String>,
@@ -19,7 +19,7 @@ pub(crate) struct Chip<'a> {
     pub href: Option<String>,
 }
 
-impl Condition {
+impl ActiveFilter {
     pub(crate) fn all(selection: &Selection, is_redacted: bool) -> Vec<Self> {
         let mut selection = selection.clone();
         selection.fix_times(UnixMicros::now());
@@ -70,18 +70,21 @@ impl Frame {
     pub(crate) fn unfiltered_href(&self, path: &str) -> String {
         let defaults = self.default_conditions();
         let liftable = defaults.iter().filter(|condition| condition.value.is_some());
-        let lift = |all: Parameters, default: &Condition| all.with(default.name, off(default.name));
+        let lift =
+            |all: Parameters, default: &ActiveFilter| all.with(default.name, off(default.name));
         liftable.fold(Parameters::default(), lift).href(path)
     }
 
     /// Those that the server was started with.
-    pub(crate) fn default_conditions(&self) -> Vec<Condition> {
-        let of_served =
-            self.served.as_ref().map(|served| Condition::all(&served.defaults, self.is_redacted));
+    pub(crate) fn default_conditions(&self) -> Vec<ActiveFilter> {
+        let of_served = self
+            .served
+            .as_ref()
+            .map(|served| ActiveFilter::all(&served.defaults, self.is_redacted));
         of_served.unwrap_or_default()
     }
 
-    fn lift(&self, condition: &Condition, parameters: Parameters) -> Option<Parameters> {
+    fn lift(&self, condition: &ActiveFilter, parameters: Parameters) -> Option<Parameters> {
         let (name, value) = (condition.name, condition.value.as_ref()?);
         let lifted = match self.default_conditions().iter().any(|default| default.name == name) {
             true => parameters.with(name, off(name)),

@@ -3,7 +3,7 @@
 use askama::Template;
 use slowlens_core::{GroupBy, Limit, Selection};
 
-use crate::conditions::{Chip, Condition};
+use crate::conditions::{ActiveFilter, Chip};
 use crate::{COMPARE_PARAMETERS, Error, Frame, Parameters};
 
 const ROWS: [&str; 6] = ["10", "20", "50", "100", "500", "all"];
@@ -63,7 +63,7 @@ pub(crate) fn defaults(frame: &Frame) -> Parameters {
     all.fold(layout, |all, name| all.and(name, value_in(&conditions, name).unwrap_or_default()))
 }
 
-fn value_in<'a>(conditions: &'a [Condition], name: &str) -> Option<&'a str> {
+fn value_in<'a>(conditions: &'a [ActiveFilter], name: &str) -> Option<&'a str> {
     conditions.iter().find(|condition| condition.name == name)?.value.as_deref()
 }
 

@@ -3,7 +3,7 @@
 use askama::Template;
 use slowlens_core::{Annotation, Choices, Selection, UnixMicros};
 
-use crate::conditions::Condition;
+use crate::conditions::ActiveFilter;
 use crate::{AdviceStatus, COMPARE_PARAMETERS, Error, Parameters, filters};
 
 /// These lay out the ranking, and mean nothing to the other pages.
@@ -14,8 +14,8 @@ pub struct Frame {
     /// Names the input.
     pub title: String,
     /// The filters that all figures are under.
-    pub conditions: Vec<Condition>,
-    pub refusals: Vec<Refusal>,
+    pub conditions: Vec<ActiveFilter>,
+    pub refusals: Vec<FieldError>,
     pub marks: Vec<Annotation>,
     pub advice: AdviceStatus,
     /// When the advice was made, if that was not just now.
@@ -27,7 +27,7 @@ pub struct Frame {
 
 /// What was typed into a field, and cannot be used.
 #[derive(Clone)]
-pub struct Refusal {
+pub struct FieldError {
     pub name: String,
     pub value: String,
     pub cause: String,
@@ -77,7 +77,7 @@ struct FailurePage<'a> {
 
 impl Frame {
     pub fn new(title: String, selection: &Selection, is_redacted: bool) -> Self {
-        let conditions = Condition::all(selection, is_redacted);
+        let conditions = ActiveFilter::all(selection, is_redacted);
         Self { title, conditions, is_redacted, ..Self::default() }
     }
 

@@ -23,7 +23,7 @@ pub use advice::{AdviceStatus, advice};
 pub use askama::Error;
 pub use class::{Details, absent_class, class};
 pub use compare::{COMPARE_PARAMETERS, compare};
-pub use frame::{Frame, Refusal, ServedState, Tab, failure};
+pub use frame::{FieldError, Frame, ServedState, Tab, failure};
 pub use offline::{write_diff_file, write_file};
 pub use overview::overview;
 pub use parameters::Parameters;

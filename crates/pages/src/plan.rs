@@ -4,7 +4,7 @@ use slowlens_advisor::{ExplainRow, QueryAdvice};
 use slowlens_report::units;
 
 /// A node of the tree, which is listed depth first.
-pub(crate) struct Node {
+pub(crate) struct PlanNode {
     /// Like `Full scan of clients`.
     pub title: String,
     pub facts: Vec<String>,
@@ -15,7 +15,7 @@ pub(crate) struct Node {
     pub closes: usize,
 }
 
-pub(crate) fn tree(query: &QueryAdvice) -> Vec<Node> {
+pub(crate) fn tree(query: &QueryAdvice) -> Vec<PlanNode> {
     let (mut order, mut is_placed) = (Vec::new(), vec![false; query.plan.len()]);
     while let Some(first) = is_placed.iter().position(|placed| !placed) {
         // A block that no step names is a subquery of the first, unless it is part of a union.
@@ -33,7 +33,7 @@ pub(crate) fn tree(query: &QueryAdvice) -> Vec<Node> {
         let next_depth = order.get(at + 1).map_or(0, |&(_, depth)| depth);
         let is_joined =
             query.plan[..step].iter().any(|earlier| earlier.select == query.plan[step].select);
-        Node {
+        PlanNode {
             title: title(&query.plan[step]),
             facts: facts(&query.plan[step], is_joined),
             cost: (query.costly_step == Some(step)).then(|| cost(&query.plan[step], is_joined)),

@@ -34,7 +34,7 @@ pub struct Follower {
     buffer: Vec<u8>,
 }
 
-pub enum Step {
+pub enum Progress {
     /// There may be more at once.
     Read,
     /// There was nothing more.
@@ -85,7 +85,7 @@ impl Follower {
         Ok((follower, bookmark.done_bytes.is_some()))
     }
 
-    pub fn step(&mut self, sink: &mut dyn Sink) -> Result<Step, ReadError> {
+    pub fn step(&mut self, sink: &mut dyn Sink) -> Result<Progress, ReadError> {
         // The server writes to a renamed file until it is told to reopen its log. This is asked
         // before the read, so that the read sees all that the server wrote there.
         let (now, own) = (UnixMicros::now(), self.file.metadata()?);
@@ -106,20 +106,20 @@ impl Follower {
         let Some((_, new)) =
             self.buffer.split_at_checked(known).filter(|(old, _)| check_of(old) == self.check)
         else {
-            return if self.turn_to_copy() { Ok(Step::Read) } else { self.rotate(None, sink) };
+            return if self.turn_to_copy() { Ok(Progress::Read) } else { self.rotate(None, sink) };
         };
         if new.is_empty() && has_successor {
             return self.rotate(Some(&own), sink);
         }
         if new.is_empty() {
             self.current_at = now;
-            return self.tail.settle(sink).map(|()| Step::Idle);
+            return self.tail.settle(sink).map(|()| Progress::Idle);
         }
         self.tail.push(new, sink)?;
         self.read_bytes += new.len() as u64;
         self.check =
             check_of(&self.buffer[self.buffer.len().saturating_sub(CHECK_BYTES as usize)..]);
-        Ok(Step::Read)
+        Ok(Progress::Read)
     }
 
     /// The notices of the present file so far.
@@ -144,9 +144,9 @@ impl Follower {
         &mut self,
         finished: Option<&Metadata>,
         sink: &mut dyn Sink,
-    ) -> Result<Step, ReadError> {
+    ) -> Result<Progress, ReadError> {
         let file = match File::open(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Step::Idle),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Progress::Idle),
             file => file?,
         };
         let since = finished.and_then(changed).unwrap_or(with_lag(self.current_at));
@@ -163,7 +163,10 @@ impl Follower {
         if !missed.is_empty() {
             self.tail.forget();
         }
-        Ok(Step::Rotated { notices, missed: missed.into_iter().map(|(_, path, _)| path).collect() })
+        Ok(Progress::Rotated {
+            notices,
+            missed: missed.into_iter().map(|(_, path, _)| path).collect(),
+        })
     }
 
     /// Looks beside the path for a file that has the bytes that were read, and goes on in that.

@@ -24,7 +24,7 @@ use slowlens_input::slow::{SlowLogContext, SlowLogParser};
 use slowlens_input::{binlog, table};
 
 pub use crate::error::ReadError;
-pub use crate::follow::{Follower, Step};
+pub use crate::follow::{Follower, Progress};
 use crate::head::InputHead;
 pub use crate::tail::Tail;
 

@@ -15,12 +15,12 @@ use crate::record::Attribute;
 
 #[derive(Clone, Debug)]
 pub struct PtFilter {
-    expression: Expression,
+    expression: FilterExpression,
     assigned: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
-enum Expression {
+enum FilterExpression {
     Constant(Attribute<'static>),
     Attribute(String),
     Assign(String, Option<Metric>, Box<Self>),
@@ -77,7 +77,7 @@ fn text(bytes: Vec<u8>) -> Attribute<'static> {
     Attribute::Text(bytes.into())
 }
 
-impl Expression {
+impl FilterExpression {
     fn value(&self, record: &mut PtEvent<'_>) -> Attribute<'static> {
         match self {
             Self::Constant(value) => value.clone(),

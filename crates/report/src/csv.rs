@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use crate::text::{escape, one_line};
 use crate::{DiffReport, MetricView, Metrics, NameCounts, Rates, Report};
 
-type Statistic = fn(&MetricView) -> Option<f64>;
+type MetricColumn = fn(&MetricView) -> Option<f64>;
 
-const SUM: Statistic = |metric| Some(metric.sum.value());
-const MEAN: Statistic = |metric| Some(metric.mean);
-const P95: Statistic = |metric| Some(metric.p95?.value());
+const SUM: MetricColumn = |metric| Some(metric.sum.value());
+const MEAN: MetricColumn = |metric| Some(metric.mean);
+const P95: MetricColumn = |metric| Some(metric.p95?.value());
 /// The title, the metric, and what is taken of it.
-const FIGURES: [(&str, &str, Statistic); 11] = [
+const FIGURES: [(&str, &str, MetricColumn); 11] = [
     ("query_time_sum", "query_time", SUM),
     ("query_time_mean", "query_time", MEAN),
     ("query_time_p50", "query_time", |metric| Some(metric.p50?.value())),
@@ -90,7 +90,7 @@ fn row(
     })
 }
 
-fn figure(metrics: &Metrics, name: &str, statistic: Statistic) -> String {
+fn figure(metrics: &Metrics, name: &str, statistic: MetricColumn) -> String {
     or_empty(metrics.get(name).and_then(statistic))
 }
 

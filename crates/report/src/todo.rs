@@ -27,15 +27,13 @@ pub struct Todo {
 impl Report {
     /// The most load first. Ignored classes are left out.
     pub fn todos(&self) -> Vec<Todo> {
+        if self.group_by != GroupBy::Class {
+            return Vec::new();
+        }
         let is_open = |class: &&Class| {
             class.review.as_ref().is_none_or(|review| review.state != ReviewState::Ignored)
         };
-        let open: Vec<_> = self
-            .advised()
-            .iter()
-            .filter(is_open)
-            .filter(|_| self.group_by == GroupBy::Class)
-            .collect();
+        let open: Vec<_> = self.advised().iter().filter(is_open).collect();
         let indexes = self.advice.iter().flat_map(|advice| &advice.indexes);
         let mut todos: Vec<_> = indexes.filter_map(|index| add_index(index, &open)).collect();
         let uncured: Vec<_> = open

@@ -2,7 +2,7 @@
 
 use slowlens_advisor::{SamplingPlan, SourceTable, TextRow, TrialScope, quote};
 use slowlens_fingerprint::Escapes;
-use slowlens_mysql::{Failure, Session};
+use slowlens_mysql::{Session, StatementError};
 
 use crate::error::without_values;
 use crate::server::ScratchServer;
@@ -43,7 +43,7 @@ pub(crate) async fn copy_tables(
                 table.scale = Some(1.0);
                 sampled.extend(is_sampled.then_some(at));
             }
-            Err(failure @ Failure::Server { .. }) => {
+            Err(failure @ StatementError::Server { .. }) => {
                 let cause = without_values(&failure);
                 notes.push(format!("{} was not copied, because {cause}.", table.label()));
             }
@@ -100,7 +100,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
         Self { source, scratch, table, name, batch_rows: FIRST_BATCH_ROWS }
     }
 
-    pub async fn create(&mut self) -> Result<(), Failure> {
+    pub async fn create(&mut self) -> Result<(), StatementError> {
         let shown =
             self.source.ask(format!("SHOW CREATE TABLE {}", self.table.qualified())).await?;
         let create = shown.records().next().and_then(|record| record.text("Create Table"));
@@ -117,7 +117,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
     }
 
     /// Copies up to `limit` rows that meet `condition`, in key order, and counts them.
-    pub async fn copy(&mut self, condition: &str, limit: u64) -> Result<u64, Failure> {
+    pub async fn copy(&mut self, condition: &str, limit: u64) -> Result<u64, StatementError> {
         let values: Vec<_> = self.table.columns.iter().map(selected).collect();
         let select = format!("SELECT {} FROM {}", values.join(", "), self.table.qualified());
         let (mut copied, mut after) = (0, String::from("TRUE"));
@@ -143,7 +143,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
     }
 
     /// The condition for the rows after a key. `(a, b) > (1, 2)` would not be a range scan.
-    pub fn after(&self, key: &[Option<String>]) -> Result<String, Failure> {
+    pub fn after(&self, key: &[Option<String>]) -> Result<String, StatementError> {
         let mut condition = String::new();
         for (&at, cell) in self.table.key.iter().zip(key).rev() {
             let column = &self.table.columns[at];
@@ -156,7 +156,7 @@ impl<'a, 's, 't> Copier<'a, 's, 't> {
         Ok(condition)
     }
 
-    async fn insert(&mut self, rows: &[TextRow]) -> Result<(), Failure> {
+    async fn insert(&mut self, rows: &[TextRow]) -> Result<(), StatementError> {
         let names: Vec<_> = self.table.columns.iter().map(|column| quote(&column.name)).collect();
         let Some(first) = names.first() else { return Ok(()) };
         let (mut values, mut total_bytes) = (String::new(), 0);

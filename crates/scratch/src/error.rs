@@ -1,7 +1,7 @@
 //! Why advice could not be measured.
 
 use slowlens_advisor::quote;
-use slowlens_mysql::{Error, Failure};
+use slowlens_mysql::{Error, StatementError};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VerifyError {
@@ -26,7 +26,7 @@ pub enum VerifyError {
 }
 
 impl VerifyError {
-    pub(crate) fn failed(action: impl Into<String>, failure: &Failure) -> Self {
+    pub(crate) fn failed(action: impl Into<String>, failure: &StatementError) -> Self {
         Self::Failed { action: action.into(), cause: without_values(failure) }
     }
 
@@ -56,14 +56,14 @@ pub(crate) fn drop_statements(schemas: &[String]) -> String {
 
 /// A server's message can quote a literal or a row, and advice is shared. So it is cut before the
 /// first thing that could be one.
-pub(crate) fn without_values(failure: &Failure) -> String {
+pub(crate) fn without_values(failure: &StatementError) -> String {
     // These name a table, a column, an index or a collation, and nothing else.
     const NAMING: [u16; 7] = [1054, 1061, 1072, 1091, 1146, 1176, 1273];
-    let Failure::Server { number, message } = failure else { return failure.to_string() };
+    let StatementError::Server { number, message } = failure else { return failure.to_string() };
     let end = message.find(|c: char| !c.is_ascii_alphabetic() && !" ,;_-".contains(c));
     let message = match end {
         Some(end) if !NAMING.contains(number) => format!("{} ...", message[..end].trim_end()),
         _ => message.clone(),
     };
-    Failure::Server { number: *number, message }.to_string()
+    StatementError::Server { number: *number, message }.to_string()
 }

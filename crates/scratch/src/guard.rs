@@ -1,7 +1,7 @@
 //! Refuses a scratch server on which a write could reach production.
 
 use slowlens_advisor::Product;
-use slowlens_mysql::{Failure, Session};
+use slowlens_mysql::{Session, StatementError};
 
 use crate::VerifyError;
 use crate::server::ScratchServer;
@@ -46,17 +46,17 @@ pub(crate) async fn check(
 async fn is_source(
     source: &mut Session<'_>,
     scratch: &mut ScratchServer<'_>,
-) -> Result<bool, Failure> {
+) -> Result<bool, StatementError> {
     // Only one server can see the lock, by whatever route it is reached.
     let sql = format!("{IDENTITY}, IS_USED_LOCK('{}')", scratch.token);
     let rows = source.ask(sql).await?.rows;
     let Some([identity, holder]) = rows.first().map(Vec::as_slice) else {
-        return Err(Failure::Lost);
+        return Err(StatementError::Lost);
     };
     Ok(holder.is_some() || *identity == scratch.value(IDENTITY).await?)
 }
 
-async fn replicates(scratch: &mut ScratchServer<'_>) -> Result<bool, Failure> {
+async fn replicates(scratch: &mut ScratchServer<'_>) -> Result<bool, StatementError> {
     let status = match scratch.server.product {
         Product::MariaDb => "SHOW ALL SLAVES STATUS",
         Product::MySql => "SHOW REPLICA STATUS",

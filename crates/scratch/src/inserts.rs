@@ -6,7 +6,7 @@ use slowlens_advisor::{
     Advice, Basis, DropAdvice, IndexAdvice, IndexChange, InsertTime, SourceTable, TrialScope,
     alter_table, quote, quote_table,
 };
-use slowlens_mysql::Failure;
+use slowlens_mysql::StatementError;
 
 use crate::server::ScratchServer;
 
@@ -19,7 +19,7 @@ const ROUNDS: usize = 5;
 pub(crate) async fn keep_definitions(
     scratch: &mut ScratchServer<'_>,
     scope: &TrialScope,
-) -> Result<(), Failure> {
+) -> Result<(), StatementError> {
     for (at, table) in scope.tables.iter().enumerate().filter(|(_, it)| it.scale.is_some()) {
         let [plain, _] = twins(scratch, table, at);
         scratch.attempt(&format!("CREATE TABLE {plain} LIKE {}", scratch.copy_of(table))).await?;
@@ -31,7 +31,7 @@ pub(crate) async fn add_times(
     scratch: &mut ScratchServer<'_>,
     scope: &TrialScope,
     advice: &mut Advice,
-) -> Result<(), Failure> {
+) -> Result<(), StatementError> {
     let rewrites = advice.queries.iter_mut().flat_map(|query| &mut query.rewrites);
     let indexes = advice.indexes.iter_mut().chain(rewrites.flat_map(|it| &mut it.needs));
     let mut known: Vec<(String, Option<InsertTime>)> = Vec::new();
@@ -39,7 +39,7 @@ pub(crate) async fn add_times(
         index.insert_time = match known.iter().find(|(ddl, _)| *ddl == index.ddl) {
             Some(&(_, time)) => time,
             None => match time(scratch, scope, index, &advice.drops).await {
-                Err(Failure::Server { .. }) => None,
+                Err(StatementError::Server { .. }) => None,
                 time => time?,
             },
         };
@@ -53,7 +53,7 @@ async fn time(
     scope: &TrialScope,
     index: &IndexAdvice,
     drops: &[DropAdvice],
-) -> Result<Option<InsertTime>, Failure> {
+) -> Result<Option<InsertTime>, StatementError> {
     let mut tables = scope.tables.iter().enumerate();
     let Some((at, table)) = tables.find(|(_, it)| index.is_for(it) && it.scale.is_some()) else {
         return Ok(None);

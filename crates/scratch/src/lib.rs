@@ -20,7 +20,7 @@ use std::pin::pin;
 
 use slowlens_advisor::{Advice, IndexChange, Query, Trial, TrialScope, TrialStep};
 use slowlens_fingerprint::Escapes;
-use slowlens_mysql::{Dsn, Failure, Session};
+use slowlens_mysql::{Dsn, Session, StatementError};
 
 pub use crate::error::VerifyError;
 use crate::error::without_values;
@@ -108,7 +108,7 @@ async fn run_trial(
     scope: &TrialScope,
     escapes: Escapes,
     advice: &Advice,
-) -> Result<Advice, Failure> {
+) -> Result<Advice, StatementError> {
     (options.progress)("measuring the queries as they are");
     inserts::keep_definitions(scratch, scope).await?;
     let mut trial = Trial::new(advice, scope, scratch.server.clone());
@@ -124,7 +124,7 @@ async fn run_trial(
                 };
                 (options.progress)(&format!("measuring {} {state}", table.label()));
                 match meter.alter(table, &changes).await {
-                    Err(failure @ Failure::Server { number, .. }) if !is_undo => {
+                    Err(failure @ StatementError::Server { number, .. }) if !is_undo => {
                         trial.refused(number, &without_values(&failure));
                     }
                     grown_bytes => trial.altered(grown_bytes?),

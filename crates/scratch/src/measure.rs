@@ -8,7 +8,7 @@ use slowlens_advisor::{
     SourceTable, TrialScope, TrialStatement, alter_table, quote,
 };
 use slowlens_fingerprint::Escapes;
-use slowlens_mysql::{Failure, literal};
+use slowlens_mysql::{StatementError, literal};
 use sqlx::mysql::MySqlRow;
 use sqlx::{Column, Row};
 
@@ -37,7 +37,7 @@ impl Meter<'_, '_> {
         &mut self,
         table: &SourceTable,
         changes: &[IndexChange<'_>],
-    ) -> Result<u64, Failure> {
+    ) -> Result<u64, StatementError> {
         let scratch = &mut *self.scratch;
         let size = format!(
             "SELECT index_length FROM information_schema.tables \
@@ -55,7 +55,7 @@ impl Meter<'_, '_> {
     pub async fn measure(
         &mut self,
         statement: &TrialStatement,
-    ) -> Result<Result<Measurement, String>, Failure> {
+    ) -> Result<Result<Measurement, String>, StatementError> {
         self.enter(statement.database.as_deref()).await?;
         let measured = self.measure_within_limit(statement).await;
         self.leave(measured).await
@@ -66,13 +66,13 @@ impl Meter<'_, '_> {
         &mut self,
         sql: &str,
         database: Option<&str>,
-    ) -> Result<Result<Measurement, String>, Failure> {
+    ) -> Result<Result<Measurement, String>, StatementError> {
         self.enter(database).await?;
         let listed = self.rows(sql).await;
         self.leave(listed).await
     }
 
-    async fn enter(&mut self, database: Option<&str>) -> Result<(), Failure> {
+    async fn enter(&mut self, database: Option<&str>) -> Result<(), StatementError> {
         let schema = quote(self.scratch.schema(database.unwrap_or_default()));
         self.scratch.ask(&format!("USE {schema}")).await?;
         self.scratch.limit_time(STATEMENT_SECONDS).await
@@ -80,12 +80,14 @@ impl Meter<'_, '_> {
 
     async fn leave(
         &mut self,
-        measured: Result<Measurement, Failure>,
-    ) -> Result<Result<Measurement, String>, Failure> {
+        measured: Result<Measurement, StatementError>,
+    ) -> Result<Result<Measurement, String>, StatementError> {
         let measured = match measured {
-            Err(Failure::Slow) => Err("its plan or its result took too long on the copy".into()),
+            Err(StatementError::Slow) => {
+                Err("its plan or its result took too long on the copy".into())
+            }
             // 1317 means that someone stopped the statement, which says nothing about its cost.
-            Err(failure @ Failure::Server { number, .. }) if number != 1317 => {
+            Err(failure @ StatementError::Server { number, .. }) if number != 1317 => {
                 Err(format!("on the copy {}", without_values(&failure)))
             }
             measured => Ok(measured?),
@@ -99,7 +101,7 @@ impl Meter<'_, '_> {
     async fn measure_within_limit(
         &mut self,
         statement: &TrialStatement,
-    ) -> Result<Measurement, Failure> {
+    ) -> Result<Measurement, StatementError> {
         let sql = self.renamed(&statement.sql);
         // This also opens the tables, which keeps reads of the dictionary out of the count.
         let mut measured = self.plan(&sql).await?;
@@ -135,7 +137,7 @@ impl Meter<'_, '_> {
         statement: &TrialStatement,
         sql: &str,
         measured: &mut Measurement,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), StatementError> {
         self.scratch.ask("START TRANSACTION").await?;
         let (idle, start) = (self.reads().await?, self.reads().await?);
         let is_finished;
@@ -159,9 +161,12 @@ impl Meter<'_, '_> {
         &mut self,
         statement: &TrialStatement,
         answer: Option<ResultSum>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), StatementError> {
         self.scratch.ask("ROLLBACK").await?;
-        for &at in statement.tables.iter().filter(|_| statement.writes) {
+        if !statement.writes {
+            return Ok(());
+        }
+        for &at in &statement.tables {
             let table = &self.scope.tables[at];
             self.churn[at] = self.churn[at].saturating_add(answer.map_or(u64::MAX, |it| it.rows));
             if self.churn[at] as f64 > STALE_SHARE * table.rows as f64 / table.scale.unwrap_or(1.0)
@@ -173,7 +178,7 @@ impl Meter<'_, '_> {
         Ok(())
     }
 
-    async fn checksum(&mut self, table: usize) -> Result<u64, Failure> {
+    async fn checksum(&mut self, table: usize) -> Result<u64, StatementError> {
         let table = &self.scope.tables[table];
         let cells = table.columns.iter().map(|column| format!("IFNULL({}, '-')", selected(column)));
         let (cells, name) = (cells.collect::<Vec<_>>().join(", "), self.scratch.copy_of(table));
@@ -182,7 +187,7 @@ impl Meter<'_, '_> {
             .await
     }
 
-    async fn rows(&mut self, select: &str) -> Result<Measurement, Failure> {
+    async fn rows(&mut self, select: &str) -> Result<Measurement, StatementError> {
         let (mut listed, mut answer) = (Measurement::default(), ResultSum::default());
         let sql = self.renamed(select);
         let ran = self.run(&sql, |row| {
@@ -199,7 +204,7 @@ impl Meter<'_, '_> {
         Ok(Measurement { answer: is_finished.then_some(answer), ..listed })
     }
 
-    async fn plan(&mut self, sql: &str) -> Result<Measurement, Failure> {
+    async fn plan(&mut self, sql: &str) -> Result<Measurement, StatementError> {
         let mut planned = Measurement::default();
         let explain = format!("EXPLAIN FORMAT=TRADITIONAL {sql}");
         let explained = self.scratch.stream(&explain, |row| {
@@ -217,7 +222,7 @@ impl Meter<'_, '_> {
         Ok(planned)
     }
 
-    async fn reads(&mut self) -> Result<u64, Failure> {
+    async fn reads(&mut self) -> Result<u64, StatementError> {
         let rows = self.scratch.ask("SHOW SESSION STATUS LIKE 'Handler_read%'").await?;
         Ok(rows.iter().filter_map(|row| row.get(1)?.as_ref()?.parse::<u64>().ok()).sum())
     }
@@ -227,11 +232,11 @@ impl Meter<'_, '_> {
         &mut self,
         sql: &str,
         take: impl FnMut(&MySqlRow),
-    ) -> Result<(bool, f64), Failure> {
+    ) -> Result<(bool, f64), StatementError> {
         let started = Instant::now();
         let is_finished = match self.scratch.stream_within_limit(sql, take).await {
             Ok(()) => true,
-            Err(Failure::Slow) => false,
+            Err(StatementError::Slow) => false,
             // MySQL reports a sort that the limit cut short as aborted.
             Err(failure) if failure.is_server_error(&[1028]) => false,
             Err(failure) => return Err(failure),

@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use slowlens_advisor::{ParentLink, SamplingPlan, SourceTable, quote};
-use slowlens_mysql::Failure;
+use slowlens_mysql::StatementError;
 
 use crate::copy::Copier;
 use crate::source::{Transfer, literal_of, selected};
@@ -21,7 +21,7 @@ pub(crate) async fn fill(
     plan: &mut SamplingPlan,
     at: usize,
     max_rows: u64,
-) -> Result<bool, Failure> {
+) -> Result<bool, StatementError> {
     copier.create().await?;
     let (table, capacity) = (copier.table, copier.capacity(max_rows));
     let condition = |(column, values): (usize, String)| {
@@ -62,7 +62,7 @@ pub(crate) async fn add_parents(
     parent: &mut Copier<'_, '_, '_>,
     child: &SourceTable,
     link: ParentLink,
-) -> Result<(), Failure> {
+) -> Result<(), StatementError> {
     let column = &child.columns[link.child.column];
     let (held, key) = (quote(&column.name), quote(&parent.table.columns[link.parent.column].name));
     // A table of its own lets the missing keys be paged through, in flat memory.
@@ -100,13 +100,13 @@ pub(crate) async fn add_parents(
 }
 
 /// The server's estimate can be far off, so it is believed only when it is far over.
-async fn is_larger(copier: &mut Copier<'_, '_, '_>, rows: u64) -> Result<bool, Failure> {
+async fn is_larger(copier: &mut Copier<'_, '_, '_>, rows: u64) -> Result<bool, StatementError> {
     if copier.table.rows / 2 > rows {
         return Ok(true);
     }
     let sql = format!("SELECT 1 FROM {} LIMIT 1 OFFSET {}", copier.table.qualified(), rows);
     match copier.source.ask(sql).await {
-        Err(Failure::Slow) => Ok(copier.table.rows > rows),
+        Err(StatementError::Slow) => Ok(copier.table.rows > rows),
         beyond => Ok(!beyond?.rows.is_empty()),
     }
 }
@@ -117,7 +117,7 @@ async fn copy_matches(
     copier: &mut Copier<'_, '_, '_>,
     conditions: &[(String, bool)],
     quota: u64,
-) -> Result<u64, Failure> {
+) -> Result<u64, StatementError> {
     let (mut copied, mut open) = (0, Vec::new());
     for (condition, is_indexed) in conditions {
         match is_indexed {
@@ -156,15 +156,15 @@ async fn copy_if_quick(
     copier: &mut Copier<'_, '_, '_>,
     condition: &str,
     limit: u64,
-) -> Result<u64, Failure> {
+) -> Result<u64, StatementError> {
     match copier.copy(condition, limit).await {
-        Err(Failure::Slow | Failure::Server { .. }) => Ok(0),
+        Err(StatementError::Slow | StatementError::Server { .. }) => Ok(0),
         copied => copied,
     }
 }
 
 /// Spreads the rows over an integer key. Any other key gives its first rows.
-async fn copy_runs(copier: &mut Copier<'_, '_, '_>, rows: u64) -> Result<(), Failure> {
+async fn copy_runs(copier: &mut Copier<'_, '_, '_>, rows: u64) -> Result<(), StatementError> {
     let first = copier.table.key.first().map(|&at| &copier.table.columns[at]);
     let Some(column) = first.filter(|column| Transfer::of(column) == Transfer::Integer) else {
         return copier.copy("TRUE", rows).await.map(drop);

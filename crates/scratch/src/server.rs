@@ -9,7 +9,7 @@ use futures_util::TryStreamExt;
 use slowlens_advisor::{
     Product, STATEMENT_SECONDS, Server, SourceTable, TextRow, quote, quote_table,
 };
-use slowlens_mysql::{Dsn, Error, Failure};
+use slowlens_mysql::{Dsn, Error, StatementError};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, Row as _};
 use tokio::time::{sleep, timeout};
@@ -47,14 +47,15 @@ impl<'a> ScratchServer<'a> {
             connection: connect(dsn).await?,
         };
         let sql = format!("SELECT IF(GET_LOCK('{}', 0), VERSION(), NULL)", scratch.token);
-        let version = scratch.value(&sql).await.and_then(|version| version.ok_or(Failure::Locked));
+        let version =
+            scratch.value(&sql).await.and_then(|version| version.ok_or(StatementError::Locked));
         let failed = |failure| VerifyError::failed("use the scratch server", &failure);
         scratch.server = Server::from_version(&version.map_err(failed)?);
         Ok(scratch)
     }
 
     /// The schemas of runs that were killed. A run that lives holds the lock that its schemas name.
-    pub async fn leftovers(&mut self) -> Result<Vec<String>, Failure> {
+    pub async fn leftovers(&mut self) -> Result<Vec<String>, StatementError> {
         let sql = format!(
             "SELECT schema_name FROM information_schema.schemata \
              WHERE schema_name REGEXP '^{PREFIX}[0-9a-f]{{16}}_[0-9]+$' \
@@ -127,7 +128,7 @@ impl<'a> ScratchServer<'a> {
     }
 
     /// Zero lifts the limit.
-    pub async fn limit_time(&mut self, seconds: u64) -> Result<(), Failure> {
+    pub async fn limit_time(&mut self, seconds: u64) -> Result<(), StatementError> {
         let limit = match self.server.product {
             Product::MySql => format!("max_execution_time = {}", seconds * 1000),
             Product::MariaDb => format!("max_statement_time = {seconds}"),
@@ -135,27 +136,27 @@ impl<'a> ScratchServer<'a> {
         self.ask(&format!("SET SESSION {limit}")).await.map(drop)
     }
 
-    pub async fn ask(&mut self, sql: &str) -> Result<Vec<TextRow>, Failure> {
+    pub async fn ask(&mut self, sql: &str) -> Result<Vec<TextRow>, StatementError> {
         let mut rows = Vec::new();
         self.stream(sql, |row| rows.push((0..row.len()).map(|at| text(row, at)).collect())).await?;
         Ok(rows)
     }
 
     /// `None` if the server refuses the statement.
-    pub async fn attempt(&mut self, sql: &str) -> Result<Option<Vec<TextRow>>, Failure> {
+    pub async fn attempt(&mut self, sql: &str) -> Result<Option<Vec<TextRow>>, StatementError> {
         match self.ask(sql).await {
-            Err(Failure::Server { .. }) => Ok(None),
+            Err(StatementError::Server { .. }) => Ok(None),
             rows => rows.map(Some),
         }
     }
 
     /// The first cell of the result.
-    pub async fn value(&mut self, sql: &str) -> Result<Option<String>, Failure> {
+    pub async fn value(&mut self, sql: &str) -> Result<Option<String>, StatementError> {
         Ok(self.ask(sql).await?.into_iter().flatten().next().flatten())
     }
 
     /// The first cell of the result, or 0 if that is no count.
-    pub async fn number(&mut self, sql: &str) -> Result<u64, Failure> {
+    pub async fn number(&mut self, sql: &str) -> Result<u64, StatementError> {
         Ok(self.value(sql).await?.and_then(|number| number.parse().ok()).unwrap_or(0))
     }
 
@@ -163,7 +164,7 @@ impl<'a> ScratchServer<'a> {
         &mut self,
         sql: &str,
         mut take: impl FnMut(&MySqlRow),
-    ) -> Result<(), Failure> {
+    ) -> Result<(), StatementError> {
         let read = async {
             let mut rows = self.connection.fetch(sqlx::raw_sql(AssertSqlSafe(sql)));
             while let Some(row) = rows.try_next().await? {
@@ -171,7 +172,9 @@ impl<'a> ScratchServer<'a> {
             }
             Ok(())
         };
-        timeout(Duration::from_secs(ANSWER_SECONDS), read).await.map_err(|_| Failure::Lost)?
+        timeout(Duration::from_secs(ANSWER_SECONDS), read)
+            .await
+            .map_err(|_| StatementError::Lost)?
     }
 
     /// MySQL's own time limit holds only for a SELECT, so a second connection stops any other.
@@ -179,21 +182,22 @@ impl<'a> ScratchServer<'a> {
         &mut self,
         sql: &str,
         take: impl FnMut(&MySqlRow),
-    ) -> Result<(), Failure> {
+    ) -> Result<(), StatementError> {
         let (dsn, token) = (self.dsn, self.token.clone());
         let mut run = pin!(self.stream(sql, take));
         if let Ok(ran) = timeout(Duration::from_secs(STATEMENT_SECONDS + 1), &mut run).await {
             return ran;
         }
-        let mut other = connect(dsn).await.map_err(Failure::Gone)?;
+        let mut other = connect(dsn).await.map_err(StatementError::Gone)?;
         let holder = format!("SELECT IS_USED_LOCK('{token}')");
         let holder = other.fetch_one(sqlx::raw_sql(AssertSqlSafe(holder))).await?;
-        let id: u64 = text(&holder, 0).and_then(|id| id.parse().ok()).ok_or(Failure::Lost)?;
+        let id: u64 =
+            text(&holder, 0).and_then(|id| id.parse().ok()).ok_or(StatementError::Lost)?;
         other.execute(sqlx::raw_sql(AssertSqlSafe(format!("KILL QUERY {id}")))).await?;
         other.close().await?;
-        run.await.map_err(
-            |failure| if failure.is_server_error(&[1317]) { Failure::Slow } else { failure },
-        )
+        run.await.map_err(|failure| {
+            if failure.is_server_error(&[1317]) { StatementError::Slow } else { failure }
+        })
     }
 
     /// Uses a new connection, since the old one may be lost or in the middle of a statement.
@@ -225,7 +229,7 @@ impl<'a> ScratchServer<'a> {
         Err(VerifyError::LeftBehind { address: self.dsn.address(), schemas, cause })
     }
 
-    async fn drop_schemas(&mut self) -> Result<(), Failure> {
+    async fn drop_schemas(&mut self) -> Result<(), StatementError> {
         // The lock finds the old connection. Its number alone could be another's after a restart.
         let holder = self.value(&format!("SELECT IS_USED_LOCK('{}')", self.token)).await?;
         if let Some(id) = holder.and_then(|id| id.parse::<u64>().ok()) {

@@ -1,7 +1,7 @@
 //! Gives the session on the copy the source's settings.
 
 use slowlens_fingerprint::Escapes;
-use slowlens_mysql::{Failure, Session, literal};
+use slowlens_mysql::{Session, StatementError, literal};
 
 use crate::server::ScratchServer;
 
@@ -15,11 +15,11 @@ pub(crate) struct SourceSettings {
 }
 
 impl SourceSettings {
-    pub async fn read(source: &mut Session<'_>) -> Result<Self, Failure> {
+    pub async fn read(source: &mut Session<'_>) -> Result<Self, StatementError> {
         let sql = "SELECT @@sql_mode AS mode, @@time_zone AS zone, @@lower_case_table_names AS folds, \
                    TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()) AS minutes";
         let rows = source.ask(sql.into()).await?;
-        let record = rows.records().next().ok_or(Failure::Lost)?;
+        let record = rows.records().next().ok_or(StatementError::Lost)?;
         let minutes: i32 = record.number("minutes").unwrap_or(0);
         let sign = if minutes < 0 { '-' } else { '+' };
         Ok(Self {
@@ -36,7 +36,10 @@ impl SourceSettings {
     }
 
     /// Returns a note if the time zone could only be imitated.
-    pub async fn apply(&self, scratch: &mut ScratchServer<'_>) -> Result<Option<String>, Failure> {
+    pub async fn apply(
+        &self,
+        scratch: &mut ScratchServer<'_>,
+    ) -> Result<Option<String>, StatementError> {
         // The other flags only refuse statements that the source accepted.
         let reading = [
             "ANSI_QUOTES",

@@ -4,7 +4,7 @@ use slowlens_advisor::{
     Advice, Query, SourceColumn, SourceRelations, SourceTable, TrialScope, TrialStatement, quote,
 };
 use slowlens_fingerprint::Escapes;
-use slowlens_mysql::{Failure, Record, Session, literal};
+use slowlens_mysql::{Record, Session, StatementError, literal};
 
 use crate::settings::SourceSettings;
 
@@ -17,13 +17,13 @@ pub(crate) async fn read_scope(
     settings: &SourceSettings,
     queries: &[Query],
     advice: &Advice,
-) -> Result<TrialScope, Failure> {
+) -> Result<TrialScope, StatementError> {
     let mut statements = TrialStatement::all(advice, queries, source.mode, settings.folds_case);
     let mut relations = SourceRelations::new();
     for statement in &mut statements {
         // It was explained in the logged database, or else in that of the URL.
         match source.enter(statement.database.as_deref()).await {
-            Err(Failure::Server { .. }) => source.enter(None).await?,
+            Err(StatementError::Server { .. }) => source.enter(None).await?,
             entered => entered?,
         }
         let folded =
@@ -49,7 +49,7 @@ async fn read_relation(
     source: &mut Session<'_>,
     database: &str,
     name: &str,
-) -> Result<Option<Result<SourceTable, &'static str>>, Failure> {
+) -> Result<Option<Result<SourceTable, &'static str>>, StatementError> {
     let this = format!("table_schema = {} AND table_name = {}", literal(database), literal(name));
     let sql = format!(
         "SELECT table_type, engine, table_rows FROM information_schema.tables WHERE {this}"
@@ -162,11 +162,14 @@ pub(crate) fn selected(column: &SourceColumn) -> String {
 }
 
 /// The literal for what [`selected`] read.
-pub(crate) fn literal_of(column: &SourceColumn, cell: Option<&str>) -> Result<String, Failure> {
+pub(crate) fn literal_of(
+    column: &SourceColumn,
+    cell: Option<&str>,
+) -> Result<String, StatementError> {
     let Some(cell) = cell else { return Ok("NULL".into()) };
     if !cell.bytes().all(|byte| byte.is_ascii_hexdigit() || b"+-.".contains(&byte)) {
         let message = format!("a value of {} is too large to read", column.name);
-        return Err(Failure::Server { number: 1301, message });
+        return Err(StatementError::Server { number: 1301, message });
     }
     Ok(match (Transfer::of(column), &column.charset) {
         (Transfer::Bytes, None) => format!("X'{cell}'"),

@@ -6,7 +6,7 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::Html;
 use slowlens_app::{advise, digest};
-use slowlens_pages::{COMPARE_PARAMETERS, Details, Frame, Refusal, Tab};
+use slowlens_pages::{COMPARE_PARAMETERS, Details, FieldError, Frame, Tab};
 
 use crate::failure::HttpError;
 use crate::routes::{Asked, SiteState};
@@ -70,7 +70,7 @@ pub(crate) async fn compare(site: SiteState, Asked(parameters): Asked) -> PageRe
     if let Err(HttpError { parameter: Some(name), cause, .. }) = &diff
         && let Some(value) = parameters.get(name)
     {
-        frame.refusals.push(Refusal {
+        frame.refusals.push(FieldError {
             name: name.clone(),
             value: value.into(),
             cause: cause.clone(),

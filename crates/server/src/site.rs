@@ -6,7 +6,7 @@ use std::time::Duration;
 use slowlens_app::diff::{self, Split};
 use slowlens_app::{advise, digest};
 use slowlens_core::{ClassId, GroupBy, Selection, parse_duration};
-use slowlens_pages::{AdviceStatus, Details, Frame, Parameters, Refusal, ServedState};
+use slowlens_pages::{AdviceStatus, Details, FieldError, Frame, Parameters, ServedState};
 use slowlens_report::{DiffReport, Report};
 
 use crate::AccessToken;
@@ -45,7 +45,7 @@ impl Site {
     pub(crate) async fn usable_selection(
         &self,
         parameters: &mut Parameters,
-    ) -> Result<(Selection, Vec<Refusal>), HttpError> {
+    ) -> Result<(Selection, Vec<FieldError>), HttpError> {
         let mut refusals = Vec::new();
         loop {
             let failure = match self.selection(parameters).await {
@@ -54,7 +54,9 @@ impl Site {
             };
             let name = failure.parameter.clone().filter(|name| name == "since" || name == "until");
             match name.and_then(|name| Some((parameters.remove(&name)?, name))) {
-                Some((value, name)) => refusals.push(Refusal { name, value, cause: failure.cause }),
+                Some((value, name)) => {
+                    refusals.push(FieldError { name, value, cause: failure.cause })
+                }
                 None => return Err(failure),
             }
         }

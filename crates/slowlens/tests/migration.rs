@@ -148,6 +148,7 @@ fn the_script_runs_whole_and_its_undo_restores_every_index() {
 #[ignore = "needs live servers: run scripts/test"]
 fn the_statements_that_the_script_only_offers_run_too() {
     for db in Awkward::each("migration_offers") {
+        assert_eq!(db.advise("text").replace(['\n', ' '], "").matches("hidetheindex").count(), 2);
         let script = db.advise("sql");
         let statements = [uncommented(&script, &["-- SET"]), uncommented(&script, &["--   "])];
         db.run(&statements.concat().join("\n"));

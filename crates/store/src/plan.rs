@@ -8,9 +8,9 @@ use crate::window::{Window, ceiling, floor};
 use crate::{DAY, HOUR, MINUTE};
 
 /// Ranges of seconds in order, each with the length of the rows that it is read from.
-pub(crate) struct Coverage(Vec<(i64, Range<i64>)>);
+pub(crate) struct RollupRanges(Vec<(i64, Range<i64>)>);
 
-impl Coverage {
+impl RollupRanges {
     /// Uses no row longer than `longest_seconds`, except where the minutes were pruned.
     pub(crate) fn new(window: &Window, longest_seconds: i64) -> Self {
         let (Range { start, end }, mut plan) = (window.seconds.clone(), Self(Vec::new()));

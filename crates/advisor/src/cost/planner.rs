@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::search::Search;
+use super::search::PlanSearch;
 use super::{CountedRead, NewIndex, Plan, Step, estimates};
 use crate::catalog::{Index, KeyPart, Server};
 use crate::evidence::{Examined, ExplainRow, Standing};
@@ -52,13 +52,13 @@ impl<'a> Planner<'a> {
 
     /// The best plan, with these indexes beside those that exist.
     pub fn plan(&self, added: &[&NewIndex<'a>]) -> Plan {
-        Search::new(self, self.given.iter().chain(added.iter().copied()).collect(), false).run()
+        PlanSearch::new(self, self.given.iter().chain(added.iter().copied()).collect(), false).run()
     }
 
     /// The plan that the server has chosen, costed as ours are. Where the server was not asked, or
     /// would plan a write otherwise than the SELECT that it was shown, the one that it is likely to.
     pub fn as_explained(&self) -> Plan {
-        Search::new(self, Vec::new(), !self.plans_write_otherwise()).run()
+        PlanSearch::new(self, Vec::new(), !self.plans_write_otherwise()).run()
     }
 
     /// [`Self::as_explained`], scaled to the log where that knows better. Neither a plan nor a count

@@ -1,6 +1,8 @@
 //! Finds the plan of one query over a given set of indexes. Today's join order is not trusted,
 //! since a new index can change it.
 
+mod subqueries;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -8,8 +10,8 @@ use std::rc::Rc;
 use super::path::{Path, SORT};
 use super::{CountedRead, NewIndex, Plan, Planner, Step};
 use crate::catalog::Product;
-use crate::query::{Block, Conditions, JoinValue, Nodes, QueryModel, Subquery, Test, members};
-use crate::sql::Limit;
+use crate::query::{Block, Conditions, JoinValue, Nodes, QueryModel, members};
+use crate::sql::LimitClause;
 
 /// The descent of an index, for each lookup.
 const DIVE: f64 = 1.0;
@@ -30,7 +32,7 @@ const MISJUDGED: f64 = 20.0;
 
 type Paths = Rc<[Rc<Path>]>;
 
-pub(super) struct Search<'s> {
+pub(super) struct PlanSearch<'s> {
     planner: &'s Planner<'s>,
     model: &'s QueryModel,
     added: Vec<&'s NewIndex<'s>>,
@@ -63,7 +65,7 @@ struct Joined {
     unseen: f64,
 }
 
-impl<'s> Search<'s> {
+impl<'s> PlanSearch<'s> {
     pub fn new(
         planner: &'s Planner<'s>,
         added: Vec<&'s NewIndex<'s>>,
@@ -83,7 +85,7 @@ impl<'s> Search<'s> {
             && !union.order.is_empty()
         {
             plan.cost += plan.found * SORT;
-            let limit = Limit::read(union.limit);
+            let limit = LimitClause::read(union.limit);
             plan.found = limit.map_or(plan.found, |limit| plan.found.min(limit.rows as f64));
         }
         plan
@@ -398,58 +400,6 @@ impl<'s> Search<'s> {
             Some(self.planner.reads[from.node]?.value_share(from.column?))
         };
         known.filter_map(share).fold(1.0, f64::min)
-    }
-
-    /// Adds the runs of a subquery for `loops` rows.
-    fn run_subquery(&self, subquery: &Subquery, loops: f64, plan: &mut Plan) {
-        let blocks = &self.model.blocks;
-        let own = subquery.arms.iter().fold(0, |own, &arm| own | blocks[arm].nodes);
-        // The nodes around a subquery were numbered before its own.
-        let outer = (own & own.wrapping_neg()).wrapping_sub(1);
-        let each = self.arms(&subquery.arms, outer, subquery.tests);
-        let once = self.arms(&subquery.arms, 0, false);
-        // A test that depends on the outer row by equalities alone can be stored as a set.
-        let is_set = |&arm: &usize| blocks[arm].limit.is_none() && blocks[arm].uncounted == 0;
-        let may_store = !subquery.correlated
-            || subquery.tests && !subquery.in_output && subquery.arms.iter().all(is_set);
-        let row = members(own).find_map(|node| self.planner.examined.row_of(node));
-        let stores = match row.and_then(|row| row.select_type.as_deref()) {
-            Some("MATERIALIZED") if self.follows_server => true,
-            Some("DEPENDENT SUBQUERY") if self.follows_server => false,
-            _ => may_store && (once.cost + loops < each.cost * loops || !subquery.tests),
-        };
-        if stores {
-            plan.add(&once, 1.0);
-        } else {
-            plan.add(&each, loops);
-            let passed = loops * UNCOUNTED * self.nulls_passed(subquery, own);
-            plan.add(
-                &Plan { cost: passed, rows: passed, unlogged: passed, ..Plan::default() },
-                1.0,
-            );
-        }
-        if subquery.is_required {
-            plan.found *= each.found.min(1.0);
-        }
-    }
-
-    /// Where NOT IN finds no match in an index, MariaDB goes on to look for a NULL. If the subquery
-    /// rejects those, it passes them all.
-    fn nulls_passed(&self, subquery: &Subquery, own: Nodes) -> f64 {
-        let passed = |counted: CountedRead| {
-            let column = counted.planned_index()?.1.first()?.column;
-            let mut tests = counted.read.predicates.iter().filter(|test| test.column == column);
-            let passes = counted.row?.access.as_deref() == Some("index_subquery")
-                && tests.any(|predicate| matches!(predicate.test, Test::IsNotNull));
-            passes.then_some(*counted.counts.nulls.get(&column)?)
-        };
-        if !subquery.is_not_in
-            || !self.follows_server
-            || self.planner.server.product != Product::MariaDb
-        {
-            return 0.0;
-        }
-        members(own).filter_map(|node| passed(self.planner.reads[node]?)).sum()
     }
 
     fn paths(&self, node: usize, among: Conditions) -> Paths {

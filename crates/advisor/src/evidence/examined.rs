@@ -7,7 +7,7 @@ use super::probe::probes;
 use super::{Counts, ExplainRow, Inquiry, Unanalysed, Unanswered, guess};
 use crate::catalog::Table;
 use crate::query::{QueryModel, TableRead};
-use crate::sql::{Explainable, Limit, TableName};
+use crate::sql::{Explainable, LimitClause, TableRef};
 use crate::workload::{Query, QuerySample};
 
 /// A plan that only seeks, and reads fewer rows than this, is not worth a probe.
@@ -19,7 +19,7 @@ pub(crate) struct Examined {
     pub statement: Explainable,
     /// The one that it was explained in.
     pub database: Option<String>,
-    pub tables: Vec<(TableName, Arc<Table>)>,
+    pub tables: Vec<(TableRef, Arc<Table>)>,
     /// Empty where there is no server.
     pub plan: Vec<ExplainRow>,
     /// Empty if the statement could not be read.
@@ -257,7 +257,8 @@ impl Examined {
     fn matching_rows(&self, read: &TableRead) -> Option<f64> {
         let lists = !self.statement.from_write && !read.output.grouped && !read.output.totals;
         let sent = self.logged.sent?;
-        let is_whole = Limit::of(&self.statement).is_none_or(|limit| sent < limit.rows as f64);
+        let is_whole =
+            LimitClause::of(&self.statement).is_none_or(|limit| sent < limit.rows as f64);
         (lists && is_whole).then_some(sent)
     }
 
@@ -272,7 +273,7 @@ impl Examined {
             let is_sought =
                 |column| read.conditions.iter().any(|c| c.seek.is_some_and(|s| s.column == column));
             self.plan.is_empty()
-                && Limit::of(&self.statement).is_none()
+                && LimitClause::of(&self.statement).is_none()
                 && !read.table.usable_indexes().any(|(_, key)| is_sought(key[0].column))
         };
         let guessed = |(node, read): (usize, Option<&TableRead>)| {

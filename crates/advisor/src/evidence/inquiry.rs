@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Evidence, EvidenceSource, ExplainRow, Relation, TextRow, Unanalysed, Unanswered};
 use crate::catalog::{Column, Server, Table, quote, quote_table};
-use crate::sql::{Explainable, Refusal, SqlMode, TableName, vet, vet_sql};
+use crate::sql::{Explainable, Refusal, SqlMode, TableRef, vet, vet_sql};
 use crate::workload::{Query, QuerySample};
 
 /// Each name costs a round trip, and a join holds at most 61 tables.
@@ -31,7 +31,7 @@ pub(crate) struct Cleared {
     pub statement: Explainable,
     pub database: Option<String>,
     /// Those of its names that are base tables.
-    pub tables: Vec<(TableName, Arc<Table>)>,
+    pub tables: Vec<(TableRef, Arc<Table>)>,
     /// The first name that the account cannot see, with its database.
     unseen: Option<(String, String)>,
 }

@@ -6,7 +6,7 @@ use crate::catalog::Table;
 use crate::cost::estimates;
 use crate::evidence::Examined;
 use crate::query::Select;
-use crate::sql::Limit;
+use crate::sql::LimitClause;
 use crate::sql::span::{call, has, items};
 use crate::words::rows;
 
@@ -24,7 +24,7 @@ pub(super) fn findings(examined: &Examined) -> Vec<Finding> {
     }
     let figure = read.map(|n| format!(": about {} are read", rows(n))).unwrap_or_default();
 
-    let limit = Limit::of(&examined.statement);
+    let limit = LimitClause::of(&examined.statement);
     if limit.is_some_and(|limit| limit.offset >= DEEP_OFFSET_ROWS) {
         add(
             FindingKind::DeepOffset,

@@ -5,7 +5,7 @@ use super::{ExaminedClass, Rewording};
 use crate::catalog::{Index, Table};
 use crate::cost::{CountedRead, Hindrance, Plan, Planner, Step, clearly_cheaper, hindrances};
 use crate::evidence::{Cheap, Examined, Standing, Unanalysed};
-use crate::sql::Limit;
+use crate::sql::LimitClause;
 
 /// A query that reads fewer rows has nothing to fix, whatever it does with them.
 const FEW_ROWS: f64 = 500.0;
@@ -112,7 +112,8 @@ fn barrier<'a>(
     {
         return Some(Barrier::PassedOver(index, forced.rows));
     }
-    let skipped = Limit::of(&planner.examined.statement).map_or(0, |limit| limit.offset) as f64;
+    let skipped =
+        LimitClause::of(&planner.examined.statement).map_or(0, |limit| limit.offset) as f64;
     if plan.sorted_steps() == 0 && skipped >= FEW_ROWS.max(plan.rows / 4.0) {
         return Some(Barrier::Offset);
     }

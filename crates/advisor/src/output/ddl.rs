@@ -128,9 +128,7 @@ impl DropAdvice {
         let hide = alter_table(&table, &[IndexChange::Hide(&self.index, server.product)]);
         let word = server.product.visibility_word(true);
         server.can_hide_indexes().then(|| {
-            format!(
-                "Before you drop it, hide it for a while: {hide}; {word} brings it back at once."
-            )
+            format!("To try it first, hide the index with {hide}; {word} brings it back at once.")
         })
     }
 }

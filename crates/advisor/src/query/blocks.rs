@@ -6,7 +6,7 @@ use sqlparser::ast::{
     Expr, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, Visit,
 };
 
-use super::output::{Output, Wanted, is_plain, item_expr};
+use super::output::{ReadOutput, Wanted, is_plain, item_expr};
 use super::reader::Reader;
 use super::scope::{InScope, Scope, subquery_of, walk};
 use super::{
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::catalog::Table;
 use crate::sql::span::has;
-use crate::sql::{Explainable, Limit, ParseError, TableName};
+use crate::sql::{Explainable, LimitClause, ParseError, TableRef};
 
 /// Common table expressions that use each other twice would multiply without end.
 const MAX_BLOCKS: usize = 128;
@@ -22,7 +22,7 @@ const MAX_BLOCKS: usize = 128;
 pub(super) struct Builder<'a> {
     pub model: QueryModel,
     pub statement: &'a Explainable,
-    pub tables: &'a [(TableName, Arc<Table>)],
+    pub tables: &'a [(TableRef, Arc<Table>)],
     /// The nodes whose columns have been named, since the innermost subquery began.
     pub named: Nodes,
     selects: usize,
@@ -37,7 +37,7 @@ impl QueryModel {
     /// `tables` has those of the statement's names that are base tables.
     pub fn of(
         statement: &Explainable,
-        tables: &[(TableName, Arc<Table>)],
+        tables: &[(TableRef, Arc<Table>)],
     ) -> Result<Self, Unreadable> {
         if has(&statement.tokens, &["against"]) {
             return Err(Unreadable::FullText);
@@ -116,13 +116,13 @@ impl Builder<'_> {
         let wanted = Wanted { select, clauses, counts_all, joined };
         for node in members(nodes) {
             let Some(reader) = self.reader(node, &scope) else { continue };
-            let output = Output::of(&wanted, &reader);
+            let output = ReadOutput::of(&wanted, &reader);
             self.model.nodes[node].read.as_mut()?.output = output;
         }
         let written = self.written(select)?;
         (written.aggregates, written.windows) = (wanted.aggregates(), wanted.windows());
         written.in_union = clauses.is_none();
-        let limit = clauses.and_then(|_| Limit::read(&written.clauses.limit));
+        let limit = clauses.and_then(|_| LimitClause::read(&written.clauses.limit));
         self.model.blocks[block].offset = limit.map_or(0, |limit| limit.offset);
         self.model.blocks[block].sorts = wanted.sorts();
         self.model.blocks[block].limit = wanted.most_rows();

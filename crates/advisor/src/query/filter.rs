@@ -3,7 +3,7 @@
 use sqlparser::ast::{BinaryOperator, Expr, InTarget, JoinConstraint, Query, Select, SetExpr};
 
 use super::blocks::Builder;
-use super::from::{Join, Side};
+use super::from::{Join, JoinSide};
 use super::output::{item_expr, mergeable};
 use super::reader::{Reader, operands, unbracketed};
 use super::scope::{Scope, has_subquery};
@@ -57,7 +57,7 @@ impl Builder<'_> {
         block: usize,
         filtered: Nodes,
     ) -> Option<Nodes> {
-        let relations = |side: &Side| &scope.relations[side.relations.clone()];
+        let relations = |side: &JoinSide| &scope.relations[side.relations.clone()];
         let shared: Vec<String> = match join.constraint {
             JoinConstraint::On(on) => {
                 self.predicates(on, scope, filtered, false)?;

@@ -15,13 +15,13 @@ use super::{ColumnRef, FromItem, JoinKind, Node, Nodes, TableRead, members};
 pub(super) struct Join<'q> {
     pub constraint: &'q JoinConstraint,
     /// Of a RIGHT JOIN, the sides are swapped.
-    pub left: Side,
-    pub right: Side,
+    pub left: JoinSide,
+    pub right: JoinSide,
     /// Whether a left row is kept without a match.
     pub outer: bool,
 }
 
-pub(super) struct Side {
+pub(super) struct JoinSide {
     pub nodes: Nodes,
     /// Positions in [`Scope::relations`].
     pub relations: Range<usize>,
@@ -64,8 +64,8 @@ impl Builder<'_> {
         for join in &chain.joins {
             let middle = scope.relations.len();
             let added = self.factor(&join.relation, scope, block, found)?;
-            let left = Side { nodes, relations: first..middle };
-            let right = Side { nodes: added, relations: middle..scope.relations.len() };
+            let left = JoinSide { nodes, relations: first..middle };
+            let right = JoinSide { nodes: added, relations: middle..scope.relations.len() };
             let (constraint, left, right, outer) = match &join.join_operator {
                 Op::Join(on) | Op::Inner(on) | Op::CrossJoin(on) => (on, left, right, false),
                 Op::StraightJoin(on) => {

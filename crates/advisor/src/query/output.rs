@@ -11,7 +11,7 @@ use crate::catalog::KeyPart;
 use crate::sql::is_aggregate;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Output {
+pub(crate) struct ReadOutput {
     /// The order in which the rows are wanted: that of GROUP BY or DISTINCT, else of ORDER BY.
     /// `None` if no index can give it, as with an expression.
     pub order: Option<Vec<KeyPart>>,
@@ -106,7 +106,7 @@ pub(super) fn mergeable(query: &ast::Query, tests: bool) -> Option<&Select> {
     (merges && is_plain(select)).then_some(select)
 }
 
-impl Output {
+impl ReadOutput {
     pub(super) fn of(wanted: &Wanted, reader: &Reader) -> Self {
         let select = wanted.select;
         let rolls_up =

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Expression, JoinValue, Nodes, Output, Predicate, members};
+use super::{Expression, JoinValue, Nodes, Predicate, ReadOutput, members};
 use crate::catalog::{Index, Table};
 use crate::sql::span::Excerpt;
 
@@ -26,7 +26,7 @@ pub(crate) struct TableRead {
     /// The branches of an OR across columns, if an index could serve each of them.
     pub branches: Vec<Conditions>,
     /// What is wanted of this table if it is read first.
-    pub output: Output,
+    pub output: ReadOutput,
     pub filter_columns: BTreeSet<usize>,
     /// An index that holds all of these spares the lookup of each row.
     pub used_columns: BTreeSet<usize>,

@@ -10,7 +10,7 @@ use crate::catalog::{Column, ColumnKind};
 use crate::cost::Hindrance;
 use crate::evidence::Examined;
 use crate::query::{ColumnRef, Obstacle, Predicate, QueryModel, Test};
-use crate::sql::Limit;
+use crate::sql::LimitClause;
 use crate::sql::span::{Span, call, text};
 
 pub(crate) struct Replacement {
@@ -53,7 +53,7 @@ pub(crate) fn keeps_result(examined: &Examined, hindrance: &Hindrance) -> bool {
     let clauses = &select.clauses;
     // A LIMIT without an order takes the rows that come first, and a range meets others first.
     let unordered = !clauses.limit.is_empty() && clauses.order.is_empty();
-    let limit = Limit::read(&clauses.limit).filter(|limit| limit.offset == 0);
+    let limit = LimitClause::read(&clauses.limit).filter(|limit| limit.offset == 0);
     let unfilled = model.selects.len() == 1
         && !examined.statement.from_write
         && limit.zip(examined.logged.sent).is_some_and(|(limit, sent)| sent < limit.rows as f64);

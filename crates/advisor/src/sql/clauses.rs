@@ -36,7 +36,7 @@ pub(crate) struct Clauses {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Limit {
+pub(crate) struct LimitClause {
     pub offset: u64,
     pub rows: u64,
 }
@@ -86,7 +86,7 @@ impl Clauses {
     }
 }
 
-impl Limit {
+impl LimitClause {
     /// The outermost one.
     pub fn of(statement: &Explainable) -> Option<Self> {
         Self::read(&statement.tokens[find(&statement.tokens, &["limit"])? + 1..])

@@ -4,7 +4,7 @@
 use super::SqlToken;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TableName {
+pub struct TableRef {
     pub database: Option<String>,
     pub table: String,
     /// The name that follows the table's, which the plan then shows in its place.
@@ -39,7 +39,7 @@ const AFTER_TABLE: [&str; 24] = [
     "fetch",
 ];
 
-pub(super) fn named_in(tokens: &[SqlToken]) -> Vec<TableName> {
+pub(super) fn named_in(tokens: &[SqlToken]) -> Vec<TableRef> {
     let mut names = Vec::new();
     // Whether a comma brings a table, here and in each enclosing bracket.
     let (mut in_from, mut enclosing) = (false, Vec::new());
@@ -66,7 +66,7 @@ pub(super) fn named_in(tokens: &[SqlToken]) -> Vec<TableName> {
     names
 }
 
-pub(super) fn name_at(tokens: &[SqlToken]) -> Option<TableName> {
+pub(super) fn name_at(tokens: &[SqlToken]) -> Option<TableRef> {
     let (database, table, mut rest) = match tokens {
         [database, dot, table, rest @ ..] if dot.is(".") => (database.name(), table.name()?, rest),
         [table, rest @ ..] => (None, table.name()?, rest),
@@ -77,5 +77,5 @@ pub(super) fn name_at(tokens: &[SqlToken]) -> Option<TableName> {
     }
     let alias = rest.iter().find(|token| !token.is("as"));
     let alias = alias.filter(|token| !token.is_any(&AFTER_TABLE)).and_then(SqlToken::name);
-    Some(TableName { database, table, alias })
+    Some(TableRef { database, table, alias })
 }

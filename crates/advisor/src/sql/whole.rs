@@ -1,10 +1,10 @@
 //! Vets the parts of a write that its SELECT leaves out, so that it can run on a copy.
 
-use super::{Explainable, Refusal, SqlToken, TableName, check_token, select, tables};
+use super::{Explainable, Refusal, SqlToken, TableRef, check_token, select, tables};
 
 impl Explainable {
     /// Every name that stands where a table can, with the table that an INSERT fills coming last.
-    pub(crate) fn vet_whole(&self) -> Result<Vec<TableName>, Refusal> {
+    pub(crate) fn vet_whole(&self) -> Result<Vec<TableRef>, Refusal> {
         let start = select::inserted(&self.tokens).and_then(<[_]>::first).map_or(0, |it| it.at);
         let (head, rest) = self.tokens.split_at(start);
         // `VALUES(a)` is the value that ON DUPLICATE KEY turned away.
@@ -21,7 +21,7 @@ impl Explainable {
 }
 
 /// The table of `INSERT [IGNORE] [INTO] name [(columns)]`.
-fn filled(head: &[SqlToken]) -> Option<TableName> {
+fn filled(head: &[SqlToken]) -> Option<TableRef> {
     let words = ["insert", "replace", "low_priority", "high_priority", "delayed", "ignore", "into"];
     let rest = &head[head.iter().position(|token| token.is_name() && !token.is_any(&words))?..];
     let is_plain = rest.iter().all(|token| token.is_name() || token.is_any(&["(", ")", ",", "."]));

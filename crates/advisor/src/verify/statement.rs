@@ -5,7 +5,7 @@ use slowlens_fingerprint::TokenKind;
 use super::ties::LimitedSelect;
 use crate::sql::span::has;
 use crate::sql::{print, tokenize};
-use crate::{Advice, Query, QueryAdvice, QuerySample, Rewrite, SqlMode, TableName, vet};
+use crate::{Advice, Query, QueryAdvice, QuerySample, Rewrite, SqlMode, TableRef, vet};
 
 #[derive(Clone)]
 pub struct TrialStatement {
@@ -21,7 +21,7 @@ pub struct TrialStatement {
     pub tables: Vec<usize>,
     /// The position of its class's slowest sample.
     pub slowest: usize,
-    pub(super) names: Vec<TableName>,
+    pub(super) names: Vec<TableRef>,
     pub(super) role: Role,
     /// Its position in [`Advice::queries`].
     pub(super) query: usize,
@@ -135,7 +135,7 @@ impl TrialStatement {
 
     /// The database and the name of all that may be a table.
     pub fn names(&self) -> impl Iterator<Item = (String, String)> {
-        let database = |name: &TableName| name.database.clone().or(self.database.clone());
+        let database = |name: &TableRef| name.database.clone().or(self.database.clone());
         self.names.iter().map(move |name| (database(name).unwrap_or_default(), name.table.clone()))
     }
 

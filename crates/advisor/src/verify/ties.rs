@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::measurement::{MAX_LISTED_ROWS, Measurement};
 use crate::sql::span::{find, outermost};
-use crate::sql::{Limit, SqlToken, print};
+use crate::sql::{LimitClause, SqlToken, print};
 
 /// So many rows past the page are listed, to find the end of its last ties.
 const TIED_ROWS: u64 = 100_000;
@@ -17,7 +17,7 @@ const TIED_ROWS: u64 = 100_000;
 pub(super) struct LimitedSelect {
     /// All before the LIMIT, and what must stand before a further sort key.
     start: String,
-    limit: Limit,
+    limit: LimitClause,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,7 +34,7 @@ impl LimitedSelect {
         let is_ordered =
             outermost(start).any(|at| at > 0 && start[at].is("order") && !start[at - 1].is("for"));
         let start = print(start) + if is_ordered { "," } else { " ORDER BY" };
-        Some(Self { start, limit: Limit::read(&clause[1..])? })
+        Some(Self { start, limit: LimitClause::read(&clause[1..])? })
     }
 
     pub fn listing(&self, TieBreak { columns, descending }: TieBreak) -> String {

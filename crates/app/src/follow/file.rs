@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use slowlens_core::Runs;
-use slowlens_pipeline::{Follower, Pipeline, ReadOptions, Step};
+use slowlens_pipeline::{Follower, Pipeline, Progress, ReadOptions};
 use slowlens_store::{Ingested, Store};
 
 use super::{Job, PAUSE};
@@ -36,10 +36,10 @@ pub(super) fn follow(
         let (mut committed, mut committed_at) = (None, Instant::now());
         let (notices, missed) = loop {
             let step = follower.step(&mut ingest).map_err(cannot_read)?;
-            if let Step::Rotated { notices, missed } = step {
+            if let Progress::Rotated { notices, missed } = step {
                 break (notices, missed);
             }
-            let is_idle = matches!(step, Step::Idle);
+            let is_idle = matches!(step, Progress::Idle);
             let is_last = stop_at.is_some_and(|at| is_idle || Instant::now() > at);
             let bookmark = follower.bookmark();
             let place = Some((bookmark.done_bytes, bookmark.read_bytes, ingest.sink.events()));

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use slowlens_core::Metric;
 
 use super::tokens::FilterToken;
-use super::{Expression, FilterOperator, Function, PtFilter, text};
+use super::{FilterExpression, FilterOperator, Function, PtFilter, text};
 use crate::record::Attribute;
 
 /// How tightly the operators bind that are not in [`binary`].
@@ -41,13 +41,13 @@ impl FilterParser<'_> {
     }
 
     /// Takes all operators that bind at least as tightly as `least`.
-    fn expression(&mut self, least: u8) -> Result<Expression, String> {
+    fn expression(&mut self, least: u8) -> Result<FilterExpression, String> {
         let mut left = self.operand()?;
         while let [FilterToken::Mark(mark), after @ ..] = self.rest {
             left = match (*mark, after, binary(mark)) {
                 ("=~" | "!~", [FilterToken::Pattern(pattern), after @ ..], _) if least <= MATCH => {
                     self.rest = after;
-                    let matches = Expression::Matches(left.into(), pattern.clone());
+                    let matches = FilterExpression::Matches(left.into(), pattern.clone());
                     if *mark == "=~" { matches } else { call(Function::Not, matches) }
                 }
                 ("=", ..) if least <= ASSIGNMENT => {
@@ -56,7 +56,11 @@ impl FilterParser<'_> {
                 }
                 (.., Some((binding, operator))) if least <= binding => {
                     self.rest = after;
-                    Expression::Binary(left.into(), operator, self.expression(binding + 1)?.into())
+                    FilterExpression::Binary(
+                        left.into(),
+                        operator,
+                        self.expression(binding + 1)?.into(),
+                    )
                 }
                 _ => break,
             };
@@ -64,8 +68,8 @@ impl FilterParser<'_> {
         Ok(left)
     }
 
-    fn assignment(&mut self, target: Expression) -> Result<Expression, String> {
-        let Expression::Attribute(name) = target else {
+    fn assignment(&mut self, target: FilterExpression) -> Result<FilterExpression, String> {
+        let FilterExpression::Attribute(name) = target else {
             return Err("an assignment to anything but an attribute".to_owned());
         };
         if FIXED.contains(&name.as_str()) {
@@ -73,19 +77,21 @@ impl FilterParser<'_> {
         }
         self.assigned.push(name.clone());
         let metric = Metric::named(&name);
-        Ok(Expression::Assign(name, metric, self.expression(ASSIGNMENT)?.into()))
+        Ok(FilterExpression::Assign(name, metric, self.expression(ASSIGNMENT)?.into()))
     }
 
-    fn operand(&mut self) -> Result<Expression, String> {
+    fn operand(&mut self) -> Result<FilterExpression, String> {
         let (token, rest) = self.rest.split_first().ok_or_else(|| unexpected(None))?;
         self.rest = rest;
         let function = match token {
-            FilterToken::Attribute(name) => return Ok(Expression::Attribute((*name).to_owned())),
+            FilterToken::Attribute(name) => {
+                return Ok(FilterExpression::Attribute((*name).to_owned()));
+            }
             FilterToken::Number(number) => {
-                return Ok(Expression::Constant(Attribute::Number(*number)));
+                return Ok(FilterExpression::Constant(Attribute::Number(*number)));
             }
             FilterToken::Text(string) => {
-                return Ok(Expression::Constant(text(string.clone().into())));
+                return Ok(FilterExpression::Constant(text(string.clone().into())));
             }
             FilterToken::Mark("(") => return self.bracketed(),
             FilterToken::Mark("!") => return Ok(call(Function::Not, self.expression(UNARY)?)),
@@ -102,14 +108,14 @@ impl FilterParser<'_> {
         Ok(call(function, argument))
     }
 
-    fn bracketed(&mut self) -> Result<Expression, String> {
+    fn bracketed(&mut self) -> Result<FilterExpression, String> {
         let inside = self.expression(0)?;
         if self.takes(")") { Ok(inside) } else { Err(unexpected(self.rest.first())) }
     }
 }
 
-fn call(function: Function, argument: Expression) -> Expression {
-    Expression::Call(function, argument.into())
+fn call(function: Function, argument: FilterExpression) -> FilterExpression {
+    FilterExpression::Call(function, argument.into())
 }
 
 fn binary(mark: &str) -> Option<(u8, FilterOperator)> {

@@ -1,6 +1,6 @@
 //! Findings and indexes, under the classes that they concern.
 
-use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, Outcome, QueryAdvice};
+use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, Outcome, QueryAdvice, Server};
 
 use super::details::{self, INDENT};
 use super::page::{BOLD, DIM, PLAIN, Screen, WARNING};
@@ -58,8 +58,13 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
     }
     let next: Vec<_> = advice.next_indexes.iter().collect();
     write_indexes(page, report, &next, "that a larger --budget would buy next");
-    write_drops(page, "Indexes to drop, once any new ones are built", &advice.drops);
-    write_drops(page, "Indexes that this server has not used", &advice.unused);
+    write_drops(
+        page,
+        "Indexes to drop, once any new ones are built",
+        &advice.drops,
+        &advice.server,
+    );
+    write_drops(page, "Indexes that this server has not used", &advice.unused, &advice.server);
     if !advice.withdrawn.is_empty() {
         page.blank();
         page.paragraph(0, BOLD, "Withdrawn after measuring");
@@ -78,7 +83,7 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
     }
 }
 
-fn write_drops(page: &mut Screen, title: &str, drops: &[DropAdvice]) {
+fn write_drops(page: &mut Screen, title: &str, drops: &[DropAdvice], server: &Server) {
     if !drops.is_empty() {
         page.blank();
         page.paragraph(0, BOLD, title);
@@ -86,6 +91,7 @@ fn write_drops(page: &mut Screen, title: &str, drops: &[DropAdvice]) {
     for drop in drops {
         page.statement(INDENT, &drop.ddl);
         page.paragraph(INDENT, DIM, &format!("{}{}", tenants(&drop.databases), drop.reason));
+        drop.rehearsal(server).iter().for_each(|offer| page.paragraph(INDENT, DIM, offer));
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{FiguresView, MixView, Report, subject, units};
 
 const SPARKLINE_COLUMNS: usize = 12;
 
-struct TextRow<'a> {
+struct RankingLine<'a> {
     /// `None` for the other classes.
     rank: Option<usize>,
     load: f64,
@@ -25,7 +25,7 @@ struct TextRow<'a> {
 }
 
 pub(super) fn write(page: &mut Screen, report: &Report) {
-    let listed = report.classes.iter().map(|class| TextRow {
+    let listed = report.classes.iter().map(|class| RankingLine {
         rank: Some(class.rank),
         load: class.load,
         count: class.count,
@@ -34,7 +34,7 @@ pub(super) fn write(page: &mut Screen, report: &Report) {
         mix: class.mix.as_ref(),
         review: class.review.as_ref().map(|review| review.state),
     });
-    let other = report.other.iter().map(|other| TextRow {
+    let other = report.other.iter().map(|other| RankingLine {
         rank: None,
         load: other.load,
         count: other.count,
@@ -50,10 +50,10 @@ pub(super) fn write(page: &mut Screen, report: &Report) {
     table::write(page, columns, &subject(&report.group_by), labels.collect());
 }
 
-fn columns(rows: &[TextRow<'_>], order_by: &Order) -> Vec<TextColumn> {
+fn columns(rows: &[RankingLine<'_>], order_by: &Order) -> Vec<TextColumn> {
     let column = |title: &str,
                   worth: u8,
-                  cell: &dyn Fn(&TextRow<'_>) -> Option<(Style, String)>| {
+                  cell: &dyn Fn(&RankingLine<'_>) -> Option<(Style, String)>| {
         TextColumn {
             title: title.to_owned(),
             cells: (rows.iter())
@@ -68,7 +68,7 @@ fn columns(rows: &[TextRow<'_>], order_by: &Order) -> Vec<TextColumn> {
         }
     };
     let plain = |text: String| Some((PLAIN, text));
-    let figure = |row: &TextRow<'_>, name: &str, statistic| {
+    let figure = |row: &RankingLine<'_>, name: &str, statistic| {
         plain(row.rank.and(row.figures.metrics.text(name, statistic))?)
     };
     let mut columns = vec![
@@ -108,7 +108,7 @@ fn columns(rows: &[TextRow<'_>], order_by: &Order) -> Vec<TextColumn> {
     columns
 }
 
-fn rows_per_call(row: &TextRow<'_>) -> Option<(String, String)> {
+fn rows_per_call(row: &RankingLine<'_>) -> Option<(String, String)> {
     let metrics = &row.figures.metrics;
     let (examined, sent) = (metrics.mean("rows_examined")?, metrics.mean("rows_sent")?);
     let shown = |rows: f64| units::count(if rows < 10.0 { rows } else { rows.round() });

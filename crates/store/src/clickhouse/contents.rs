@@ -10,7 +10,7 @@ use super::snapshot::ReadView;
 use super::sql::floor;
 use super::texts::{NAMES, TAG};
 use crate::contents::MAX_NAMES;
-use crate::plan::Coverage;
+use crate::plan::RollupRanges;
 use crate::{Error, HOUR, MINUTE};
 
 pub(super) fn names(database: &Database) -> Result<Choices, Error> {
@@ -49,7 +49,7 @@ pub(super) fn minutes_beside(
     let (snapshot, selection) = (ReadView::read(database)?, Selection::default());
     let scope = ServerScope::new(database, &snapshot, &selection)?;
     let (rows, from) = (
-        scope.rows(&Coverage::new(&scope.window, HOUR), false, true),
+        scope.rows(&RollupRanges::new(&scope.window, HOUR), false, true),
         scope.window.horizon.minutes_from_seconds,
     );
     let sides = database.select::<(bool, i64, i64)>(&format!(

@@ -13,7 +13,7 @@ use super::roll_up::{roll_up, share};
 use super::snapshot::ReadView;
 use super::sql::{among, text};
 use crate::ingest::Pace;
-use crate::plan::Coverage;
+use crate::plan::RollupRanges;
 use crate::retry::retry;
 use crate::window::{Horizon, Window};
 use crate::{DAY, EARLIEST, Error, RetryPolicy};
@@ -23,7 +23,7 @@ pub(super) fn count(database: &Database, to: Horizon) -> Result<(u64, u64), Erro
     let (scope, from) =
         (ServerScope::new(database, &snapshot, &selection)?, snapshot.fleet.horizon);
     let events = |seconds| {
-        let rows = scope.rows(&Coverage::new(&Window::of(seconds, from), DAY), false, true);
+        let rows = scope.rows(&RollupRanges::new(&Window::of(seconds, from), DAY), false, true);
         Ok::<_, Error>(database.select(&format!("SELECT sum(events) {rows}"))?.pop().unwrap_or(0))
     };
     let rolled_up =

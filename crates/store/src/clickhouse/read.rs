@@ -19,7 +19,7 @@ use super::head::FLEET;
 use super::metrics::ServerLayouts;
 use super::snapshot::{ReadView, head};
 use crate::choice::needs_minutes;
-use crate::plan::{Coverage, least_step_seconds, longest_for};
+use crate::plan::{RollupRanges, least_step_seconds, longest_for};
 use crate::window::Window;
 use crate::{DAY, Error, HOUR, MINUTE};
 
@@ -60,7 +60,8 @@ fn read(scope: &ServerScope<'_>) -> Result<Digest, Error> {
     let (selection, window) = (scope.selection, &scope.window);
     let longest =
         if needs_minutes(selection) { scope.require_minutes().map(|()| MINUTE)? } else { DAY };
-    let (plan, layouts) = (Coverage::new(window, longest), ServerLayouts::read(scope.database)?);
+    let (plan, layouts) =
+        (RollupRanges::new(window, longest), ServerLayouts::read(scope.database)?);
     let overview = GroupOverview::read(scope, &plan, &layouts)?;
     let ranking = overview.rank(scope, &plan, &layouts)?;
     let mut shown: Option<Vec<_>> = ranking.as_ref().map(|ranking| ranking.keys().collect());
@@ -83,7 +84,7 @@ fn read(scope: &ServerScope<'_>) -> Result<Digest, Error> {
         let least_step = if is_pruned { least_step_seconds(HOUR, selection) } else { 1 };
         let step_seconds = Axis::covering(first, last, least_step).step_seconds;
         // The charts may need shorter rows than the sums did, but only where there are events.
-        let plan = Coverage::new(
+        let plan = RollupRanges::new(
             &narrowed(window, first, last),
             longest_for(step_seconds, selection).min(longest),
         );

@@ -26,14 +26,14 @@ type RecordKey = (u64, i64);
 
 /// One that is removed keeps its number, which is never given again.
 #[derive(Serialize, Deserialize)]
-struct AnnotationBody {
+struct AnnotationRecord {
     number: i64,
     seconds: i64,
     text: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct ReviewBody {
+struct ReviewRecord {
     is_ignored: bool,
     note: String,
     made_micros: i64,
@@ -88,7 +88,7 @@ fn write<T: Serialize>(
 pub(super) fn annotate(database: &Database, seconds: i64, text: &str) -> Result<Annotation, Error> {
     let key = (text_id(&format!("{seconds} {text}")), 0);
     loop {
-        let all = read::<AnnotationBody>(database, ANNOTATION, TRUE)?;
+        let all = read::<AnnotationRecord>(database, ANNOTATION, TRUE)?;
         let own = all
             .iter()
             .find(|(kept, body)| *kept == key && body.text.is_some())
@@ -109,13 +109,13 @@ pub(super) fn annotate(database: &Database, seconds: i64, text: &str) -> Result<
         write(
             database,
             ANNOTATION,
-            [(key, Some(AnnotationBody { number, seconds, text: Some(text.to_owned()) }))],
+            [(key, Some(AnnotationRecord { number, seconds, text: Some(text.to_owned()) }))],
         )?;
     }
 }
 
 pub(super) fn annotations(database: &Database) -> Result<Vec<Annotation>, Error> {
-    let annotation = |(_, AnnotationBody { number, seconds, text })| {
+    let annotation = |(_, AnnotationRecord { number, seconds, text })| {
         Some(Annotation { id: number, time: UnixMicros::from_seconds(seconds), text: text? })
     };
     let mut all: Vec<_> =
@@ -125,13 +125,14 @@ pub(super) fn annotations(database: &Database) -> Result<Vec<Annotation>, Error>
 }
 
 pub(super) fn remove_annotation(database: &Database, id: i64) -> Result<bool, Error> {
-    let all = read::<AnnotationBody>(database, ANNOTATION, TRUE)?;
+    let all = read::<AnnotationRecord>(database, ANNOTATION, TRUE)?;
     let Some((key, body)) =
         all.into_iter().find(|(_, body)| body.number == id && body.text.is_some())
     else {
         return Ok(false);
     };
-    write(database, ANNOTATION, [(key, Some(AnnotationBody { text: None, ..body }))]).map(|()| true)
+    write(database, ANNOTATION, [(key, Some(AnnotationRecord { text: None, ..body }))])
+        .map(|()| true)
 }
 
 pub(super) fn keep_review(
@@ -139,7 +140,7 @@ pub(super) fn keep_review(
     class: ClassId,
     kept: &KeptReview,
 ) -> Result<(), Error> {
-    let mut body = ReviewBody {
+    let mut body = ReviewRecord {
         is_ignored: kept.review.state == ReviewState::Ignored,
         note: kept.review.note.clone(),
         made_micros: kept.review.made.0,
@@ -153,7 +154,7 @@ pub(super) fn keep_review(
 }
 
 pub(super) fn reviews(database: &Database) -> Result<BTreeMap<ClassId, KeptReview>, Error> {
-    let review = |((class, _), body): (RecordKey, ReviewBody)| {
+    let review = |((class, _), body): (RecordKey, ReviewRecord)| {
         let (layout, mut baseline) = (
             body.metrics.iter().map(|name| Metric::named(name)).collect::<Option<Vec<_>>>()?,
             Stats::default(),
@@ -172,7 +173,7 @@ pub(super) fn reviews(database: &Database) -> Result<BTreeMap<ClassId, KeptRevie
 }
 
 pub(super) fn clear_review(database: &Database, class: ClassId) -> Result<bool, Error> {
-    let kept = read::<ReviewBody>(database, REVIEW, &format!("id = {}", class.0))?;
+    let kept = read::<ReviewRecord>(database, REVIEW, &format!("id = {}", class.0))?;
     write(database, REVIEW, kept.iter().map(|&(key, _)| (key, None::<()>)))?;
     Ok(!kept.is_empty())
 }

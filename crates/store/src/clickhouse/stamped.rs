@@ -8,10 +8,10 @@ use crate::Error;
 pub(super) struct StampedRows {
     waiting: DayRows,
     /// Of the latest stamp, whether they wait or are sent.
-    tally: Option<Tally>,
+    tally: Option<SentRows>,
 }
 
-struct Tally {
+struct SentRows {
     stamp: u64,
     rows: u64,
     least_key: i64,
@@ -23,8 +23,12 @@ impl StampedRows {
     pub(super) fn add(&mut self, claim: &Claim, day: i32, key: i64) -> &mut Vec<u8> {
         let stamp = claim.stamp();
         self.tally.take_if(|tally| tally.stamp != stamp);
-        let tally =
-            self.tally.get_or_insert(Tally { stamp, rows: 0, least_key: key, greatest_key: key });
+        let tally = self.tally.get_or_insert(SentRows {
+            stamp,
+            rows: 0,
+            least_key: key,
+            greatest_key: key,
+        });
         tally.rows += 1;
         tally.least_key = tally.least_key.min(key);
         tally.greatest_key = tally.greatest_key.max(key);
@@ -36,7 +40,7 @@ impl StampedRows {
     }
 
     pub(super) fn flush(&mut self, claim: &Claim, table: &str, key: &str) -> Result<(), Error> {
-        let (Some(Tally { stamp, rows, least_key, greatest_key }), 1..) =
+        let (Some(SentRows { stamp, rows, least_key, greatest_key }), 1..) =
             (&self.tally, self.bytes())
         else {
             return Ok(());

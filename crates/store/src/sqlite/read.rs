@@ -16,7 +16,7 @@ use super::codec::unseal;
 use super::roll_up::ALL_CLASSES;
 use super::slice::{RollupSpan, Second, Sums};
 use crate::choice::needs_minutes;
-use crate::plan::{Coverage, longest_for};
+use crate::plan::{RollupRanges, longest_for};
 use crate::{Error, MINUTE};
 
 struct DigestReader<'a, 'b> {
@@ -39,7 +39,7 @@ pub(crate) fn digest(connection: &Connection, selection: &Selection) -> Result<D
     // The chart's step depends on the events that pass the filter, so it is first guessed from all.
     let mut longest = longest_for(scope.likely_step_seconds()?);
     let mut aggregator = loop {
-        let plan = Coverage::new(&scope.window, longest);
+        let plan = RollupRanges::new(&scope.window, longest);
         let aggregator = Aggregator::new(selection).with_least_step(scope.step_seconds(&plan)?);
         let mut reader = DigestReader {
             layouts: FileLayouts::load(connection)?,
@@ -65,7 +65,7 @@ pub(crate) fn digest(connection: &Connection, selection: &Selection) -> Result<D
 }
 
 impl DigestReader<'_, '_> {
-    fn read(&mut self, plan: &Coverage, is_by_host: bool) -> Result<(), Error> {
+    fn read(&mut self, plan: &RollupRanges, is_by_host: bool) -> Result<(), Error> {
         let rolled_up_id = self.scope.state.rolled_up_id;
         for (length, range) in plan.parts() {
             let in_range =

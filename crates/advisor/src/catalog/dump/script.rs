@@ -20,10 +20,10 @@ pub(super) enum ScriptPart<'a> {
     Statement(&'a [Token<'a>]),
 }
 
-type Sink<'s> = dyn FnMut(ScriptPart<'_>) + 's;
+type PartSink<'s> = dyn FnMut(ScriptPart<'_>) + 's;
 
 /// Gives the comments between statements, and each statement that could change a table.
-pub(super) fn read(file: &[u8], sink: &mut Sink<'_>) {
+pub(super) fn read(file: &[u8], sink: &mut PartSink<'_>) {
     let (mut rest, mut delimiter) = (file, &b";"[..]);
     while let Some(first) = first_token(rest, sink) {
         rest = &rest[first.start..];
@@ -53,7 +53,7 @@ pub(super) fn read(file: &[u8], sink: &mut Sink<'_>) {
     }
 }
 
-fn first_token<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<Token<'a>> {
+fn first_token<'a>(text: &'a [u8], sink: &mut PartSink<'_>) -> Option<Token<'a>> {
     Lexer::new(text).find(|token| {
         if token.kind == TokenKind::Comment {
             sink(ScriptPart::Comment(token.text));
@@ -63,7 +63,7 @@ fn first_token<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<Token<'a>> {
 }
 
 /// Reads the statement that `text` starts with, and gives its length.
-fn statement(text: &[u8], delimiter: &[u8], sink: &mut Sink<'_>) -> usize {
+fn statement(text: &[u8], delimiter: &[u8], sink: &mut PartSink<'_>) -> usize {
     let mut open = OpenStatement::default();
     let (mut length, mut last_end, mut lexer) = (text.len(), 0, Lexer::new(text));
     while let Some(mut token) = lexer.next() {

@@ -7,7 +7,7 @@ use crate::rewrite::Draft;
 use crate::rewrite::edit::{Edit, order_by};
 use crate::rewrite::parts::first_of;
 use crate::sql::span::{Span, find, has, items, text};
-use crate::sql::{Limit, without_direction};
+use crate::sql::{LimitClause, without_direction};
 
 pub(super) fn draft(examined: &Examined, _: &Server) -> Option<Draft> {
     let (model, statement) = (&examined.model, &examined.statement);
@@ -42,7 +42,7 @@ fn edits(
     order: Vec<(Span, bool)>,
     limit: Span,
 ) -> Option<Vec<Edit>> {
-    let rows = Limit::read(limit)?.end();
+    let rows = LimitClause::read(limit)?.end();
     let columns = union.arms.iter().map(|arm| model.result_columns(arm.select));
     let columns: Vec<Vec<ResultColumn>> = columns.collect::<Option<_>>()?;
     let position = |&(term, descends): &(Span, bool)| {

@@ -6,7 +6,7 @@ use crate::query::{Conjunct, QueryModel, Select};
 use crate::rewrite::Draft;
 use crate::rewrite::edit::{Edit, clause, operand, order_by, where_all};
 use crate::rewrite::parts::{Narrowing, first_of, is_required, other_conditions};
-use crate::sql::Limit;
+use crate::sql::LimitClause;
 use crate::sql::span::{Span, bare, has, text};
 
 const MAX_BRANCHES: usize = 5;
@@ -34,7 +34,7 @@ fn is_worth_splitting(model: &QueryModel, or: &Conjunct) -> bool {
 fn arm_limit(select: &Select, order_by: &str) -> Option<String> {
     match &select.clauses.limit[..] {
         [] => Some(String::new()),
-        limit => Some(format!("{order_by} LIMIT {}", Limit::read(limit)?.end())),
+        limit => Some(format!("{order_by} LIMIT {}", LimitClause::read(limit)?.end())),
     }
 }
 

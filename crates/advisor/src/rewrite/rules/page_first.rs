@@ -9,14 +9,14 @@ use crate::rewrite::parts::{
     Narrowing, first_of, from_only, is_required, primary_key, set_filter, table_name,
 };
 use crate::sql::span::text;
-use crate::sql::{Limit, is_aggregate};
+use crate::sql::{LimitClause, is_aggregate};
 
 /// Skipping fewer rows costs less than the join that would spare it.
 const DEEP_OFFSET: u64 = 100;
 
 pub(super) fn draft(examined: &Examined, _: &Server) -> Option<Draft> {
     first_of(examined, |select| {
-        let limit = Limit::read(&select.clauses.limit)?;
+        let limit = LimitClause::read(&select.clauses.limit)?;
         let is_deep = limit.offset >= DEEP_OFFSET;
         let (table, edits) = select
             .tables

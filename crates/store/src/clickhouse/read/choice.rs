@@ -10,7 +10,7 @@ use crate::Error;
 use crate::clickhouse::figures::UNDATED;
 use crate::clickhouse::metrics::ServerLayouts;
 use crate::clickhouse::sql::FALSE;
-use crate::plan::Coverage;
+use crate::plan::RollupRanges;
 
 /// Of the classes that may show a pattern, the heaviest. A digest lists a tenth of this.
 const MAX_PATTERN_CLASSES: usize = 500;
@@ -32,7 +32,7 @@ pub(super) struct Listed(Vec<(usize, u64)>, usize);
 impl GroupOverview {
     pub(super) fn read(
         scope: &ServerScope<'_>,
-        plan: &Coverage,
+        plan: &RollupRanges,
         layouts: &ServerLayouts,
     ) -> Result<Self, Error> {
         let (database, (key, _), rows) = (scope.database, scope.key(), scope.figures(plan));
@@ -75,7 +75,7 @@ impl GroupOverview {
     pub(super) fn rank(
         &self,
         scope: &ServerScope<'_>,
-        plan: &Coverage,
+        plan: &RollupRanges,
         layouts: &ServerLayouts,
     ) -> Result<Option<Listed>, Error> {
         let Selection { group_by, order, limit, search, offset, .. } = scope.selection;
@@ -142,7 +142,7 @@ impl Listed {
 /// The groups of [`Digest::heaviest`].
 pub(super) fn heaviest(
     scope: &ServerScope<'_>,
-    plan: &Coverage,
+    plan: &RollupRanges,
     layouts: &ServerLayouts,
 ) -> Result<Vec<u64>, Error> {
     let sql = ranked(&Order::Load, &scope.key().0, &scope.figures(plan), layouts);

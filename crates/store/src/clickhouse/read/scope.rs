@@ -12,7 +12,7 @@ use crate::clickhouse::head::{Backlog, FLEET, SourceHead};
 use crate::clickhouse::snapshot::{ReadView, committed, in_backlogs, of_fleet};
 use crate::clickhouse::sql::{FALSE, TRUE, all, among, any, starts_in};
 use crate::clickhouse::texts::{self, CLASS, NAMES, name_id, text_id, values_of};
-use crate::plan::Coverage;
+use crate::plan::RollupRanges;
 use crate::window::Window;
 use crate::{DAY, Error, HOUR, MINUTE};
 
@@ -62,11 +62,11 @@ impl<'a> ServerScope<'a> {
     }
 
     /// `FROM` and the conditions for the events of the selection.
-    pub(super) fn figures(&self, plan: &Coverage) -> String {
+    pub(super) fn figures(&self, plan: &RollupRanges) -> String {
         self.rows(plan, !self.window.is_asked, self.reads_hosts())
     }
 
-    pub(super) fn dated_figures(&self, plan: &Coverage) -> String {
+    pub(super) fn dated_figures(&self, plan: &RollupRanges) -> String {
         self.rows(plan, false, self.reads_hosts())
     }
 
@@ -79,7 +79,7 @@ impl<'a> ServerScope<'a> {
     /// Each part of the plan is read from rows of its length, and from the shorter ones that those lack.
     pub(in crate::clickhouse) fn rows(
         &self,
-        plan: &Coverage,
+        plan: &RollupRanges,
         with_undated: bool,
         by_host: bool,
     ) -> String {
@@ -234,7 +234,7 @@ impl<'a> ServerScope<'a> {
         selection.filter.sources.clone_from(&self.selection.filter.sources);
         selection.filter.classes.clone_from(&self.selection.filter.classes);
         let rows = ServerScope::new(self.database, self.snapshot, &selection)?.rows(
-            &Coverage::new(&Window::of(pruned, *horizon), DAY),
+            &RollupRanges::new(&Window::of(pruned, *horizon), DAY),
             false,
             false,
         );

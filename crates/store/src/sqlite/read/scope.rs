@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use slowlens_core::{Axis, ClassId, NameDigits, Selection, UnixMicros};
 
 use crate::choice::{choose_sources, folded};
-use crate::plan::{Coverage, least_step_seconds};
+use crate::plan::{RollupRanges, least_step_seconds};
 use crate::sqlite::catalog::{Clients, class_number};
 use crate::sqlite::state::RollupState;
 use crate::window::Window;
@@ -64,7 +64,7 @@ impl<'a> FileScope<'a> {
     }
 
     /// The shortest step that a chart of the plan's rows can have.
-    pub(super) fn step_seconds(&self, plan: &Coverage) -> Result<i64, Error> {
+    pub(super) fn step_seconds(&self, plan: &RollupRanges) -> Result<i64, Error> {
         let mut step_seconds = 1;
         for (length, seconds) in plan.parts().filter(|&(length, _)| length > MINUTE) {
             if self.has_rollups(length, &seconds)? {

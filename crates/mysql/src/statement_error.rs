@@ -6,7 +6,7 @@ use crate::session::{LOCK_SECONDS, STATEMENT_SECONDS};
 
 /// Each message continues a "because".
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Failure {
+pub enum StatementError {
     #[error("the server took more than {STATEMENT_SECONDS} seconds, and was told to stop")]
     Slow,
     #[error("a table stayed locked for more than {LOCK_SECONDS} second")]
@@ -23,7 +23,7 @@ pub enum Failure {
     Server { number: u16, message: String },
 }
 
-impl From<sqlx::Error> for Failure {
+impl From<sqlx::Error> for StatementError {
     fn from(error: sqlx::Error) -> Self {
         match server_error(&error) {
             Some((1969 | 3024, _)) => Self::Slow,
@@ -35,7 +35,7 @@ impl From<sqlx::Error> for Failure {
     }
 }
 
-impl Failure {
+impl StatementError {
     pub fn is_server_error(&self, numbers: &[u16]) -> bool {
         matches!(self, Self::Server { number, .. } if numbers.contains(number))
     }
