@@ -42,7 +42,6 @@ pub struct Evidence {
     pub coverage: Option<Coverage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stand_in: Option<StandIn>,
-    #[serde(flatten)]
     pub answers: Answers,
 }
 

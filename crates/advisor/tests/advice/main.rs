@@ -2,6 +2,7 @@
 
 mod dump_and_log;
 mod from_dump;
+mod recorded;
 mod stages;
 
 use slowlens_advisor::{Advice, DumpSource, Inquiry, Query, QuerySample, Schema};
