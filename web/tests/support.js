@@ -48,10 +48,10 @@ export const BROWSERS = {
 
 /** @returns {string} The path of the binary. */
 function build() {
-  // Naming no package keeps the features, and so the compiled crates, of the workspace's own tests.
-  const flags = ["build", "--locked", "--bin", "slowlens", "--message-format=json-render-diagnostics"];
+  // The Rust tests have built it like this. `cargo build` would choose other features, and compile much of it again.
+  const flags = ["test", "--workspace", "--locked", "--no-run", "--test", "inputs", "--message-format=json-render-diagnostics"];
   const messages = execFileSync("cargo", flags, { cwd: ROOT, encoding: "utf8", maxBuffer: Infinity });
-  return messages.trim().split("\n").map((line) => JSON.parse(line)).findLast((message) => message.executable).executable;
+  return messages.trim().split("\n").map((line) => JSON.parse(line)).find((message) => message.executable && message.target.kind.includes("bin")).executable;
 }
 
 /**
@@ -126,6 +126,8 @@ export async function walk(t, page, start) {
   const classLinks = page.locator(".ranking tbody .query a:visible");
   const heading = (name) => page.getByRole("heading", { name, level: 1 }).waitFor();
   const firstIs = (label) => page.locator(".ranking tbody tr:visible").first().getByRole("link", { name: label }).waitFor();
+  // In Firefox, `page.goBack` may wait for a load that a step within one document never has.
+  const back = () => page.evaluate(() => history.back());
   const download = async (name) => {
     const control = page.locator(".exports:visible").getByText(name);
     // Firefox saves what a script has made, but does not tell its driver.
@@ -169,14 +171,14 @@ export async function walk(t, page, start) {
     await heading("Advice");
     assert.match(await copied(page, page.locator(".migration")), /^ALTER TABLE `shop`.`clients` ADD INDEX `idx_status` \(`status`\), ALG/m);
 
-    await page.goBack();
+    await back();
     await heading(/SELECT clients WHERE status/);
-    await page.goBack();
+    await back();
     await firstIs("SELECT clients WHERE status");
     const [exported, expected] = [JSON.parse(await download("JSON")), zoomed].map(({ summary, classes: [first] }) => [summary.events, first.id, first.count, first.load.toFixed(9), first.metrics.query_time.sum]);
     assert.deepEqual(exported, expected);
     assert.match(await download("CSV"), new RegExp(`^rank,id,.*\\n\\d,7e44997770672227,[^,]*,${calls},[^,]*,${expected[4]},.*,full scan,`));
-    await page.goBack();
+    await back();
     await firstIs("notes");
   });
 

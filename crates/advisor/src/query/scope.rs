@@ -96,12 +96,14 @@ pub(super) fn has_subquery(syntax: &impl Visit) -> bool {
 }
 
 /// Visits each expression that is not inside a subquery.
-pub(super) fn walk(syntax: &impl Visit, visit: impl FnMut(&Expr)) {
-    struct Walker<F> {
+pub(super) fn walk(syntax: &impl Visit, mut visit: impl FnMut(&Expr)) {
+    // One type for every caller: each type of visitor gets its own copy of the walk over all of SQL,
+    // and those copies took minutes to compile.
+    struct Walker<'v> {
         depth: usize,
-        visit: F,
+        visit: &'v mut dyn FnMut(&Expr),
     }
-    impl<F: FnMut(&Expr)> Visitor for Walker<F> {
+    impl Visitor for Walker<'_> {
         type Break = ();
 
         fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
@@ -121,5 +123,5 @@ pub(super) fn walk(syntax: &impl Visit, visit: impl FnMut(&Expr)) {
             ControlFlow::Continue(())
         }
     }
-    let _ = syntax.visit(&mut Walker { depth: 0, visit });
+    let _ = syntax.visit(&mut Walker { depth: 0, visit: &mut visit });
 }
