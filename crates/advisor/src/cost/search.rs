@@ -161,7 +161,8 @@ impl<'s> PlanSearch<'s> {
         let paths = self.paths(lead, among);
         let keeps_order = |path: &&Rc<Path>| {
             first_only
-                || (block.sorts || wanted.is_some()) && self.is_read_in_order(block, &counted, path)
+                || (block.sorts || wanted.is_some())
+                    && self.is_read_in_order(block, lead, &paths, path)
         };
         // The server chooses by what it expects, and so can take a walk that the log shows to be long.
         let mut expected = best.cost;
@@ -201,18 +202,24 @@ impl<'s> PlanSearch<'s> {
         counted.row.is_some() && best.steps[lead].sorts == Some(true)
     }
 
-    fn is_read_in_order(&self, block: &Block, counted: &CountedRead, path: &Path) -> bool {
+    fn is_read_in_order(&self, block: &Block, lead: usize, paths: &Paths, path: &Path) -> bool {
         let plan = &self.planner.examined.plan;
-        if let Some(row) = counted.row
+        if let Some(row) = self.planner.reads[lead].and_then(|counted| counted.row)
             && self.follows_server
         {
             // A loose scan fills a temporary table only where its block is a derived table.
             return row.says("group-by") || !row.sorts(plan);
         }
-        // The server has seen the existing indexes, and still chose to sort.
         let sorts_join =
             block.nodes.count_ones() > 1 && plan.iter().any(|row| row.says("filesort"));
-        path.ordered && (!sorts_join || self.is_new(path))
+        let is_forced = self.planner.forced.is_some_and(|(node, _)| node == lead);
+        // The server has seen the existing indexes, and still chose to sort. It would pass over a
+        // new one too, unless that costs less than any of them that has the order.
+        let is_tempting = || {
+            let mut passed_over = paths.iter().filter(|old| old.ordered && !self.is_new(old));
+            self.is_new(path) && passed_over.all(|old| path.cost < old.cost)
+        };
+        path.ordered && (!sorts_join || is_forced || is_tempting())
     }
 
     fn is_new(&self, path: &Path) -> bool {

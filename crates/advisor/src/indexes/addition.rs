@@ -11,7 +11,8 @@ use crate::cost::{NewIndex, Planner, Step};
 pub(crate) struct Addition<'a> {
     pub index: NewIndex<'a>,
     pub classes: Vec<&'a ExaminedClass<'a>>,
-    /// The sample that gains the most, and its way through the index.
+    /// A sample of the class that gains the most, and its way through the index. It is the slowest
+    /// if that gains, since the reader is shown its values.
     pub main: (Planner<'a>, Step),
     /// The databases in which its table is read for those classes.
     pub databases: BTreeSet<&'a str>,
@@ -47,7 +48,8 @@ pub(super) fn describe<'a>(
             let each = if is_timed { seconds } else { today.cost };
             share * (1.0 - plan.cost / today.cost.max(1.0)).max(0.0) * each * planners[at].calls
         };
-        let &main = served.iter().max_by(|a, b| removed(a).total_cmp(&removed(b)))?;
+        let &best = served.iter().max_by(|a, b| removed(a).total_cmp(&removed(b)))?;
+        let &main = served.iter().find(|&&at| std::ptr::eq(class_of(at), class_of(best)))?;
         let (step, counted) = planners[main].through(&chosen.plans[main], index).next()?;
         let mut classes: Vec<_> = served.iter().map(|&at| class_of(at)).collect();
         classes.dedup_by(|a, b| std::ptr::eq(*a, *b));

@@ -92,6 +92,13 @@ impl IndexAdvice {
         index
     }
 
+    /// Accounts for all of `ddl`: why these columns, what they cost, and any index that it renames.
+    pub fn explanation(&self) -> String {
+        let kept = self.keeps.iter().map(|name| IndexChange::why_kept(name));
+        let sentences = [self.reason.clone(), self.write_cost.clone()].into_iter().chain(kept);
+        sentences.filter(|sentence| !sentence.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
     pub fn changes(&self) -> Vec<IndexChange<'_>> {
         let kept = self.keeps.iter().map(|name| IndexChange::Keep(name));
         let old = self.widens.iter().map(|_| IndexChange::Drop(&self.name));

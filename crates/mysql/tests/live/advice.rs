@@ -196,6 +196,7 @@ async fn only_indexes_that_nothing_needs_are_dropped() {
     ];
     for mut db in all_sandboxes("drops", schema).await {
         let advice = db.advise(&queries).await;
+        assert!(advice.indexes[0].explanation().contains("Renaming parent to itself keeps it"));
         assert_eq!(
             db.apply(&advice).await,
             [

@@ -1,6 +1,6 @@
 //! Joins and subqueries get the indexes that make the server read few rows.
 
-use crate::sandbox::{Sandbox, assert_note, sandboxes};
+use crate::sandbox::{self, Sandbox, assert_note, sandboxes};
 
 const SHOP: &str = "
     CREATE TABLE clients (id INT PRIMARY KEY, city INT, code VARCHAR(9), spent INT);
@@ -109,4 +109,41 @@ async fn rows_read(db: &mut Sandbox, sql: &str) -> i64 {
     let schema = if is_mariadb { "information_schema." } else { "performance_schema." };
     db.run(&format!("{sql}; FLUSH STATUS; {sql}")).await;
     db.number(&counters.replace("%.", schema)).await
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn an_ordered_index_that_a_join_passes_over_gets_a_hint_and_no_rival() {
+    let schema = "
+        CREATE TABLE people (id INT PRIMARY KEY, name VARCHAR(20));
+        INSERT INTO people SELECT n, n FROM numbers WHERE n <= 1500;
+        CREATE TABLE tickets (id INT PRIMARY KEY, reporter INT, team INT, state INT, changed INT,
+                              title VARCHAR(20), KEY (reporter), KEY recent (team, state, changed));
+        INSERT INTO tickets SELECT n, n, n % 20 > 0, n % 21 > 0, n * 37 % 10007, n FROM numbers;
+        ANALYZE TABLE people, tickets";
+    let sql = "SELECT title, name FROM tickets JOIN people ON people.id = reporter
+               WHERE team = 1 AND state = 1 ORDER BY changed DESC LIMIT 10";
+    for db in sandboxes("passed_over", schema).await {
+        let advice = db.advise(&[sql]).await;
+        let query = &advice.queries[0];
+        assert!(advice.indexes.is_empty(), "{:?}", advice.indexes);
+        assert_eq!(query.plan[0].table.as_deref(), Some("people"));
+        assert!(query.rewrites[0].sql.contains("FORCE INDEX (`recent`)"), "{query:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn an_index_is_explained_by_the_values_of_the_sample_that_is_shown() {
+    let schema = "
+        CREATE TABLE tickets (id INT PRIMARY KEY, team INT, changed INT, title VARCHAR(20));
+        INSERT INTO tickets SELECT n, IF(n > 4000, n, 1), n * 37 % 10007, n FROM numbers;
+        ANALYZE TABLE tickets";
+    let sql = |team| format!("SELECT * FROM tickets WHERE team = {team} ORDER BY changed LIMIT 5");
+    for db in sandboxes("shown_sample", schema).await {
+        let mut query = db.query(&sql(1));
+        query.typical = vec![db.query(&sql(5000)).sample];
+        let reason = &sandbox::advise(&db.url, vec![query]).await.indexes[0].reason;
+        assert!(reason.contains("keeps 4,000 of 10,000 rows"), "{reason}");
+    }
 }

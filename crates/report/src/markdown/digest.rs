@@ -72,11 +72,10 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
         )?;
         writeln!(
             out,
-            "{}For {served}: {}. {} {}",
+            "{}For {served}: {}. {}",
             text(&tenants(&index.databases)),
             text(&index_gain(index)),
-            text(&index.reason),
-            text(&index.write_cost)
+            text(&index.explanation())
         )?;
     }
     report

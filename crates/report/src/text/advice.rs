@@ -137,6 +137,6 @@ fn write_indexes(page: &mut Screen, report: &Report, indexes: &[&IndexAdvice], p
             PLAIN,
             &format!("{tenants}For {} ({load} of the load), {gain}.", ranks(&served)),
         );
-        page.paragraph(INDENT, DIM, &format!("{} {}", index.reason, index.write_cost));
+        page.paragraph(INDENT, DIM, &index.explanation());
     }
 }
