@@ -13,7 +13,7 @@ use self::changes::Changes;
 use self::outline::TableOutline;
 use crate::catalog::Server;
 use crate::cost::estimates;
-use crate::evidence::{Coverage, Inquiry, StandIn, Standing, Uncounted};
+use crate::evidence::{Coverage, Inquiry, Logged, StandIn, Standing, Uncounted};
 use crate::findings::findings;
 use crate::indexes::{Decision, ExaminedClass, Rewording, Verdict};
 
@@ -61,7 +61,9 @@ fn query(
         Verdict::WellServed(sample, service) => {
             (Outcome::WellServed, Some(notes::well_served(sample, service)), &[][..])
         }
-        Verdict::NoCure(barrier) => (Outcome::NoCure, Some(notes::no_cure(barrier)), &[][..]),
+        Verdict::NoCure(barrier) => {
+            (Outcome::NoCure, Some(notes::no_cure(barrier, Logged::of(query))), &[][..])
+        }
         Verdict::NotAnalysed(cause) => {
             (Outcome::NotAnalysed, Some(not_analysed(cause.to_string())), &[][..])
         }

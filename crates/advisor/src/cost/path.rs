@@ -2,6 +2,7 @@
 //! is a row of a scan.
 
 use super::NewIndex;
+use super::planner::SKEW;
 use crate::catalog::{Index, KeyPart, Table};
 use crate::evidence::{Counts, ExplainRow};
 use crate::query::{Condition, Conditions, Fit, Obstacle, SeekKind, TableRead, open_order};
@@ -203,15 +204,23 @@ impl<'a> CountedRead<'a> {
     /// Estimates of a range stop growing at half the table, and dives reach that from about a quarter.
     /// The range then seems to add nothing to the equalities before it.
     fn overshoot(&self, fit: Fit) -> f64 {
-        let equal = self.read.seeks(fit.sought).filter(|(_, seek)| seek.kind == SeekKind::Equal);
-        let equal: Conditions = equal.map(|(at, _)| at).collect();
-        let entries = self.matching(fit.sought);
+        let (equal, entries) = (self.equalities(fit), self.matching(fit.sought));
         let is_wide = entries * 4.0 >= self.counts.rows as f64;
         if fit.ordered && is_wide && !equal.is_empty() {
             self.matching(equal) - entries
         } else {
             0.0
         }
+    }
+
+    /// The entries that a walk may pass in vain. A server does not always seek a range.
+    pub fn rejected(&self, fit: Fit, among: Conditions) -> f64 {
+        self.matching(self.equalities(fit)) - self.matching(among)
+    }
+
+    fn equalities(&self, fit: Fit) -> Conditions {
+        let equal = self.read.seeks(fit.sought).filter(|(_, seek)| seek.kind == SeekKind::Equal);
+        equal.map(|(at, _)| at).collect()
     }
 
     fn is_first(&self, fit: Fit) -> bool {
@@ -223,12 +232,16 @@ impl<'a> CountedRead<'a> {
     }
 
     /// The rows that an early stop is known to take. Matches are often not spread evenly: the open
-    /// jobs of a queue are its last. If today's plan walks like this one, the log has the figure.
+    /// jobs of a queue are its last. If today's plan walks like this one, the log has the figure,
+    /// unless that is far more than the walk can take.
     fn logged_walk(&self, fit: Fit) -> Option<f64> {
         let key = self.planned_index().map(|(_, key)| key);
         let planned = self.fit(key.unwrap_or_default(), self.read.filter);
         let is_alike = planned.ordered && planned.sought == fit.sought;
-        if is_alike && fit.sought != self.read.filter { self.logged } else { None }
+        let wanted = self.read.output.stop_after.unwrap_or(u64::MAX) as f64;
+        let longest = wanted + self.rejected(fit, self.read.filter);
+        let logged = self.logged.filter(|&rows| rows <= SKEW * longest);
+        logged.filter(|_| is_alike && fit.sought != self.read.filter)
     }
 
     /// Where a condition on the sort column cannot be sought, as in `(day, id) < (...) ORDER BY day`,

@@ -67,13 +67,31 @@ impl<'a> Planner<'a> {
         let mut plan = self.as_explained();
         if let Some(logged) = self.examined.logged.known_rows() {
             // The log may be of another server, or older than an index.
-            let most = if self.is_guessed() { logged } else { estimates::most_rows(self.examined) };
+            let most = match self.longest_walk(&plan) {
+                _ if self.is_guessed() => logged,
+                Some(longest) if logged > SKEW * longest => plan.rows,
+                _ => estimates::most_rows(self.examined),
+            };
             let planned = plan.rows - plan.unlogged;
             let rows = plan.unlogged
                 + if logged * SKEW < planned { logged } else { logged.min(most).max(planned) };
             (plan.cost, plan.rows) = (plan.cost * rows / plan.rows.max(1.0), rows);
         }
         plan
+    }
+
+    /// The most rows that a plan can read before its LIMIT stops it, if that can be told.
+    fn longest_walk(&self, plan: &Plan) -> Option<f64> {
+        let rejected = |step: &Step| {
+            let counted = self.reads[step.node]?;
+            let key = step.path.keys.first().map_or(&[][..], Vec::as_slice);
+            Some(counted.rejected(counted.fit(key, step.among), step.among))
+        };
+        let (lead, joined) = plan.steps.split_first()?;
+        let is_plain = matches!(&self.examined.model.blocks[..], [block] if block.uncounted == 0)
+            && joined.iter().all(|step| rejected(step) == Some(0.0));
+        let stops = lead.sorts == Some(false) && estimates::wanted(self.examined).is_some();
+        (is_plain && stops).then_some(plan.rows + rejected(lead)?)
     }
 
     /// Of the indexes that the filter could seek and that the server does not take, the one with the

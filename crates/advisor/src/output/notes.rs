@@ -2,7 +2,7 @@
 
 use crate::catalog::Index;
 use crate::cost::Hindrance;
-use crate::evidence::{Cheap, Examined, Standing, Uncounted};
+use crate::evidence::{Cheap, Examined, Logged, Standing, Uncounted};
 use crate::indexes::{Barrier, MAX_NEW_INDEXES, Service};
 use crate::query::Obstacle;
 use crate::words::{list, rows};
@@ -42,17 +42,22 @@ pub(super) fn well_served(examined: &Examined, service: &Service) -> String {
             (likely_served(index), examined.logged.sent.unwrap_or(f64::INFINITY))
         }
     };
-    match examined.logged.examined {
-        Some(logged) if examined.logged.reads_many() && logged > 10.0 * read => format!(
+    beside_log(note, read, examined.logged)
+}
+
+/// A note on the rows that a query reads today must not seem to deny the log.
+fn beside_log(note: String, read: f64, logged: Logged) -> String {
+    match logged.examined {
+        Some(examined) if logged.reads_many() && examined > 10.0 * read => format!(
             "{note} The log shows about {} for each call, so either an index was added after the \
              log was written, or the logged values now match fewer rows.",
-            rows(logged)
+            rows(examined)
         ),
         _ => note,
     }
 }
 
-pub(super) fn no_cure(barrier: &Barrier) -> String {
+pub(super) fn no_cure(barrier: &Barrier, logged: Logged) -> String {
     let helps_not = |cause: &str| format!("No index helps, because {cause}.");
     match barrier {
         Barrier::NotWorthIt => {
@@ -92,12 +97,15 @@ pub(super) fn no_cure(barrier: &Barrier) -> String {
             index.name,
             rows(*read)
         ),
-        Barrier::ManyRows(index, Some(read)) => format!(
-            "No new index helps much: the query reads about {}, most of them {}, and no \
-             index would halve that work.",
-            rows(*read),
-            way(*index)
-        ),
+        Barrier::ManyRows(index, Some(read)) => {
+            let note = format!(
+                "No new index helps much: the query reads about {}, most of them {}, and no \
+                 index would halve that work.",
+                rows(*read),
+                way(*index)
+            );
+            beside_log(note, *read, logged)
+        }
         Barrier::ManyRows(index, None) => likely_served(*index),
         Barrier::Offset => helps_not("the rows that the offset skips must be read all the same"),
         Barrier::NoFilter(table) => {

@@ -143,3 +143,28 @@ async fn a_budget_keeps_the_indexes_that_gain_most_and_names_the_next() {
         assert_note(&advice.queries[0], "--budget");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn a_log_from_before_an_index_is_not_taken_for_a_long_walk_of_it() {
+    let schema = "
+        CREATE TABLE jobs (id INT PRIMARY KEY, team INT, queue INT, due INT, place INT, note VARCHAR(9),
+                           KEY by_team (team, due), KEY by_queue (queue, place));
+        INSERT INTO jobs SELECT n, n % 3, n % 15, n * 37 % 10007, n * 41 % 10007, n FROM numbers;
+        ANALYZE TABLE jobs";
+    let statements = [
+        "SELECT * FROM jobs WHERE team = 1 ORDER BY due LIMIT 20",
+        "SELECT * FROM jobs WHERE queue = 1 AND due > 5 ORDER BY place LIMIT 1",
+        "SELECT SUM(place) FROM jobs WHERE queue = 1",
+    ];
+    for db in sandboxes("older_log", schema).await {
+        let logged = |sql| Query { rows_examined: Some(10_000.0), ..db.query(sql) };
+        let advice = advise(&db.url, statements.map(logged).into()).await;
+        assert!(advice.indexes.is_empty(), "{:?}", advice.indexes);
+        for query in &advice.queries {
+            assert_note(query, "an index was added after the log was written");
+        }
+        assert_note(&advice.queries[0], "about 20 rows through by_team");
+        assert_note(&advice.queries[1], "about 1 row through by_queue");
+    }
+}
