@@ -232,16 +232,17 @@ impl<'a> CountedRead<'a> {
     }
 
     /// The rows that an early stop is known to take. Matches are often not spread evenly: the open
-    /// jobs of a queue are its last. If today's plan walks like this one, the log has the figure,
-    /// unless that is far more than the walk can take.
+    /// jobs of a queue are its last. If today's plan walks, the log has the figure, unless that is
+    /// far more than the walk can take. A key that seeks more shortens it by the rows that it skips.
     fn logged_walk(&self, fit: Fit) -> Option<f64> {
-        let key = self.planned_index().map(|(_, key)| key);
-        let planned = self.fit(key.unwrap_or_default(), self.read.filter);
-        let is_alike = planned.ordered && planned.sought == fit.sought;
-        let wanted = self.read.output.stop_after.unwrap_or(u64::MAX) as f64;
-        let longest = wanted + self.rejected(fit, self.read.filter);
-        let logged = self.logged.filter(|&rows| rows <= SKEW * longest);
-        logged.filter(|_| is_alike && fit.sought != self.read.filter)
+        let (key, filter) = (self.planned_index().map(|(_, key)| key), self.read.filter);
+        let planned = self.fit(key.unwrap_or_default(), filter);
+        let longest =
+            self.read.output.stop_after.unwrap_or(u64::MAX) as f64 + self.rejected(planned, filter);
+        let logged = self.logged.filter(|&rows| rows <= SKEW * longest)?;
+        let in_vain = |fit: Fit| (self.matching(fit.sought) - self.matching(filter)).max(1.0);
+        (planned.ordered && fit.sought.includes(planned.sought) && fit.sought != filter)
+            .then(|| logged * in_vain(fit) / in_vain(planned))
     }
 
     /// Where a condition on the sort column cannot be sought, as in `(day, id) < (...) ORDER BY day`,

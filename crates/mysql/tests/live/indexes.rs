@@ -168,3 +168,20 @@ async fn a_log_from_before_an_index_is_not_taken_for_a_long_walk_of_it() {
         assert_note(&advice.queries[1], "about 1 row through by_queue");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn a_long_walk_is_not_cured_by_seeking_what_nearly_every_row_meets() {
+    let schema = "
+        CREATE TABLE jobs (id INT PRIMARY KEY, team INT, deleted INT, due INT, note VARCHAR(9),
+                           KEY by_team (team, due));
+        INSERT INTO jobs SELECT n, n % 2, IF(n % 51, NULL, 1), n, IF(n > 6000, 'axe', 'bow') FROM numbers;
+        ANALYZE TABLE jobs";
+    let sql = "SELECT * FROM jobs WHERE team = 1 AND deleted IS NULL AND note LIKE '%x%'
+               ORDER BY due LIMIT 20";
+    for db in sandboxes("long_walk", schema).await {
+        let query = Query { rows_examined: Some(3020.0), calls: 1000, ..db.query(sql) };
+        let advice = advise(&db.url, vec![query]).await;
+        assert_eq!(advice.queries[0].outcome, Outcome::NoCure, "{:?}", advice.indexes);
+    }
+}
