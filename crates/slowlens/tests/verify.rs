@@ -12,11 +12,13 @@ use common::{Folder, Running, eventually, json, log_of, run, slowlens};
 #[ignore = "needs live servers: run scripts/test"]
 fn advice_for_mysql_is_measured_on_another_mysql() {
     let (scratch, folder) = (Server::from_env("SLOWLENS_TEST_MYSQL9"), Folder::new());
-    let log = log_of(&["SELECT * FROM t WHERE k = 7", "SELECT k FROM t WHERE id + 1 = 8"]);
+    let log = log_of(&["SELECT * FROM t WHERE k = 7", "SELECT v FROM t WHERE id + 1 = 8"]);
     let log = folder
         .write("slow.log", log.replace("examined: 0\n", "examined: 10000\nuse verify_mysql;\n"));
     for variable in ["SLOWLENS_TEST_MYSQL57", "SLOWLENS_TEST_MYSQL"] {
         let source = Server::with_table(variable, "verify_mysql");
+        // An index on `k` must not cover the second query, or the clock decides whether it helps.
+        source.sql("ALTER TABLE verify_mysql.t ADD v INT");
         let advice = json(&["advise", &log, "--dsn", &source.dsn, "--verify", &scratch.dsn]);
         let mut queries = advice["queries"].as_array().unwrap().iter();
         let rewrite = queries.find_map(|query| query["rewrites"].get(0)).expect("a rewrite");
