@@ -24,7 +24,10 @@ document.addEventListener("click", (event) => {
   if (leaves && !event.ctrlKey && !event.metaKey && !event.shiftKey) document.body.classList.add("busy");
 });
 // Back shows a page as it was left, with what was chosen on the way out. A note that is not saved yet stays.
-addEventListener("pageshow", () => {
+addEventListener("pageshow", ({ persisted }) => {
+  const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  // A page that has only just loaded may hold what the reader is typing.
+  if (!persisted && arrival?.type === "navigate") return;
   document.body.classList.remove("busy");
   for (const form of document.forms) if (!form.dataset.write) form.reset();
 });

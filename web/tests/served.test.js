@@ -70,6 +70,8 @@ test("the controls override the flags, and say what they cannot use", async (t) 
   await from.press("Enter");
   await page.locator(".field", { has: from }).getByText("cannot be `noon`").waitFor();
   await from.fill("9:51");
+  // On a slow line, the page finishes loading after the reader has begun to type.
+  await page.evaluate(() => dispatchEvent(new PageTransitionEvent("pageshow")));
   await from.press("Enter");
   await page.locator(".period", { hasText: "2026-12-25 09:51" }).waitFor();
   assert.equal(await from.inputValue(), "2026-12-25 09:51:00");
