@@ -20,7 +20,8 @@ install_mariadb() { need mariadbd:mariadb-server mariadb:mariadb-client; }
 run_mariadb() {
   local dir=$1 port=$2
   shift 2
-  mariadb-install-db --no-defaults "${user_options[@]}" --datadir="$dir/data" --skip-test-db \
+  # A server that starts deletes the temporary tables in its tmpdir, whoever made them, so each has its own.
+  mariadb-install-db --no-defaults "${user_options[@]}" --datadir="$dir/data" --tmpdir="$dir" --skip-test-db \
     --auth-root-authentication-method=normal
   exec mariadbd --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" --tmpdir="$dir" \
     --port="$port" --socket="$dir/socket" --performance-schema=ON "$@"
@@ -44,7 +45,7 @@ run_mysql() { run_mysqld "$mysql_home" 0 "$@"; }
 run_mysqld() {
   local home=$1 names=--lower-case-table-names=$2 dir=$3 port=$4
   shift 4
-  "$home/bin/mysqld" --no-defaults "${user_options[@]}" "$names" --datadir="$dir/data" --initialize-insecure
+  "$home/bin/mysqld" --no-defaults "${user_options[@]}" "$names" --datadir="$dir/data" --tmpdir="$dir" --initialize-insecure
   exec "$home/bin/mysqld" --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" \
     --tmpdir="$dir" --port="$port" --socket="$dir/socket" --loose-mysqlx=OFF "$names" "$@"
 }
@@ -117,7 +118,7 @@ await_server() {
   local kind=$1 deadline=$((SECONDS + 180))
   until "probe_$kind" "${server_port[$kind]}" >/dev/null 2>&1; do
     if ! kill -0 "${server_pid[$kind]}" 2>/dev/null || ((SECONDS > deadline)); then
-      tail -n 20 "$servers_dir/$kind.log" >&2
+      tail -n 60 "$servers_dir/$kind.log" >&2
       fail "$kind did not start" "the end of its log is above"
     fi
     sleep 0.2
