@@ -21,10 +21,9 @@ run_mariadb() {
   local dir=$1 port=$2
   shift 2
   # A server that starts deletes the temporary tables in its tmpdir, whoever made them, so each has its own.
-  mariadb-install-db --no-defaults "${user_options[@]}" --datadir="$dir/data" --tmpdir="$dir" --skip-test-db \
-    --auth-root-authentication-method=normal
-  exec mariadbd --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" --tmpdir="$dir" \
-    --port="$port" --socket="$dir/socket" --performance-schema=ON "$@"
+  local common=(--no-defaults "${user_options[@]}" --datadir="$dir/data" --tmpdir="$dir")
+  mariadb-install-db "${common[@]}" --skip-test-db --auth-root-authentication-method=normal
+  exec mariadbd "${common[@]}" "${scratch_options[@]}" --port="$port" --socket="$dir/socket" --performance-schema=ON "$@"
 }
 
 probe_mariadb() { sql "$1" --execute='DO 1'; }
@@ -45,9 +44,9 @@ run_mysql() { run_mysqld "$mysql_home" 0 "$@"; }
 run_mysqld() {
   local home=$1 names=--lower-case-table-names=$2 dir=$3 port=$4
   shift 4
-  "$home/bin/mysqld" --no-defaults "${user_options[@]}" "$names" --datadir="$dir/data" --tmpdir="$dir" --initialize-insecure
-  exec "$home/bin/mysqld" --no-defaults "${user_options[@]}" "${scratch_options[@]}" --datadir="$dir/data" \
-    --tmpdir="$dir" --port="$port" --socket="$dir/socket" --loose-mysqlx=OFF "$names" "$@"
+  local common=(--no-defaults "${user_options[@]}" "$names" --datadir="$dir/data" --tmpdir="$dir")
+  "$home/bin/mysqld" "${common[@]}" --initialize-insecure
+  exec "$home/bin/mysqld" "${common[@]}" "${scratch_options[@]}" --port="$port" --socket="$dir/socket" --loose-mysqlx=OFF "$@"
 }
 
 probe_mysql() { sql "$1" --execute='DO 1'; }
