@@ -195,14 +195,14 @@ fn tls_needs_a_certificate_that_is_trusted_and_of_that_host() {
 #[ignore = "needs live servers: run scripts/test"]
 fn a_foreign_or_newer_database_is_refused_untouched() {
     for (table, words) in
-        [("orders", "not those of a slowlens store"), ("slowlens_format", "format version 2")]
+        [("orders", "not those of a slowlens store"), ("slowlens_format", "format version 99")]
     {
         let (server, store) = (address("CLICKHOUSE"), new_database("CLICKHOUSE"));
         let database = store.rsplit('/').next().unwrap();
         sql(&server, &format!("CREATE DATABASE {database}")).unwrap();
         sql(
             &server,
-            &format!("CREATE VIEW {database}.{table} AS SELECT 2 AS version FROM system.one"),
+            &format!("CREATE VIEW {database}.{table} AS SELECT 99 AS version FROM system.one"),
         )
         .unwrap();
         let ran = run(&mut slowlens(&["ingest", LOG, "--store", &store]), "");

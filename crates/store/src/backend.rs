@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use slowlens_core::{
-    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Samples, Selection, UnixMicros,
+    Annotation, Bookmark, Choices, ClassId, Digest, PileUp, Sample, Samples, Selection, UnixMicros,
 };
 
 use crate::ingest::{EventBatch, WriteOptions};
 use crate::review::KeptReview;
 use crate::window::Horizon;
-use crate::{Error, Ingested, Interrupter, KeptAdvice};
+use crate::{Error, Ingested, Interrupter, KeptAdvice, KeptPileUps};
 
 /// Times are in seconds.
 pub(crate) trait Backend: Send {
@@ -46,6 +46,11 @@ pub(crate) trait Backend: Send {
     fn keep_advice(&mut self, advice: &[(ClassId, KeptAdvice)]) -> Result<(), Error>;
     /// The oldest first.
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error>;
+
+    /// Each with its source. This migrates a store of format 1.
+    fn keep_pile_ups(&mut self, pile_ups: &[(String, PileUp)]) -> Result<(), Error>;
+    /// None in a store of format 1, and none that started before the horizon expired.
+    fn pile_ups(&self, selection: &Selection, limit: usize) -> Result<KeptPileUps, Error>;
 
     /// How many events a move to this horizon would roll up, and how many it would expire.
     fn count_pruned(&self, to: Horizon) -> Result<(u64, u64), Error>;

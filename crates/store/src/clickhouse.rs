@@ -12,6 +12,8 @@ mod http;
 mod import;
 mod logs;
 mod metrics;
+mod migration;
+mod pile_ups;
 mod profile;
 mod prune;
 mod read;
@@ -33,7 +35,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use slowlens_core::{
-    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Samples, Selection, UnixMicros,
+    Annotation, Bookmark, Choices, ClassId, Digest, PileUp, Sample, Samples, Selection, UnixMicros,
 };
 
 use self::database::Database;
@@ -46,7 +48,7 @@ use crate::retry::retry;
 use crate::review::KeptReview;
 use crate::sqlite::Export;
 use crate::window::Horizon;
-use crate::{CopiedSource, Error, Interrupter, KeptAdvice, RetryPolicy};
+use crate::{CopiedSource, Error, Interrupter, KeptAdvice, KeptPileUps, RetryPolicy};
 
 pub(crate) struct ClickHouse {
     database: Arc<Database>,
@@ -165,6 +167,14 @@ impl Backend for ClickHouse {
 
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {
         records::advice(self.reader(), classes)
+    }
+
+    fn keep_pile_ups(&mut self, pile_ups: &[(String, PileUp)]) -> Result<(), Error> {
+        self.write(|database| pile_ups::keep(database, pile_ups))
+    }
+
+    fn pile_ups(&self, selection: &Selection, limit: usize) -> Result<KeptPileUps, Error> {
+        pile_ups::read(self.reader(), selection, limit)
     }
 
     fn count_pruned(&self, to: Horizon) -> Result<(u64, u64), Error> {

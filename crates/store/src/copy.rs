@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use slowlens_core::Selection;
+
 use crate::address::StoreLocation;
 use crate::backend::Backend;
 use crate::clickhouse::ClickHouse;
@@ -49,5 +51,14 @@ pub fn copy(
             server.keep_review(class, &review)?;
         }
     }
-    advised.chunks(100).try_for_each(|classes| server.keep_advice(&file.advice(classes)?))
+    advised.chunks(100).try_for_each(|classes| server.keep_advice(&file.advice(classes)?))?;
+
+    // Last, since only these need format 2 of the target.
+    let mut pile_ups = file.pile_ups(&Selection::default(), usize::MAX)?.worst;
+    if let Some(name) = new_name {
+        pile_ups.iter_mut().for_each(|(source, _)| name.clone_into(source));
+    }
+    let expired_seconds = server.horizon()?.expired_seconds;
+    pile_ups.retain(|(_, pile_up)| pile_up.start.seconds() >= expired_seconds);
+    pile_ups.chunks(10_000).try_for_each(|pile_ups| server.keep_pile_ups(pile_ups))
 }

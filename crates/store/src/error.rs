@@ -13,6 +13,8 @@ pub enum Error {
     ForeignDatabase,
     #[error("it has format version {0}, which is newer than this slowlens")]
     Newer(i64),
+    #[error("it has format version 1, which holds no pile-ups, and migrating it failed: {0}")]
+    NotMigrated(String),
     #[error("it is damaged")]
     Damaged,
     #[error("another process has been writing to it for too long")]
@@ -107,6 +109,9 @@ impl Error {
                 "--store names a file that `slowlens ingest` made; a log is given without that flag"
             }
             Self::Newer(_) => "upgrade slowlens",
+            Self::NotMigrated(_) => {
+                "run one `slowlens ingest` as a user who may create tables; see \"Upgrading\" in docs/fleet.md"
+            }
             Self::Damaged => "restore it from a backup, or ingest the logs into a new store",
             Self::Busy => "try again once the other ingest has ended",
             Self::Full => "make room, and run the command again; nothing will count twice",

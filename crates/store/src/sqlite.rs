@@ -8,6 +8,8 @@ mod contents;
 mod export;
 mod file;
 mod logs;
+mod migration;
+mod pile_ups;
 mod prune;
 mod read;
 mod records;
@@ -22,7 +24,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, TransactionBehavior};
 use slowlens_core::{
-    Annotation, Bookmark, Choices, ClassId, Digest, Sample, Samples, Selection, UnixMicros,
+    Annotation, Bookmark, Choices, ClassId, Digest, PileUp, Sample, Samples, Selection, UnixMicros,
 };
 
 use self::at_rest::AtRest;
@@ -32,7 +34,7 @@ use self::writer::FileWriter;
 use crate::backend::{Backend, InputWriter};
 use crate::review::KeptReview;
 use crate::window::Horizon;
-use crate::{DAY, Error, Interrupter, KeptAdvice};
+use crate::{DAY, Error, Interrupter, KeptAdvice, KeptPileUps};
 
 /// One connection, which a writer on another thread shares.
 #[derive(Clone)]
@@ -166,6 +168,14 @@ impl Backend for Sqlite {
 
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {
         self.read(|snapshot| records::advice(snapshot, classes))
+    }
+
+    fn keep_pile_ups(&mut self, pile_ups: &[(String, PileUp)]) -> Result<(), Error> {
+        self.write(|transaction| pile_ups::keep(transaction, pile_ups))
+    }
+
+    fn pile_ups(&self, selection: &Selection, limit: usize) -> Result<KeptPileUps, Error> {
+        self.read(|snapshot| pile_ups::read(snapshot, selection, limit))
     }
 
     fn count_pruned(&self, to: Horizon) -> Result<(u64, u64), Error> {

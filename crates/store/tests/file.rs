@@ -4,9 +4,9 @@ mod common;
 
 use std::fs;
 
-use common::{feed, ingest, steady};
-use slowlens_core::NameDigits;
-use slowlens_store::{Error, Store};
+use common::{feed, ingest, pile_up, selection, steady};
+use slowlens_core::{NameDigits, UnixMicros};
+use slowlens_store::{Error, Pruning, Store};
 
 #[test]
 fn the_views_agree_with_the_digest() {
@@ -75,4 +75,45 @@ fn a_file_that_is_no_store_of_this_version_is_refused_untouched() {
         std::os::unix::fs::PermissionsExt::mode(&newer.metadata().unwrap().permissions()) & 0o777,
         0o600
     );
+}
+
+#[test]
+fn format_1_is_read_untouched_and_migrated_once_by_writers_that_race() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("store");
+    let released = include_bytes!("../../../fixtures/store/v1.sqlite");
+    fs::write(&path, released).unwrap();
+    let (address, all) = (path.as_path().into(), selection(&[]));
+    let before = Store::open(&address).unwrap().digest(&all).unwrap();
+    let reader = Store::open(&address).unwrap();
+    assert_eq!(reader.pile_ups(&all, 9).unwrap().count, 0);
+    assert!(fs::read(&path).unwrap() == released);
+
+    let start = std::sync::Barrier::new(4);
+    std::thread::scope(|scope| {
+        for connection in 1..=4 {
+            let (address, start) = (&address, &start);
+            scope.spawn(move || {
+                start.wait();
+                let mut store = Store::open_or_create(address).unwrap();
+                store.keep_pile_up("demo", &pile_up([100, 130], connection, 5)).unwrap();
+            });
+        }
+    });
+    assert_eq!(reader.pile_ups(&all, 9).unwrap().count, 4);
+    assert_eq!(reader.digest(&all).unwrap(), before);
+
+    let connection = rusqlite::Connection::open(&path).unwrap();
+    let text = |sql: &str| connection.query_row(sql, [], |row| row.get::<_, String>(0)).unwrap();
+    assert_eq!(
+        text(
+            "SELECT concat_ws(' ', user_version, time, end_time, source, kind, waiting, likely, classes, blocker ->> 'idle')
+             FROM pile_ups, pragma_user_version WHERE connection = 2"
+        ),
+        "2 100 130 demo row_lock 5 1 0000000000000002 0"
+    );
+    let expire_before = Some(UnixMicros::from_seconds(86_400));
+    let pruning = Pruning { expire_before, ..Pruning::default() };
+    Store::open_to_write(&address).unwrap().prune(pruning).unwrap();
+    assert_eq!(text("SELECT count(*) || ' left' FROM pile_ups"), "0 left");
 }

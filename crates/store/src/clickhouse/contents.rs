@@ -5,10 +5,10 @@ use slowlens_core::{Choices, Selection};
 use super::database::Database;
 use super::figures::STEPS;
 use super::read::ServerScope;
-use super::records;
 use super::snapshot::ReadView;
 use super::sql::floor;
 use super::texts::{NAMES, TAG};
+use super::{pile_ups, records};
 use crate::contents::MAX_NAMES;
 use crate::plan::RollupRanges;
 use crate::{Error, HOUR, MINUTE};
@@ -32,7 +32,11 @@ pub(super) fn version(database: &Database) -> Result<String, Error> {
     let ReadView { sources, fleet } = ReadView::read(database)?;
     let events = sources.values().fold(0_u64, |sum, head| sum.wrapping_add(head.events));
     let (records, horizon) = (records::version(database)?, fleet.horizon);
-    Ok(format!("{events}-{records}-{}-{}", horizon.minutes_from_seconds, horizon.expired_seconds))
+    let pile_ups = pile_ups::version(database)?;
+    Ok(format!(
+        "{events}-{records}-{pile_ups}-{}-{}",
+        horizon.minutes_from_seconds, horizon.expired_seconds
+    ))
 }
 
 pub(super) fn newest_seconds(database: &Database) -> Result<Option<i64>, Error> {

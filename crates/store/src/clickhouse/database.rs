@@ -25,6 +25,8 @@ pub(super) struct Database {
     pub(super) topology: Topology,
     /// While this is set, no further statement is sent.
     pub(super) is_interrupted: Arc<AtomicBool>,
+    /// Whether it is known to have all of the current format.
+    pub(super) is_current: AtomicBool,
 }
 
 #[derive(Default)]
@@ -48,6 +50,7 @@ impl Database {
             name: url.database.clone(),
             topology: Topology::default(),
             is_interrupted: Arc::default(),
+            is_current: AtomicBool::default(),
         })
     }
 

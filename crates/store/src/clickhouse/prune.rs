@@ -8,6 +8,7 @@ use super::claim::Claim;
 use super::database::{Database, day};
 use super::figures::SECOND;
 use super::head::FLEET;
+use super::migration::is_current;
 use super::read::ServerScope;
 use super::roll_up::{roll_up, share};
 use super::snapshot::ReadView;
@@ -66,7 +67,8 @@ pub(super) fn prune(
             .collect())
     };
     drop_partitions(database, "figures", figures)?;
-    ["samples", "log_parts"].into_iter().try_for_each(|table| {
+    let pile_ups = is_current(database)?.then_some("pile_up_rows");
+    ["samples", "log_parts"].into_iter().chain(pile_ups).try_for_each(|table| {
         let sql = format!("SELECT DISTINCT day FROM {database}.{table} WHERE day < {expired}");
         drop_partitions(database, table, || {
             Ok(database.select::<i32>(&sql)?.iter().map(i32::to_string).collect())

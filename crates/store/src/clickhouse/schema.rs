@@ -2,15 +2,18 @@
 
 use super::Url;
 use super::database::{Database, Topology};
+use super::migration::{LAST_VIEW, migrate};
 use super::sql::text;
 use super::url::is_word;
 use crate::Error;
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
+/// What the marker says: the earliest format whose releases can use the store. See `migration`.
+const MARKED_VERSION: i64 = 1;
 /// A view that says what the database is. It is created first, so a half-made store is not foreign.
 const MARKER: &str = "slowlens_format";
 
-struct TableSchema<'a> {
+pub(super) struct TableSchema<'a> {
     name: &'a str,
     columns: &'a str,
     engine: &'a str,
@@ -28,11 +31,13 @@ pub(super) fn open(url: &Url, creates: bool) -> Result<Database, Error> {
         _ if creates => asked_topology(&database, url)?,
         _ => return Err(Error::Missing),
     };
-    let schema: Vec<_> =
-        include_str!("schema.sql").lines().filter(|line| !line.starts_with("--")).collect();
-    let schema = schema.join(" ");
-    let tables: Vec<_> = schema.split_terminator(';').filter_map(TableSchema::parse).collect();
+    let schema = without_comments(include_str!("schema.sql"));
+    let tables = TableSchema::all(&schema);
+    *database.is_current.get_mut() = has(LAST_VIEW);
     match tables.iter().all(|table| has(table.name)) {
+        // A writer who could write to format 1 still can, though it may not create tables or reach
+        // every node. Only pile-ups need format 2: keeping one tries again, and reports the cause.
+        true if creates => drop(migrate(&database)),
         true => {}
         false if creates => create(&database, &tables)?,
         false => return Err(Error::Missing),
@@ -86,10 +91,15 @@ fn create(database: &Database, tables: &[TableSchema<'_>]) -> Result<(), Error> 
     database.define(
         &format!("CREATE VIEW IF NOT EXISTS {database}.{MARKER}"),
         &format!(
-            "AS SELECT {VERSION} AS version, '{}' AS cluster_name, {replicas} AS replicas FROM system.one",
+            "AS SELECT {MARKED_VERSION} AS version, '{}' AS cluster_name, {replicas} AS replicas FROM system.one",
             cluster.as_deref().unwrap_or_default()
         ),
     )?;
+    create_tables(database, tables)?;
+    migrate(database)
+}
+
+pub(super) fn create_tables(database: &Database, tables: &[TableSchema<'_>]) -> Result<(), Error> {
     let create = |name: &str, columns: &str, engine: &str| {
         database.define(
             &format!("CREATE TABLE IF NOT EXISTS {database}.{name}"),
@@ -99,7 +109,7 @@ fn create(database: &Database, tables: &[TableSchema<'_>]) -> Result<(), Error> 
     for table @ TableSchema { name, columns, shard_key, .. } in tables {
         let local = database.local_table(name);
         create(&local, columns, &table.engine(database))?;
-        if let Some(cluster) = cluster {
+        if let Some(cluster) = &database.topology.cluster {
             let engine =
                 format!("Distributed('{cluster}', '{}', '{local}', {shard_key})", database.name);
             create(name, columns, &engine)?;
@@ -108,7 +118,16 @@ fn create(database: &Database, tables: &[TableSchema<'_>]) -> Result<(), Error> 
     Ok(())
 }
 
+/// On one line.
+pub(super) fn without_comments(schema: &str) -> String {
+    schema.lines().filter(|line| !line.starts_with("--")).collect::<Vec<_>>().join(" ")
+}
+
 impl<'a> TableSchema<'a> {
+    pub(super) fn all(schema: &'a str) -> Vec<Self> {
+        schema.split_terminator(';').filter_map(Self::parse).collect()
+    }
+
     fn parse(statement: &'a str) -> Option<Self> {
         let (name, rest) = statement.trim().split_once(' ')?;
         let (columns, rest) = rest.split_once(" ENGINE ")?;

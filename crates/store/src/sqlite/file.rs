@@ -9,11 +9,11 @@ use rusqlite::{Connection, MAIN_DB, OpenFlags};
 
 use super::Sqlite;
 use super::at_rest::AtRest;
+use super::migration::{FIRST_VERSION, VERSION, is_current, migrate};
 use crate::Error;
 
 /// `SLNS`, in the file's header.
 const APPLICATION_ID: i64 = 0x534c_4e53;
-const VERSION: i64 = 1;
 /// Writers take turns within seconds, but an ingest with `--strict` holds the lock for a whole input.
 const LOCK_WAIT: Duration = Duration::from_secs(300);
 /// Checking all of a larger file would take longer than most writes. SQLite still checks each page that it meets.
@@ -64,6 +64,10 @@ impl Sqlite {
         store
             .connection()
             .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864")?;
+        // After the check, so that a damaged file is refused untouched.
+        if !is_current(&store.connection())? {
+            store.write(migrate)?;
+        }
         Ok(store)
     }
 
@@ -90,7 +94,8 @@ impl Sqlite {
             if !has_tables(transaction)? {
                 transaction.execute_batch(include_str!("schema.sql"))?;
                 transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-                transaction.pragma_update(None, "user_version", VERSION)?;
+                transaction.pragma_update(None, "user_version", FIRST_VERSION)?;
+                migrate(transaction)?;
             }
             Ok(())
         })
@@ -144,7 +149,7 @@ fn create_private(path: &Path) -> Result<u64, Error> {
     Ok(0)
 }
 
-/// True for a store of this version and false for an empty database. Anything else is an error.
+/// True for a store of this or an earlier version, and false for an empty database. Anything else is an error.
 fn has_tables(connection: &Connection) -> Result<bool, Error> {
     let header: (i64, i64, i64) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
@@ -154,7 +159,7 @@ fn has_tables(connection: &Connection) -> Result<bool, Error> {
     )?;
     match header {
         (0, 0, 0) => Ok(false),
-        (APPLICATION_ID, VERSION, _) => Ok(true),
+        (APPLICATION_ID, FIRST_VERSION..=VERSION, _) => Ok(true),
         (APPLICATION_ID, version, _) if version > VERSION => Err(Error::Newer(version)),
         _ => Err(Error::Foreign),
     }

@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 
 use super::Sqlite;
+use super::migration::migrate;
 use super::roll_up::{ALL_CLASSES, roll_up};
 use super::state::RollupState;
 use crate::ingest::stored_spans;
@@ -27,6 +28,7 @@ pub(super) fn count(connection: &Connection, to: Horizon) -> Result<(u64, u64), 
 pub(super) fn prune(file: &Sqlite, to: Horizon) -> Result<(), Error> {
     // Readers go by these times, so a kill during the deletions leaves no half-empty hour in view.
     let (rolled_up_id, Horizon { minutes_from_seconds, expired_seconds }) = file.write(|transaction| {
+        migrate(transaction)?;
         roll_up(transaction)?;
         let state = RollupState::load(transaction)?;
         let horizon = state.horizon.max(to);
@@ -45,6 +47,7 @@ pub(super) fn prune(file: &Sqlite, to: Horizon) -> Result<(), Error> {
         ("rollups", expired.clone()),
         ("log_parts", format!("last_seconds < {expired_seconds}")),
         ("notices", format!("last_seconds < {expired_seconds}")),
+        ("pile_up_rows", format!("start_seconds < {expired_seconds}")),
     ] {
         let sql = format!(
             "DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE {condition} LIMIT {ROWS_PER_TURN})"

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use slowlens_core::{
-    Aggregator, Client, Digest, Event, Metric, NameDigits, Notice, Origin, Selection, Sink,
-    UnixMicros,
+    Aggregator, Blocker, Client, Digest, Event, Metric, NameDigits, Notice, Origin, PileUp,
+    Selection, Sink, UnixMicros,
 };
 use slowlens_fingerprint::Fingerprinter;
 use slowlens_store::{Error, Ingested, Store};
@@ -73,6 +73,20 @@ pub fn direct(events: &[Made], selection: &Selection) -> Digest {
     let mut aggregator = Aggregator::new(selection);
     feed(events, selection.digits, &mut aggregator);
     aggregator.finish(vec![notice()]).unwrap()
+}
+
+/// From the first second to the last.
+pub fn pile_up([start, end]: [i64; 2], connection: u64, waiting: u64) -> PileUp {
+    let blocker = Blocker {
+        connection,
+        waiting,
+        likely: true,
+        user: Some("it's \\'); --".to_owned()),
+        statements: vec![r#"UPDATE t SET a = '"kind":"é"'"#.to_owned()],
+        classes: vec![format!("{connection:016x}")],
+        ..Blocker::default()
+    };
+    PileUp { start: UnixMicros::from_seconds(start), end: UnixMicros::from_seconds(end), blocker }
 }
 
 /// One event every 50 seconds.

@@ -5,6 +5,7 @@ mod common;
 mod figures;
 mod history;
 mod once;
+mod pile_ups;
 
 use slowlens_store::Store;
 
@@ -67,6 +68,7 @@ on_every_kind! {
     history::annotations_mark_the_sides_of_a_comparison,
     history::a_reviewed_class_is_hidden_until_it_regresses,
     history::a_class_keeps_its_advice_and_its_slowest_samples,
+    pile_ups::a_pile_up_is_replaced_chosen_ranked_and_expired,
     once::a_log_may_grow_shrink_start_later_or_be_joined_to_another,
     once::a_copy_that_lost_or_changed_an_entry_adds_only_what_differs,
     once::equal_entries_all_count,
