@@ -7,6 +7,7 @@ import { keepCurrent } from "./live.js";
 
 /** @type {import("./chart.js").OnZoom} */
 function zoom(since, until) {
+  if (document.querySelector("main")?.dataset.version === "now") return;
   const parameters = new URLSearchParams(location.search);
   parameters.set("since", since);
   parameters.set("until", until);

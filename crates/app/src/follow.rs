@@ -1,10 +1,12 @@
-//! Keeps a store current from a growing log, a pipe or performance_schema, on a thread of its own.
+//! Keeps a store current from a growing log, a pipe or a server, on a thread of its own.
 
 mod file;
+mod pile_ups;
 mod pipe;
 mod retry;
 mod server;
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -34,7 +36,10 @@ const POLL_INTERVAL: Duration = Duration::from_secs(5);
 pub enum Followed {
     File(PathBuf, ReadOptions),
     Stdin(ReadOptions),
+    /// Its performance_schema.
     Server(Box<Dsn>, NameDigits),
+    /// Its sessions.
+    PileUps(Box<Dsn>, NameDigits),
 }
 
 pub struct Following {
@@ -51,6 +56,7 @@ struct Job {
     notify: fn(&str),
     stop: Receiver<()>,
     said: Vec<String>,
+    has_lost_server: bool,
     /// The least time between two commits. With none, a log is also committed whenever it falls quiet.
     every: Option<Duration>,
 }
@@ -61,6 +67,7 @@ impl Followed {
             Self::File(path, _) => path.display().to_string(),
             Self::Stdin(_) => "standard input".to_owned(),
             Self::Server(..) => "performance_schema".to_owned(),
+            Self::PileUps(..) => "the server's pile-ups".to_owned(),
         }
     }
 }
@@ -78,12 +85,22 @@ impl Following {
         let ((stop, stopped), (end, has_ended)) = (mpsc::channel(), oneshot::channel());
         let (notify, runtime) = (waiting.notify, Handle::current());
         let thread = thread::spawn(move || {
-            let mut job = Job { destination, notify, stop: stopped, said: Vec::new(), every };
+            let mut job = Job {
+                destination,
+                notify,
+                stop: stopped,
+                said: Vec::new(),
+                has_lost_server: false,
+                every,
+            };
             let result = match feed {
                 Followed::File(path, options) => file::follow(&mut job, &mut store, &path, options),
                 Followed::Stdin(options) => pipe::follow(&mut job, &mut store, options),
                 Followed::Server(dsn, digits) => {
                     server::follow(&mut job, &mut store, &runtime, &dsn, digits)
+                }
+                Followed::PileUps(dsn, digits) => {
+                    pile_ups::follow(&mut job, &mut store, &runtime, &dsn, digits)
                 }
             };
             let _ = end.send(result.is_ok());
@@ -113,6 +130,16 @@ impl Job {
 
     fn is_commit_due(&self, since_last: Duration, is_quiet: bool) -> bool {
         self.every.map_or(is_quiet || since_last >= COMMIT_INTERVAL, |every| since_last >= every)
+    }
+
+    /// Says when a server stops answering, and when it answers again.
+    fn outlast<T>(&mut self, answer: Result<T, impl Display>, recovered: &str) -> Option<T> {
+        match (&answer, std::mem::replace(&mut self.has_lost_server, answer.is_err())) {
+            (Ok(_), true) => (self.notify)(recovered),
+            (Err(error), false) => (self.notify)(&format!("{error}; trying again")),
+            _ => {}
+        }
+        answer.ok()
     }
 
     /// Says each kind of notice once for a file, though its count goes on growing.

@@ -10,7 +10,7 @@ use crate::statement_error::StatementError;
 
 /// The stored functions that the account can see, and so might call, in lower case.
 pub(crate) async fn functions(
-    session: &mut Session<'_>,
+    session: &mut Session,
     database: &str,
 ) -> Result<Vec<String>, StatementError> {
     let sql = format!(
@@ -24,7 +24,7 @@ pub(crate) async fn functions(
 
 /// Probes need the ends of a table's key, which takes reading two rows.
 pub(crate) async fn relation(
-    session: &mut Session<'_>,
+    session: &mut Session,
     database: &str,
     name: &str,
     wants_key_range: bool,
@@ -81,10 +81,7 @@ fn engine(record: Record) -> Engine {
     }
 }
 
-async fn read_columns(
-    session: &mut Session<'_>,
-    this: &str,
-) -> Result<Vec<Column>, StatementError> {
+async fn read_columns(session: &mut Session, this: &str) -> Result<Vec<Column>, StatementError> {
     let sql = format!(
         "SELECT column_name, data_type, column_type, is_nullable, character_octet_length, collation_name, maxlen \
          FROM information_schema.columns \
@@ -120,10 +117,7 @@ fn column_kind(record: Record, product: Product) -> ColumnKind {
     )
 }
 
-async fn read_indexes(
-    session: &mut Session<'_>,
-    table: &Table,
-) -> Result<Vec<Index>, StatementError> {
+async fn read_indexes(session: &mut Session, table: &Table) -> Result<Vec<Index>, StatementError> {
     let rows = session.ask(format!("SHOW INDEX FROM {}", qualified(table))).await?;
     let mut indexes: Vec<Index> = Vec::new();
     // The parts of an index come together, in order.
@@ -160,7 +154,7 @@ async fn read_indexes(
 }
 
 async fn read_foreign_keys(
-    session: &mut Session<'_>,
+    session: &mut Session,
     table: &Table,
     this: &str,
 ) -> Result<Vec<ForeignKey>, StatementError> {
@@ -189,7 +183,7 @@ async fn read_foreign_keys(
 }
 
 async fn read_key_range(
-    session: &mut Session<'_>,
+    session: &mut Session,
     table: &Table,
 ) -> Result<Option<(i128, i128)>, StatementError> {
     let first = table.primary_key().first().map(|part| &table.columns[part.column]);
@@ -210,7 +204,7 @@ async fn read_key_range(
 /// `None` where performance_schema is off, is not watching the table, or is closed to the account.
 /// An ALTER renews a table's time of creation, which `defined_seconds` counts from.
 async fn read_activity(
-    session: &mut Session<'_>,
+    session: &mut Session,
     table: &Table,
     defined_seconds: Option<u64>,
 ) -> Option<Activity> {

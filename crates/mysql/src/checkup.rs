@@ -3,10 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
+use slowlens_activity::BlindSpot;
 use slowlens_advisor::{Product, Server, quote};
 
 use slowlens_fingerprint::outer_tokens;
 
+use crate::sampler::blind_spots;
 use crate::session::Session;
 use crate::{Dsn, Error};
 
@@ -28,7 +30,7 @@ pub struct Checkup {
 
 #[derive(Debug, Serialize)]
 pub struct Check {
-    /// A variable of the server, or `privilege:` and what is read.
+    /// A variable of the server, or `privilege:` or `instrument:` and what is read.
     pub name: &'static str,
     pub ok: bool,
     pub message: String,
@@ -110,6 +112,15 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
         ],
     );
     setting(
+        "log_slow_admin_statements",
+        |value| value == "ON",
+        Some("ON"),
+        [
+            "Slow ALTERs are logged",
+            "Slow ALTERs are not logged, so after a pile-up behind one, the log has only its victims",
+        ],
+    );
+    setting(
         "log_slow_filter",
         // Whatever the query cache does not answer counts as a miss, also with the cache off.
         |value| value.is_empty() || value.contains("query_cache_miss") || value.contains("qc_miss"),
@@ -160,23 +171,22 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
         None,
         [
             "performance_schema is on",
-            "performance_schema is off, so `--from performance-schema` has nothing to read. Turning it on takes a restart",
+            "performance_schema is off, so `--from performance-schema` has nothing to read, and `activity` can only guess who holds a metadata lock. Turning it on takes a restart",
         ],
     );
     checks
 }
 
 /// Reading is tried, since roles and wildcards make grants hard to judge.
-async fn privileges(session: &mut Session<'_>, dsn: &Dsn) -> Vec<Check> {
+async fn privileges(session: &mut Session, dsn: &Dsn) -> Vec<Check> {
     let mut texts = async |sql: String| {
         let rows = session.ask(sql).await.ok()?.rows.into_iter();
         Some(rows.filter_map(|row| row.into_iter().next()?).collect::<Vec<_>>())
     };
     let account = texts("SELECT CURRENT_USER()".into()).await.unwrap_or_default().concat();
     let (user, host) = account.rsplit_once('@').unwrap_or((&dsn.user, "%"));
-    let grant = |on: &str| {
-        Some(format!("GRANT SELECT, SHOW VIEW ON {on} TO {}@{}", quote(user), quote(host)))
-    };
+    let account = format!("{}@{}", quote(user), quote(host));
+    let grant = |on: &str| Some(format!("GRANT SELECT, SHOW VIEW ON {on} TO {account}"));
 
     let scope = match dsn.database {
         Some(_) => "= DATABASE()",
@@ -198,8 +208,8 @@ async fn privileges(session: &mut Session<'_>, dsn: &Dsn) -> Vec<Check> {
     checks.push(check(
         "privilege:performance_schema",
         texts(digests.into()).await.is_some(),
-        ["The account can read performance_schema", "The account cannot read performance_schema, which shows unused indexes and serves where there is no log"],
-        grant("performance_schema.*").map(|grant| grant.replacen(", SHOW VIEW", "", 1)),
+        ["The account can read performance_schema", "The account cannot read performance_schema, which shows unused indexes and the holders of locks, and serves where there is no log"],
+        BlindSpot::PerformanceSchemaDenied.remedy(&account),
     ));
     // The lines can hold the hash of a password, so they are not shown.
     let others = texts("SHOW GRANTS".into()).await.map(|grants| other_privileges(&grants));
@@ -220,6 +230,40 @@ async fn privileges(session: &mut Session<'_>, dsn: &Dsn) -> Vec<Check> {
         ["The account has no grant to write", &bad],
         None,
     ));
+    checks.extend(blind_spots(session).await.iter().flat_map(|spots| activity(spots, &account)));
+    checks
+}
+
+/// The settings of performance_schema are passed over where it cannot be read.
+fn activity(spots: &BTreeSet<BlindSpot>, account: &str) -> Vec<Check> {
+    let sees = |name, spot, words| check(name, !spots.contains(&spot), words, spot.remedy(account));
+    let mut checks = vec![sees(
+        "privilege:process",
+        BlindSpot::Transactions,
+        [
+            "The account sees all sessions and transactions, which `activity` needs",
+            "The account does not see other accounts' transactions, which `activity` needs",
+        ],
+    )];
+    let closed = [BlindSpot::PerformanceSchemaOff, BlindSpot::PerformanceSchemaDenied];
+    if closed.iter().all(|spot| !spots.contains(spot)) {
+        checks.push(sees(
+            "instrument:metadata_locks",
+            BlindSpot::MetadataLocksOff,
+            [
+                "The holders of metadata locks are recorded",
+                "The holders of metadata locks are not recorded, so `activity` can only guess them",
+            ],
+        ));
+        checks.push(sees(
+            "instrument:history",
+            BlindSpot::HistoryOff,
+            [
+                "Each session's latest statements are recorded",
+                "Sessions' latest statements are not recorded, so `activity` cannot say what an idle transaction ran",
+            ],
+        ));
+    }
     checks
 }
 

@@ -13,16 +13,16 @@ use crate::statement_error::StatementError;
 use crate::{Dsn, Error, ProbeBudget, catalog};
 
 /// The advisor is plain code that waits for each answer, so this is used from a blocking thread.
-pub(crate) struct LiveServer<'a> {
-    session: Session<'a>,
+pub(crate) struct LiveServer {
+    session: Session,
     runtime: Handle,
     /// What is left of it. `None` if probes are off.
     budget: Option<ProbeBudget>,
 }
 
-impl<'a> LiveServer<'a> {
+impl LiveServer {
     /// Also gives what is known of the server before any question.
-    pub fn open(dsn: &'a Dsn, budget: ProbeBudget) -> Result<(Self, Evidence), Error> {
+    pub fn open(dsn: &Dsn, budget: ProbeBudget) -> Result<(Self, Evidence), Error> {
         let runtime = Handle::current();
         let mut session = runtime.block_on(Session::open(dsn))?;
         let evidence = Evidence {
@@ -73,7 +73,7 @@ impl<'a> LiveServer<'a> {
     }
 }
 
-impl EvidenceSource for LiveServer<'_> {
+impl EvidenceSource for LiveServer {
     fn functions(&mut self, database: &str) -> Result<Vec<String>, Unanswered> {
         self.ask(async |session| {
             session.enter(Some(database)).await?;
@@ -112,13 +112,13 @@ impl EvidenceSource for LiveServer<'_> {
     }
 }
 
-async fn account(session: &mut Session<'_>) -> Option<String> {
+async fn account(session: &mut Session) -> Option<String> {
     let rows = session.ask("SELECT CURRENT_USER() AS account".into()).await.ok()?;
     let (user, host) = rows.records().next()?.text("account")?.rsplit_once('@')?;
     Some(format!("{}@{}", quote(user), quote(host)))
 }
 
-async fn coverage(session: &mut Session<'_>) -> Option<Coverage> {
+async fn coverage(session: &mut Session) -> Option<Coverage> {
     let mut number =
         async |sql: &str| session.ask(sql.into()).await.ok()?.records().next()?.number("n");
     let long_query_seconds = number("SELECT @@global.long_query_time AS n").await?;

@@ -6,18 +6,18 @@ use crate::session::{Cells, Session, literal};
 use crate::statement_error::StatementError;
 use crate::{Dsn, Error};
 
-pub struct OutputTable<'a> {
-    session: Session<'a>,
+pub struct OutputTable {
+    session: Session,
     address: String,
     /// Quoted, with its database.
     name: String,
     columns: Vec<String>,
 }
 
-impl<'a> OutputTable<'a> {
+impl OutputTable {
     /// With a `definition` of its columns, a missing table is created, and its database too.
     pub async fn open(
-        dsn: &'a Dsn,
+        dsn: &Dsn,
         database: &str,
         table: &str,
         definition: Option<&str>,

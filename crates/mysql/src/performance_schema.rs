@@ -32,6 +32,9 @@ const SUMMARY: &str = "SELECT d.*, UNIX_TIMESTAMP(FIRST_SEEN) AS first_seconds, 
 const HISTORY: &str = "SELECT CURRENT_SCHEMA AS SCHEMA_NAME, DIGEST, SQL_TEXT AS sample \
     FROM performance_schema.events_statements_history_long UNION ALL \
     SELECT CURRENT_SCHEMA, DIGEST, SQL_TEXT FROM performance_schema.events_statements_history";
+/// Statements that have run for over a second.
+const UNFINISHED: &str = "SELECT COUNT(*) AS n FROM performance_schema.threads \
+    WHERE PROCESSLIST_COMMAND IN ('Query', 'Execute') AND PROCESSLIST_TIME > 1";
 
 const NO_PREPARED: &str = "and most servers leave prepared statements out of them";
 
@@ -44,8 +47,7 @@ pub async fn read_performance_schema(
     digits: NameDigits,
     sink: &mut dyn TotalsSink,
 ) -> Result<Vec<Notice>, Error> {
-    let dsn = without_database(dsn);
-    let mut watch = Watch::start(&dsn, digits).await?;
+    let mut watch = Watch::start(dsn, digits).await?;
     let rows = match interval {
         Some(interval) => {
             tokio::time::sleep(interval).await;
@@ -54,30 +56,31 @@ pub async fn read_performance_schema(
         None => std::mem::take(&mut watch.totals),
     };
     let rows = watch.emit(rows, false, sink).await;
-    let notices = notices(&rows, interval).into_iter().chain(watch.lock_notice()).collect();
+    let mut notices = notices(&rows, interval);
+    notices.extend(watch.lock_notice().into_iter().chain(watch.unfinished_notice().await));
     watch.close().await;
     Ok(notices)
 }
 
 /// So that the statements which set up our connection count for no database.
-pub fn without_database(dsn: &Dsn) -> Dsn {
+pub(crate) fn without_database(dsn: &Dsn) -> Dsn {
     let mut dsn = dsn.clone();
     dsn.database = None;
     dsn
 }
 
 /// One connection that reads the totals again and again.
-pub struct Watch<'a> {
-    dsn: &'a Dsn,
-    session: Session<'a>,
+pub struct Watch {
+    session: Session,
     fingerprinter: Fingerprinter,
     /// As of the last reading.
     totals: Snapshot,
     has_false_lock_times: bool,
 }
 
-impl<'a> Watch<'a> {
-    pub async fn start(dsn: &'a Dsn, digits: NameDigits) -> Result<Self, Error> {
+impl Watch {
+    pub async fn start(dsn: &Dsn, digits: NameDigits) -> Result<Self, Error> {
+        let dsn = &without_database(dsn);
         let mut session = Session::open(dsn).await?;
         let settings =
             session.ask(SETTINGS.into()).await.map_err(|failure| failed(dsn, &failure))?;
@@ -87,7 +90,6 @@ impl<'a> Watch<'a> {
         }
         let totals = snapshot(&mut session).await.map_err(|failure| failed(dsn, &failure))?;
         Ok(Self {
-            dsn,
             session,
             fingerprinter: Fingerprinter::new(digits),
             totals,
@@ -111,6 +113,20 @@ impl<'a> Watch<'a> {
         self.has_false_lock_times.then(|| Notice::new("no_lock_times", message))
     }
 
+    async fn unfinished_notice(&mut self) -> Option<Notice> {
+        let rows = self.session.ask(UNFINISHED.into()).await.ok()?;
+        let statements = match rows.records().next()?.number("n")? {
+            0_u64 => return None,
+            1 => "1 statement is".to_owned(),
+            count => format!("{count} statements are"),
+        };
+        let message = format!(
+            "{statements} still running or waiting for a lock, and the server counts a statement only when it ends; \
+             `slowlens activity` with the same --dsn shows them, and who blocks them"
+        );
+        Some(Notice::new("unfinished", message))
+    }
+
     pub async fn close(mut self) {
         self.session.close().await;
     }
@@ -121,8 +137,10 @@ impl<'a> Watch<'a> {
             Err(StatementError::Lost) => snapshot(&mut self.session).await,
             now => now,
         };
-        let before =
-            std::mem::replace(&mut self.totals, now.map_err(|failure| failed(self.dsn, &failure))?);
+        let before = std::mem::replace(
+            &mut self.totals,
+            now.map_err(|failure| failed(&self.session.dsn, &failure))?,
+        );
         let mut rows = self.totals.clone();
         rows.iter_mut().for_each(|(key, row)| row.subtract(before.get(key)));
         Ok(rows)
@@ -158,13 +176,13 @@ fn failed(dsn: &Dsn, failure: &StatementError) -> Error {
     Error::reading(dsn, "performance_schema.*", failure)
 }
 
-async fn snapshot(session: &mut Session<'_>) -> Result<Snapshot, StatementError> {
+async fn snapshot(session: &mut Session) -> Result<Snapshot, StatementError> {
     let rows = session.ask(SUMMARY.into()).await?;
     Ok(rows.records().map(|record| (digest_row::key(record), DigestRow::read(record))).collect())
 }
 
 /// The history may be off or denied, which costs only the samples.
-async fn add_recent_samples(session: &mut Session<'_>, rows: &mut Snapshot) {
+async fn add_recent_samples(session: &mut Session, rows: &mut Snapshot) {
     let history = session.ask(HISTORY.into()).await.unwrap_or_default();
     let recent: HashMap<_, _> =
         history.records().map(|record| (digest_row::key(record), record.text("sample"))).collect();

@@ -26,8 +26,8 @@ pub(crate) const OWN_SELECT: &str = "SELECT ALL ALL ";
 pub(crate) const OWN_START: &str = "START TRANSACTION READ ONLY , READ ONLY";
 pub(crate) const OWN_ROLLBACK: &str = "ROLLBACK AND NO CHAIN NO RELEASE";
 
-pub struct Session<'a> {
-    dsn: &'a Dsn,
+pub struct Session {
+    pub(crate) dsn: Dsn,
     /// `None` once it is lost, until the next statement opens another.
     connection: Option<MySqlConnection>,
     /// Why reconnecting failed. It is tried once, so a dead server costs one timeout in all.
@@ -54,10 +54,10 @@ pub struct Record<'a> {
     row: &'a TextRow,
 }
 
-impl<'a> Session<'a> {
-    pub async fn open(dsn: &'a Dsn) -> Result<Self, Error> {
+impl Session {
+    pub async fn open(dsn: &Dsn) -> Result<Self, Error> {
         let (connection, server, mode) = connect(dsn).await?;
-        let database = dsn.database.clone();
+        let (database, dsn) = (dsn.database.clone(), dsn.clone());
         Ok(Self { dsn, connection: Some(connection), gone: None, server, mode, database })
     }
 
@@ -70,11 +70,11 @@ impl<'a> Session<'a> {
 
     /// Makes a database the default one; `None` stands for that of the URL.
     pub async fn enter(&mut self, database: Option<&str>) -> Result<(), StatementError> {
-        match database.or(self.dsn.database.as_deref()) {
-            database if database == self.database.as_deref() => {}
+        match database.map(str::to_owned).or_else(|| self.dsn.database.clone()) {
+            database if database == self.database => {}
             Some(database) => {
-                self.ask(format!("USE {}", quote(database))).await?;
-                self.database = Some(database.to_owned());
+                self.ask(format!("USE {}", quote(&database))).await?;
+                self.database = Some(database);
             }
             // No statement leaves a database, but a new connection is in none.
             None => {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use slowlens_core::Annotation;
-use slowlens_report::{Class, Percentiles, TimelineView, units};
+use slowlens_report::{ActiveClass, ActivityReport, Class, Percentiles, TimelineView, units};
 
 use crate::series::{Series, Tick, round_seconds_up, round_up, step_in_words};
 
@@ -84,6 +84,33 @@ impl Chart {
             layers,
             marks,
         ))
+    }
+
+    /// Busy sessions, in a layer for each of `classes` and one for the rest.
+    pub fn of_sessions(report: &ActivityReport, classes: &[ActiveClass]) -> Option<Self> {
+        let values = report.sessions.over_time.clone();
+        let (mut layers, mut rest) = (Vec::new(), values.clone());
+        for (place, class) in classes.iter().enumerate() {
+            let values = class.sessions.over_time.clone();
+            rest.iter_mut().zip(&values).for_each(|(rest, value)| *rest = (*rest - value).max(0.0));
+            layers.push(ChartLayer {
+                name: class.label.clone(),
+                look: colour(Some(place)),
+                values,
+            });
+        }
+        if classes.is_empty() || classes.len() < report.classes.len() {
+            layers.push(ChartLayer {
+                name: "All others".to_owned(),
+                look: colour(None),
+                values: rest,
+            });
+        }
+        let axis = Series { start_seconds: report.start.as_second(), step_seconds: 1, values };
+        (axis.values.len() > 1).then(|| Self {
+            caption: "Sessions at work or waiting, UTC".to_owned(),
+            ..Self::stacked("Load", "", false, &axis, layers, &[])
+        })
     }
 
     pub fn of_calls(timeline: &TimelineView, marks: &[Annotation]) -> Option<Self> {

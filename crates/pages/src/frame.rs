@@ -44,6 +44,7 @@ pub struct ServedState {
     pub is_following: bool,
     /// Whether reviews and annotations end with the server.
     pub is_temporary: bool,
+    pub tabs: Vec<Tab>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +52,7 @@ pub enum Tab {
     Overview,
     Advice,
     Compare,
+    Now,
 }
 
 #[derive(Template)]
@@ -83,15 +85,17 @@ impl Frame {
 
     /// The whole document around the content of a served page.
     pub fn page(&self, name: &str, tab: Option<Tab>, content: &str) -> Result<String, Error> {
-        let tabs =
-            [(Tab::Overview, "Overview"), (Tab::Advice, "Advice"), (Tab::Compare, "Compare")];
+        let tabs = self.served.iter().flat_map(|served| &served.tabs);
+        let is_now = tab == Some(Tab::Now);
         let is_following = self.served.as_ref().is_some_and(|served| served.is_following);
         let is_live = is_following || self.advice == AdviceStatus::Pending;
+        let version = self.served.as_ref().and_then(|served| is_live.then_some(&*served.version));
         Page {
             name,
-            tabs: tabs.map(|(own, name)| (name, self.href(own), Some(own) == tab)).into(),
-            version: self.served.as_ref().and_then(|served| is_live.then_some(&*served.version)),
-            is_following,
+            tabs: tabs.map(|&own| (own.name(), self.href(own), Some(own) == tab)).collect(),
+            // No version of the figures is this one, so the Now page is always asked for again.
+            version: if is_now { Some("now") } else { version },
+            is_following: is_following || is_now,
             defaults: filters::defaults(self).href(""),
             content,
         }
@@ -112,6 +116,7 @@ impl Frame {
             Tab::Overview => ("/", "#overview"),
             Tab::Advice => ("/advice", "#advice"),
             Tab::Compare => ("/compare", "#compare"),
+            Tab::Now => ("/now", ""),
         };
         self.filters().map_or_else(|| anchor.to_owned(), |filters| filters.href(path))
     }
@@ -121,6 +126,17 @@ impl Frame {
             || format!("#class-{id}"),
             |filters| filters.href(&format!("/classes/{id}")),
         )
+    }
+}
+
+impl Tab {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Overview => "Overview",
+            Self::Advice => "Advice",
+            Self::Compare => "Compare",
+            Self::Now => "Now",
+        }
     }
 }
 

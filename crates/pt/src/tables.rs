@@ -29,19 +29,19 @@ pub struct TableDsn {
 }
 
 impl TableDsn {
-    async fn open(&self, usual_name: &str, columns: &str) -> Result<OutputTable<'_>, Error> {
+    async fn open(&self, usual_name: &str, columns: &str) -> Result<OutputTable, Error> {
         let database = self.database.as_deref().unwrap_or("percona_schema");
         let table = self.table.as_deref().unwrap_or(usual_name);
         OutputTable::open(&self.dsn, database, table, self.may_create.then_some(columns)).await
     }
 }
 
-pub struct ReviewTable<'a>(OutputTable<'a>);
+pub struct ReviewTable(OutputTable);
 
-pub struct HistoryTable<'a>(OutputTable<'a>);
+pub struct HistoryTable(OutputTable);
 
-impl<'a> ReviewTable<'a> {
-    pub async fn open(target: &'a TableDsn) -> Result<Self, Error> {
+impl ReviewTable {
+    pub async fn open(target: &TableDsn) -> Result<Self, Error> {
         let columns = "checksum CHAR(32) NOT NULL PRIMARY KEY, fingerprint TEXT NOT NULL, sample TEXT NOT NULL, \
             first_seen DATETIME, last_seen DATETIME, reviewed_by VARCHAR(20), reviewed_on DATETIME, comments TEXT";
         target.open("query_review", columns).await.map(Self)
@@ -70,8 +70,8 @@ impl<'a> ReviewTable<'a> {
     }
 }
 
-impl<'a> HistoryTable<'a> {
-    pub async fn open(target: &'a TableDsn) -> Result<Self, Error> {
+impl HistoryTable {
+    pub async fn open(target: &TableDsn) -> Result<Self, Error> {
         let named = |attribute: String, statistics: &[&str]| {
             statistics.iter().map(|name| format!("{attribute}_{name} FLOAT")).collect::<Vec<_>>()
         };

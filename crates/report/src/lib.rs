@@ -1,6 +1,7 @@
 //! The one view model of a digest and of a diff, and their forms as JSON, CSV, Markdown and terminal text.
 //! A report computes no statistics: it only names, scales and lays out those of the digest.
 
+pub mod activity;
 pub mod csv;
 mod diff;
 mod gain;
@@ -21,6 +22,7 @@ mod todo;
 mod unanalysed;
 pub mod units;
 
+pub use activity::{ActiveClass, ActivityReport, BlockerView, Observer, ServerState};
 pub use diff::{ChangedPlan, ComparedClass, DiffReport, DiffSide, Gate, Rates};
 pub use gain::{index_gain, rewrite_gain, tenants};
 pub use json::write_json;

@@ -1,5 +1,6 @@
 //! The terminal report: a table that says what hurts, then the top classes one by one.
 
+mod activity;
 mod advice;
 mod details;
 mod diff;
@@ -13,6 +14,7 @@ use std::io::{self, Write};
 
 use slowlens_core::GroupBy;
 
+pub use self::activity::write_activity;
 pub use self::diff::write_diff;
 pub use self::page::escape;
 use self::page::{BOLD, DIM, PLAIN, Screen};
@@ -40,7 +42,10 @@ pub fn write(out: &mut impl Write, report: &Report, options: TextOptions<'_>) ->
     }
     details::write_patterns(&mut page, report);
     match &report.advice {
-        Some(advice) => advice::write(&mut page, report, advice),
+        Some(advice) => {
+            let next_step = "`slowlens advise --format sql` writes the changes as a migration.";
+            advice::write(&mut page, report, advice, Some(next_step));
+        }
         None if report.group_by == GroupBy::Class && !report.classes.is_empty() => {
             for class in report.classes.iter().take(options.details) {
                 details::write(&mut page, report, class);

@@ -19,7 +19,7 @@ const MAX_KEYLESS_ROWS: u64 = 100_000;
 /// Copies every table that the scratch server can hold. The rest get a note.
 pub(crate) async fn copy_tables(
     options: &VerifyOptions<'_>,
-    source: &mut Session<'_>,
+    source: &mut Session,
     scratch: &mut ScratchServer<'_>,
     scope: &mut TrialScope,
     escapes: Escapes,
@@ -80,8 +80,8 @@ pub(crate) async fn copy_tables(
 }
 
 /// Copies rows of one table.
-pub(crate) struct Copier<'a, 's, 't> {
-    pub source: &'a mut Session<'s>,
+pub(crate) struct Copier<'a, 't> {
+    pub source: &'a mut Session,
     pub scratch: &'a mut ScratchServer<'t>,
     pub table: &'a SourceTable,
     /// The name of the copy.
@@ -90,9 +90,9 @@ pub(crate) struct Copier<'a, 's, 't> {
     batch_rows: u64,
 }
 
-impl<'a, 's, 't> Copier<'a, 's, 't> {
+impl<'a, 't> Copier<'a, 't> {
     pub fn new(
-        source: &'a mut Session<'s>,
+        source: &'a mut Session,
         scratch: &'a mut ScratchServer<'t>,
         table: &'a SourceTable,
     ) -> Self {

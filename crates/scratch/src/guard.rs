@@ -20,7 +20,7 @@ const PEERS: [&str; 5] = [
 ];
 
 pub(crate) async fn check(
-    source: &mut Session<'_>,
+    source: &mut Session,
     scratch: &mut ScratchServer<'_>,
 ) -> Result<(), VerifyError> {
     let address = scratch.dsn.address();
@@ -44,7 +44,7 @@ pub(crate) async fn check(
 }
 
 async fn is_source(
-    source: &mut Session<'_>,
+    source: &mut Session,
     scratch: &mut ScratchServer<'_>,
 ) -> Result<bool, StatementError> {
     // Only one server can see the lock, by whatever route it is reached.

@@ -17,7 +17,7 @@ const KEYS_PER_LOOKUP: u64 = 500;
 
 /// Copies the table at `at` whole if it fits, and says whether it was sampled instead.
 pub(crate) async fn fill(
-    copier: &mut Copier<'_, '_, '_>,
+    copier: &mut Copier<'_, '_>,
     plan: &mut SamplingPlan,
     at: usize,
     max_rows: u64,
@@ -59,7 +59,7 @@ pub(crate) async fn fill(
 
 /// Adds the missing parent of each copied row, so that joins find what they find on the source.
 pub(crate) async fn add_parents(
-    parent: &mut Copier<'_, '_, '_>,
+    parent: &mut Copier<'_, '_>,
     child: &SourceTable,
     link: ParentLink,
 ) -> Result<(), StatementError> {
@@ -100,7 +100,7 @@ pub(crate) async fn add_parents(
 }
 
 /// The server's estimate can be far off, so it is believed only when it is far over.
-async fn is_larger(copier: &mut Copier<'_, '_, '_>, rows: u64) -> Result<bool, StatementError> {
+async fn is_larger(copier: &mut Copier<'_, '_>, rows: u64) -> Result<bool, StatementError> {
     if copier.table.rows / 2 > rows {
         return Ok(true);
     }
@@ -114,7 +114,7 @@ async fn is_larger(copier: &mut Copier<'_, '_, '_>, rows: u64) -> Result<bool, S
 /// Copies up to `quota` rows for each condition, and counts them. Each comes with whether an index
 /// of the source can find its rows.
 async fn copy_matches(
-    copier: &mut Copier<'_, '_, '_>,
+    copier: &mut Copier<'_, '_>,
     conditions: &[(String, bool)],
     quota: u64,
 ) -> Result<u64, StatementError> {
@@ -153,7 +153,7 @@ async fn copy_matches(
 
 /// A logged value can be of a type that defeats the index, or that the column refuses.
 async fn copy_if_quick(
-    copier: &mut Copier<'_, '_, '_>,
+    copier: &mut Copier<'_, '_>,
     condition: &str,
     limit: u64,
 ) -> Result<u64, StatementError> {
@@ -164,7 +164,7 @@ async fn copy_if_quick(
 }
 
 /// Spreads the rows over an integer key. Any other key gives its first rows.
-async fn copy_runs(copier: &mut Copier<'_, '_, '_>, rows: u64) -> Result<(), StatementError> {
+async fn copy_runs(copier: &mut Copier<'_, '_>, rows: u64) -> Result<(), StatementError> {
     let first = copier.table.key.first().map(|&at| &copier.table.columns[at]);
     let Some(column) = first.filter(|column| Transfer::of(column) == Transfer::Integer) else {
         return copier.copy("TRUE", rows).await.map(drop);

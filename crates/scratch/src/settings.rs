@@ -15,7 +15,7 @@ pub(crate) struct SourceSettings {
 }
 
 impl SourceSettings {
-    pub async fn read(source: &mut Session<'_>) -> Result<Self, StatementError> {
+    pub async fn read(source: &mut Session) -> Result<Self, StatementError> {
         let sql = "SELECT @@sql_mode AS mode, @@time_zone AS zone, @@lower_case_table_names AS folds, \
                    TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()) AS minutes";
         let rows = source.ask(sql.into()).await?;

@@ -13,7 +13,7 @@ const SYSTEM: [&str; 4] = ["mysql", "information_schema", "performance_schema", 
 
 /// Leaves the source's session ready for copying.
 pub(crate) async fn read_scope(
-    source: &mut Session<'_>,
+    source: &mut Session,
     settings: &SourceSettings,
     queries: &[Query],
     advice: &Advice,
@@ -46,7 +46,7 @@ pub(crate) async fn read_scope(
 }
 
 async fn read_relation(
-    source: &mut Session<'_>,
+    source: &mut Session,
     database: &str,
     name: &str,
 ) -> Result<Option<Result<SourceTable, &'static str>>, StatementError> {

@@ -116,6 +116,11 @@ pub(crate) async fn refresh_advice(site: SiteState) -> StatusCode {
     StatusCode::NO_CONTENT
 }
 
+pub(crate) async fn activity(site: SiteState) -> ApiReply {
+    let seen = site.activity().await?;
+    json(&seen.map_err(|cause| HttpError::new(StatusCode::BAD_GATEWAY, cause))?.now)
+}
+
 pub(crate) async fn diff(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
     let format = format(&mut parameters, &Format::OF_FIGURES[1..])?;
     let view = site.selection(&parameters.without(&COMPARE_PARAMETERS)).await?;

@@ -11,9 +11,11 @@ mod routes;
 mod server;
 mod site;
 mod token;
+mod watching;
 
 pub use advising::Advising;
 pub use pool::Pool;
 pub use server::{ListenError, WebServer};
 pub use site::Site;
 pub use token::AccessToken;
+pub use watching::Watching;

@@ -18,6 +18,9 @@ const ADVICE_WAIT: Duration = Duration::from_secs(2);
 type PageReply = Result<Html<String>, HttpError>;
 
 pub(crate) async fn overview(site: SiteState, Asked(mut parameters): Asked) -> PageReply {
+    if site.is_only_now {
+        return now(site, Asked(parameters)).await;
+    }
     let (mut selection, refusals) = site.usable_selection(&mut parameters).await?;
     selection.has_heaviest = true;
     let frame = Frame { refusals, ..site.frame(&parameters, &selection).await? };
@@ -56,6 +59,13 @@ pub(crate) async fn advice(site: SiteState, Asked(parameters): Asked) -> PageRep
     let frame = site.frame(&parameters, &selection).await?;
     let (frame, report) = site.report(frame, &selection, Some(ADVICE_WAIT)).await?;
     Ok(Html(frame.page("Advice", Some(Tab::Advice), &slowlens_pages::advice(&frame, &report)?)?))
+}
+
+pub(crate) async fn now(site: SiteState, Asked(parameters): Asked) -> PageReply {
+    let frame = site.frame(&parameters, &site.selection).await?;
+    let seen = site.activity().await?;
+    let reports = seen.as_ref().map(|seen| [&seen.now, &seen.history]).map_err(|cause| *cause);
+    Ok(Html(frame.page("Now", Some(Tab::Now), &slowlens_pages::now(reports)?)?))
 }
 
 /// A comparison that cannot be made still shows the forms with which to choose another.

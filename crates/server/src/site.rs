@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use slowlens_app::diff::{self, Split};
 use slowlens_app::{advise, digest};
 use slowlens_core::{ClassId, GroupBy, Selection, parse_duration};
-use slowlens_pages::{AdviceStatus, Details, FieldError, Frame, Parameters, ServedState};
+use slowlens_pages::{AdviceStatus, Details, FieldError, Frame, Parameters, ServedState, Tab};
 use slowlens_report::{DiffReport, Report};
 
-use crate::AccessToken;
 use crate::advising::{Advising, Topic, view};
 use crate::failure::HttpError;
 use crate::pool::Pool;
+use crate::watching::Seen;
+use crate::{AccessToken, Watching};
 
 /// A lighter class is no reason to ask the database again for an overview.
 const NOTABLE_LOAD: f64 = 0.01;
@@ -25,6 +27,10 @@ pub struct Site {
     pub selection: Selection,
     /// Where the pages get their plans and advice. Without it, they show what the store has kept.
     pub advising: Option<Arc<Advising>>,
+    /// Where the Now page gets the database's sessions.
+    pub watching: Option<Arc<Watching>>,
+    /// There is no log, so the Now page is the only one.
+    pub is_only_now: bool,
     /// What every request must show. On any address but loopback, one is made if there is none.
     pub token: Option<AccessToken>,
     pub redacts: bool,
@@ -127,6 +133,20 @@ impl Site {
         Ok(diff)
     }
 
+    pub(crate) async fn activity(&self) -> Result<Seen, HttpError> {
+        let watching = self.watching.as_ref().ok_or_else(|| {
+            HttpError::new(StatusCode::NOT_FOUND, "there is no server to watch")
+                .hint("start slowlens with --dsn")
+        })?;
+        Ok(watching.latest().await)
+    }
+
+    fn tabs(&self) -> Vec<Tab> {
+        let of_log =
+            if self.is_only_now { &[][..] } else { &[Tab::Overview, Tab::Advice, Tab::Compare] };
+        of_log.iter().copied().chain(self.watching.is_some().then_some(Tab::Now)).collect()
+    }
+
     /// Changes whenever a page might.
     pub(crate) async fn version(&self) -> Result<String, HttpError> {
         let answers = self.advising.as_ref().map_or(0, |advising| *advising.answers().borrow());
@@ -159,6 +179,7 @@ impl Site {
             version,
             is_following,
             is_temporary,
+            tabs: self.tabs(),
         });
         Ok(Frame { marks, served, ..self.bare_frame(selection) })
     }

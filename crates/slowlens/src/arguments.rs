@@ -1,7 +1,7 @@
 //! The commands, and the flags that several of them share.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
@@ -13,8 +13,8 @@ use slowlens_pipeline::ReadOptions;
 use slowlens_store::{Address, Store};
 
 use crate::commands::{
-    advise, annotate, copy, diff, digest, doctor, fingerprint, ingest, manual, prune, pt, review,
-    serve,
+    activity, advise, annotate, copy, diff, digest, doctor, fingerprint, ingest, manual, prune, pt,
+    review, serve,
 };
 use crate::connecting::Connecting;
 use crate::failure::Failure;
@@ -47,6 +47,9 @@ pub enum CliCommand {
     /// Explain the top classes on a live server and suggest indexes
     #[command(after_help = advise::EXAMPLES)]
     Advise(advise::AdviseArgs),
+    /// Say what a server is busy with now, and which session blocks the others
+    #[command(after_help = activity::EXAMPLES)]
+    Activity(activity::ActivityArgs),
     /// Show the report in a browser
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::ServeArgs),
@@ -308,6 +311,13 @@ impl Selecting {
             Some(live) => Ok(Inputs::of_server(live, &self.reading, selection)),
             None => Inputs::of(&self.reading.inputs, &self.reading, selection, false),
         }
+    }
+
+    /// The files and folders that are read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let (logs, store) =
+            (self.reading.inputs.iter(), self.store.as_ref().and_then(Address::path));
+        logs.map(PathBuf::as_path).chain(store).chain(self.connecting.files())
     }
 
     pub fn storing(&self) -> Option<Storing> {

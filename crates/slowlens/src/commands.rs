@@ -1,5 +1,6 @@
 //! One module for each command: its own flags, and what it does.
 
+pub mod activity;
 pub mod advise;
 pub mod annotate;
 pub mod copy;

@@ -49,6 +49,10 @@ impl DsnFlags {
         self.dsn.is_some() || self.defaults_file.is_some()
     }
 
+    pub fn file(&self) -> Option<&Path> {
+        self.defaults_file.as_deref()
+    }
+
     pub fn dsn(&self) -> Result<Option<Dsn>, Failure> {
         let from_variable = || {
             env::var("SLOWLENS_DSN")

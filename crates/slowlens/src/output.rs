@@ -26,14 +26,26 @@ impl Output {
     pub const STDOUT: Self = Self { path: None };
 
     pub fn new(writing: &Writing, selecting: &Selecting) -> Result<Self, Failure> {
-        match writing.output.as_deref().filter(|&path| path != Path::new("-")) {
-            Some(path) => Self::file("--output", path, selecting),
+        Self::apart_from(writing.output.as_deref(), selecting.files())
+    }
+
+    /// What `--output` names, which must be none of the inputs.
+    pub fn apart_from<'a>(
+        path: Option<&Path>,
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Self, Failure> {
+        match path.filter(|&path| path != Path::new("-")) {
+            Some(path) => Self::file("--output", path, inputs),
             None => Ok(Self::STDOUT),
         }
     }
 
-    pub fn file(flag: &str, path: &Path, selecting: &Selecting) -> Result<Self, Failure> {
-        if path.is_file() && is_input(path, selecting) {
+    pub fn file<'a>(
+        flag: &str,
+        path: &Path,
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Self, Failure> {
+        if path.is_file() && is_input(path, inputs) {
             let cause = format!("{flag} names one of the inputs, which would be overwritten");
             return Err(Failure::usage(cause));
         }
@@ -99,13 +111,10 @@ fn replace(path: &Path, fill: impl FnOnce(File) -> io::Result<()>) -> io::Result
     Ok(draft.persist(&path).map(drop)?)
 }
 
-fn is_input(path: &Path, selecting: &Selecting) -> bool {
+fn is_input<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> bool {
     let (Ok(path), Ok(handle)) = (path.canonicalize(), Handle::from_path(path)) else {
         return false;
     };
-    let logs = &selecting.reading.inputs;
-    let store = selecting.store.as_ref().and_then(|address| address.path());
-    let named = logs.iter().map(PathBuf::as_path).chain(store).chain(selecting.connecting.files());
     // An earlier report may lie in a folder of logs.
     let is_log = || {
         let first =
@@ -113,7 +122,8 @@ fn is_input(path: &Path, selecting: &Selecting) -> bool {
         matches!(first, Ok(Ok(Some(_))))
     };
     Handle::stdin().is_ok_and(|stdin| stdin == handle)
-        || named
+        || inputs
+            .into_iter()
             .filter_map(|input| input.canonicalize().ok())
             .any(|input| input == path || path.starts_with(input) && is_log())
 }

@@ -23,14 +23,14 @@ fn doctor_prints_the_grants_that_are_missing_and_runs_none() {
         let grants = || {
             let checkup = json(&["doctor", "--dsn", &dsn]);
             let checks = checkup["checks"].as_array().unwrap();
-            assert!(checks.iter().any(|check| check["name"] == "long_query_time"));
+            assert!(checks.iter().any(|check| check["name"] == "log_slow_admin_statements"));
             let statements =
                 checks.iter().flat_map(|check| check["statements"].as_array().unwrap());
             let statements = statements.map(|sql| sql.as_str().unwrap().to_owned());
             statements.filter(|sql| sql.starts_with("GRANT")).collect::<Vec<_>>()
         };
         let missing = grants();
-        assert_eq!((missing.len(), &missing), (2, &grants()));
+        assert_eq!((missing.len(), &missing), (3, &grants()));
         assert!(!succeed(&["doctor", "--dsn", &dsn], "").contains("hunter2"));
         server.sql(&missing.join(";"));
         assert_eq!(grants(), [""; 0]);

@@ -16,7 +16,8 @@ pub(super) fn write_not_analysed(page: &mut Screen, report: &Report) {
     }
 }
 
-pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
+/// The `next_step` is for advice that has changes.
+pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice, next_step: Option<&str>) {
     let mut well_served = Vec::new();
     for class in &report.classes {
         let Some(query) = report.advice_on(class) else { continue };
@@ -74,8 +75,7 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice) {
         }
     }
     let has_changes = !advice.indexes.is_empty() || !advice.drops.is_empty() || !needs.is_empty();
-    let next_step =
-        has_changes.then_some("`slowlens advise --format sql` writes the changes as a migration.");
+    let next_step = if has_changes { next_step } else { None };
     let closing: Vec<_> = advice.notes.iter().map(String::as_str).chain(next_step).collect();
     if !closing.is_empty() {
         page.blank();

@@ -71,6 +71,8 @@ pub fn site(classes: &[Calls]) -> Site {
         pool: Pool::new(stores(classes)),
         selection: Selection::default(),
         advising: None,
+        watching: None,
+        is_only_now: false,
         token: None,
         redacts: false,
         is_following: false,

@@ -60,8 +60,9 @@ pub fn run(arguments: &AdviseArgs) -> Result<(), Failure> {
     };
     let output = Output::new(writing, selecting)?;
     let evidence_file = arguments.save_evidence.as_deref();
-    let evidence_file =
-        evidence_file.map(|path| Output::file("--save-evidence", path, selecting)).transpose()?;
+    let evidence_file = evidence_file
+        .map(|path| Output::file("--save-evidence", path, selecting.files()))
+        .transpose()?;
     let (mut frame, mut report) = digest::report(selecting, &selection)?;
     let (runtime, queries) = (runtime()?, report.queries());
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);

@@ -19,7 +19,7 @@ use crate::output::Output;
 pub const EXAMPLES: &str = "\
 Examples:
   slowlens ingest /var/log/mysql/slow.log*        adds what is new, as often as you like
-  slowlens ingest --follow /var/log/mysql/slow.log
+  slowlens ingest --follow /var/log/mysql/slow.log --dsn mysql://ro@localhost
   slowlens ingest --follow --dsn mysql://ro@db1 --source db1
   slowlens ingest --follow slow.log --source db1 --store clickhouse://ch1:8123/slowlens";
 
@@ -30,7 +30,7 @@ pub struct IngestArgs {
     /// A name for the server that wrote the logs
     #[arg(long, value_name = "NAME", default_value = DEFAULT_SOURCE)]
     source: String,
-    /// Keep reading the log as it grows and is rotated; with --dsn, poll performance_schema
+    /// Keep reading the log as it grows and is rotated; with --dsn, keep the server's pile-ups, and with no log poll its performance_schema
     #[arg(long, short)]
     follow: bool,
     /// How often a follower commits, or polls performance_schema [default: 5s; a log into a file at once]
@@ -45,8 +45,8 @@ pub struct IngestArgs {
 pub fn run(arguments: &IngestArgs) -> Result<(), Failure> {
     let IngestArgs { store: Storing { address }, source, reading, connection, .. } = arguments;
     check_source(source)?;
-    if connection.is_asked() && !(arguments.follow && reading.inputs.is_empty()) {
-        return Err(Failure::usage("--dsn goes with --follow, in place of a log"));
+    if connection.is_asked() && !arguments.follow {
+        return Err(Failure::usage("--dsn goes with --follow"));
     }
     let destination =
         Destination { address: address.clone(), source: source.clone(), redacts: reading.redact };
@@ -58,16 +58,32 @@ pub fn run(arguments: &IngestArgs) -> Result<(), Failure> {
     if arguments.follow {
         let feed = feed(&reading.inputs, reading, connection)?;
         let (name, store) = (feed.name(), open()?);
+        let is_watched = connection.is_asked() || matches!(feed, Followed::Server(..));
+        let pile_ups = match if is_watched { connection.dsn()? } else { None } {
+            Some(dsn) => {
+                Some((Followed::PileUps(Box::new(dsn), reading.selection()?.digits), open()?))
+            }
+            None => None,
+        };
         let ingested = runtime()?.block_on(async {
             let signals = catch_signals()?;
             messages::notice(&format!("following {name} into {address} until Ctrl-C"));
-            let mut following =
-                Following::start(feed, (store, waiting), destination, arguments.every);
+            let start = |(feed, store)| {
+                Following::start(
+                    feed,
+                    (store, waiting.clone()),
+                    destination.clone(),
+                    arguments.every,
+                )
+            };
+            let (mut following, mut watching) = (start((feed, store)), pile_ups.map(start));
             tokio::select! {
                 () = signals.wait() => {}
                 _ = following.end() => {}
+                Some(_) = async { Some(watching.as_mut()?.end().await) } => {}
             }
-            following.stop().map_err(|error| Failure::of_store(address, error))
+            let (ingested, watched) = (following.stop(), watching.map(Following::stop).transpose());
+            watched.and(ingested).map_err(|error| Failure::of_store(address, error))
         })?;
         return Output::say([summary(&name, address, ingested)]);
     }

@@ -36,15 +36,20 @@ impl Server {
     }
 
     pub fn sql(&self, statements: &str) -> String {
-        output(Command::new("mariadb").args([
+        output(self.client().arg(format!("--execute={statements}")))
+    }
+
+    pub fn client(&self) -> Command {
+        let mut client = Command::new("mariadb");
+        client.args([
             "--no-defaults",
             "--skip-ssl",
             "--host=127.0.0.1",
             &format!("--port={}", self.port),
             "--user=root",
             "--skip-column-names",
-            &format!("--execute={statements}"),
-        ]))
+        ]);
+        client
     }
 
     /// A server logs a statement after it has answered, so the last entry can trail a client's exit.
