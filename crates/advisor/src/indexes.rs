@@ -12,6 +12,7 @@ mod verdict;
 mod wording;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 pub(crate) use addition::Addition;
 pub(crate) use choose::MAX_NEW_INDEXES;
@@ -43,7 +44,8 @@ pub(crate) fn decide<'a>(
     server: &'a Server,
     budget_bytes: Option<u64>,
 ) -> Decision<'a> {
-    let planned = classes.iter().enumerate().flat_map(|(at, class)| {
+    let working = classes.iter().enumerate().filter(|(_, class)| !class.query.has_only_waited());
+    let planned = working.flat_map(|(at, class)| {
         class.planners(server).into_iter().map(move |planner| (at, planner))
     });
     let (owners, planners): (Vec<usize>, Vec<Planner>) = planned.unzip();
@@ -66,6 +68,9 @@ pub(crate) fn decide<'a>(
     let added: Vec<NewIndex> = chosen.indexes().cloned().collect();
     (search.added, search.budget) = (&added, budget - chosen.bytes());
     let verdict = |(at, class): (usize, &'a ExaminedClass<'a>)| {
+        if class.query.has_only_waited() {
+            return verdict::waited(class);
+        }
         let own = owners.partition_point(|&owner| owner < at)
             ..owners.partition_point(|&owner| owner <= at);
         let rewordings = search.pick(class);
@@ -86,8 +91,12 @@ pub(crate) fn decide<'a>(
         }
     }
 
+    // A class that only waited asks for no index, and still needs those that it has.
+    let waited = classes.iter().filter(|class| class.query.has_only_waited());
+    let waited: Vec<_> = waited.flat_map(|class| class.planners(server)).collect();
+    let unchanged: Vec<_> = waited.iter().map(|planner| Rc::new(planner.plan(&[]))).collect();
     let mut used_keys = Vec::new();
-    for (planner, plan) in planners.iter().zip(&chosen.plans) {
+    for (planner, plan) in planners.iter().zip(&chosen.plans).chain(waited.iter().zip(&unchanged)) {
         for (step, counted) in plan.steps.iter().filter_map(|s| Some((s, planner.reads[s.node]?))) {
             used_keys.extend(step.path.keys.iter().map(|key| (counted.table, key.clone())));
         }

@@ -59,7 +59,9 @@ fn query(
     let (outcome, note, rewordings) = match verdict {
         Verdict::Cured(rewordings) => (Outcome::Cured, None, &rewordings[..]),
         Verdict::WellServed(sample, service) => {
-            (Outcome::WellServed, Some(notes::well_served(sample, service)), &[][..])
+            let has_waited = query.waiting_share().is_some_and(|share| share >= 0.5);
+            let outcome = if has_waited { Outcome::NoCure } else { Outcome::WellServed };
+            (outcome, Some(notes::well_served(sample, service)), &[][..])
         }
         Verdict::NoCure(barrier) => {
             (Outcome::NoCure, Some(notes::no_cure(barrier, Logged::of(query))), &[][..])
@@ -68,12 +70,14 @@ fn query(
             (Outcome::NotAnalysed, Some(not_analysed(cause.to_string())), &[][..])
         }
     };
+    let waiting = if outcome == Outcome::NotAnalysed { None } else { notes::waiting(query) };
     let public_note = match verdict {
         Verdict::NotAnalysed(cause) => Some(not_analysed(cause.without_details())),
         _ => None,
     };
     let caveats = examined.iter().flat_map(|e| notes::caveats(e, query.sample.database.as_deref()));
-    let note = note.into_iter().chain(caveats).reduce(|all, next| format!("{all} {next}"));
+    let note =
+        waiting.into_iter().chain(note).chain(caveats).reduce(|all, next| format!("{all} {next}"));
     let tables = examined.iter().flat_map(|examined| &examined.tables);
     let mut tables: Vec<_> = tables.map(|(_, table)| TableOutline::of(table)).collect();
     tables.sort_by(|a, b| a.name.cmp(&b.name));

@@ -14,11 +14,45 @@ pub struct Query {
     /// The databases that it ran in, each with its calls.
     pub databases: Vec<(String, u64)>,
     pub calls: u64,
+    /// Waits included.
     pub total_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Waiting>,
     /// Mean per call.
     pub rows_examined: Option<f64>,
     /// Mean per call.
     pub rows_sent: Option<f64>,
+}
+
+/// What the log shows of a class's waits for locks. No index gains any of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    /// Those with a long wait.
+    pub calls: u64,
+    pub seconds: f64,
+}
+
+impl Query {
+    /// With less work than this in all, and for each call, a class is not worth altering a table for.
+    const TRIVIAL_SECONDS: f64 = 1.0;
+    const TRIVIAL_CALL_SECONDS: f64 = 0.1;
+
+    pub(crate) fn working_seconds(&self) -> Option<f64> {
+        Some((self.total_seconds? - self.waiting.map_or(0.0, |waiting| waiting.seconds)).max(0.0))
+    }
+
+    /// The part of its time that it waited.
+    pub(crate) fn waiting_share(&self) -> Option<f64> {
+        let total = self.total_seconds.filter(|&seconds| seconds > 0.0)?;
+        Some((self.waiting?.seconds / total).min(1.0))
+    }
+
+    /// Whether it is among the slow only for its waits.
+    pub(crate) fn has_only_waited(&self) -> bool {
+        let most = Self::TRIVIAL_SECONDS.min(Self::TRIVIAL_CALL_SECONDS * self.calls as f64);
+        self.waiting.is_some_and(|waiting| waiting.calls >= self.calls.div_ceil(2))
+            && self.working_seconds().is_some_and(|seconds| seconds < most)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

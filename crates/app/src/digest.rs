@@ -159,7 +159,11 @@ pub fn focus(report: &mut Report, class: ClassId, mut alone: Report) -> Result<(
     let (listed, detailed) =
         report.classes.first_mut().zip(alone.classes.pop()).ok_or_else(|| no_class(&id))?;
     (listed.latency, listed.figures.timeline) = (detailed.latency, detailed.figures.timeline);
-    report.patterns = alone.patterns;
+    // Only among all classes is the statement found that a queue was behind.
+    report.patterns.retain(|pattern| pattern.id == id && pattern.queue.is_some());
+    let has_queue = !report.patterns.is_empty();
+    alone.patterns.retain(|pattern| !(has_queue && pattern.queue.is_some()));
+    report.patterns.append(&mut alone.patterns);
     Ok(())
 }
 

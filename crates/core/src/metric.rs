@@ -86,7 +86,7 @@ impl Unit {
     }
 }
 
-static COMMON: [MetricInfo; 13] = [
+static COMMON: [MetricInfo; 16] = [
     MetricInfo { name: "query_time", unit: Unit::Seconds },
     MetricInfo { name: "lock_time", unit: Unit::Seconds },
     MetricInfo { name: "rows_sent", unit: Unit::Count },
@@ -100,6 +100,9 @@ static COMMON: [MetricInfo; 13] = [
     MetricInfo { name: "routine_rows_examined", unit: Unit::Count },
     MetricInfo { name: "exec_time", unit: Unit::Seconds },
     MetricInfo { name: "run_position", unit: Unit::Count },
+    MetricInfo { name: "queued_time", unit: Unit::Seconds },
+    MetricInfo { name: "queue_released_at", unit: Unit::Count },
+    MetricInfo { name: "queue_tables", unit: Unit::Count },
 ];
 static OTHERS: Mutex<Vec<&'static MetricInfo>> = Mutex::new(Vec::new());
 
@@ -121,6 +124,11 @@ impl Metric {
     pub const EXEC_TIME: Self = Self(&COMMON[11]);
     /// Our own, from [`crate::Runs`]. Reports show it as a pattern and not as a metric.
     pub const RUN_POSITION: Self = Self(&COMMON[12]);
+    /// These three are likewise from [`crate::Queues`]: how long the event waited, the second of its
+    /// release, and a bit for each table of its fingerprint that the queue may have been on.
+    pub const QUEUED_TIME: Self = Self(&COMMON[13]);
+    pub const RELEASED_AT: Self = Self(&COMMON[14]);
+    pub const QUEUE_TABLES: Self = Self(&COMMON[15]);
 
     /// The metric of this name, in any case. `None` once too many names are in use.
     /// It takes a lock, so readers remember the answer.
@@ -146,6 +154,12 @@ impl Metric {
 
     pub fn unit(self) -> Unit {
         self.0.unit
+    }
+
+    /// Whether it only carries a pattern, and is no figure of the log.
+    pub fn is_of_pattern(self) -> bool {
+        [Self::RUN_POSITION, Self::QUEUED_TIME, Self::RELEASED_AT, Self::QUEUE_TABLES]
+            .contains(&self)
     }
 
     fn sort_key(self) -> (usize, &'static str) {

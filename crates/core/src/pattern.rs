@@ -1,6 +1,6 @@
 //! What the figures of a class show that its text does not.
 
-use crate::{ClassId, Metric, RunLengths, Stats};
+use crate::{ClassId, Metric, Queued, RunLengths, Sketch, Stats, Summary};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern {
@@ -9,6 +9,16 @@ pub struct Pattern {
     /// The class's share of the load.
     pub load: f64,
     pub kind: PatternKind,
+    /// Only a wait has this.
+    pub queued: Option<Queued>,
+}
+
+/// The least that a class has waited, by the lock time of the log or in queues. A wait may be in both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Waits {
+    /// Those with a long wait.
+    pub calls: u64,
+    pub nanos: u128,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +29,8 @@ pub enum PatternKind {
     /// A write of a few rows that is too slow to be working. MariaDB, and MySQL before 8.0.28,
     /// leave waits for rows out of the lock time.
     LikelyLockWait,
+    /// Neither of those, but some of its calls queued.
+    Queued,
 }
 
 impl PatternKind {
@@ -36,11 +48,40 @@ impl PatternKind {
     }
 }
 
+impl Waits {
+    const LONG_NANOS: u64 = 100_000_000;
+
+    /// `None` if the lock time is no more than the server's bookkeeping.
+    pub fn of(stats: &Stats) -> Option<Self> {
+        let long_calls = |wait: &Summary| {
+            let long = wait.buckets().filter(|&(at, _)| at >= Sketch::bucket_of(Self::LONG_NANOS));
+            long.fold(0_u64, |all, (_, calls)| all.saturating_add(calls))
+        };
+        let waits = || {
+            let logged = logged_waits(stats)
+                .filter(|wait| wait.mean() >= PatternKind::MIN_WAIT_NANOS || long_calls(wait) > 0);
+            logged.chain(stats.get(Metric::QUEUED_TIME))
+        };
+        let nanos = waits().map(|wait| wait.sum).max()?.min(stats.query_nanos()?);
+        Some(Self { calls: waits().map(long_calls).max()?, nanos })
+    }
+}
+
+fn logged_waits(stats: &Stats) -> impl Iterator<Item = &Summary> {
+    let waits = stats.metrics().filter(|(metric, _)| PatternKind::WAITS.contains(&metric.name()));
+    waits.map(|(_, wait)| wait)
+}
+
 fn lock_wait(fingerprint: &[u8], stats: &Stats) -> Option<PatternKind> {
+    let queued = stats.get(Metric::QUEUED_TIME).map(|_| PatternKind::Queued);
+    usual_lock_wait(fingerprint, stats).or(queued)
+}
+
+fn usual_lock_wait(fingerprint: &[u8], stats: &Stats) -> Option<PatternKind> {
     let time =
         stats.get(Metric::QUERY_TIME).filter(|time| time.mean() >= PatternKind::MIN_WAIT_NANOS)?;
-    let waits = stats.metrics().filter(|(metric, _)| PatternKind::WAITS.contains(&metric.name()));
-    let share = waits.map(|(_, wait)| wait.sum).max().unwrap_or(0) as f64 / time.sum as f64;
+    let share =
+        logged_waits(stats).map(|wait| wait.sum).max().unwrap_or(0) as f64 / time.sum as f64;
     if share >= PatternKind::MIN_WAIT_SHARE {
         return Some(PatternKind::LockWait(share.min(1.0)));
     }

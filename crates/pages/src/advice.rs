@@ -3,7 +3,7 @@
 use askama::Template;
 use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, QuerySample, Rewrite};
 use slowlens_core::UnixMicros;
-use slowlens_report::{Class, Report, units, write_migration};
+use slowlens_report::{Class, PatternView, Report, units, write_migration};
 
 use crate::sql::Code;
 use crate::{Error, Frame, Share};
@@ -35,6 +35,8 @@ struct AdvicePage<'a> {
     rewrites: Vec<(&'a Class, &'a QuerySample, &'a Rewrite)>,
     /// The classes with findings that no index or rewrite cures.
     uncured: Vec<&'a Class>,
+    /// The classes that spent most of their time in a queue.
+    queued: Vec<(&'a Class, &'a PatternView)>,
     migration: Option<Code>,
     exports: Vec<(&'static str, String)>,
 }
@@ -50,7 +52,7 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
     let advice = report.advice.as_ref();
     let index = |index| {
         let served: Vec<_> = report.advised().iter().filter(|class| serves(index, class)).collect();
-        let load = Share::new(served.iter().map(|class| class.load).sum());
+        let load = Share::new(served.iter().map(|class| class.working_load()).sum());
         (index, served, load)
     };
     let indexes: Vec<_> = advice.iter().flat_map(|advice| &advice.indexes).map(index).collect();
@@ -58,6 +60,7 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
         || report.advised().iter().filter_map(|class| Some((class, report.advice_on(class)?)));
     let uncured = advised().filter(|(class, query)| {
         !query.findings.is_empty()
+            && report.main_queue(class).is_none()
             && query.rewrites.is_empty()
             && indexes.iter().all(|(index, ..)| !serves(index, class))
     });
@@ -87,6 +90,9 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
             })
             .collect(),
         uncured: uncured.map(|(class, _)| class).collect(),
+        queued: (report.advised().iter())
+            .filter_map(|class| Some((class, report.main_queue(class)?)))
+            .collect(),
         indexes,
         migration,
         exports: exports.collect(),

@@ -14,8 +14,7 @@ use slowlens_fingerprint::{ADMIN_COMMAND, pt};
 pub(crate) const LENGTH: &str = "query_length_bytes";
 
 /// Metrics of ours that it does not have, or does not add up.
-const LEFT_OUT: [&str; 5] =
-    ["run_position", "errors", "exec_time", "last_errno", "log_slow_rate_limit"];
+const LEFT_OUT: [&str; 4] = ["errors", "exec_time", "last_errno", "log_slow_rate_limit"];
 
 /// When a statement ended, by the clock of its log. That tool knows no zones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,8 +100,11 @@ impl Recording {
             Some(LogClock { time: self.zone.to_datetime(time), is_iso: false })
         });
         let mut metrics = Vec::with_capacity(event.metrics.len() + 2);
-        metrics
-            .extend(event.metrics.iter().filter(|(metric, _)| !LEFT_OUT.contains(&metric.name())));
+        metrics.extend(
+            event.metrics.iter().filter(|(metric, _)| {
+                !metric.is_of_pattern() && !LEFT_OUT.contains(&metric.name())
+            }),
+        );
         // That tool takes a binary log's time for the query time, and gives a general log zero.
         if event.metric(Metric::QUERY_TIME).is_none() {
             metrics.push((Metric::QUERY_TIME, event.metric(Metric::EXEC_TIME).unwrap_or(0)));

@@ -11,6 +11,7 @@ pub mod markdown;
 mod migration;
 mod model;
 mod patterns;
+mod queue;
 mod redact;
 mod rewrite_diff;
 mod sample;
@@ -32,6 +33,7 @@ pub use model::{
     SummaryView, TimelineView,
 };
 pub use patterns::{MixView, PatternEvidence, PatternView};
+pub use queue::{LockerView, QueueView};
 pub use rewrite_diff::{ChangedLine, rewrite_diff};
 pub use sample::{SampleView, Script};
 pub use scan::ScanEvidence;

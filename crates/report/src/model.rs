@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
-use slowlens_advisor::{Advice, Query};
+use slowlens_advisor::{Advice, Query, Waiting};
 use slowlens_core::{
     self as core, Axis, Digest, GroupBy, Notice, Order, ReviewState, Samples, Statistic, Unit,
     UnixMicros,
@@ -117,7 +117,10 @@ pub struct FiguresView {
 
 /// The common metrics first, and the rest by name.
 #[derive(Clone, Debug)]
-pub struct Metrics(pub Vec<MetricView>);
+pub struct Metrics {
+    list: Vec<MetricView>,
+    waiting: Option<Waiting>,
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct MetricView {
@@ -272,6 +275,14 @@ impl Report {
 }
 
 impl Class {
+    /// Its share of the load without its waits for locks, which is all that an index can remove.
+    pub fn working_load(&self) -> f64 {
+        let metrics = &self.figures.metrics;
+        let seconds = metrics.query_time().map(|time| time.sum.value()).filter(|&sum| sum > 0.0);
+        let waited = metrics.waiting.zip(seconds).map_or(0.0, |(waits, all)| waits.seconds / all);
+        self.load * (1.0 - waited).max(0.0)
+    }
+
     /// The sample, or else the example.
     pub fn statement(&self) -> Option<&SampleView> {
         self.sample.as_ref().or(self.example.as_ref())
@@ -293,6 +304,7 @@ pub(crate) fn query(
         typical: Vec::new(),
         databases: Vec::new(),
         total_seconds: metrics.query_time().map(|time| time.sum.value()),
+        waiting: metrics.waiting,
         rows_examined: metrics.mean("rows_examined"),
         rows_sent: metrics.mean("rows_sent"),
     }
@@ -340,19 +352,21 @@ impl FiguresView {
 
 impl Metrics {
     pub(crate) fn new(stats: &core::Stats) -> Self {
-        // Codes and settings do not add up, and runs are shown as a pattern.
-        const NO_FIGURES: [&str; 4] =
-            ["errno", "last_errno", "log_slow_rate_limit", "run_position"];
-        let mut metrics: Vec<_> =
-            stats.metrics().filter(|(metric, _)| !NO_FIGURES.contains(&metric.name())).collect();
+        // Codes and settings do not add up, and runs and queues are shown as patterns.
+        const NO_FIGURES: [&str; 3] = ["errno", "last_errno", "log_slow_rate_limit"];
+        let mut metrics: Vec<_> = stats
+            .metrics()
+            .filter(|(metric, _)| !metric.is_of_pattern() && !NO_FIGURES.contains(&metric.name()))
+            .collect();
         metrics.sort_by_key(|&(metric, _)| metric);
-        Self(
-            metrics.into_iter().map(|(metric, summary)| MetricView::new(metric, summary)).collect(),
-        )
+        let list = metrics.into_iter().map(|(metric, summary)| MetricView::new(metric, summary));
+        let waiting = core::Waits::of(stats)
+            .map(|waits| Waiting { calls: waits.calls, seconds: waits.nanos as f64 / 1e9 });
+        Self { list: list.collect(), waiting }
     }
 
     pub fn get(&self, name: &str) -> Option<&MetricView> {
-        self.0.iter().find(|metric| metric.name == name)
+        self.list.iter().find(|metric| metric.name == name)
     }
 
     pub fn mean(&self, name: &str) -> Option<f64> {
@@ -371,7 +385,7 @@ impl Metrics {
 
     /// The metrics worth a row: not those that are zero throughout.
     pub fn telling(&self) -> impl Iterator<Item = &MetricView> {
-        self.0.iter().filter(|metric| metric.sum.value() > 0.0)
+        self.list.iter().filter(|metric| metric.sum.value() > 0.0)
     }
 }
 
@@ -474,7 +488,7 @@ fn as_text<S: Serializer>(
 
 impl Serialize for Metrics {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|metric| (metric.name, metric)))
+        serializer.collect_map(self.list.iter().map(|metric| (metric.name, metric)))
     }
 }
 

@@ -5,7 +5,7 @@ use slowlens_core::{self as core, PatternKind};
 use slowlens_fingerprint::batched;
 
 use crate::label::label;
-use crate::units;
+use crate::{QueueView, units};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PatternView {
@@ -16,6 +16,11 @@ pub struct PatternView {
     pub load: f64,
     #[serde(flatten)]
     pub evidence: PatternEvidence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueueView>,
+    /// False for a queue that took the lesser part of the class's time.
+    #[serde(skip)]
+    pub(crate) is_main_cause: bool,
     pub message: String,
 }
 
@@ -83,7 +88,7 @@ impl PatternView {
                 PatternEvidence::LockWait { lock_share: Some(share) },
                 format!("Waits for locks {} of its time. {HOLDER}", units::percent(share)),
             ),
-            PatternKind::LikelyLockWait => (
+            PatternKind::LikelyLockWait | PatternKind::Queued => (
                 PatternEvidence::LockWait { lock_share: None },
                 format!(
                     "Too slow for the few rows that it touches, so it most likely waits for locks. {HOLDER}"
@@ -91,12 +96,25 @@ impl PatternView {
             ),
         };
         let (id, label) = (pattern.class.to_string(), label(&pattern.fingerprint));
-        Self { id, label, fingerprint: pattern.fingerprint, load: pattern.load, evidence, message }
+        let queue = pattern.queued.map(QueueView::new);
+        let share = queue.as_ref().map_or(0.0, |queue| queue.share);
+        let is_mostly_queued = share >= PatternKind::MIN_WAIT_SHARE;
+        let is_main_cause = is_mostly_queued || pattern.kind != PatternKind::Queued;
+        let message = match &queue {
+            Some(queue) if is_mostly_queued || !is_main_cause => queue.message(),
+            Some(queue) => format!("{message} {}", queue.message()),
+            None => message,
+        };
+        let (fingerprint, load) = (pattern.fingerprint, pattern.load);
+        Self { id, label, fingerprint, load, evidence, queue, is_main_cause, message }
     }
 
     /// Whether it earns a place on the first screen. A run costs round trips, which no log times.
     pub fn is_notable(&self) -> bool {
-        self.load >= 0.01 || matches!(self.evidence, PatternEvidence::NPlusOne { calls: 25.., .. })
+        let part =
+            self.queue.as_ref().filter(|_| !self.is_main_cause).map_or(1.0, |queue| queue.share);
+        self.load * part >= 0.01
+            || matches!(self.evidence, PatternEvidence::NPlusOne { calls: 25.., .. })
     }
 
     pub fn batched(&self) -> Option<&str> {

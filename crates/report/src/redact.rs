@@ -40,6 +40,21 @@ impl Report {
             pattern.fingerprint = listed
                 .map_or_else(|| redact(&pattern.fingerprint), |class| class.fingerprint.clone());
             pattern.label = label(&pattern.fingerprint);
+            if let Some(queue) = &mut pattern.queue {
+                let private = queue.message();
+                if let Some(locker) = &mut queue.behind {
+                    let listed = self
+                        .classes
+                        .iter()
+                        .chain(&self.heaviest)
+                        .find(|class| class.id == locker.id);
+                    locker.fingerprint = listed.map_or_else(
+                        || redact(&locker.fingerprint),
+                        |class| class.fingerprint.clone(),
+                    );
+                }
+                pattern.message = pattern.message.replace(&private, &queue.message());
+            }
             if let PatternEvidence::NPlusOne { batched: text, .. } = &mut pattern.evidence {
                 *text = batched(&pattern.fingerprint).unwrap_or_default();
             }

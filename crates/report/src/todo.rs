@@ -40,7 +40,9 @@ impl Report {
             .iter()
             .filter(|class| todos.iter().all(|todo| !todo.classes.contains(&class.id)))
             .collect();
-        todos.extend(uncured.into_iter().map(|class| self.look_at(class)));
+        let uncured = uncured.into_iter().filter(|class| self.main_queue(class).is_none());
+        todos.extend(uncured.map(|class| self.look_at(class)));
+        todos.extend(self.queue_todos(&open));
         todos.retain(|todo| todo.load >= MIN_LOAD);
         todos.sort_by(|a, b| b.load.total_cmp(&a.load));
         todos.truncate(MAX_TODOS);
@@ -57,7 +59,8 @@ impl Report {
                 evidence => evidence.map(|_| "full scan".to_owned()).into_iter().collect(),
             },
         };
-        let patterns = self.patterns.iter().filter(|pattern| pattern.id == class.id);
+        let patterns =
+            self.patterns.iter().filter(|pattern| pattern.id == class.id && pattern.is_main_cause);
         badges.extend(patterns.map(|pattern| {
             if pattern.batched().is_some() { "N+1" } else { "lock wait" }.to_owned()
         }));
@@ -77,7 +80,8 @@ impl Report {
             &class.figures.metrics,
             self.advice_on(class).filter(|query| query.analysed),
         );
-        let pattern = self.patterns.iter().find(|pattern| pattern.id == class.id);
+        let pattern =
+            self.patterns.iter().find(|pattern| pattern.id == class.id && pattern.is_main_cause);
         let calls = units::counted(class.count, "call", "calls");
         let (action, reason) = if let Some(rewrite) = query.and_then(|query| query.rewrites.first())
         {
@@ -117,7 +121,7 @@ impl Report {
 fn add_index(index: &IndexAdvice, classes: &[&Class]) -> Option<Todo> {
     let mut served: Vec<_> =
         classes.iter().filter(|class| index.classes.contains(&class.id)).collect();
-    served.sort_by(|a, b| b.load.total_cmp(&a.load));
+    served.sort_by(|a, b| b.working_load().total_cmp(&a.working_load()));
     let more =
         if served.len() > 1 { format!(" and {} more", served.len() - 1) } else { String::new() };
     let label = &served.first()?.label;
@@ -130,7 +134,7 @@ fn add_index(index: &IndexAdvice, classes: &[&Class]) -> Option<Todo> {
             ),
             None => format!("It should serve {label}{more}; no rows were counted."),
         },
-        load: served.iter().map(|class| class.load).sum(),
+        load: served.iter().map(|class| class.working_load()).sum(),
         classes: served.iter().map(|class| class.id.clone()).collect(),
         ddl: Some(index.ddl.clone()),
     })

@@ -44,7 +44,7 @@ pub(super) fn describe<'a>(
             // Indexes that work together share the gain by how much each would be missed.
             let missed = |set: &IndexSet| (set.plans[at].cost - plan.cost).max(0.0);
             let share = missed(without_it) / without.iter().map(missed).sum::<f64>().max(1.0);
-            let seconds = query.total_seconds.unwrap_or(0.0) / query.calls.max(1) as f64;
+            let seconds = query.working_seconds().unwrap_or(0.0) / query.calls.max(1) as f64;
             let each = if is_timed { seconds } else { today.cost };
             share * (1.0 - plan.cost / today.cost.max(1.0)).max(0.0) * each * planners[at].calls
         };

@@ -29,7 +29,7 @@ impl<'q> ExaminedClass<'q> {
             Self { query, sample, typical: Vec::new(), wordings: Vec::new() }
         };
         let mut classes: Vec<Self> = queries.iter().map(examine).collect();
-        for class in &mut classes {
+        for class in classes.iter_mut().filter(|class| !class.query.has_only_waited()) {
             class.wordings =
                 class.sample.iter().flat_map(|sample| wordings(inquiry, sample)).collect();
         }

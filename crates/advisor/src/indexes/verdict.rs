@@ -28,6 +28,8 @@ pub(crate) enum Barrier<'a> {
     /// An index would help, and does not pay for its space and writes.
     NotWorthIt,
     OverBudget,
+    /// Its time went to waits for locks, and its own work is trivial.
+    Waited,
     /// An index would help, and this table has as many new ones as a run advises.
     IndexLimit(&'a Table),
     NotAlterable(&'a Table),
@@ -56,6 +58,14 @@ pub(super) fn unplanned<'a>(class: &'a ExaminedClass) -> Verdict<'a> {
         Err(cause) | Ok((_, Standing::Failed(cause))) => Verdict::NotAnalysed(cause),
         Ok((sample, Standing::Cheap(cheap))) => Verdict::WellServed(sample, Service::Cheap(*cheap)),
         Ok((sample, _)) => Verdict::WellServed(sample, Service::Through(None, None)),
+    }
+}
+
+/// For a class that has only waited.
+pub(super) fn waited<'a>(class: &'a ExaminedClass) -> Verdict<'a> {
+    match unplanned(class) {
+        Verdict::WellServed(..) => Verdict::NoCure(Barrier::Waited),
+        other => other,
     }
 }
 

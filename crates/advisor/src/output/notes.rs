@@ -6,6 +6,7 @@ use crate::evidence::{Cheap, Examined, Logged, Standing, Uncounted};
 use crate::indexes::{Barrier, MAX_NEW_INDEXES, Service};
 use crate::query::Obstacle;
 use crate::words::{list, rows};
+use crate::workload::Query;
 
 pub(super) fn well_served(examined: &Examined, service: &Service) -> String {
     let plan = &examined.plan;
@@ -45,6 +46,16 @@ pub(super) fn well_served(examined: &Examined, service: &Service) -> String {
     beside_log(note, read, examined.logged)
 }
 
+/// It goes before any other note, which is about the work alone.
+pub(super) fn waiting(query: &Query) -> Option<String> {
+    let share = query.waiting_share().filter(|&share| share >= 0.1)?;
+    let part = match (100.0 * share).floor() {
+        99.0.. => "Nearly all".into(),
+        percent => format!("{percent}%"),
+    };
+    Some(format!("{part} of its time was spent waiting, which is not counted as an index's gain."))
+}
+
 /// A note on the rows that a query reads today must not seem to deny the log.
 fn beside_log(note: String, read: f64, logged: Logged) -> String {
     match logged.examined {
@@ -64,6 +75,9 @@ pub(super) fn no_cure(barrier: &Barrier, logged: Logged) -> String {
             "An index would help, but is not advised: it saves too little of the load to pay for \
              its space and its writes."
                 .into()
+        }
+        Barrier::Waited => {
+            "No index or rewrite is advised: its own work is too little to gain from one.".into()
         }
         Barrier::OverBudget => "An index would help, but does not fit in --budget.".into(),
         Barrier::IndexLimit(table) => format!(

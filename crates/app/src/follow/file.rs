@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use slowlens_core::Runs;
+use slowlens_core::{Queues, Runs};
 use slowlens_pipeline::{Follower, Pipeline, Progress, ReadOptions};
 use slowlens_store::{Ingested, Store};
 
@@ -29,9 +29,9 @@ pub(super) fn follow(
             .map_err(|error| cannot_read(error.into()))?;
     let (mut total, mut stop_at) = (Ingested::default(), None);
     loop {
-        let mut ingest = Runs::new(job.destination.ingest(store)?);
+        let mut ingest = Runs::new(Queues::new(job.destination.ingest(store)?));
         if std::mem::take(&mut resumes) {
-            ingest.sink.resume(&key)?;
+            ingest.sink.flush().resume(&key)?;
         }
         let (mut committed, mut committed_at) = (None, Instant::now());
         let (notices, missed) = loop {
@@ -42,33 +42,34 @@ pub(super) fn follow(
             let is_idle = matches!(step, Progress::Idle);
             let is_last = stop_at.is_some_and(|at| is_idle || Instant::now() > at);
             let bookmark = follower.bookmark();
-            let place = Some((bookmark.done_bytes, bookmark.read_bytes, ingest.sink.events()));
+            let events = ingest.sink.sink().events() + ingest.sink.held();
+            let place = Some((bookmark.done_bytes, bookmark.read_bytes, events));
             if place != committed
                 && (is_last
                     || committed.is_none() && is_idle
                     || job.is_commit_due(committed_at.elapsed(), is_idle))
             {
                 let notices = follower.notices();
-                ingest.sink.commit(&notices, Some((&key, &bookmark)))?;
+                ingest.sink.flush().commit(&notices, Some((&key, &bookmark)))?;
                 job.say(&notices);
                 (committed, committed_at) = (place, Instant::now());
             }
             if is_last {
-                return Ok(total + ingest.sink.finish(&follower.notices())?);
+                return Ok(total + ingest.sink.into_sink().finish(&follower.notices())?);
             }
             if !job.pause(if is_idle { PAUSE } else { Duration::ZERO }) {
                 stop_at.get_or_insert(Instant::now() + LAST_READING);
             }
         };
-        total = total + { ingest }.sink.finish(&notices)?;
+        total = total + { ingest }.sink.into_sink().finish(&notices)?;
         job.say(&notices);
         job.said.clear();
 
         for rotated in missed {
-            let mut ingest = Runs::new(job.destination.ingest(store)?);
+            let mut ingest = Runs::new(Queues::new(job.destination.ingest(store)?));
             let file = File::open(&rotated).map_err(Into::into);
             match file.and_then(|file| Pipeline::new(options.clone()).read(file, &mut ingest)) {
-                Ok(outcome) => total = total + ingest.sink.finish(&outcome.notices)?,
+                Ok(outcome) => total = total + ingest.sink.into_sink().finish(&outcome.notices)?,
                 Err(error) => (job.notify)(&format!("passed over {}: {error}", rotated.display())),
             }
         }

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use slowlens_core::Runs;
+use slowlens_core::{Queues, Runs};
 use slowlens_pipeline::{ReadOptions, Tail};
 use slowlens_store::{Ingested, Store};
 
@@ -35,7 +35,8 @@ pub(super) fn follow(
         }
     });
 
-    let (mut tail, mut ingest) = (Tail::new(options), Runs::new(job.destination.ingest(store)?));
+    let (mut tail, mut ingest) =
+        (Tail::new(options), Runs::new(Queues::new(job.destination.ingest(store)?)));
     let (mut committed_events, mut committed_at) = (0, Instant::now());
     while job.pause(Duration::ZERO) {
         match reads.recv_timeout(PAUSE) {
@@ -44,16 +45,15 @@ pub(super) fn follow(
             Err(RecvTimeoutError::Disconnected) => break,
         }
         .map_err(cannot_read)?;
-        if ingest.sink.events() > committed_events
-            && job.is_commit_due(committed_at.elapsed(), false)
-        {
-            ingest.sink.commit(&tail.notices(), None)?;
+        let events = ingest.sink.sink().events() + ingest.sink.held();
+        if events > committed_events && job.is_commit_due(committed_at.elapsed(), false) {
+            ingest.sink.flush().commit(&tail.notices(), None)?;
             job.say(&tail.notices());
-            (committed_events, committed_at) = (ingest.sink.events(), Instant::now());
+            (committed_events, committed_at) = (events, Instant::now());
         }
     }
     tail.settle(&mut ingest).map_err(cannot_read)?;
     let notices = tail.end(&mut ingest);
     job.say(&notices);
-    ingest.sink.finish(&notices).map_err(Error::Store)
+    ingest.sink.into_sink().finish(&notices).map_err(Error::Store)
 }

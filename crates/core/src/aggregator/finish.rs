@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Aggregator, GroupKey, Ranking};
 use crate::profile::Profile;
 use crate::{
-    ClassId, Digest, Figures, GroupBy, Metric, Mix, Notice, Order, Other, RankedRow, Sample, Stats,
+    ClassId, Digest, Figures, GroupBy, Mix, Notice, Order, Other, RankedRow, Sample, Stats,
     UnknownMetric,
 };
 
@@ -122,7 +122,7 @@ impl Aggregator {
                 let known: BTreeSet<_> = total
                     .metrics()
                     .map(|(metric, _)| metric)
-                    .filter(|&metric| metric != Metric::RUN_POSITION)
+                    .filter(|metric| !metric.is_of_pattern())
                     .collect();
                 Err(UnknownMetric {
                     name: name.clone(),

@@ -5,7 +5,9 @@ use slowlens_fingerprint::{NameDigits, fold_digits};
 
 use super::cap::MAX_GROUPS;
 use super::{Aggregator, MAX_VERDICTS};
-use crate::{ClassId, GroupBy, Notice, Pattern, PatternKind, Stats};
+use crate::{
+    ClassId, GroupBy, Metric, Notice, Pattern, PatternKind, Queued, Stats, Summary, TableLocker,
+};
 
 const MAX_PATTERNS: usize = 50;
 /// Folding is worth a hint if it would spare this many classes, and a fifth of all.
@@ -24,11 +26,31 @@ impl Aggregator {
                 fingerprint: String::from_utf8_lossy(&group.fingerprint).into_owned(),
                 load: stats.share_of(total),
                 kind,
+                queued: match kind {
+                    PatternKind::Runs(_) => None,
+                    _ => Queued::of(&group.fingerprint, stats),
+                },
             }));
         }
         patterns.sort_by(|a, b| b.load.total_cmp(&a.load).then(a.class.cmp(&b.class)));
         patterns.truncate(MAX_PATTERNS);
+        for queued in patterns.iter_mut().filter_map(|pattern| pattern.queued.as_mut()) {
+            queued.behind = self.locker_before(queued);
+        }
         patterns
+    }
+
+    /// Of several, the slowest was the first in the queue.
+    fn locker_before(&self, queued: &Queued) -> Option<TableLocker> {
+        let lockers = self.groups.iter().filter(|(_, group)| {
+            let stats = &group.profile.stats;
+            TableLocker::is_in(stats) && queued.is_behind(&group.fingerprint, stats)
+        });
+        let (key, group) = lockers.max_by_key(|&(key, group)| {
+            (group.profile.stats.get(Metric::QUERY_TIME).and_then(Summary::max), key)
+        })?;
+        let fingerprint = String::from_utf8_lossy(&group.fingerprint).into_owned();
+        Some(TableLocker { class: key.class?, fingerprint })
     }
 
     pub(super) fn notices(&self) -> Vec<Notice> {

@@ -101,6 +101,7 @@ impl Sandbox {
             typical: Vec::new(),
             databases: Vec::new(),
             total_seconds: None,
+            waiting: None,
             rows_examined: None,
             rows_sent: None,
         }

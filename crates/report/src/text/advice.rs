@@ -128,7 +128,7 @@ fn write_indexes(page: &mut Screen, report: &Report, indexes: &[&IndexAdvice], p
     for index in indexes {
         let served: Vec<&Class> =
             report.classes.iter().filter(|class| index.classes.contains(&class.id)).collect();
-        let load = units::percent(served.iter().map(|class| class.load).sum());
+        let load = units::percent(served.iter().map(|class| class.working_load()).sum());
         let (tenants, gain) = (tenants(&index.databases), crate::index_gain(index));
         page.blank();
         page.statement(INDENT, &index.ddl);

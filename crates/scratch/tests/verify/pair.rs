@@ -137,6 +137,7 @@ impl Pair {
             typical: Vec::new(),
             databases: Vec::new(),
             total_seconds: None,
+            waiting: None,
             rows_examined: None,
             rows_sent: None,
         };

@@ -160,8 +160,9 @@ fn may_show_pattern(layouts: &ServerLayouts) -> String {
     });
     let [wait, other_wait] = PatternKind::WAITS.map(|name| of(name).sum());
     format!(
-        "({} OR {} AND greatest({wait}, {other_wait}) >= {} * {nanos} OR {} AND {} <= {})",
+        "({} OR {} OR {} AND greatest({wait}, {other_wait}) >= {} * {nanos} OR {} AND {} <= {})",
         of(Metric::RUN_POSITION.name()).is_present(),
+        of(Metric::RELEASED_AT.name()).is_present(),
         is_slower_than(PatternKind::MIN_WAIT_NANOS),
         PatternKind::MIN_WAIT_SHARE * SLACK,
         is_slower_than(PatternKind::SLOW_WRITE_NANOS),
