@@ -137,6 +137,9 @@ fn shorten(report: &mut Report, sql_bytes: usize, names: usize) {
     }
     for pattern in &mut report.patterns {
         cut(&mut pattern.fingerprint);
+        if let Some(locker) = pattern.queue.as_mut().and_then(|queue| queue.behind.as_mut()) {
+            cut(&mut locker.fingerprint);
+        }
     }
     for query in report.advice.iter_mut().flat_map(|advice| &mut advice.queries) {
         cut(&mut query.fingerprint);

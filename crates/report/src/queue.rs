@@ -51,7 +51,7 @@ impl QueueView {
 
     pub(crate) fn message(&self) -> String {
         let each = units::seconds(self.seconds / self.calls.max(1) as f64);
-        let (on_average, they) = if self.calls == 1 { ("", "It") } else { (" on average", "They") };
+        let on_average = if self.calls == 1 { "" } else { " on average" };
         let (first, last) = (moment(self.first_release), moment(self.last_release));
         let when = if first == last {
             format!("at {last}")
@@ -59,8 +59,8 @@ impl QueueView {
             format!("first at {first} and last at {last}")
         };
         format!(
-            "{} waited on {}, for {each}{on_average}: {} of the class's time. {they} ended together \
-             with others that were far too slow for their rows, {when}. {}",
+            "{} waited on {}, for {each}{on_average}: {} of the class's time. Statements there took \
+             far longer than their rows explain, and ended together {when}. {}",
             units::counted(self.calls, "call", "calls"),
             self.tables.join(" or "),
             units::percent(self.share),
@@ -70,7 +70,7 @@ impl QueueView {
 
     fn cause(&self) -> String {
         let Some(locker) = &self.behind else {
-            return format!("The log does not show what held them up. {NEXT_TIME}");
+            return format!("The log does not show what the queue was behind. {NEXT_TIME}");
         };
         let queue =
             if self.first_release == self.last_release { "The queue" } else { "The last queue" };

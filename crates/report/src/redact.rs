@@ -42,6 +42,14 @@ impl Report {
             pattern.label = label(&pattern.fingerprint);
             if let Some(queue) = &mut pattern.queue {
                 let private = queue.message();
+                // A fingerprint that had to be cut may have had a value in the place of a table.
+                let is_named =
+                    |name: &str| name.split('.').all(|part| pattern.fingerprint.contains(part));
+                queue
+                    .tables
+                    .iter_mut()
+                    .filter(|name| !is_named(name))
+                    .for_each(|name| *name = "?".into());
                 if let Some(locker) = &mut queue.behind {
                     let listed = self
                         .classes

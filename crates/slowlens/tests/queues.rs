@@ -50,6 +50,23 @@ fn each_outage_has_its_victims_its_table_and_its_release() {
 }
 
 #[test]
+fn outages_a_few_seconds_apart_are_all_found_by_any_number_of_threads() {
+    let read = |name| {
+        let path = common::root().join(format!("fixtures/slow/mysql84-slow-{name}.log"));
+        std::fs::read_to_string(path).unwrap()
+    };
+    let log = ["metadata-lock", "row-locks", "lock-tables", "lock-tables-held", "no-wait"]
+        .map(read)
+        .concat();
+    let found = digest(&["--threads", "1"], &log);
+    assert_eq!(
+        queues(&found).iter().map(|queue| &queue["calls"]).collect::<Vec<_>>(),
+        [14, 8, 3, 3, 1]
+    );
+    assert_eq!(digest(&["--threads", "4"], &log), found);
+}
+
+#[test]
 fn the_wait_is_the_time_without_the_work() {
     let found = digest(&[METADATA_LOCK], "");
     let seconds = |at: usize| queues(&found)[at]["seconds"].as_f64().unwrap();

@@ -223,11 +223,20 @@ impl Burst {
             <= mean_micros / TIGHTNESS + self.blur_micros
     }
 
+    /// Whether they began far further apart than they ended.
+    fn is_staggered(&self) -> bool {
+        let ends = self.last_end_micros.saturating_sub(self.first_end_micros);
+        (self.longest_micros - self.shortest_micros) / 100 > ends.max(1000).max(self.blur_micros)
+    }
+
     fn doubt(&self) -> Doubt {
         let is_likely = self.stands_out_from(0);
         // Clients that are slow in step also end together, and then do so again.
-        let next_round =
-            if is_likely && !self.has_locker() { self.shortest_micros / 2 * 3 } else { 0 };
+        let next_round = if is_likely && !self.has_locker() && !self.is_staggered() {
+            self.shortest_micros / 2 * 3
+        } else {
+            0
+        };
         let wait = GAP_MICROS + 2 * self.blur_micros + next_round;
         Doubt { until_micros: self.last_end_micros.saturating_add(wait), is_likely }
     }
