@@ -12,6 +12,7 @@ pub mod markdown;
 mod migration;
 mod model;
 mod patterns;
+mod queue;
 mod redact;
 mod rewrite_diff;
 mod sample;
@@ -34,6 +35,7 @@ pub use model::{
     SummaryView, TimelineView,
 };
 pub use patterns::{MixView, PatternEvidence, PatternView};
+pub use queue::{LockerView, QueueView};
 pub use rewrite_diff::{ChangedLine, rewrite_diff};
 pub use sample::{SampleView, Script};
 pub use scan::ScanEvidence;
