@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::process::Stdio;
 
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ impl Served {
 
     pub fn under(program: &[&str], arguments: &[&str]) -> Self {
         let arguments = [&["serve", "--listen", "0"], arguments].concat();
-        let mut running = Running(slowlens_under(program, &arguments).spawn().unwrap());
+        let mut running = Running(slowlens_under(program, &arguments).stdin(Stdio::null()).spawn().unwrap());
         let mut line = String::new();
         BufReader::new(running.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let address = line.split('/').rev().nth(1).expect("an address is printed").to_owned();
