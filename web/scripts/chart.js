@@ -9,6 +9,9 @@ import { count, period, seconds, timestamp } from "./units.js";
 const SVG = "http://www.w3.org/2000/svg";
 const TICKS = 4;
 const TOOLTIP_GAP = 8;
+const TOOLTIP_PILE_UPS = 2;
+/** A band's ends are rounded, and one that ends with a step must not reach into the next. */
+const ROUNDING = 0.0002;
 
 /**
  * @param {string} tag
@@ -144,6 +147,15 @@ export class Chart {
     this.onZoom(since, until);
   }
 
+  /** @type {(step: number) => string[]} The sentences on the largest pile-ups that reach into a step. */
+  pileUpsAt(step) {
+    const bands = [...this.plot.querySelectorAll("rect.pile-up")].filter((band) => {
+      const [x, width] = ["x", "width"].map((name) => Number(band.getAttribute(name)));
+      return x < step + 1 && x + width > step + ROUNDING;
+    });
+    return bands.slice(0, TOOLTIP_PILE_UPS).map((band) => band.getAttribute("data-words") ?? "");
+  }
+
   /** @type {(step: number | null) => void} */
   point(step) {
     this.cursor = step;
@@ -161,7 +173,8 @@ export class Chart {
       const figure = (isTimed ? seconds : count)(layer.values[step]);
       return element("p", "", element("span", `swatch ${layer.look}`), element("span", "name", layer.name), element("strong", "", figure));
     });
-    this.tooltip.replaceChildren(element("p", "muted", period(start + first * length, start + end * length)), ...lines);
+    const pileUps = end - first > 1 ? [] : this.pileUpsAt(step).map((words) => element("p", "pile-up", words));
+    this.tooltip.replaceChildren(element("p", "muted", period(start + first * length, start + end * length)), ...lines, ...pileUps);
 
     // Beside the band, on its roomier side, and over it where the chart is too narrow for that.
     const [room, width] = [this.plot.clientWidth, this.tooltip.offsetWidth];

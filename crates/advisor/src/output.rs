@@ -34,6 +34,7 @@ pub(crate) fn advice(
         verdicts.map(|(class, verdict)| query(class, verdict, &server, &mut changes)).collect();
     let mut advice = Advice {
         schema_version: Advice::SCHEMA_VERSION,
+        assumed_server: inquiry.evidence.server.is_none(),
         lost_server: inquiry.has_lost_server,
         withdrawn: Vec::new(),
         notes: Vec::new(),

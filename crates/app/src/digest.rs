@@ -5,7 +5,7 @@ use slowlens_pages::{AdviceStatus, Details, Frame};
 use slowlens_report::{Class, Report, SampleView, SourceView};
 use slowlens_store::Store;
 
-use crate::{Error, advise};
+use crate::{Error, advise, pile_ups};
 
 const MAX_SAMPLES: usize = 3;
 
@@ -60,7 +60,7 @@ pub fn dated(store: &Store, selection: &Selection) -> Result<Selection, Error> {
 }
 
 pub fn of_store(store: &Store, selection: &Selection) -> Result<Report, Error> {
-    Ok(Report::new(store.digest(selection)?))
+    pile_ups::report(store, selection, store.digest(selection)?)
 }
 
 /// The last step before a report is shown. With no advice of its own, it gets what `store` has kept.
@@ -159,7 +159,7 @@ pub fn focus(report: &mut Report, class: ClassId, mut alone: Report) -> Result<(
     let (listed, detailed) =
         report.classes.first_mut().zip(alone.classes.pop()).ok_or_else(|| no_class(&id))?;
     (listed.latency, listed.figures.timeline) = (detailed.latency, detailed.figures.timeline);
-    report.patterns = alone.patterns;
+    (report.patterns, report.pile_ups) = (alone.patterns, alone.pile_ups);
     Ok(())
 }
 

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use clap::ValueEnum;
 use slowlens_core::Selection;
 use slowlens_pages::Frame;
-use slowlens_report::{DiffReport, Report, csv, markdown, text, write_json, write_migration};
+use slowlens_report::{
+    DiffReport, Report, csv, markdown, text, write_advice_json, write_json, write_migration,
+};
 
 use crate::{Error, diff};
 
@@ -64,7 +66,7 @@ pub fn advice(out: &mut impl Write, format: Format, report: &Report) -> io::Resu
     if format == Format::Sql {
         write_migration(out, report)
     } else {
-        write_json(out, &report.advice)
+        write_advice_json(out, report)
     }
 }
 

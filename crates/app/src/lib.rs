@@ -9,5 +9,6 @@ pub mod export;
 pub mod follow;
 pub mod ingest;
 pub mod notes;
+mod pile_ups;
 
 pub use error::{Error, Fault};

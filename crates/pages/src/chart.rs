@@ -4,6 +4,7 @@ use serde_json::json;
 use slowlens_core::Annotation;
 use slowlens_report::{Class, Percentiles, TimelineView, units};
 
+use crate::pile_ups::PileUpBand;
 use crate::series::{Series, Tick, round_seconds_up, round_up, step_in_words};
 
 /// More colours could not be told apart.
@@ -24,6 +25,7 @@ pub(crate) struct Chart {
     pub shapes: Vec<ChartPath>,
     pub ticks: Vec<Tick>,
     pub marks: Vec<Tick>,
+    pub pile_ups: Vec<PileUpBand>,
     pub legend: Vec<(String, String)>,
     /// What `chart.js` needs for hovering and zooming.
     pub data: String,
@@ -213,6 +215,7 @@ impl Chart {
             shapes: Vec::new(),
             ticks: axis.ticks(),
             marks: marks.iter().rev().filter_map(mark).take(MAX_MARKS).collect(),
+            pile_ups: Vec::new(),
             legend: Vec::new(),
             data: json!({"start": axis.start_seconds, "step": axis.step_seconds, "isTimed": is_timed, "layers": layers}).to_string(),
         }

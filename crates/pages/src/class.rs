@@ -10,6 +10,7 @@ use slowlens_report::{
 use crate::chart::Chart;
 use crate::conditions::Chip;
 use crate::latency::Histogram;
+use crate::pile_ups;
 use crate::plan::{self, PlanNode};
 use crate::sources::Sources;
 use crate::sql::Code;
@@ -43,6 +44,7 @@ struct ClassPage<'a> {
     /// Each with where it came from.
     samples: Vec<(&'a SampleView, Code, String)>,
     patterns: Vec<&'a PatternView>,
+    pile_ups: String,
     query: Option<&'a QueryAdvice>,
     indexes: Vec<&'a IndexAdvice>,
     plan: Vec<PlanNode>,
@@ -142,6 +144,7 @@ pub fn class(
             })
             .collect(),
         patterns: report.patterns.iter().filter(|pattern| pattern.id == class.id).collect(),
+        pile_ups: pile_ups::card(frame, report, Some(&class.id))?,
         query,
         indexes: report
             .advice

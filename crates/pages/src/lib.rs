@@ -13,6 +13,7 @@ mod latency;
 mod offline;
 mod overview;
 mod parameters;
+mod pile_ups;
 mod plan;
 mod ranking;
 mod series;

@@ -138,6 +138,10 @@ fn shorten(report: &mut Report, sql_bytes: usize, names: usize) {
     for pattern in &mut report.patterns {
         cut(&mut pattern.fingerprint);
     }
+    for sql in report.pile_ups.listed.iter_mut().flat_map(|pile_up| &mut pile_up.blocker.statements)
+    {
+        cut(sql);
+    }
     for query in report.advice.iter_mut().flat_map(|advice| &mut advice.queries) {
         cut(&mut query.fingerprint);
         query.sample.truncated |= cut(&mut query.sample.sql);

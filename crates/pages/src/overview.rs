@@ -7,6 +7,7 @@ use slowlens_report::{Report, Todo, units};
 use crate::chart::{COLOURS, Chart};
 use crate::conditions::Chip;
 use crate::filters::{self, Menu};
+use crate::pile_ups;
 use crate::ranking::RankingTable;
 use crate::sql::Code;
 use crate::{AdviceStatus, DIGEST_PATH, Error, Frame, Share, Tab, Total, totals};
@@ -25,6 +26,7 @@ struct OverviewPage<'a> {
     totals: Vec<Total>,
     todos: Vec<Action>,
     chart: Option<Chart>,
+    pile_ups: String,
     search: &'a str,
     menus: Vec<Menu>,
     /// The name of each format, and its address.
@@ -77,10 +79,11 @@ pub fn overview(frame: &Frame, report: &Report, selection: &Selection) -> Result
             ("Skipped", count(summary.skipped)),
         ]),
         todos: todos.into_iter().map(action).collect(),
-        chart: figures
-            .timeline
-            .as_ref()
-            .and_then(|total| Chart::of_load(total, &charted, &frame.marks)),
+        chart: figures.timeline.as_ref().and_then(|total| {
+            let chart = Chart::of_load(total, &charted, &frame.marks)?;
+            Some(Chart { pile_ups: pile_ups::bands(total, &report.pile_ups.listed), ..chart })
+        }),
+        pile_ups: pile_ups::card(frame, report, None)?,
         search: if frame.served.is_some() { &selection.search.text } else { "" },
         menus: Menu::of_groupings(frame, &report.group_by)
             .map_or_else(Vec::new, |groupings| vec![groupings, Menu::of_limits(selection.limit)]),

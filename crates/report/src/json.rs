@@ -4,6 +4,9 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
+use slowlens_advisor::Advice;
+
+use crate::{PileUps, Report};
 
 /// Objects this deep, such as the figures of one metric, stay on one line.
 const INLINE_DEPTH: usize = 4;
@@ -11,6 +14,19 @@ const INLINE_DEPTH: usize = 4;
 pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     value.serialize(&mut Serializer::with_formatter(&mut *out, JsonLayout::default()))?;
     writeln!(out)
+}
+
+/// The advice without its report, but with the pile-ups: they explain load that no index cures.
+pub fn write_advice_json(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        #[serde(flatten)]
+        advice: &'a Advice,
+        #[serde(skip_serializing_if = "PileUps::is_empty")]
+        pile_ups: &'a PileUps,
+    }
+    let pile_ups = &report.pile_ups;
+    write_json(out, &report.advice.as_ref().map(|advice| Document { advice, pile_ups }))
 }
 
 /// Indents objects but not arrays: a line for each point of a timeline would bury the rest.

@@ -11,6 +11,7 @@ pub mod markdown;
 mod migration;
 mod model;
 mod patterns;
+mod pile_ups;
 mod redact;
 mod rewrite_diff;
 mod sample;
@@ -23,7 +24,7 @@ pub mod units;
 
 pub use diff::{ChangedPlan, ComparedClass, DiffReport, DiffSide, Gate, Rates};
 pub use gain::{index_gain, rewrite_gain, tenants};
-pub use json::write_json;
+pub use json::{write_advice_json, write_json};
 pub use label::{is_keyword, subject};
 pub use latency::{Bin, Latency, Percentiles};
 pub use migration::write_migration;
@@ -32,6 +33,7 @@ pub use model::{
     SummaryView, TimelineView,
 };
 pub use patterns::{MixView, PatternEvidence, PatternView};
+pub use pile_ups::{PileUpView, PileUps, WaitingClass};
 pub use rewrite_diff::{ChangedLine, rewrite_diff};
 pub use sample::{SampleView, Script};
 pub use scan::ScanEvidence;

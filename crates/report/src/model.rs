@@ -10,7 +10,7 @@ use slowlens_core::{
 };
 
 use crate::label::label;
-use crate::{Latency, MixView, PatternView, SampleView, units};
+use crate::{Latency, MixView, PatternView, PileUps, SampleView, units};
 
 pub(crate) const SCHEMA_VERSION: u32 = 1;
 
@@ -31,6 +31,8 @@ pub struct Report {
     #[serde(skip)]
     pub matches: usize,
     pub patterns: Vec<PatternView>,
+    /// Only a store has any.
+    pub pile_ups: PileUps,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other: Option<OtherView>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -190,6 +192,7 @@ impl Report {
         Self {
             schema_version: SCHEMA_VERSION,
             advice: None,
+            pile_ups: PileUps::default(),
             classes: digest.rows.into_iter().map(class).collect(),
             heaviest: digest.heaviest.into_iter().map(class).collect(),
             group_by,

@@ -44,6 +44,7 @@ impl Report {
                 *text = batched(&pattern.fingerprint).unwrap_or_default();
             }
         }
+        self.redact_pile_ups();
         self.advice.iter_mut().for_each(redact_advice);
     }
 }

@@ -4,6 +4,7 @@ mod advice;
 mod details;
 mod diff;
 mod page;
+mod pile_ups;
 mod ranking;
 mod sparkline;
 pub(crate) mod sql;
@@ -38,6 +39,7 @@ pub fn write(out: &mut impl Write, report: &Report, options: TextOptions<'_>) ->
         page.blank();
         ranking::write(&mut page, report);
     }
+    pile_ups::write(&mut page, report);
     details::write_patterns(&mut page, report);
     match &report.advice {
         Some(advice) => advice::write(&mut page, report, advice),

@@ -77,7 +77,10 @@ impl Report {
             &class.figures.metrics,
             self.advice_on(class).filter(|query| query.analysed),
         );
-        let pattern = self.patterns.iter().find(|pattern| pattern.id == class.id);
+        let pattern = self
+            .patterns
+            .iter()
+            .find(|pattern| pattern.id == class.id && !self.pile_ups.is_minor(pattern));
         let calls = units::counted(class.count, "call", "calls");
         let (action, reason) = if let Some(rewrite) = query.and_then(|query| query.rewrites.first())
         {

@@ -1,4 +1,4 @@
-//! What the advice could not look at. Every output opens with it.
+//! What the advice could not look at. Every output says so.
 
 use crate::{Class, Report, units};
 

@@ -86,7 +86,7 @@ pub(crate) async fn class(
     let ((frame, report), Details { samples, sources, .. }) =
         site.class(site.bare_frame(&view), id, &view, ADVICE_WAIT).await?;
     json(
-        &json!({"class": report.classes[0], "samples": samples, "sources": sources, "patterns": report.patterns, "advice_status": status_name(frame.advice), "advice": report.advice}),
+        &json!({"class": report.classes[0], "samples": samples, "sources": sources, "patterns": report.patterns, "pile_ups": report.pile_ups, "advice_status": status_name(frame.advice), "advice": report.advice}),
     )
 }
 

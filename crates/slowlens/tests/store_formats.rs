@@ -22,7 +22,14 @@ fn clickhouse_version_1() {
         for statement in ["DROP DATABASE IF EXISTS fixture"].into_iter().chain(dump.lines()) {
             assert!(sql(&server, statement).is_some(), "{statement:.80}");
         }
-        is_whole(&format!("clickhouse://{server}/fixture"));
+        let store = format!("clickhouse://{server}/fixture");
+        let tables = || sql(&server, "SHOW TABLES FROM fixture").unwrap();
+        let (released, before) = (tables(), digest(&["--store", &store], ""));
+        assert_eq!(tables(), released, "a reader migrates nothing");
+        succeed(&["ingest", "--store", &store], "");
+        assert!(tables().contains("pile_ups"));
+        assert_eq!(digest(&["--store", &store], ""), before);
+        is_whole(&store);
     }
 }
 

@@ -17,6 +17,9 @@ use crate::workload::QuerySample;
 pub struct Advice {
     pub schema_version: u32,
     pub server: Server,
+    /// A dump did not name its server, so `server` is the usual one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub assumed_server: bool,
     /// Whether the server went away during the run, and could not be reached again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lost_server: bool,

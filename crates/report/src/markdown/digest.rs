@@ -10,6 +10,8 @@ use crate::{
     Class, Report, Script, index_gain, rewrite_diff, rewrite_gain, subject, tenants, units,
 };
 
+const MAX_PILE_UPS: usize = 5;
+
 /// The first `details` classes get a section each.
 pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize) -> io::Result<()> {
     writeln!(out, "## Slow queries in {}\n\n{}.", text(title), report.headline().join(", "))?;
@@ -52,6 +54,7 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
             text(&units::percent(other.load))
         )?;
     }
+    write_pile_ups(out, report)?;
     let details = if report.group_by == GroupBy::Class { details } else { 0 };
     for class in report.classes.iter().take(details) {
         write_class(out, report, class)?;
@@ -82,6 +85,20 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
         .notices
         .iter()
         .try_for_each(|notice| writeln!(out, "\n> Notice: {}", text(&notice.message)))
+}
+
+fn write_pile_ups(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    if !report.pile_ups.is_empty() {
+        writeln!(out, "\n### Pile-ups\n")?;
+    }
+    for pile_up in report.pile_ups.listed.iter().take(MAX_PILE_UPS) {
+        let source = pile_up.shown_source().map(|name| format!(" on {name}")).unwrap_or_default();
+        writeln!(out, "- **{}**{}. {}", pile_up.period(), text(&source), text(&pile_up.message))?;
+    }
+    match report.pile_ups.count.checked_sub(MAX_PILE_UPS as u64) {
+        Some(more @ 1..) => writeln!(out, "\nAnd {more} more."),
+        _ => Ok(()),
+    }
 }
 
 fn row(report: &Report, class: &Class) -> Vec<String> {

@@ -73,6 +73,17 @@ pub(super) fn read(
     Ok(KeptPileUps { worst: worst.collect::<Result<_, _>>()?, count })
 }
 
+/// Those of `names` that have pile-ups. Such a source has no head until its first events are stored.
+pub(super) fn sources_among(database: &Database, names: &[&String]) -> Result<Vec<String>, Error> {
+    if names.is_empty() || !is_current(database)? {
+        return Ok(Vec::new());
+    }
+    let sources = among("source_id", names.iter().map(|name| source_id(name)));
+    database.select(&format!(
+        "SELECT DISTINCT source_name FROM {database}.pile_up_rows WHERE {sources}"
+    ))
+}
+
 pub(super) fn version(database: &Database) -> Result<u64, Error> {
     if !is_current(database)? {
         return Ok(0);

@@ -35,6 +35,9 @@ pub fn a_pile_up_is_replaced_chosen_ranked_and_expired(kind: Kind) {
     check(&store, selection(&[("source", "two")]), 9, &[1, 2], 2);
     check(&store, selection(&[("since", &time(130)), ("until", &time(DAY + 50))]), 9, &[0], 1);
     check(&store, selection(&[("since", &time(131))]), 9, &[1], 1);
+    // That source has no events, and is a source all the same.
+    assert_eq!(store.digest(&selection(&[("source", "two")])).unwrap().total.stats.count, 0);
+    assert_eq!(store.digest(&selection(&[("source", "one,two")])).unwrap().total.stats.count, 100);
     let mut of_class = selection(&[]);
     of_class.filter.classes = vec![ClassId(2), ClassId(3)];
     check(&store, of_class, 9, &[1, 3], 2);

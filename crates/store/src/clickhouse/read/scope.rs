@@ -9,6 +9,7 @@ use crate::choice::{choose_sources, needs_minutes};
 use crate::clickhouse::database::{Database, day};
 use crate::clickhouse::figures::{ALL_CLASSES, SECOND, UNDATED};
 use crate::clickhouse::head::{Backlog, FLEET, SourceHead};
+use crate::clickhouse::pile_ups;
 use crate::clickhouse::snapshot::{ReadView, committed, in_backlogs, of_fleet};
 use crate::clickhouse::sql::{FALSE, TRUE, all, among, any, starts_in};
 use crate::clickhouse::texts::{self, CLASS, NAMES, name_id, text_id, values_of};
@@ -39,13 +40,20 @@ impl<'a> ServerScope<'a> {
         selection: &'a Selection,
     ) -> Result<Self, Error> {
         let filter = &selection.filter;
-        let named = snapshot
+        let mut named: Vec<_> = snapshot
             .sources
             .iter()
-            .map(|(&source, head)| ((source, head), head.name.clone()))
+            .map(|(&source, head)| (Some((source, head)), head.name.clone()))
             .collect();
-        let sources: Vec<_> =
-            choose_sources(named, &filter.sources)?.into_iter().map(|(source, _)| source).collect();
+        let is_headless = |wanted: &&String| named.iter().all(|(_, name)| name != *wanted);
+        let headless: Vec<_> = filter.sources.iter().filter(is_headless).collect();
+        named.extend(
+            pile_ups::sources_among(database, &headless)?.into_iter().map(|name| (None, name)),
+        );
+        let sources: Vec<_> = choose_sources(named, &filter.sources)?
+            .into_iter()
+            .filter_map(|(source, _)| source)
+            .collect();
         let horizon = sources
             .iter()
             .fold(snapshot.fleet.horizon, |horizon, (_, head)| horizon.max(head.horizon));
