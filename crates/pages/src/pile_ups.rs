@@ -14,7 +14,7 @@ const MAX_OPEN: usize = 3;
 /// A zoom shows so much before and after. A poll stores statements some time after they end.
 const MARGIN_SECONDS: i64 = 60;
 /// In percent of the chart's width. Closer labels would run into each other.
-const LABEL_WIDTH: f64 = 20.0;
+const LABEL_WIDTH: f64 = 25.0;
 
 #[derive(Template)]
 #[template(path = "pile_ups.html")]

@@ -2,6 +2,7 @@
 
 mod common;
 
+use common::clickhouse::{address, new_database, sql};
 use common::served::Served;
 use common::{Folder, digest, json, root, succeed};
 use serde_json::{Value, json};
@@ -195,4 +196,35 @@ fn what_a_blocker_ran_stays_text_and_is_redacted() {
     check(&["--redact"], &|report| {
         ["billing", "10.0.0.7", "secret"].iter().all(|private| !report.contains(private))
     });
+}
+
+#[test]
+#[ignore = "needs live servers: run scripts/test"]
+fn a_copy_in_clickhouse_has_them_once_and_in_its_view() {
+    let folder = Folder::new();
+    let file = incident(&folder);
+    for kind in ["CLICKHOUSE", "CHDB"] {
+        let store = new_database(kind);
+        for _ in 0..2 {
+            succeed(&["copy", &file, &store], "");
+        }
+        let [copied, original] =
+            [&store, &file].map(|store| digest(&["--store", store, "--limit", "1"], ""));
+        assert_eq!(copied, original);
+        let database = store.rsplit('/').next().unwrap();
+        let select = format!(
+            "SELECT time, end_time, source, connection, kind, waiting, likely FROM {database}.pile_ups"
+        );
+        assert_eq!(
+            sql(&address(kind), &select).unwrap().trim_end(),
+            "1768485790\t1768485803\tdb1\t4711\trow_lock\t4\t0"
+        );
+
+        let bare = new_database(kind);
+        keep(&bare, "db1", [190, 203], billing());
+        assert_eq!(
+            digest(&["--store", &bare, "--source", "db1"], "")["pile_ups"],
+            original["pile_ups"]
+        );
+    }
 }
