@@ -212,12 +212,15 @@ fn a_copy_in_clickhouse_has_them_once_and_in_its_view() {
             [&store, &file].map(|store| digest(&["--store", store, "--limit", "1"], ""));
         assert_eq!(copied, original);
         let database = store.rsplit('/').next().unwrap();
+        // As one string, since the bridge to the current engine answers only in binary.
         let select = format!(
-            "SELECT time, end_time, source, connection, kind, waiting, likely FROM {database}.pile_ups"
+            "SELECT toString((time, end_time, source, connection, kind, waiting, likely)) FROM {database}.pile_ups"
         );
+        let rows = sql(&address(kind), &select).unwrap().replace('\\', "");
         assert_eq!(
-            sql(&address(kind), &select).unwrap().trim_end(),
-            "1768485790\t1768485803\tdb1\t4711\trow_lock\t4\t0"
+            rows.matches("(1768485790,1768485803,'db1',4711,'row_lock',4,0)").count(),
+            1,
+            "{rows}"
         );
 
         let bare = new_database(kind);
