@@ -5,7 +5,7 @@ use slowlens_pages::{AdviceStatus, Details, Frame};
 use slowlens_report::{Class, Report, SampleView, SourceView};
 use slowlens_store::Store;
 
-use crate::{Error, advise};
+use crate::{Error, advise, pile_ups};
 
 const MAX_SAMPLES: usize = 3;
 
@@ -60,7 +60,7 @@ pub fn dated(store: &Store, selection: &Selection) -> Result<Selection, Error> {
 }
 
 pub fn of_store(store: &Store, selection: &Selection) -> Result<Report, Error> {
-    Ok(Report::new(store.digest(selection)?))
+    pile_ups::report(store, selection, store.digest(selection)?)
 }
 
 /// The last step before a report is shown. With no advice of its own, it gets what `store` has kept.
@@ -164,6 +164,7 @@ pub fn focus(report: &mut Report, class: ClassId, mut alone: Report) -> Result<(
     let has_queue = !report.patterns.is_empty();
     alone.patterns.retain(|pattern| !(has_queue && pattern.queue.is_some()));
     report.patterns.append(&mut alone.patterns);
+    report.pile_ups = alone.pile_ups;
     Ok(())
 }
 

@@ -14,6 +14,7 @@ mod now;
 mod offline;
 mod overview;
 mod parameters;
+mod pile_ups;
 mod plan;
 mod ranking;
 mod series;

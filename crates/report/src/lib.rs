@@ -12,6 +12,7 @@ pub mod markdown;
 mod migration;
 mod model;
 mod patterns;
+mod pile_ups;
 mod queue;
 mod redact;
 mod rewrite_diff;
@@ -26,7 +27,7 @@ pub mod units;
 pub use activity::{ActiveClass, ActivityReport, BlockerView, Observer, ServerState};
 pub use diff::{ChangedPlan, ComparedClass, DiffReport, DiffSide, Gate, Rates};
 pub use gain::{index_gain, rewrite_gain, tenants};
-pub use json::write_json;
+pub use json::{write_advice_json, write_json};
 pub use label::{is_keyword, subject};
 pub use latency::{Bin, Latency, Percentiles};
 pub use migration::write_migration;
@@ -35,6 +36,7 @@ pub use model::{
     SummaryView, TimelineView,
 };
 pub use patterns::{MixView, PatternEvidence, PatternView};
+pub use pile_ups::{PileUpView, PileUps, WaitingClass};
 pub use queue::{LockerView, QueueView};
 pub use rewrite_diff::{ChangedLine, rewrite_diff};
 pub use sample::{SampleView, Script};

@@ -102,7 +102,12 @@ impl Report {
                 None => tables.push(vec![(pattern, queue)]),
             }
         }
-        tables.iter().filter_map(|queues| todo(queues)).collect()
+        let named = |mut todo: Todo| {
+            let seen = todo.classes.iter().find_map(|id| self.pile_ups.finding(id));
+            todo.reason = seen.unwrap_or(todo.reason);
+            todo
+        };
+        tables.iter().filter_map(|queues| todo(queues)).map(named).collect()
     }
 }
 
