@@ -165,7 +165,10 @@ fn general_notes(
                 .into(),
         );
     }
-    notes.extend(inquiry.evidence.coverage.and_then(coverage));
+    // Only a slow log has timings, and leaves queries out.
+    if classes.iter().any(|class| class.query.total_seconds.is_some()) {
+        notes.extend(inquiry.evidence.coverage.and_then(coverage));
+    }
     notes
 }
 

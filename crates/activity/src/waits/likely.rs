@@ -96,7 +96,12 @@ fn candidates(observation: &Observation, queue: &Queue<'_>, first: &ClientSessio
                 (_, Clue::IdleThroughout) => u64::MAX - session.seconds,
                 (transaction, _) => transaction.as_ref().map_or(session.seconds, |it| it.seconds),
             };
-            Some((clue, session.database != first.database, Reverse(age), connection))
+            // The more rows a transaction has locked, the likelier it is to have the one that is wanted.
+            let rows = match (&session.transaction, queue.kind) {
+                (Some(transaction), LockKind::RowLock) => transaction.rows_locked,
+                _ => 0,
+            };
+            Some((clue, session.database != first.database, Reverse((rows, age)), connection))
         })
         .collect();
     found.sort();

@@ -18,7 +18,8 @@ impl Served {
 
     pub fn under(program: &[&str], arguments: &[&str]) -> Self {
         let arguments = [&["serve", "--listen", "0"], arguments].concat();
-        let mut running = Running(slowlens_under(program, &arguments).stdin(Stdio::null()).spawn().unwrap());
+        let mut running =
+            Running(slowlens_under(program, &arguments).stdin(Stdio::null()).spawn().unwrap());
         let mut line = String::new();
         BufReader::new(running.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let address = line.split('/').rev().nth(1).expect("an address is printed").to_owned();
