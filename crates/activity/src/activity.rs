@@ -18,7 +18,7 @@ const MAX_VICTIM_CLASSES: usize = 500;
 #[derive(Default)]
 pub struct Activity {
     load: Load,
-    /// By the blocker's connection, and the start of its transaction.
+    /// By the blocker's connection, and the id of its transaction.
     open: BTreeMap<(u64, String), Jam>,
     ended: Vec<Jam>,
     looks: VecDeque<Look>,
@@ -73,8 +73,8 @@ impl Activity {
         self.blind_spots.extend(&observation.blind_spots);
         let mut earlier = std::mem::take(&mut self.open);
         for root in roots {
-            let started = root.transaction.as_ref().map(|it| it.started.clone());
-            let key = (root.blocker.connection, started.unwrap_or_default());
+            let transaction_id = root.transaction.as_ref().map(|it| it.id.clone());
+            let key = (root.blocker.connection, transaction_id.unwrap_or_default());
             let jam = match earlier.remove(&key) {
                 Some(jam) => jam.seen_again(root, now),
                 None => Jam::new(root, now),
@@ -82,12 +82,12 @@ impl Activity {
             self.open.insert(key, jam);
         }
         // Waiters that time out and try again leave short gaps, in which the blocker is still there.
-        for ((connection, started), jam) in earlier {
+        for ((connection, transaction_id), jam) in earlier {
             let transaction = observation.sessions.get(&connection).map(|it| &it.transaction);
-            if matches!(transaction, Some(Some(it)) if it.started == started)
+            if matches!(transaction, Some(Some(it)) if it.id == transaction_id)
                 && now.0 - jam.last_seen.0 < 2 * LASTING_MICROS
             {
-                self.open.insert((connection, started), jam);
+                self.open.insert((connection, transaction_id), jam);
             } else if jam.is_lasting() {
                 let root = Root { blocker: jam.pile_up.blocker.clone(), ..jam.root };
                 self.ended.push(Jam { root, has_ended: true, ..jam });
@@ -148,7 +148,8 @@ impl Jam {
         Self { root, pile_up, has_ended: false, first_seen: now, last_seen: now }
     }
 
-    fn seen_again(mut self, root: Root, now: UnixMicros) -> Self {
+    fn seen_again(mut self, mut root: Root, now: UnixMicros) -> Self {
+        root.blocker.likely &= self.root.blocker.likely;
         let worst = &mut self.pile_up.blocker;
         let mut classes = BTreeSet::from_iter(std::mem::take(&mut worst.classes));
         classes.extend(root.blocker.classes.iter().cloned());

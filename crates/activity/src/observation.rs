@@ -46,8 +46,8 @@ pub struct Statement {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Transaction {
-    /// As the server writes it. It tells one connection's transactions apart.
-    pub started: String,
+    /// InnoDB's. It tells one connection's transactions apart.
+    pub id: String,
     pub seconds: u64,
     pub rows_changed: u64,
     pub rows_locked: u64,
@@ -92,6 +92,8 @@ pub enum BlindSpot {
     PerformanceSchemaOff,
     MetadataLocksOff,
     HistoryOff,
+    /// To ask who holds the rows would have held the server up.
+    TooManyWaits,
 }
 
 impl BlindSpot {
@@ -103,12 +105,12 @@ impl BlindSpot {
         "performance_schema_consumer_events_statements_history = ON",
     ];
 
-    /// The statement that removes it. There is none where that takes a restart.
+    /// The statement that removes it. There is none where that takes a restart, or nothing helps.
     pub fn remedy(self, account: &str) -> Option<String> {
         Some(match self {
             Self::OtherAccounts | Self::Transactions => format!("GRANT PROCESS ON *.* TO {account}"),
             Self::PerformanceSchemaDenied => format!("GRANT SELECT ON performance_schema.* TO {account}"),
-            Self::PerformanceSchemaOff => return None,
+            Self::PerformanceSchemaOff | Self::TooManyWaits => return None,
             Self::MetadataLocksOff => "UPDATE performance_schema.setup_instruments SET ENABLED = 'YES' WHERE NAME = 'wait/lock/metadata/sql/mdl'".into(),
             Self::HistoryOff => "UPDATE performance_schema.setup_consumers SET ENABLED = 'YES' WHERE NAME IN ('events_statements_current', 'events_statements_history')".into(),
         })

@@ -2,6 +2,7 @@
 //! and asks about locks only while someone waits for one.
 
 mod row_waits;
+mod status;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Instant;
@@ -20,7 +21,7 @@ use crate::{Dsn, Error, StatementError};
 
 /// InnoDB writes the start of a transaction in the system's zone. The limit keeps our questions out
 /// of the slow log.
-const SETTINGS: &str = "SET SESSION time_zone = 'SYSTEM', min_examined_row_limit = 4000000000";
+const SETTINGS: &str = "SET SESSION time_zone = 'SYSTEM', long_query_time = 60";
 /// It also fails without PROCESS, which the process list itself does not.
 const COUNTERS: &str = "SELECT NAME, COUNT FROM information_schema.INNODB_METRICS \
     WHERE NAME IN ('lock_deadlocks', 'lock_row_lock_current_waits') AND COUNT IS NOT NULL";
@@ -33,7 +34,7 @@ const THREADS: &str = "SELECT PROCESSLIST_ID AS ID, PROCESSLIST_USER AS USER, PR
 /// A little under the lengths at which the two cut a statement, since they cut between characters.
 const PROCESS_LIST_BYTES: usize = 65_530;
 const THREADS_BYTES: usize = 1020;
-const TRANSACTIONS: &str = "SELECT trx_id, trx_mysql_thread_id, trx_state, trx_started, trx_requested_lock_id, \
+const TRANSACTIONS: &str = "SELECT trx_id, trx_mysql_thread_id, trx_state, trx_requested_lock_id, \
     trx_rows_modified, trx_rows_locked, TIMESTAMPDIFF(SECOND, trx_started, NOW()) AS seconds, \
     TIMESTAMPDIFF(SECOND, trx_wait_started, NOW()) AS waited_seconds FROM information_schema.INNODB_TRX";
 /// Older servers have no index to join these two by.
@@ -45,6 +46,8 @@ const INSTRUMENTS: &str = "SELECT @@performance_schema AS is_on, \
     (SELECT COUNT(*) = 2 FROM performance_schema.setup_consumers \
      WHERE NAME IN ('events_statements_current', 'events_statements_history') AND ENABLED = 'YES') AS has_history";
 const DENIED: [u16; 4] = [1044, 1142, 1143, 1227];
+/// With more, an older server takes too long to pair them with the locks ahead.
+const MAX_PAIRED_WAITS: usize = 150;
 const MAX_HISTORIES: usize = 50;
 
 pub struct Sampler {
@@ -116,9 +119,17 @@ impl Sampler {
             };
             seen.deadlocks = counter("lock_deadlocks").and_then(|count| count.try_into().ok());
             // The counter of waits can drift, so a statement that has run for a while is reason enough.
-            may_wait |= counter("lock_row_lock_current_waits") != Some(0)
+            let waits = counter("lock_row_lock_current_waits");
+            may_wait |= waits != Some(0)
                 || seen.sessions.values().any(|it| it.statement.is_some() && it.seconds > 1);
-            if may_wait {
+            let running = seen.sessions.values().filter(|it| it.statement.is_some()).count();
+            let waits = waits.map_or(running, |waits| running.min(waits.try_into().unwrap_or(0)));
+            if waits > MAX_PAIRED_WAITS && !self.row_waits.has_data_locks {
+                let rows = self.session.ask("SHOW ENGINE INNODB STATUS".into()).await?;
+                let text = rows.records().find_map(|row| row.text("Status"));
+                status::add_transactions(&mut seen, text.unwrap_or_default(), waits);
+                seen.blind_spots.insert(BlindSpot::TooManyWaits);
+            } else if may_wait {
                 self.add_transactions(&mut seen).await?;
             }
         }
@@ -181,7 +192,7 @@ impl Sampler {
             let (Some(session), state) = (session, row.text("trx_state")) else { continue };
             let number = |name| row.number(name).unwrap_or(0);
             session.transaction = Some(Transaction {
-                started: row.text("trx_started").unwrap_or_default().to_owned(),
+                id: row.text("trx_id").unwrap_or_default().to_owned(),
                 seconds: number("seconds"),
                 rows_changed: number("trx_rows_modified"),
                 rows_locked: number("trx_rows_locked"),

@@ -149,9 +149,10 @@ fn locked_table(stage: &Stage) {
 }
 
 fn full_scan(stage: &Stage) {
-    let scan = stage.wait("SELECT id FROM t WHERE k = 9999 AND SLEEP(600) = 0");
+    let slow = "SELECT id FROM t WHERE SHA2(REPEAT('a', id), 512) <> '' AND k = -1";
+    let scan = stage.send(&[slow; 500].join(";"));
     let report = stage.activity(&[]);
-    assert_eq!((&report["state"], &report["working"]), (&json!("busy"), &json!(1.0)), "{report:#}");
+    assert_eq!((&report["state"], &report["waiting"]), (&json!("busy"), &json!(0.0)), "{report:#}");
     assert_eq!(report["advice"]["indexes"][0]["columns"], json!(["k"]), "{report:#}");
     stage.end(&[&scan]);
 }

@@ -91,17 +91,14 @@ fn candidates(observation: &Observation, queue: &Queue<'_>, first: &ClientSessio
     let mut found: Vec<_> = others
         .filter_map(|(&connection, session)| {
             let clue = clue(session, queue, first)?;
-            // A transaction is suspect for its age. A forgotten LOCK TABLES came just before the queue.
-            let age = match (&session.transaction, clue) {
-                (_, Clue::IdleThroughout) => u64::MAX - session.seconds,
-                (transaction, _) => transaction.as_ref().map_or(session.seconds, |it| it.seconds),
+            // On a busy table, a queue forms right after the rows or the table were locked. An ALTER
+            // comes at any time, so there a transaction is suspect for its age.
+            let rank = if queue.kind == LockKind::RowLock || clue == Clue::IdleThroughout {
+                (u64::MAX - session.seconds, connection)
+            } else {
+                (session.transaction.as_ref().map_or(session.seconds, |it| it.seconds), 0)
             };
-            // The more rows a transaction has locked, the likelier it is to have the one that is wanted.
-            let rows = match (&session.transaction, queue.kind) {
-                (Some(transaction), LockKind::RowLock) => transaction.rows_locked,
-                _ => 0,
-            };
-            Some((clue, session.database != first.database, Reverse((rows, age)), connection))
+            Some((clue, session.database != first.database, Reverse(rank), connection))
         })
         .collect();
     found.sort();

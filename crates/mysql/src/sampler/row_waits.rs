@@ -23,7 +23,7 @@ const MAX_FURTHER_QUESTIONS: usize = 4;
 const MAX_LOCKS_SEARCHED: u64 = 10_000;
 
 pub(super) struct RowWaits {
-    has_data_locks: bool,
+    pub has_data_locks: bool,
     /// By the lock that is held. MySQL 8 and later name it only in a table that is costly to read.
     tables: HashMap<String, String>,
 }

@@ -92,7 +92,7 @@ impl BlockerView {
 
     pub fn sentence(&self) -> String {
         let (name, locks, doing) = (self.name(), self.locks(), &self.doing);
-        let sessions = units::counted(self.blocker.waiting, "session", "sessions");
+        let sessions = sessions(self.blocker.waiting);
         let wait = if self.blocker.waiting == 1 { "waits" } else { "wait" };
         match (self.end, self.blocker.likely) {
             (Some(end), likely) => format!(
@@ -207,9 +207,13 @@ fn stop_head(root: &Root) -> Option<Remedy> {
     let effect = format!(
         "Stops the waiting {} instead, which frees the {} behind it. It must then be run again.",
         head.statement.verb().to_uppercase(),
-        units::counted(head.behind, "session", "sessions")
+        sessions(head.behind)
     );
     Some(Remedy { sql: format!("KILL QUERY {}", head.connections.first()?), effect })
+}
+
+pub(super) fn sessions(count: u64) -> String {
+    format!("{count} session{}", if count == 1 { "" } else { "s" })
 }
 
 fn rows(count: u64) -> String {

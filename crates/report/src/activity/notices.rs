@@ -15,14 +15,15 @@ pub(super) fn notices(
     let account = if observer.redacts { "ACCOUNT" } else { &observer.account };
     let blockers = || report.blockers.iter().map(|view| &view.blocker);
     let lacks_holder = report.state == ServerState::Contended && overview.holders == 0;
-    let is_guess = lacks_holder || blockers().any(|it| it.likely && it.kind != LockKind::TableLock);
+    let is_guess = |kind| lacks_holder || blockers().any(|it| it.likely && it.kind == kind);
+    let lacks = |spot| overview.blind_spots.contains(&spot);
+    let hides_rows = is_guess(LockKind::RowLock) && !lacks(BlindSpot::TooManyWaits);
     let lacks_history = blockers().any(|it| it.idle && it.statements.is_empty());
-    let unseen = match (is_guess, lacks_history) {
+    let unseen = match (hides_rows || is_guess(LockKind::MetadataLock), lacks_history) {
         (true, _) => Some("who holds a lock"),
         (_, true) => Some("what an idle transaction ran"),
         _ => None,
     };
-    let lacks = |spot| overview.blind_spots.contains(&spot);
     let notice = |spot: &BlindSpot| {
         let (kind, cause) = match spot {
             BlindSpot::OtherAccounts => {
@@ -40,11 +41,15 @@ pub(super) fn notices(
                 "no_performance_schema",
                 format!("performance_schema is off, so the server does not show {}", unseen?),
             ),
-            BlindSpot::MetadataLocksOff if is_guess => {
+            BlindSpot::MetadataLocksOff if is_guess(LockKind::MetadataLock) => {
                 ("no_metadata_locks", "the server does not record who holds metadata locks".into())
             }
             BlindSpot::HistoryOff if lacks_history => {
                 ("no_history", "the server does not record what a transaction ran".into())
+            }
+            BlindSpot::TooManyWaits if is_guess(LockKind::RowLock) => {
+                let message = "so many sessions wait for rows that asking this server who holds them would hold it up";
+                return Some(Notice::new("too_many_waits", message));
             }
             _ => return None,
         };

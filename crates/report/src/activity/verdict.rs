@@ -3,7 +3,7 @@
 use serde::Serialize;
 use slowlens_activity::{BlindSpot, Overview};
 
-use super::blocker::awaited;
+use super::blocker::{awaited, sessions};
 use super::{ActiveClass, ActivityReport, BlockerView, Sessions, mean};
 use crate::units;
 
@@ -69,7 +69,8 @@ fn blocked(worst: &BlockerView, report: &ActivityReport) -> String {
     };
     format!(
         "{} for {}, and the server does not show who holds it. {among} is connection {}, which {}.",
-        units::counted(worst.blocker.waiting, "session waits", "sessions wait"),
+        sessions(worst.blocker.waiting)
+            + if worst.blocker.waiting == 1 { " waits" } else { " wait" },
         awaited(worst.blocker.kind, &worst.blocker.tables),
         worst.blocker.name(),
         worst.doing
@@ -77,7 +78,7 @@ fn blocked(worst: &BlockerView, report: &ActivityReport) -> String {
 }
 
 fn contended(report: &ActivityReport, overview: &Overview) -> String {
-    let waiting = mean(report.sessions.waiting);
+    let waiting = sessions_are(report.sessions.waiting);
     let most = most(report, |sessions| sessions.waiting);
     let place = most.map(|class| format!(", most of all in #{}, {}", class.rank, class.label));
     let reason = if overview.holders > 1 || most.is_none_or(|class| class.longest_seconds < 2) {
@@ -85,20 +86,20 @@ fn contended(report: &ActivityReport, overview: &Overview) -> String {
     } else {
         "Who holds them could not be told."
     };
-    format!("On average, {waiting} sessions wait for locks{}. {reason}", place.unwrap_or_default())
+    format!("On average, {waiting} waiting for locks{}. {reason}", place.unwrap_or_default())
 }
 
 fn busy(report: &ActivityReport, overview: &Overview) -> String {
     let working = report.sessions.working;
     let start = if overview.blind_spots.contains(&BlindSpot::Transactions) {
         format!(
-            "On average, {} sessions are at work or wait for a row lock: this account cannot tell which.",
-            mean(working)
+            "On average, {} running or waiting for a row lock: this account cannot tell which.",
+            sessions_are(working)
         )
     } else {
         format!(
-            "The load is work, not locks: on average, {} sessions are running a statement.",
-            mean(working)
+            "The load is work, not locks: on average, {} running a statement.",
+            sessions_are(working)
         )
     };
     let Some(class) = most(report, |sessions| sessions.working) else { return start };
@@ -114,6 +115,13 @@ fn busy(report: &ActivityReport, overview: &Overview) -> String {
         class.label,
         cure.unwrap_or_default()
     )
+}
+
+fn sessions_are(count: f64) -> String {
+    match mean(count) {
+        one if one == "1" => "1 session is".to_owned(),
+        many => format!("{many} sessions are"),
+    }
 }
 
 fn most(report: &ActivityReport, figure: fn(&Sessions) -> f64) -> Option<&ActiveClass> {
