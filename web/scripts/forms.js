@@ -40,12 +40,33 @@ async function write(form, button) {
   }
 }
 
+/**
+ * Shows the server's answer below the form. The statement stays out of the address, and so out of the history.
+ * @param {HTMLFormElement} form
+ * @returns {Promise<void>}
+ */
+async function ask(form) {
+  const [output, answer] = [form.querySelector("output"), document.querySelector(".answer")];
+  output?.replaceChildren("Asking…");
+  answer?.replaceChildren();
+  try {
+    const body = JSON.stringify(Object.fromEntries(new FormData(form)));
+    const response = await fetch(form.dataset.ask ?? "", { method: "POST", body, headers: { "Content-Type": "application/json" } });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    output?.replaceChildren(response.ok ? "" : `No advice: ${page.querySelector(".sentence")?.textContent ?? response.statusText}`);
+    if (response.ok) answer?.replaceChildren(...page.body.children);
+  } catch {
+    output?.replaceChildren("No advice: the server cannot be reached; is slowlens still running?");
+  }
+}
+
 /** @returns {void} */
 export function enableForms() {
   document.addEventListener("submit", (event) => {
     const form = /** @type {HTMLFormElement} */ (event.target);
     event.preventDefault();
     if (form.dataset.write) write(form, event.submitter);
+    else if (form.dataset.ask) ask(form);
     else go(new URL(form.action).pathname, new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)])));
   });
   document.addEventListener("change", ({ target }) => {

@@ -30,6 +30,6 @@ addEventListener("pageshow", ({ persisted }) => {
   // A page that has only just loaded may hold what the reader is typing.
   if (!persisted && arrival?.type === "navigate") return;
   document.body.classList.remove("busy");
-  for (const form of document.forms) if (!form.dataset.write) form.reset();
+  for (const form of document.forms) if (!form.dataset.write && !form.dataset.ask) form.reset();
 });
 keepCurrent();

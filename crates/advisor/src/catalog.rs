@@ -3,6 +3,8 @@
 pub(crate) mod dump;
 mod server;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 pub use server::{Product, Server};
 
@@ -29,6 +31,22 @@ pub struct Table {
     pub row_bytes: Option<u64>,
     /// `None` unless the server counts it.
     pub activity: Option<Activity>,
+    /// When it was made or last altered, in Unix seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub altered_seconds: Option<i64>,
+    /// By column, where no query's values were counted. With any at all, `rows` is no mere guess:
+    /// it is absent only for a table that production does not have yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistics: Option<BTreeMap<String, ColumnStatistics>>,
+}
+
+/// How a column's values share the rows. It names none of them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ColumnStatistics {
+    pub distinct: u64,
+    pub null_share: f64,
+    /// Of the rows, those with the most common value.
+    pub top_share: f64,
 }
 
 /// The rows of a table that were read and written by all queries, slow or not.
@@ -145,6 +163,10 @@ impl Table {
     /// Whether this is one of the server's own tables, which are not the user's to alter.
     pub fn is_system(&self) -> bool {
         is_system_database(&self.database)
+    }
+
+    pub(crate) fn statistics_of(&self, column: usize) -> Option<ColumnStatistics> {
+        self.statistics.as_ref()?.get(&self.columns[column].name).copied()
     }
 
     /// Like `shop.clients`, for sentences.

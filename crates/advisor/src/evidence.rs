@@ -8,6 +8,8 @@ mod explain;
 mod guess;
 mod inquiry;
 mod probe;
+mod snapshot;
+mod statistics;
 mod unanalysed;
 
 use std::collections::BTreeMap;
@@ -16,8 +18,10 @@ pub(crate) use counts::Counts;
 pub use dump::{DumpSource, StandIn};
 pub(crate) use examined::{Cheap, Examined, Logged, Standing, Uncounted};
 pub use explain::ExplainRow;
+pub(crate) use guess::{RANGE_SHARE, UNKNOWN_ROWS};
 pub use inquiry::Inquiry;
 use serde::{Deserialize, Serialize};
+pub use snapshot::{Snapshot, SnapshotError, SnapshotGaps, SnapshotSource};
 pub(crate) use unanalysed::Unanalysed;
 
 use crate::catalog::{Server, Table};
@@ -29,7 +33,14 @@ pub type TextRow = Vec<Option<String>>;
 
 /// Every question that was put to one server, with its answer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Evidence {
+    /// Only if it is a snapshot, or comes from one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snapshot_version: Option<u32>,
+    /// The log is of smaller tables than the evidence is, so its rows and times tell nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_logged_rows: bool,
     /// The classes that the questions were about.
     pub queries: Vec<Query>,
     /// `None` for a dump that does not name its server.
@@ -115,6 +126,15 @@ pub trait EvidenceSource {
         statement: &Explainable,
     ) -> Result<Vec<ExplainRow>, Unanswered>;
     fn count(&mut self, probe: &Explainable) -> Result<Vec<TextRow>, Unanswered>;
+}
+
+impl Evidence {
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.answers.relations.values().filter_map(|relation| match relation {
+            Ok(Relation::Table(table)) => Some(&**table),
+            _ => None,
+        })
+    }
 }
 
 impl Unanswered {

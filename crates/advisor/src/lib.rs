@@ -30,17 +30,18 @@ mod verify;
 
 pub use catalog::dump::{NoTables, Schema};
 pub use catalog::{
-    Activity, Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Product, Server, Table,
-    qualified, quote, quote_table,
+    Activity, Column, ColumnKind, ColumnStatistics, Engine, ForeignKey, Index, KeyPart, Product,
+    Server, Table, qualified, quote, quote_table,
 };
 pub use evidence::{
-    Coverage, DumpSource, Evidence, EvidenceSource, ExplainRow, Inquiry, Relation, TextRow,
-    Unanswered,
+    Coverage, DumpSource, Evidence, EvidenceSource, ExplainRow, Inquiry, Relation, Snapshot,
+    SnapshotError, SnapshotGaps, SnapshotSource, TextRow, Unanswered,
 };
 pub use findings::{Finding, FindingKind};
 pub use output::advice::{
     Advice, Basis, DropAdvice, IndexAdvice, InsertTime, Outcome, QueryAdvice, Rewrite, Withdrawn,
 };
+pub use output::applied::{CallMeans, ClassEffect, IndexState, IndexVerdict};
 pub use output::ddl::{IndexChange, IndexDefinition, IndexPart, alter_table, clause_list};
 pub use output::migration::{Alteration, TableTrait};
 pub use output::outline::{ColumnOutline, IndexOutline, TableOutline};
@@ -68,9 +69,16 @@ pub fn advise(
     budget_bytes: Option<u64>,
     progress: &dyn Fn(AdviceProgress),
 ) -> Advice {
-    inquiry.evidence.queries = queries.to_vec();
+    let mut queries = queries.to_vec();
+    if inquiry.evidence.ignores_logged_rows {
+        for query in &mut queries {
+            (query.total_seconds, query.waiting, query.rows_examined, query.rows_sent) =
+                Default::default();
+        }
+    }
+    inquiry.evidence.queries.clone_from(&queries);
     let mut begun = 0;
-    let classes = indexes::ExaminedClass::gather(inquiry, queries, || {
+    let classes = indexes::ExaminedClass::gather(inquiry, &queries, || {
         begun += 1;
         progress(AdviceProgress::Examining(begun));
     });

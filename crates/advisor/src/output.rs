@@ -1,8 +1,10 @@
 //! Sentences, DDL and JSON. They are made last, from typed decisions, and never read again.
 
 pub(crate) mod advice;
+pub(crate) mod applied;
 mod changes;
 pub(crate) mod ddl;
+mod estimate;
 pub(crate) mod migration;
 mod notes;
 pub(crate) mod outline;
@@ -13,7 +15,7 @@ use self::changes::Changes;
 use self::outline::TableOutline;
 use crate::catalog::Server;
 use crate::cost::estimates;
-use crate::evidence::{Coverage, Inquiry, Logged, StandIn, Standing, Uncounted};
+use crate::evidence::{Coverage, Inquiry, Logged, Standing, Uncounted};
 use crate::findings::findings;
 use crate::indexes::{Decision, ExaminedClass, Rewording, Verdict};
 
@@ -37,6 +39,7 @@ pub(crate) fn advice(
         assumed_server: inquiry.evidence.server.is_none(),
         lost_server: inquiry.has_lost_server,
         withdrawn: Vec::new(),
+        verdicts: Vec::new(),
         notes: Vec::new(),
         server,
         indexes,
@@ -77,6 +80,8 @@ fn query(
         _ => None,
     };
     let caveats = examined.iter().flat_map(|e| notes::caveats(e, query.sample.database.as_deref()));
+    let caveats =
+        caveats.chain(examined.and_then(|it| estimate::placeholders(it, !rewordings.is_empty())));
     let note =
         waiting.into_iter().chain(note).chain(caveats).reduce(|all, next| format!("{all} {next}"));
     let tables = examined.iter().flat_map(|examined| &examined.tables);
@@ -140,14 +145,7 @@ fn general_notes(
             ));
         }
     }
-    if samples().any(|sample| sample.plan.is_empty()) {
-        notes.push(
-            "This is estimated from the log and the dump alone. With --dsn, the plans are read and \
-             the logged values counted."
-                .into(),
-        );
-    }
-    notes.extend(inquiry.evidence.stand_in.as_ref().and_then(stand_in));
+    notes.extend(estimate::notes(&inquiry.evidence, &samples().collect::<Vec<_>>()));
     let mut parts = advice.indexes.iter().flat_map(|index| &index.definition.parts);
     if inquiry.evidence.server.is_none()
         && parts.any(|part| part.descending || part.expression.is_some())
@@ -170,19 +168,6 @@ fn general_notes(
         notes.extend(inquiry.evidence.coverage.and_then(coverage));
     }
     notes
-}
-
-fn stand_in(StandIn { dumped, databases, is_guess }: &StandIn) -> Option<String> {
-    let dump =
-        if dumped.is_empty() { "names no database".into() } else { format!("is of {dumped}") };
-    let names: Vec<_> = databases.iter().map(String::as_str).collect();
-    let taken = match names[..] {
-        [first, _, _, _, ..] => {
-            format!("{first} and {} databases with the same queries", names.len() - 1)
-        }
-        _ => crate::words::list(&names),
-    };
-    is_guess.then(|| format!("The dump {dump}, and was taken to stand for {taken}."))
 }
 
 fn coverage(Coverage { long_query_seconds, unlogged_share }: Coverage) -> Option<String> {

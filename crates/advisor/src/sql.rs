@@ -6,6 +6,7 @@
 
 mod builtins;
 mod clauses;
+mod placeholders;
 mod select;
 pub(crate) mod span;
 mod tables;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 pub(crate) use builtins::is_aggregate;
 pub(crate) use clauses::{Clauses, LimitClause, without_direction};
+pub(crate) use placeholders::{ASSUMED_LIMIT, ASSUMED_PATTERN, fill_placeholders};
 use slowlens_fingerprint::TokenKind;
 pub use tables::TableRef;
 pub use token::SqlMode;

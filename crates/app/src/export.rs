@@ -6,7 +6,8 @@ use clap::ValueEnum;
 use slowlens_core::Selection;
 use slowlens_pages::Frame;
 use slowlens_report::{
-    DiffReport, Report, csv, markdown, text, write_advice_json, write_json, write_migration,
+    DiffReport, Framework, MigrationFile, Report, csv, markdown, text, write_advice_json,
+    write_framework_migration, write_json, write_migration,
 };
 
 use crate::{Error, diff};
@@ -26,12 +27,22 @@ pub enum Format {
     Html,
     /// A migration with the advised changes
     Sql,
+    /// The same for ActiveRecord
+    Rails,
+    /// The same for Django
+    Django,
+    /// The same for Laravel
+    Laravel,
+    /// The advice's findings, for a code host
+    Sarif,
 }
 
 impl Format {
     /// Those of a digest and of a diff.
     pub const OF_FIGURES: [Self; 5] =
         [Self::Text, Self::Json, Self::Markdown, Self::Csv, Self::Html];
+
+    pub const MIGRATIONS: [Self; 4] = [Self::Sql, Self::Rails, Self::Django, Self::Laravel];
 
     pub fn among(name: &str, known: &[Self]) -> Result<Self, Error> {
         Self::from_str(name, false).ok().filter(|format| known.contains(format)).ok_or_else(|| {
@@ -57,17 +68,25 @@ pub fn report(
         Format::Markdown => markdown::write(out, &report, &frame.heading(), layout.details),
         Format::Csv => csv::write(out, &report),
         Format::Html => slowlens_pages::write_file(out, frame, report, selection),
-        Format::Json | Format::Sql => write_json(out, &report),
+        _ => write_json(out, &report),
     }
 }
 
 /// The formats that have the advice without its report.
-pub fn advice(out: &mut impl Write, format: Format, report: &Report) -> io::Result<()> {
-    if format == Format::Sql {
-        write_migration(out, report)
-    } else {
-        write_advice_json(out, report)
-    }
+pub fn advice(
+    out: &mut impl Write,
+    format: Format,
+    report: &Report,
+    file: &MigrationFile,
+) -> io::Result<()> {
+    let framework = match format {
+        Format::Sql => return write_migration(out, report),
+        Format::Rails => Framework::Rails,
+        Format::Django => Framework::Django,
+        Format::Laravel => Framework::Laravel,
+        _ => return write_advice_json(out, report, None),
+    };
+    write_framework_migration(out, report, framework, file)
 }
 
 pub fn diff(
@@ -83,7 +102,7 @@ pub fn diff(
         Format::Markdown => markdown::write_diff(out, &diff, changes),
         Format::Csv => csv::write_diff(out, &diff),
         Format::Html => slowlens_pages::write_diff_file(out, frame, &diff),
-        Format::Json | Format::Sql => {
+        _ => {
             diff.classes.truncate(limit.unwrap_or(usize::MAX));
             write_json(out, &diff)
         }

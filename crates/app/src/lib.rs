@@ -11,5 +11,6 @@ pub mod follow;
 pub mod ingest;
 pub mod notes;
 mod pile_ups;
+pub mod verdicts;
 
 pub use error::{Error, Fault};

@@ -11,6 +11,8 @@ pub enum LogFormat {
     /// The text that `mysqlbinlog` prints.
     Binlog,
     Capture,
+    /// Plain SQL, which is no log.
+    Statements,
 }
 
 impl LogFormat {
@@ -28,7 +30,7 @@ impl LogFormat {
             Self::General => general::recognises(line),
             Self::Binlog => binlog::recognises(line),
             Self::Table => table::recognises(line),
-            Self::Capture => false,
+            Self::Capture | Self::Statements => false,
         }
     }
 
@@ -40,6 +42,7 @@ impl LogFormat {
             Self::Table => "log table export",
             Self::Binlog => "binary log text",
             Self::Capture => "packet capture",
+            Self::Statements => "list of statements",
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Readers that turn the bytes of a log into events. They never aggregate.
 //!
-//! Slow and general logs can be huge, and are read in chunks through [`ChunkParser`]. Table exports and
-//! binary log text are read from start to end by one thread.
+//! Slow and general logs can be huge, and are read in chunks through [`ChunkParser`]. Table exports,
+//! plain statements and binary log text are read from start to end by one thread.
 
 mod account;
 mod banner;
@@ -15,6 +15,7 @@ pub mod general;
 mod lines;
 mod quotes;
 pub mod slow;
+pub mod statements;
 pub mod table;
 mod text;
 

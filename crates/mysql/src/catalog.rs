@@ -22,6 +22,24 @@ pub(crate) async fn functions(
     Ok(rows.records().filter_map(|record| record.text("name")).map(str::to_lowercase).collect())
 }
 
+/// Each with its database: those of the default one, or with none, of all but the server's own.
+pub(crate) async fn table_names(
+    session: &mut Session,
+) -> Result<Vec<(String, String)>, StatementError> {
+    let scope = match session.database {
+        Some(_) => "= DATABASE()",
+        None => "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')",
+    };
+    let sql = format!(
+        "SELECT table_schema, table_name FROM information_schema.tables \
+         WHERE table_schema {scope} AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') ORDER BY 1, 2"
+    );
+    let rows = session.ask(sql).await?;
+    let name =
+        |row: Record| Some((row.text("table_schema")?.into(), row.text("table_name")?.into()));
+    Ok(rows.records().filter_map(name).collect())
+}
+
 /// Probes need the ends of a table's key, which takes reading two rows.
 pub(crate) async fn relation(
     session: &mut Session,
@@ -32,7 +50,7 @@ pub(crate) async fn relation(
     let this = format!("table_schema = {} AND table_name = {}", literal(database), literal(name));
     let sql = format!(
         "SELECT table_schema, table_name, table_type, engine, row_format, table_rows, avg_row_length, \
-         TIMESTAMPDIFF(SECOND, create_time, NOW()) AS age_seconds, \
+         TIMESTAMPDIFF(SECOND, create_time, NOW()) AS age_seconds, UNIX_TIMESTAMP(create_time) AS altered_seconds, \
          @@innodb_page_size AS page_bytes FROM information_schema.tables WHERE {this}"
     );
     let found = session.ask(sql).await?;
@@ -54,6 +72,7 @@ pub(crate) async fn relation(
         rows: record.number("table_rows"),
         columns: read_columns(session, &this).await?,
         row_bytes: record.number("avg_row_length").filter(|&bytes| bytes > 0),
+        altered_seconds: record.number("altered_seconds"),
         is_versioned: record.text("table_type") == Some("SYSTEM VERSIONED"),
         ..Table::default()
     };

@@ -16,7 +16,7 @@ mod session;
 mod slow_log_table;
 mod statement_error;
 
-pub use crate::adviser::{Adviser, ProbeBudget, advise};
+pub use crate::adviser::{Adviser, ProbeBudget, advise, snapshot};
 pub use crate::checkup::{Check, Checkup, check_up};
 pub use crate::dsn::{Dsn, DsnError, OptionFileError};
 pub use crate::error::Error;

@@ -40,6 +40,11 @@ impl LiveServer {
         self.runtime.block_on(self.session.close());
     }
 
+    pub fn table_names(&mut self) -> Result<Vec<(String, String)>, Error> {
+        let names = self.runtime.block_on(catalog::table_names(&mut self.session));
+        names.map_err(|failure| Error::reading(&self.session.dsn, "the list of tables", &failure))
+    }
+
     pub fn plan(
         &mut self,
         database: Option<&str>,

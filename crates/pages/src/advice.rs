@@ -1,7 +1,7 @@
 //! The page of all advice, and the figures of an index that class pages show too.
 
 use askama::Template;
-use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, QuerySample, Rewrite};
+use slowlens_advisor::{Advice, DropAdvice, IndexAdvice, IndexVerdict, QuerySample, Rewrite};
 use slowlens_core::UnixMicros;
 use slowlens_report::{Class, PatternView, Report, units, write_migration};
 
@@ -75,8 +75,14 @@ pub fn advice(frame: &Frame, report: &Report) -> Result<String, Error> {
                 .map(|()| Code::as_written(&String::from_utf8_lossy(&text)))
         });
     let exports = frame.filters().into_iter().flat_map(|filters| {
-        [("SQL", "sql"), ("JSON", "json")]
-            .map(|(name, format)| (name, filters.with("format", format).href("/api/v1/advice")))
+        [
+            ("SQL", "sql"),
+            ("Rails", "rails"),
+            ("Django", "django"),
+            ("Laravel", "laravel"),
+            ("JSON", "json"),
+        ]
+        .map(|(name, format)| (name, filters.with("format", format).href("/api/v1/advice")))
     });
     AdvicePage {
         frame,
@@ -105,6 +111,10 @@ fn drops(advice: &Advice) -> [(&'static str, &[DropAdvice]); 2] {
         ("Redundant indexes, to drop once the new ones are built", &advice.drops),
         ("Indexes that this server has not used", &advice.unused),
     ]
+}
+
+fn is_open(verdict: &IndexVerdict) -> bool {
+    verdict.name.is_none()
 }
 
 fn serves(index: &IndexAdvice, class: &Class) -> bool {

@@ -53,6 +53,7 @@ pub enum Tab {
     Advice,
     Compare,
     Now,
+    Query,
 }
 
 #[derive(Template)]
@@ -117,6 +118,7 @@ impl Frame {
             Tab::Advice => ("/advice", "#advice"),
             Tab::Compare => ("/compare", "#compare"),
             Tab::Now => ("/now", ""),
+            Tab::Query => ("/query", ""),
         };
         self.filters().map_or_else(|| anchor.to_owned(), |filters| filters.href(path))
     }
@@ -136,6 +138,7 @@ impl Tab {
             Self::Advice => "Advice",
             Self::Compare => "Compare",
             Self::Now => "Now",
+            Self::Query => "One query",
         }
     }
 }

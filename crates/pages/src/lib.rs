@@ -16,6 +16,7 @@ mod overview;
 mod parameters;
 mod pile_ups;
 mod plan;
+mod query;
 mod ranking;
 mod series;
 mod sources;
@@ -30,6 +31,7 @@ pub use now::now;
 pub use offline::{write_diff_file, write_file};
 pub use overview::overview;
 pub use parameters::Parameters;
+pub use query::{answer, query};
 
 use slowlens_report::units;
 

@@ -21,7 +21,7 @@ use slowlens_envelope::Unwrapped;
 pub use slowlens_input::LogFormat;
 use slowlens_input::general::{GeneralLogContext, GeneralLogParser};
 use slowlens_input::slow::{SlowLogContext, SlowLogParser};
-use slowlens_input::{binlog, table};
+use slowlens_input::{binlog, statements, table};
 
 pub use crate::error::ReadError;
 pub use crate::follow::{Follower, Progress};
@@ -43,6 +43,8 @@ pub struct ReadOptions {
     pub may_grow: bool,
     /// An entry of a sampled log counts for those that the server left out.
     pub scales: bool,
+    /// Text that starts as SQL does, and is no log, is read as plain statements.
+    pub takes_statements: bool,
 }
 
 impl Default for ReadOptions {
@@ -60,6 +62,7 @@ impl Default for ReadOptions {
             port: None,
             may_grow: false,
             scales: true,
+            takes_statements: false,
         }
     }
 }
@@ -132,6 +135,8 @@ impl Pipeline {
         let head = InputHead::read(&mut contents)?;
         let format =
             self.options.format.map_or_else(|| head.format(), |format| Ok(Some(format)))?;
+        let is_sql = self.options.takes_statements && statements::recognises(head.bytes());
+        let format = format.or(is_sql.then_some(LogFormat::Statements));
         // A slow log may start in the middle of a statement that is longer than the head.
         let remarks =
             self.read_as(format.unwrap_or(LogFormat::Slow), &head, &mut contents, sink)?;
@@ -180,6 +185,7 @@ impl Pipeline {
         let is_that_format = match format {
             LogFormat::Table => table::read(input, head.bytes(), zone, &mut recorder)?,
             LogFormat::Binlog => binlog::read(input, zone, &mut recorder)?,
+            LogFormat::Statements => statements::read(input, &mut recorder).map(|()| true)?,
             _ => slowlens_capture::read(
                 input,
                 &slowlens_capture::CaptureOptions { port, zone: zone.clone() },

@@ -26,6 +26,12 @@ pub struct DiffReport {
     pub classes: Vec<ComparedClass>,
     #[serde(skip)]
     pub group_by: GroupBy,
+    /// Whether any class has a plan on both sides.
+    #[serde(skip)]
+    has_compared_plans: bool,
+    /// Whether a plan was asked for on a table that is large enough for a scan to count.
+    #[serde(skip)]
+    has_large_table: bool,
 }
 
 /// One side of the diff.
@@ -166,6 +172,8 @@ impl DiffReport {
             notices,
             classes: rows.iter().map(class).collect(),
             group_by,
+            has_compared_plans: false,
+            has_large_table: false,
         }
     }
 
@@ -192,13 +200,36 @@ impl DiffReport {
     /// The classes that trip a gate. Ignored ones never do.
     pub fn tripping(&self, gate: Gate) -> impl Iterator<Item = &ComparedClass> {
         self.classes.iter().filter(move |class| {
-            let trips = match gate {
-                Gate::Change(change) => class.change == change,
-                Gate::NewFullScan => class.new_full_scan.is_some(),
-                Gate::ChangedPlan => class.changed_plan.is_some(),
-            };
-            trips && class.review.as_ref().is_none_or(|review| review.state != ReviewState::Ignored)
+            class.trips(gate)
+                && class.review.as_ref().is_none_or(|review| review.state != ReviewState::Ignored)
         })
+    }
+
+    /// Says which of the gates would pass whatever had changed.
+    pub fn note_blind_gates(&mut self, gates: &[Gate]) {
+        const INSTEAD: &str = "For a test suite, use `slowlens advise --fail-on full_scan` with a snapshot of production";
+        let mut after = self.classes.iter().filter_map(|class| class.after.as_ref());
+        let shows_scans = after.any(|rates| crate::scan::could_show(&rates.metrics));
+        for &gate in
+            gates.iter().filter(|&&gate| self.classes.iter().all(|class| !class.trips(gate)))
+        {
+            let cause = match gate {
+                Gate::ChangedPlan if !self.has_compared_plans => {
+                    "cannot trip: no class has a plan from both before and after. Only a store has those, from `advise --store`"
+                }
+                Gate::NewFullScan if !shows_scans && self.has_large_table => {
+                    "cannot trip for an index that was dropped: the later log shows no query to read many rows, and only new and changed classes are explained"
+                }
+                Gate::NewFullScan if !shows_scans => {
+                    "cannot trip: the later log shows no query to read many rows, as with tiny tables or a general log"
+                }
+                _ => continue,
+            };
+            self.notices.push(Notice::new(
+                "cannot_trip",
+                format!("--fail-on {} {cause}. {INSTEAD}", gate.name()),
+            ));
+        }
     }
 
     /// Takes what advice was given on each class before and after. Plans go before what the log suggests.
@@ -210,8 +241,10 @@ impl DiffReport {
                 continue;
             };
             class.new_full_scan = new_scan::from_plans(class, before.as_ref(), &after);
+            self.has_large_table |= after.reads_large_table();
             let route = |plan: &[ExplainRow]| plan.iter().map(step_words).collect::<Vec<_>>();
             let before = before.map(|before| before.plan).unwrap_or_default();
+            self.has_compared_plans |= !before.is_empty() && !after.plan.is_empty();
             if !before.is_empty() && !after.plan.is_empty() && route(&before) != route(&after.plan)
             {
                 class.changed_plan = Some(ChangedPlan { before, after: after.plan });
@@ -254,6 +287,14 @@ impl Rates {
 impl ComparedClass {
     /// The titles of [`Self::figures`].
     pub const FIGURES: [&str; 4] = ["Calls/s", "Mean", "p95", "Examined"];
+
+    fn trips(&self, gate: Gate) -> bool {
+        match gate {
+            Gate::Change(change) => self.change == change,
+            Gate::NewFullScan => self.new_full_scan.is_some(),
+            Gate::ChangedPlan => self.changed_plan.is_some(),
+        }
+    }
 
     pub fn has_changed(&self) -> bool {
         self.change != Change::Same || self.new_full_scan.is_some() || self.changed_plan.is_some()

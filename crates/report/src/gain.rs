@@ -17,7 +17,10 @@ pub fn index_gain(index: &IndexAdvice) -> String {
 
 pub fn rewrite_gain(rewrite: &Rewrite) -> String {
     let time = seconds(rewrite.seconds_before, rewrite.seconds_after);
-    sentence([rows(rewrite.rows_before, rewrite.rows_after), time], rewrite.basis)
+    match [rows(rewrite.rows_before, rewrite.rows_after), time] {
+        [None, None] => "less work, by an estimate".to_owned(),
+        parts => sentence(parts, rewrite.basis),
+    }
 }
 
 /// A sentence with a space after it, for a change that is given once for several databases.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use slowlens_advisor::Advice;
 
-use crate::{PileUps, Report};
+use crate::{Check, PileUps, Report};
 
 /// Objects this deep, such as the figures of one metric, stay on one line.
 const INLINE_DEPTH: usize = 4;
@@ -17,16 +17,22 @@ pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()
 }
 
 /// The advice without its report, but with the pile-ups: they explain load that no index cures.
-pub fn write_advice_json(out: &mut impl Write, report: &Report) -> io::Result<()> {
+pub fn write_advice_json(
+    out: &mut impl Write,
+    report: &Report,
+    check: Option<&Check>,
+) -> io::Result<()> {
     #[derive(Serialize)]
     struct Document<'a> {
         #[serde(flatten)]
         advice: &'a Advice,
         #[serde(skip_serializing_if = "PileUps::is_empty")]
         pile_ups: &'a PileUps,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        check: Option<&'a Check>,
     }
     let pile_ups = &report.pile_ups;
-    write_json(out, &report.advice.as_ref().map(|advice| Document { advice, pile_ups }))
+    write_json(out, &report.advice.as_ref().map(|advice| Document { advice, pile_ups, check }))
 }
 
 /// Indents objects but not arrays: a line for each point of a timeline would bury the rest.

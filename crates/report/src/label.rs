@@ -15,7 +15,7 @@ const MAX_LETTERS: usize = 200;
 
 /// The verb, the tables, and the columns that are tested, grouped and sorted by. A statement
 /// without tables has no shorter form than its fingerprint.
-pub(crate) fn label(fingerprint: &str) -> String {
+pub fn label(fingerprint: &str) -> String {
     let tokens: Vec<_> = Lexer::new(fingerprint.as_bytes()).collect();
     let tables = tables(fingerprint.as_bytes());
     let outer: Vec<_> = tokens

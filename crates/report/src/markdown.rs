@@ -1,8 +1,10 @@
 //! Markdown for tickets and pull requests. Text from logs goes through [`text`], [`cell`] or [`block`].
 
+mod check;
 mod diff;
 mod digest;
 
+pub use self::check::write_check;
 pub use self::diff::write_diff;
 pub use self::digest::write;
 use crate::text::escape;

@@ -1,6 +1,10 @@
 //! The advice as a script for the `mysql` client. All but the changes that can be made while their
 //! table stays in use is a comment.
 
+mod django;
+mod frameworks;
+mod laravel;
+mod rails;
 mod tools;
 
 use std::io::{self, Write};
@@ -9,6 +13,7 @@ use slowlens_advisor::{
     Advice, Alteration, IndexChange, Server, TableTrait, alter_table, quote_table,
 };
 
+pub use self::frameworks::{Framework, MigrationFile, write_framework_migration};
 use crate::text::escape;
 use crate::{Report, index_gain};
 
@@ -23,31 +28,12 @@ const SETTINGS: [&str; 3] = [
 
 pub fn write_migration(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let Some(advice) = &report.advice else { return Ok(()) };
-    let gaps = report.not_analysed();
-    gaps.iter().try_for_each(|gap| comment(out, gap))?;
+    report.not_analysed().iter().try_for_each(|gap| comment(out, gap))?;
     comment(out, "Index advice from slowlens.")?;
     advice.notes.iter().try_for_each(|note| comment(out, note))?;
     let alterations = Alteration::all(advice);
-    if alterations.is_empty() {
-        let has_rewrites = advice.queries.iter().any(|query| !query.rewrites.is_empty());
-        return comment(
-            out,
-            match (advice.failure(), gaps.is_empty(), has_rewrites) {
-                (Some(_), ..) => "The run failed, so it is not known what to change.",
-                (_, _, true) => {
-                    "No index is to be changed. The advice has rewrites, which --format text shows."
-                }
-                (_, false, _) => "No index is to be changed for the classes that were analysed.",
-                _ => "No index is to be changed.",
-            },
-        );
-    }
-    let added = advice.indexes.iter().map(|index| &index.definition);
-    if added.chain(advice.drops.iter().map(|drop| &drop.definition)).any(|it| it.parts.is_empty()) {
-        return comment(
-            out,
-            "An earlier release kept this advice. Run `slowlens advise` again for its migration.",
-        );
+    if let Some(cause) = nothing_to_write(report, advice, &alterations) {
+        return comment(out, cause);
     }
     if alterations.iter().any(|alteration| alteration.databases.contains(&"")) {
         comment(
@@ -98,6 +84,30 @@ pub fn write_migration(out: &mut impl Write, report: &Report) -> io::Result<()> 
     let slow =
         alterations.iter().filter(|it| !it.indexes.is_empty() || blocks_writes(it).is_some());
     tools::write(out, &slow.collect::<Vec<_>>())
+}
+
+fn nothing_to_write(
+    report: &Report,
+    advice: &Advice,
+    alterations: &[Alteration],
+) -> Option<&'static str> {
+    if alterations.is_empty() {
+        let has_rewrites = advice.queries.iter().any(|query| !query.rewrites.is_empty());
+        return Some(match (advice.failure(), report.not_analysed().is_empty(), has_rewrites) {
+            (Some(_), ..) => "The run failed, so it is not known what to change.",
+            (_, _, true) => {
+                "No index is to be changed. The advice has rewrites, which --format text shows."
+            }
+            (_, false, _) => "No index is to be changed for the classes that were analysed.",
+            _ => "No index is to be changed.",
+        });
+    }
+    let added = advice.indexes.iter().map(|index| &index.definition);
+    let mut definitions = added.chain(advice.drops.iter().map(|drop| &drop.definition));
+    let is_old = definitions.any(|it| it.parts.is_empty());
+    is_old.then_some(
+        "An earlier release kept this advice. Run `slowlens advise` again for its migration.",
+    )
 }
 
 /// Why the server cannot alter the table while it stays in use.

@@ -118,6 +118,9 @@ fn redact_advice(advice: &mut Advice) {
             *sql = redact(sql);
         }
     }
+    for class in advice.verdicts.iter_mut().flat_map(|verdict| &mut verdict.classes) {
+        class.label = redact(&class.label);
+    }
     for withdrawn in &mut advice.withdrawn {
         (withdrawn.sql, withdrawn.reason) = (redact(&withdrawn.sql), LEFT_OUT.to_owned());
     }

@@ -38,3 +38,9 @@ pub(crate) fn in_log(metrics: &Metrics, calls: u64) -> Option<ScanEvidence> {
         None => (examined >= TELLING_ROWS.max(TELLING_RATIO * used)).then_some(ScanEvidence::Rows),
     }
 }
+
+/// Whether a class reads rows enough for its scan to show.
+pub(crate) fn could_show(metrics: &Metrics) -> bool {
+    let is_marked = FLAGS.iter().chain([&SCANNED_ROWS]).any(|name| metrics.get(name).is_some());
+    metrics.mean("rows_examined") >= Some(if is_marked { MIN_ROWS } else { TELLING_ROWS })
+}

@@ -2,6 +2,7 @@
 
 mod activity;
 mod advice;
+mod check;
 mod details;
 mod diff;
 mod page;
@@ -16,6 +17,7 @@ use std::io::{self, Write};
 use slowlens_core::GroupBy;
 
 pub use self::activity::write_activity;
+pub use self::check::write_check;
 pub use self::diff::write_diff;
 pub use self::page::escape;
 use self::page::{BOLD, DIM, PLAIN, Screen};
@@ -37,7 +39,9 @@ pub fn write(out: &mut impl Write, report: &Report, options: TextOptions<'_>) ->
     let mut page = Screen::new(options.columns, options.colour);
     heading(&mut page, report, options.title);
     advice::write_not_analysed(&mut page, report);
-    if report.summary.events > 0 {
+    // One statement with no figures has nothing to be ranked by.
+    let is_bare = report.advice.is_some() && report.summary.figures.metrics.query_time().is_none();
+    if report.summary.events > u64::from(is_bare) {
         page.blank();
         ranking::write(&mut page, report);
     }

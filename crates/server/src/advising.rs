@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use slowlens_advisor::{Advice, Query};
-use slowlens_app::advise;
+use slowlens_app::{advise, verdicts};
 use slowlens_core::{Selection, UnixMicros};
 use slowlens_mysql::Adviser;
 use tokio::sync::watch;
 
-use crate::pool::lock;
+use crate::failure::HttpError;
+use crate::pool::{Pool, lock};
 
 /// The advice page has a button for asking sooner, as after an index was added.
 const ADVICE_LIFETIME: Duration = Duration::from_secs(15 * 60);
@@ -23,6 +24,8 @@ type OpenAdviser = dyn Fn() -> Option<Adviser> + Send + Sync;
 pub struct Advising {
     open: Box<OpenAdviser>,
     state: Mutex<Remembered>,
+    /// The database sees one question at a time, however many pages are open.
+    turn: tokio::sync::Mutex<()>,
     /// Counts the answers.
     answers: watch::Sender<u64>,
 }
@@ -33,7 +36,7 @@ struct Remembered {
     /// Each with the time at which it expires, the newest first.
     advice: VecDeque<(Arc<Advised>, Instant)>,
     failure: Option<(&'static str, Instant)>,
-    /// One question runs at a time, so that the database sees one connection however many pages are open.
+    /// About a view.
     is_asking: bool,
 }
 
@@ -64,7 +67,12 @@ impl Advising {
         open: impl Fn() -> Option<Adviser> + Send + Sync + 'static,
     ) -> Arc<Self> {
         let state = Mutex::new(Remembered { adviser: Some(adviser), ..Remembered::default() });
-        Arc::new(Self { open: Box::new(open), state, answers: watch::Sender::new(0) })
+        Arc::new(Self {
+            open: Box::new(open),
+            state,
+            turn: Default::default(),
+            answers: watch::Sender::new(0),
+        })
     }
 
     /// Advice on these classes for the view, or the cause of a recent failure. With `wider`, advice
@@ -98,14 +106,25 @@ impl Advising {
     }
 
     /// Does nothing while another question runs. A task of its own outlives the request.
-    pub(crate) fn ask(self: &Arc<Self>, topic: Topic, queries: Vec<Query>) {
+    pub(crate) fn ask(
+        self: &Arc<Self>,
+        topic: Topic,
+        queries: Vec<Query>,
+        pool: Pool,
+        view: Selection,
+    ) {
         if std::mem::replace(&mut lock(&self.state).is_asking, true) {
             return;
         }
         let (advising, runtime) = (Arc::clone(self), tokio::runtime::Handle::current());
         // Choosing indexes is work for the processor, which must not hold up the other requests.
         tokio::task::spawn_blocking(move || {
-            let answer = runtime.block_on(advising.answer(&queries));
+            let answer = runtime.block_on(async {
+                let (adviser, mut advice) = advising.answer(&queries).await?;
+                // A store that cannot be read or written costs only the history.
+                let _ = add_to_history(&pool, view, &adviser, &mut advice).await;
+                Ok(advice)
+            });
             let mut state = lock(&advising.state);
             match answer {
                 Ok(advice) => {
@@ -120,7 +139,12 @@ impl Advising {
         });
     }
 
-    async fn answer(&self, queries: &[Query]) -> Result<Advice, &'static str> {
+    pub(crate) async fn answer_pasted(&self, queries: &[Query]) -> Result<Advice, &'static str> {
+        Ok(self.answer(queries).await?.1)
+    }
+
+    async fn answer(&self, queries: &[Query]) -> Result<(Adviser, Advice), &'static str> {
+        let _turn = self.turn.lock().await;
         let known = lock(&self.state).adviser.clone();
         let adviser = known
             .or_else(|| (self.open)())
@@ -132,7 +156,7 @@ impl Advising {
             return Err("The database server was lost before every query was analysed.");
         }
         advice.conceal();
-        Ok(advice)
+        Ok((adviser, advice))
     }
 
     pub(crate) fn forget(&self) {
@@ -143,4 +167,18 @@ impl Advising {
     pub(crate) fn answers(&self) -> watch::Receiver<u64> {
         self.answers.subscribe()
     }
+}
+
+/// Gives the advice the verdicts on what was advised before, and then keeps it.
+async fn add_to_history(
+    pool: &Pool,
+    view: Selection,
+    adviser: &Adviser,
+    advice: &mut Advice,
+) -> Result<(), HttpError> {
+    let mut advised = pool.run(|store| verdicts::advised(store)).await?;
+    verdicts::look_for(adviser, &mut advised).await?;
+    advice.verdicts = pool.run(move |store| verdicts::judge(store, &view, advised)).await?;
+    let advice = advice.clone();
+    pool.run(move |store| advise::keep_changes(store, &advice)).await
 }

@@ -25,12 +25,17 @@ const ADVICE_WAIT: Duration = Duration::from_secs(25);
 const MARKDOWN_DETAILS: usize = 5;
 
 type ApiReply = Result<Response, HttpError>;
-type Body<T> = Result<Json<T>, JsonRejection>;
+pub(crate) type Body<T> = Result<Json<T>, JsonRejection>;
 
 #[derive(Deserialize)]
 pub(crate) struct ReviewBody {
     state: String,
     note: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct QueryBody {
+    pub sql: String,
 }
 
 #[derive(Deserialize)]
@@ -91,7 +96,7 @@ pub(crate) async fn class(
 }
 
 pub(crate) async fn advice(site: SiteState, Asked(mut parameters): Asked) -> ApiReply {
-    let format = format(&mut parameters, &[Format::Json, Format::Sql])?;
+    let format = format(&mut parameters, &[&[Format::Json][..], &Format::MIGRATIONS].concat())?;
     let selection = advise::selection(&site.selection(&parameters).await?);
     let (frame, report) =
         site.report(site.bare_frame(&selection), &selection, Some(ADVICE_WAIT)).await?;
@@ -102,13 +107,19 @@ pub(crate) async fn advice(site: SiteState, Asked(mut parameters): Asked) -> Api
         )
         .hint("try again in a moment")),
         (_, AdviceStatus::Failed(cause)) => Err(HttpError::new(StatusCode::BAD_GATEWAY, cause)),
-        (Some(_), _) => reply(format, |out| export::advice(out, format, &report)),
+        (Some(_), _) => {
+            reply(format, |out| export::advice(out, format, &report, &Default::default()))
+        }
         (None, _) if report.classes.is_empty() => {
             Err(HttpError::new(StatusCode::NOT_FOUND, "no query passes the filters"))
         }
         (None, _) => Err(HttpError::new(StatusCode::NOT_FOUND, "there is no advice")
             .hint("start slowlens with --dsn or --schema")),
     }
+}
+
+pub(crate) async fn advise_query(site: SiteState, body: Body<QueryBody>) -> ApiReply {
+    json(&site.answer(&body?.sql).await?)
 }
 
 pub(crate) async fn refresh_advice(site: SiteState) -> StatusCode {
@@ -209,13 +220,16 @@ fn reply(format: Format, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> 
     let mut bytes = Vec::new();
     write(&mut bytes).map_err(HttpError::internal)?;
     let (kind, extension) = match format {
-        Format::Json => {
+        Format::Json | Format::Sarif => {
             return Ok(([(header::CONTENT_TYPE, "application/json")], bytes).into_response());
         }
         Format::Markdown => ("markdown", "md"),
         Format::Csv => ("csv", "csv"),
         Format::Html => ("html", "html"),
         Format::Text | Format::Sql => ("plain", "sql"),
+        Format::Rails => ("plain", "rb"),
+        Format::Django => ("plain", "py"),
+        Format::Laravel => ("plain", "php"),
     };
     let headers = [
         (header::CONTENT_TYPE, format!("text/{kind}; charset=utf-8")),

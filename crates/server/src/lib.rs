@@ -1,5 +1,5 @@
 //! The web report and its API, over a store.
-//! The server computes no statistics, and never runs SQL that a browser sent.
+//! The server computes no statistics, and SQL from a browser is vetted like any from a log.
 
 mod advising;
 mod api;

@@ -8,6 +8,7 @@ use axum::response::Html;
 use slowlens_app::{advise, digest};
 use slowlens_pages::{COMPARE_PARAMETERS, Details, FieldError, Frame, Tab};
 
+use crate::api::{Body, QueryBody};
 use crate::failure::HttpError;
 use crate::routes::{Asked, SiteState};
 
@@ -18,8 +19,10 @@ const ADVICE_WAIT: Duration = Duration::from_secs(2);
 type PageReply = Result<Html<String>, HttpError>;
 
 pub(crate) async fn overview(site: SiteState, Asked(mut parameters): Asked) -> PageReply {
-    if site.is_only_now {
-        return now(site, Asked(parameters)).await;
+    match (site.lacks_log, &site.watching) {
+        (true, Some(_)) => return now(site, Asked(parameters)).await,
+        (true, None) => return query(site, Asked(parameters)).await,
+        (false, _) => {}
     }
     let (mut selection, refusals) = site.usable_selection(&mut parameters).await?;
     selection.has_heaviest = true;
@@ -66,6 +69,16 @@ pub(crate) async fn now(site: SiteState, Asked(parameters): Asked) -> PageReply 
     let seen = site.activity().await?;
     let reports = seen.as_ref().map(|seen| [&seen.now, &seen.history]).map_err(|cause| *cause);
     Ok(Html(frame.page("Now", Some(Tab::Now), &slowlens_pages::now(reports)?)?))
+}
+
+pub(crate) async fn query(site: SiteState, Asked(parameters): Asked) -> PageReply {
+    let frame = site.frame(&parameters, &site.selection).await?;
+    Ok(Html(frame.page("One query", Some(Tab::Query), &slowlens_pages::query()?)?))
+}
+
+/// A part of that page.
+pub(crate) async fn answer(site: SiteState, body: Body<QueryBody>) -> PageReply {
+    Ok(Html(slowlens_pages::answer(&site.answer(&body?.sql).await?)?))
 }
 
 /// A comparison that cannot be made still shows the forms with which to choose another.

@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use crate::failure::HttpError;
 
 /// So many requests read the store at a time as there are connections.
+#[derive(Clone)]
 pub struct Pool {
     idle: Arc<Mutex<Vec<Store>>>,
     turns: Arc<Semaphore>,

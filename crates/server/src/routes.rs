@@ -15,6 +15,7 @@ use crate::guard::{Guard, guard};
 use crate::{Site, api, pages};
 
 const MAX_BODY_BYTES: usize = 16 << 10;
+const MAX_PASTED_BYTES: usize = 256 << 10;
 
 pub(crate) type SiteState = State<Arc<Site>>;
 
@@ -22,18 +23,21 @@ pub(crate) type SiteState = State<Arc<Site>>;
 pub(crate) struct Asked(pub Parameters);
 
 pub(crate) fn router(site: Site, port: u16) -> Router {
+    let pasted = DefaultBodyLimit::max(MAX_PASTED_BYTES);
     let mut router = Router::new()
         .route("/", get(pages::overview))
         .route("/classes/{id}", get(pages::class))
         .route("/advice", get(pages::advice))
         .route("/compare", get(pages::compare))
         .route("/now", get(pages::now))
+        .route("/query", get(pages::query).post(pages::answer).layer(pasted))
         .route(DIGEST_PATH, get(api::digest))
         .route("/api/v1/overview", get(api::overview))
         .route("/api/v1/classes/{id}", get(api::class))
         .route("/api/v1/classes/{id}/review", put(api::review).delete(api::clear_review))
         .route("/api/v1/advice", get(api::advice))
         .route("/api/v1/advice/refresh", post(api::refresh_advice))
+        .route("/api/v1/advice/query", post(api::advise_query).layer(pasted))
         .route("/api/v1/activity", get(api::activity))
         .route("/api/v1/diff", get(api::diff))
         .route("/api/v1/annotations", get(api::annotations).post(api::annotate))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use slowlens_advisor::Advice;
 use slowlens_app::diff::{self, Split};
 use slowlens_app::{advise, digest};
 use slowlens_core::{ClassId, GroupBy, Selection, parse_duration};
@@ -18,6 +19,7 @@ use crate::{AccessToken, Watching};
 
 /// A lighter class is no reason to ask the database again for an overview.
 const NOTABLE_LOAD: f64 = 0.01;
+const MAX_PASTED: usize = 10;
 
 pub struct Site {
     /// Names the input.
@@ -29,8 +31,8 @@ pub struct Site {
     pub advising: Option<Arc<Advising>>,
     /// Where the Now page gets the database's sessions.
     pub watching: Option<Arc<Watching>>,
-    /// There is no log, so the Now page is the only one.
-    pub is_only_now: bool,
+    /// Only the pages that ask the database are shown.
+    pub lacks_log: bool,
     /// What every request must show. On any address but loopback, one is made if there is none.
     pub token: Option<AccessToken>,
     pub redacts: bool,
@@ -141,10 +143,37 @@ impl Site {
         Ok(watching.latest().await)
     }
 
+    /// The advice on what a reader has pasted.
+    pub(crate) async fn answer(&self, sql: &str) -> Result<Advice, HttpError> {
+        let advising = self.advising.as_ref().ok_or_else(|| {
+            HttpError::new(StatusCode::NOT_FOUND, "there is nothing to advise from")
+                .hint("start slowlens with --dsn or --schema")
+        })?;
+        if self.redacts {
+            let cause = "under --redact no query can be pasted, since its counts would tell which values the tables hold";
+            return Err(HttpError::new(StatusCode::FORBIDDEN, cause));
+        }
+        let queries = advise::of_statements(sql, &Selection::default().all_rows())?.queries();
+        if queries.len() > MAX_PASTED {
+            let cause = format!("that is more than {MAX_PASTED} different statements");
+            return Err(HttpError::bad(cause).hint("`slowlens advise FILE` takes any number"));
+        }
+        advising
+            .answer_pasted(&queries)
+            .await
+            .map_err(|cause| HttpError::new(StatusCode::BAD_GATEWAY, cause))
+    }
+
     fn tabs(&self) -> Vec<Tab> {
         let of_log =
-            if self.is_only_now { &[][..] } else { &[Tab::Overview, Tab::Advice, Tab::Compare] };
-        of_log.iter().copied().chain(self.watching.is_some().then_some(Tab::Now)).collect()
+            if self.lacks_log { &[][..] } else { &[Tab::Overview, Tab::Advice, Tab::Compare] };
+        let of_database = [
+            (self.watching.is_some(), Tab::Now),
+            (self.advising.is_some() && !self.redacts, Tab::Query),
+        ];
+        let of_database =
+            of_database.into_iter().filter_map(|(is_shown, tab)| is_shown.then_some(tab));
+        of_log.iter().copied().chain(of_database).collect()
     }
 
     /// Changes whenever a page might.
@@ -264,7 +293,12 @@ impl Site {
             queries.splice(..0, self.read(top).await?.queries());
         }
         classes.extend(extra);
-        advising.ask(Topic { view: view(selection), classes, has_extra }, queries);
+        advising.ask(
+            Topic { view: view(selection), classes, has_extra },
+            queries,
+            self.pool.clone(),
+            selection.clone(),
+        );
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use slowlens_store::{Address, Store};
 
 use crate::commands::{
     activity, advise, annotate, copy, diff, digest, doctor, fingerprint, ingest, manual, prune, pt,
-    review, serve,
+    review, serve, snapshot,
 };
 use crate::connecting::Connecting;
 use crate::failure::Failure;
@@ -50,6 +50,9 @@ pub enum CliCommand {
     /// Say what a server is busy with now, and which session blocks the others
     #[command(after_help = activity::EXAMPLES)]
     Activity(activity::ActivityArgs),
+    /// Save a server's tables, sizes and statistics, with no value from any row, for --schema
+    #[command(after_help = snapshot::EXAMPLES)]
+    Snapshot(snapshot::SnapshotArgs),
     /// Show the report in a browser
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::ServeArgs),
@@ -113,6 +116,9 @@ pub struct Reading {
     /// Threads that parse [default: one per core, up to 8]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZero<u8>>,
+    /// Whether plain statements may stand in for a log with no `--type`.
+    #[arg(skip)]
+    pub takes_statements: bool,
 }
 
 #[derive(Args)]
@@ -141,6 +147,8 @@ pub enum Kind {
     Binlog,
     #[value(aliases = ["tcpdump", "pcap", "pcapng"])]
     Capture,
+    /// Plain statements
+    Sql,
 }
 
 impl From<Kind> for slowlens_pipeline::LogFormat {
@@ -151,6 +159,7 @@ impl From<Kind> for slowlens_pipeline::LogFormat {
             Kind::Table => Self::Table,
             Kind::Binlog => Self::Binlog,
             Kind::Capture => Self::Capture,
+            Kind::Sql => Self::Statements,
         }
     }
 }
@@ -274,6 +283,7 @@ impl Reading {
             format: self.kind.map(Into::into),
             port: self.port,
             may_grow,
+            takes_statements: self.takes_statements,
             ..defaults
         }
     }

@@ -1,6 +1,7 @@
-//! The flags that name a server, or a dump in its place.
+//! The flags that name a server, or a dump or a snapshot in its place.
 
 use std::env;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use slowlens_advisor::Schema;
+use slowlens_advisor::{Schema, Snapshot};
 use slowlens_mysql::{Adviser, Dsn, OptionFileError, ProbeBudget};
 
 use crate::arguments::length_of_time;
@@ -32,9 +33,16 @@ pub struct DsnFlags {
 pub struct Connecting {
     #[command(flatten)]
     pub connection: DsnFlags,
-    /// Advise with no server, from the output of `mysqldump --no-data` or SHOW CREATE TABLE
+    /// Advise with no server, from `slowlens snapshot` or `mysqldump --no-data`. With a snapshot, a second --schema or --dsn gives a branch's tables and indexes
     #[arg(long, value_name = "FILE")]
-    pub schema: Option<PathBuf>,
+    pub schema: Vec<PathBuf>,
+    #[command(flatten)]
+    probing: Probing,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Server")]
+pub struct Probing {
     /// Read no rows of the tables; estimate from the plans and the log
     #[arg(long)]
     no_probe: bool,
@@ -81,31 +89,60 @@ impl DsnFlags {
 impl Connecting {
     /// Whether a flag asks for advice.
     pub fn is_asked(&self) -> bool {
-        self.connection.is_asked() || self.schema.is_some()
+        self.connection.is_asked() || !self.schema.is_empty()
     }
 
     /// The files that the flags name.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        [&self.schema, &self.connection.defaults_file].into_iter().filter_map(Option::as_deref)
+        self.schema.iter().map(PathBuf::as_path).chain(self.connection.file())
     }
 
-    /// A dump goes before a server, which may be named only to be read with `--from`.
+    /// A dump goes before a server, which may be named only to be read with `--from`. Beside a
+    /// snapshot, either gives the tables and indexes.
     pub fn adviser(&self) -> Result<Option<Adviser>, Failure> {
-        if let Some(path) = &self.schema {
-            if self.connection.is_asked() {
-                messages::notice(
-                    "the advice rests on --schema alone; leave that out to have the server asked for plans and counts",
-                );
+        let (mut snapshot, mut dump) = (None, None);
+        for path in &self.schema {
+            let is_second = match read_schema(path)? {
+                Adviser::Snapshot(read, _) => snapshot.replace(read).is_some(),
+                read => dump.replace(read).is_some(),
+            };
+            if is_second {
+                return Err(Failure::usage(
+                    "--schema takes one dump, one snapshot, or one of each",
+                )
+                .hint(Some(
+                    "join dumps in the order that they run: cat a.sql b.sql > schema.sql",
+                )));
             }
-            return Ok(Some(Adviser::Dump(Arc::new(read_schema(path)?))));
         }
-        let usual = ProbeBudget::default();
-        let budget = if self.no_probe {
-            ProbeBudget::NONE
-        } else {
-            ProbeBudget { time: self.probe_time.unwrap_or(usual.time), ..usual }
+        if dump.is_some() && self.connection.is_asked() {
+            messages::notice(
+                "the advice rests on --schema alone; leave that out to have the server asked for plans and counts",
+            );
+        }
+        let server = |budget| {
+            Ok::<_, Failure>(
+                self.connection.dsn()?.map(|dsn| Adviser::Server(Box::new(dsn), budget)),
+            )
         };
-        Ok(self.connection.dsn()?.map(|dsn| Adviser::Server(Box::new(dsn), budget)))
+        Ok(match (snapshot, dump) {
+            (None, None) => server(self.probing.budget())?,
+            (None, dump) => dump,
+            (Some(snapshot), None) if self.connection.is_asked() => {
+                Some(Adviser::Snapshot(snapshot, server(ProbeBudget::NONE)?.map(Box::new)))
+            }
+            (Some(snapshot), dump) => Some(Adviser::Snapshot(snapshot, dump.map(Box::new))),
+        })
+    }
+}
+
+impl Probing {
+    pub fn budget(&self) -> ProbeBudget {
+        let usual = ProbeBudget::default();
+        match self.probe_time {
+            _ if self.no_probe => ProbeBudget::NONE,
+            time => ProbeBudget { time: time.unwrap_or(usual.time), ..usual },
+        }
     }
 }
 
@@ -122,8 +159,23 @@ pub fn option_file(path: &Path) -> Result<Dsn, Failure> {
     })
 }
 
+fn read_schema(path: &Path) -> Result<Adviser, Failure> {
+    let bytes = read_text(path)?;
+    let failed = |error: &dyn Display, hint| {
+        Failure::new(format!("cannot use {}: {error}", path.display())).hint(Some(hint))
+    };
+    if bytes.trim_ascii_start().starts_with(b"{") {
+        let snapshot = Snapshot::parse(&bytes)
+            .map_err(|error| failed(&error, "slowlens snapshot --dsn URL -o FILE"))?;
+        return Ok(Adviser::Snapshot(snapshot, None));
+    }
+    let schema = Schema::parse(&bytes)
+        .map_err(|error| failed(&error, "mysqldump --no-data DATABASE > schema.sql"))?;
+    Ok(Adviser::Dump(Arc::new(schema)))
+}
+
 /// The file is opened as a log is, whatever its compression and its encoding.
-fn read_schema(path: &Path) -> Result<Schema, Failure> {
+pub fn read_text(path: &Path) -> Result<Vec<u8>, Failure> {
     let read = || {
         let (mut text, unwrapping) = slowlens_envelope::open_text(Box::new(File::open(path)?))?;
         let mut bytes = Vec::new();
@@ -142,8 +194,5 @@ fn read_schema(path: &Path) -> Result<Schema, Failure> {
     for notice in unwrapping.notices() {
         messages::notice(&format!("{}: {}", path.display(), notice.message));
     }
-    Schema::parse(&bytes).map_err(|error| {
-        Failure::new(format!("cannot use {}: {error}", path.display()))
-            .hint(Some("mysqldump --no-data DATABASE > schema.sql"))
-    })
+    Ok(bytes)
 }

@@ -27,8 +27,9 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<(), Failure> {
     match cli.command.unwrap_or(CliCommand::Digest(cli.digest)) {
         CliCommand::Digest(arguments) => commands::digest::run(&arguments),
-        CliCommand::Advise(arguments) => commands::advise::run(&arguments),
+        CliCommand::Advise(arguments) => commands::advise::run(arguments),
         CliCommand::Activity(arguments) => commands::activity::run(&arguments),
+        CliCommand::Snapshot(arguments) => commands::snapshot::run(&arguments),
         CliCommand::Serve(arguments) => commands::serve::run(&arguments),
         CliCommand::Ingest(arguments) => commands::ingest::run(&arguments),
         CliCommand::Diff(arguments) => commands::diff::run(&arguments),

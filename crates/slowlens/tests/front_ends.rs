@@ -138,7 +138,9 @@ fn each_view_has_its_own_migration_and_asking_again_reads_the_dump_again() {
         ),
     );
     served.send("POST /api/v1/advice/refresh", "");
-    assert!(!served.get("advice").to_string().contains(DEMO_INDEX));
+    let advice = served.get("advice");
+    assert!(!advice["indexes"].to_string().contains(DEMO_INDEX));
+    assert!(advice["verdicts"].to_string().contains(r#""name":"by_status""#));
 }
 
 #[test]

@@ -27,6 +27,10 @@ impl Store {
         self.backend.keep_advice(&advice.iter().map(kept).collect::<Vec<_>>())
     }
 
+    pub fn advised_classes(&self) -> Result<Vec<ClassId>, Error> {
+        self.backend.advised_classes()
+    }
+
     /// Of each of these classes that has any, the oldest first.
     pub fn advice(&self, classes: &[ClassId]) -> Result<BTreeMap<ClassId, Vec<KeptAdvice>>, Error> {
         let mut by_class = BTreeMap::<_, Vec<_>>::new();

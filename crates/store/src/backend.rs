@@ -44,6 +44,7 @@ pub(crate) trait Backend: Send {
 
     /// Past `MAX_KEPT` of a class, the oldest go.
     fn keep_advice(&mut self, advice: &[(ClassId, KeptAdvice)]) -> Result<(), Error>;
+    fn advised_classes(&self) -> Result<Vec<ClassId>, Error>;
     /// The oldest first.
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error>;
 

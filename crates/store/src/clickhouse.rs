@@ -165,6 +165,10 @@ impl Backend for ClickHouse {
         self.write(|database| records::keep_advice(database, advice))
     }
 
+    fn advised_classes(&self) -> Result<Vec<ClassId>, Error> {
+        records::advised_classes(self.reader())
+    }
+
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {
         records::advice(self.reader(), classes)
     }

@@ -166,6 +166,10 @@ impl Backend for Sqlite {
         self.write(|transaction| records::keep_advice(transaction, advice))
     }
 
+    fn advised_classes(&self) -> Result<Vec<ClassId>, Error> {
+        self.read(records::advised_classes)
+    }
+
     fn advice(&self, classes: &[ClassId]) -> Result<Vec<(ClassId, KeptAdvice)>, Error> {
         self.read(|snapshot| records::advice(snapshot, classes))
     }

@@ -62,6 +62,19 @@ impl Schema {
         if schema.databases.is_empty() { Err(error) } else { Ok(schema) }
     }
 
+    pub(crate) fn of_tables(server: Option<Server>, tables: Vec<Table>) -> Self {
+        let mut schema = Self { server, ..Self::default() };
+        tables.into_iter().for_each(|table| schema.insert(TableDefinition::of(table)));
+        schema
+    }
+
+    /// The rows of its largest table, as far as it tells.
+    pub(crate) fn most_rows(&self) -> Option<u64> {
+        let tables =
+            self.databases.values().flat_map(|database| database.tables.values().flatten());
+        tables.filter_map(|definition| definition.table.rows).max()
+    }
+
     /// `None` if the file does not name it.
     pub(crate) fn server(&self) -> Option<&Server> {
         self.server.as_ref()

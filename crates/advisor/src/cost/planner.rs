@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::search::PlanSearch;
 use super::{CountedRead, NewIndex, Plan, Step, estimates};
-use crate::catalog::{Index, KeyPart, Server};
+use crate::catalog::{Index, KeyPart, Server, Table};
 use crate::evidence::{Examined, ExplainRow, Standing};
 use crate::query::Nodes;
 
@@ -177,12 +177,32 @@ impl<'a> Planner<'a> {
             let key = counted.index_of(&step.path).map(|index| index.name.clone());
             let sorts = step.sorts == Some(true) && !counted.read.output.grouped;
             let extra = sorts.then_some("Using filesort");
+            let fits = || step.path.keys.iter().map(|key| counted.fit(key, step.among));
+            let is_walk = step.path.functional.is_none()
+                && step.path.keys.len() == 1
+                && fits().all(|fit| fit.sought.is_empty() && !fit.skips);
+            let access = if key.is_none() {
+                "ALL"
+            } else if is_walk {
+                "index"
+            } else {
+                "range"
+            };
+            let estimated = match self.examined.model.alone() {
+                // LIMIT may end a scan, but with many rows read by then it is one all the same.
+                Some(_) if access != "range" && step.rows >= Table::TINY_ROWS as f64 => {
+                    Some(counted.counts.rows as f64)
+                }
+                Some(_) => Some(step.rows),
+                None => (key.is_none() && self.examined.logged.examined.is_none())
+                    .then_some(counted.counts.rows as f64),
+            };
             Some(ExplainRow {
                 select: self.examined.model.block_of(step.node).map(|at| at as u64 + 1),
                 table: Some(counted.read.alias.clone()),
-                access: Some(if key.is_some() { "range" } else { "ALL" }.into()),
+                access: Some(access.into()),
                 key,
-                rows: counted.logged.map(|rows| rows as u64),
+                rows: counted.logged.or(estimated).map(|rows| rows as u64),
                 extra: extra.or(step.buffered.then_some("Using join buffer")).map(str::to_owned),
                 ..ExplainRow::default()
             })

@@ -33,8 +33,16 @@ pub(crate) struct Counts {
 }
 
 impl Counts {
-    pub fn guessed(rows: u64, shares: Vec<f64>) -> Self {
-        Self { rows, shares: Some(shares), ..Self::default() }
+    pub fn guessed(table: &Table, rows: u64, shares: Vec<f64>) -> Self {
+        let mut counts = Self { rows, shares: Some(shares), ..Self::default() };
+        for column in 0..table.columns.len() {
+            let Some(known) = table.statistics_of(column) else { continue };
+            let nulls = known.null_share * rows as f64;
+            counts.nulls.insert(column, nulls);
+            let each = (rows as f64 - nulls) / known.distinct.max(1) as f64;
+            counts.rows_per_value.insert(column, each.max(1.0));
+        }
+        counts
     }
 
     /// The rows that one value of a join column finds.
@@ -71,11 +79,7 @@ impl Counts {
                 let (values, in_one_run) = (cell(0)?, cell(1)?);
                 let (sightings, held, squares) = (cell(2)?.max(1.0), cell(3)?.max(1.0), cell(4)?);
                 let seen = if rows > MAX_ROWS { (MAX_ROWS / 2) as f64 / rows as f64 } else { 1.0 };
-                // Values seen once stand for those that the sample missed (Haas and Stokes). The lines
-                // of one order lie together, so a run is one sighting. Each run has a first value
-                // however few there are, and that one stands for no other.
-                let rare = (in_one_run - RUNS as f64).max(0.0) / sightings;
-                let values = values / (1.0 - (1.0 - seen) * rare).max(seen);
+                let values = distinct([values, in_one_run, sightings], seen);
                 let even = (held / seen / values.max(1.0)).max(1.0);
                 self.nulls.insert(column, (self.sampled as f64 - held).max(0.0) * self.scale());
                 let together = held / sightings;
@@ -142,4 +146,14 @@ impl Counts {
     fn scale(&self) -> f64 {
         self.rows as f64 / self.sampled.max(1) as f64
     }
+}
+
+/// The values of a whole column, from a sample of the share `seen` of its rows.
+///
+/// Values seen once stand for those that the sample missed (Haas and Stokes). The lines of one order
+/// lie together, so a run is one sighting. Each run has a first value however few there are, and
+/// that one stands for no other.
+pub(super) fn distinct([values, in_one_run, sightings]: [f64; 3], seen: f64) -> f64 {
+    let rare = (in_one_run - RUNS as f64).max(0.0) / sightings.max(1.0);
+    values / (1.0 - (1.0 - seen) * rare).max(seen)
 }

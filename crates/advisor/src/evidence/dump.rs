@@ -13,6 +13,8 @@ use crate::workload::Query;
 pub struct DumpSource<'a> {
     schema: &'a Schema,
     stand_in: Option<StandIn>,
+    /// Its tables are all tiny, as on a laptop, and no log tells their real sizes.
+    lacks_sizes: bool,
 }
 
 /// A database of the dump that is taken for others, as staging's is for production's.
@@ -38,8 +40,10 @@ impl<'a> DumpSource<'a> {
         // MySQL's log names a database only when it changes, so an excerpt may name it late.
         let database = queries.iter().find_map(|query| query.sample.database.clone());
         let stand_in = StandIn::find(schema, queries);
+        let lacks_sizes = schema.most_rows() < Some(Table::TINY_ROWS)
+            && queries.iter().all(|query| query.rows_examined.is_none());
         let (server, source) =
-            (schema.server().cloned(), Self { schema, stand_in: stand_in.clone() });
+            (schema.server().cloned(), Self { schema, stand_in: stand_in.clone(), lacks_sizes });
         (source, Evidence { server, database, stand_in, ..Evidence::default() })
     }
 }
@@ -105,17 +109,21 @@ impl EvidenceSource for DumpSource<'_> {
 
     fn relation(&mut self, database: &str, name: &str) -> Result<Relation, Unanswered> {
         let stand_in = self.stand_in.as_ref().filter(|it| it.databases.contains(database));
-        if let Some(table) = self.schema.table(stand_in.map_or(database, |it| &it.dumped), name) {
+        let find = |database| {
+            let table = self.schema.table(database, name)?;
+            let is_doubted = self.lacks_sizes && table.statistics.is_none();
+            Some(Table { rows: if is_doubted { None } else { table.rows }, ..table })
+        };
+        if let Some(table) = find(stand_in.map_or(database, |it| &it.dumped)) {
             return Ok(Relation::Table(Table { database: database.to_owned(), ..table }.into()));
         }
         let mut holders = self.schema.databases().filter(|other| self.schema.has(other, name));
         let table = name.to_owned();
         match (holders.next(), holders.next(), database) {
             (None, ..) => Ok(Relation::Unseen),
-            (Some(only), None, "") => Ok(self
-                .schema
-                .table(only, name)
-                .map_or(Relation::Unseen, |it| Relation::Table(it.into()))),
+            (Some(only), None, "") => {
+                Ok(find(only).map_or(Relation::Unseen, |it| Relation::Table(it.into())))
+            }
             (.., "") => Err(Unanswered::SeveralDatabases { table }),
             _ => Err(Unanswered::OtherDatabase { database: database.to_owned(), table }),
         }

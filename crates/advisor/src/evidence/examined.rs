@@ -1,5 +1,6 @@
 //! The evidence on one sample: its model, its plan, and the counts of its values.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::inquiry::Cleared;
@@ -7,7 +8,7 @@ use super::probe::probes;
 use super::{Counts, ExplainRow, Inquiry, Unanalysed, Unanswered, guess};
 use crate::catalog::Table;
 use crate::query::{QueryModel, TableRead};
-use crate::sql::{Explainable, LimitClause, TableRef};
+use crate::sql::{Explainable, LimitClause, Refusal, TableRef, fill_placeholders};
 use crate::workload::{Query, QuerySample};
 
 /// A plan that only seeks, and reads fewer rows than this, is not worth a probe.
@@ -39,6 +40,8 @@ pub(crate) struct Logged {
     pub table_rows: Option<u64>,
     /// Whether the rows examined show that its joins meet the values which the most rows hold.
     pub joins_popular_values: bool,
+    /// The statement's values only stand in for placeholders, so they are neither explained nor counted.
+    pub has_placeholders: bool,
 }
 
 /// Counts come one for each node of the model.
@@ -92,9 +95,17 @@ impl Inquiry<'_> {
         sample: &QuerySample,
         logged: Logged,
     ) -> Result<Examined, Unanalysed> {
-        let cleared = self.clear(sample)?;
-        let plan = self.explain(&cleared)?;
-        let Cleared { statement, database, tables, .. } = cleared;
+        let (cleared, logged) = match self.clear(sample) {
+            Err(Unanalysed::Refused(Refusal::Placeholder)) => {
+                (self.clear_filled(sample)?, Logged { has_placeholders: true, ..logged })
+            }
+            cleared => (cleared?, logged),
+        };
+        let plan = if logged.has_placeholders { Vec::new() } else { self.explain(&cleared)? };
+        let Cleared { statement, database, mut tables, .. } = cleared;
+        if logged.has_placeholders {
+            self.add_statistics(&statement, &mut tables)?;
+        }
         let (model, fault) = match QueryModel::of(&statement, &tables) {
             Ok(model) => (model, None),
             Err(cause) => (QueryModel::default(), Some(cause.into())),
@@ -108,6 +119,39 @@ impl Inquiry<'_> {
             Err(cause) => Standing::Failed(cause),
         };
         Ok(examined)
+    }
+
+    /// The tables must be known before a placeholder can get a value of its column's type.
+    fn clear_filled(&mut self, sample: &QuerySample) -> Result<Cleared, Unanalysed> {
+        let mode = self.evidence.mode;
+        let with = |sql| QuerySample { sql, ..sample.clone() };
+        let tables = self.clear(&with(fill_placeholders(&sample.sql, mode, |_| None)))?.tables;
+        let column = |name: &str| {
+            tables.iter().find_map(|(_, table)| Some(&table.columns[table.column(name)?]))
+        };
+        self.clear(&with(fill_placeholders(&sample.sql, mode, column)))
+    }
+
+    /// Of the columns that the statement could seek by, if there is a server to count them.
+    fn add_statistics(
+        &mut self,
+        statement: &Explainable,
+        tables: &mut [(TableRef, Arc<Table>)],
+    ) -> Result<(), Unanalysed> {
+        let model = QueryModel::of(statement, tables).unwrap_or_default();
+        for (_, table) in tables.iter_mut().filter(|(_, table)| table.statistics.is_none()) {
+            let reads = model.reads().filter(|(_, read)| read.table.is(table));
+            let seeks = reads.flat_map(|(_, read)| &read.conditions).filter_map(|it| it.seek);
+            let mut measured = Table::clone(table);
+            match self
+                .measure(&mut measured, seeks.map(|seek| seek.column).collect::<BTreeSet<_>>())
+            {
+                Ok(()) => *table = measured.into(),
+                Err(Unanswered::NoServer | Unanswered::ProbesOff | Unanswered::OverBudget) => {}
+                Err(cause) => return Err(cause.into()),
+            }
+        }
+        Ok(())
     }
 
     /// Probes read the user's data, so a query that cannot gain gets none.
@@ -124,6 +168,9 @@ impl Inquiry<'_> {
             }
             // An aggregate sends one row, whatever matches.
             counts[0].logged = (read.filter, logged.sent.filter(|&rows| rows > 1.0).unwrap_or(0.0));
+        }
+        if logged.has_placeholders {
+            return Ok(examined.guess(Uncounted::NoServer));
         }
         for (node, read) in model.reads() {
             let size = examined.size(node).unwrap_or(0);
@@ -277,6 +324,9 @@ impl Examined {
                 && !read.table.usable_indexes().any(|(_, key)| is_sought(key[0].column))
         };
         let guessed = |(node, read): (usize, Option<&TableRead>)| {
+            if let Some(read) = read.filter(|read| read.table.statistics.is_some()) {
+                return guess::joined(read, self.size(node), None);
+            }
             let is_plausible = |&rows: &u64| !is_outgrown || rows as f64 >= guess::UNKNOWN_ROWS;
             // After many deletes the next id is far too high, as a logged scan of the table shows.
             let scanned =
@@ -291,6 +341,9 @@ impl Examined {
     /// The rows of a node's table, if anything tells.
     pub fn size(&self, node: usize) -> Option<u64> {
         let table = &self.model.nodes[node].read.as_ref()?.table;
+        if table.statistics.is_some() {
+            return table.rows.or(Some(0));
+        }
         let rows = table.rows.max(self.row_of(node).and_then(|row| row.rows));
         let is_doubted = self.plan.is_empty() && rows < Some(Table::TINY_ROWS);
         if is_doubted { self.logged.table_rows.or(rows) } else { rows }.filter(|&rows| rows > 1)

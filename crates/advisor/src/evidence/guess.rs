@@ -1,11 +1,15 @@
-//! Stands in for the counts where no probe can run: fixed shares, corrected by the log.
+//! Stands in for the counts where no probe can run: the columns' statistics or else fixed shares,
+//! corrected by the log.
 
 use super::{Counts, ExplainRow, Logged};
 use crate::catalog::{ColumnKind, KeyPart, Table};
 use crate::query::{Condition, Conditions, Fit, SeekKind, TableRead};
 
 /// The size of a table of which nothing is known. Large enough for its indexes to matter.
-pub(super) const UNKNOWN_ROWS: f64 = 100_000.0;
+pub(crate) const UNKNOWN_ROWS: f64 = 100_000.0;
+pub(crate) const RANGE_SHARE: f64 = 0.15;
+/// The values that a list is taken to have.
+const LISTED_VALUES: f64 = 3.0;
 
 /// The counts of a query on one table of `known` rows. `row` is how the server reads it. `sent` are
 /// the rows that pass the filter, if the log shows that.
@@ -30,7 +34,7 @@ pub(super) fn alone(
         _ => examined,
     };
     // A dump tells a table's size only by its next id, so a logged scan knows better.
-    let is_scan_of_dump = row.is_none() && fit.sought.is_empty();
+    let is_scan_of_dump = row.is_none() && table.statistics.is_none() && fit.sought.is_empty();
     let rows = match examined {
         Some(examined) if known.is_none() && !is_served || is_scan_of_dump => {
             examined / product(&shares, fit.sought)
@@ -39,21 +43,22 @@ pub(super) fn alone(
     }
     .max(logged.examined.unwrap_or(1.0));
     if let Some(examined) = examined {
-        rescale(&mut shares, fit.sought, examined / rows);
+        rescale(read, &mut shares, fit.sought, examined / rows);
     }
     if let Some(sent) = sent {
         let entries = rows * product(&shares, fit.sought);
-        rescale(&mut shares, read.filter.without(fit.sought), sent.max(1.0) / entries);
+        rescale(read, &mut shares, read.filter.without(fit.sought), sent.max(1.0) / entries);
     }
-    Counts::guessed(rows.round() as u64, shares)
+    Counts::guessed(table, rows.round() as u64, shares)
 }
 
 /// The counts of one table among several, of which the log tells only an upper bound.
 pub(super) fn joined(read: &TableRead, known: Option<u64>, examined: Option<f64>) -> Counts {
     let unknown = examined.unwrap_or(UNKNOWN_ROWS).clamp(1.0, UNKNOWN_ROWS);
     let rows = known.map_or(unknown, |rows| rows as f64);
-    let shares = read.conditions.iter().map(|condition| share(condition, &read.table, rows));
-    Counts::guessed(rows as u64, shares.collect())
+    let shares =
+        read.conditions.iter().map(|condition| share(condition, &read.table, rows.max(1.0)));
+    Counts::guessed(&read.table, rows as u64, shares.collect())
 }
 
 /// The share of a table that a condition is taken to keep.
@@ -65,6 +70,21 @@ fn share(condition: &Condition, table: &Table, rows: f64) -> f64 {
             0.8
         };
     };
+    if let Some(known) = table.statistics_of(seek.column) {
+        let held = 1.0 - known.null_share;
+        // A query seldom asks for the value that most rows have, and a log shows when it does.
+        let other = (held - known.top_share) / known.distinct.saturating_sub(1).max(1) as f64;
+        let one = if known.distinct > 1 { other.max(held / rows) } else { held };
+        let share = match seek.kind {
+            SeekKind::Equal if seek.tests_null => known.null_share,
+            SeekKind::Range if seek.tests_null => held,
+            SeekKind::Equal => one,
+            SeekKind::In => (LISTED_VALUES * one).min(held),
+            SeekKind::Range if seek.start_chars > 0 => one.max(0.02 * held),
+            SeekKind::Range => RANGE_SHARE * held,
+        };
+        return share.clamp(1e-12, 1.0).max((1.0 / rows).min(1.0));
+    }
     let column = &table.columns[seek.column];
     let unique = table.is_unique(seek.column);
     let few_values =
@@ -77,7 +97,7 @@ fn share(condition: &Condition, table: &Table, rows: f64) -> f64 {
         SeekKind::Equal => 0.01,
         SeekKind::In => 0.05,
         SeekKind::Range if seek.start_chars > 0 => 0.02,
-        SeekKind::Range => 0.15,
+        SeekKind::Range => RANGE_SHARE,
     }
 }
 
@@ -96,7 +116,17 @@ fn product(shares: &[f64], among: Conditions) -> f64 {
 }
 
 /// Makes the conditions keep `target` together. Those taken to be narrow change the most.
-fn rescale(shares: &mut [f64], among: Conditions, target: f64) {
+fn rescale(read: &TableRead, shares: &mut [f64], among: Conditions, target: f64) {
+    // A column's most common value is the better explanation, where it fits.
+    for (at, seek) in
+        read.seeks(among).filter(|(_, it)| it.kind < SeekKind::Range && !it.tests_null)
+    {
+        let Some(known) = read.table.statistics_of(seek.column) else { continue };
+        let short = (target / product(shares, among)).ln();
+        if known.top_share > 0.5 && 2.0 * short > (known.top_share / shares[at]).ln() {
+            shares[at] = shares[at].max(known.top_share);
+        }
+    }
     let now = product(shares, among);
     if now < 1.0 {
         let power = target.clamp(1e-12, 1.0).ln() / now.ln();

@@ -60,10 +60,7 @@ pub(super) fn probes(
     }
     for (_, seek) in read.seeks(read.links).filter(|(_, s)| !table.is_unique(s.column)) {
         let source = sample(vec![format!("CRC32({}) AS v", name(seek.column))], MAX_ROWS);
-        let runs = format!("IFNULL(NULLIF(COUNT(DISTINCT {RUN_ALIAS}), 0), COUNT(*))");
-        let values = format!(
-            "SELECT COUNT(*) AS n, {runs} AS runs FROM {source} WHERE v IS NOT NULL GROUP BY v"
-        );
+        let values = format!("SELECT {} FROM {source} WHERE v IS NOT NULL GROUP BY v", per_value());
         let sums = "COUNT(*), COUNT(IF(runs = 1, 1, NULL)), SUM(runs), SUM(n), SUM(n * n)";
         let sql = format!("SELECT {sums} FROM ({values}) AS g");
         probes.push(probe(Question::Values(seek.column), sql)?);
@@ -97,6 +94,25 @@ pub(super) fn probes(
         }
     }
     Ok(probes)
+}
+
+/// The statement that counts a column's values, those seen in one run, their sightings, the rows
+/// that have any, those with the most common one, and all that were sampled.
+pub(super) fn spread(table: &Table, column: usize, rows: u64, budget: u64) -> String {
+    let sum = format!("CRC32({}) AS v", quote(&table.columns[column].name));
+    let source = sample(table, rows, &[sum], budget);
+    let held = |figure: &str| format!("IF(v IS NULL, NULL, {figure})");
+    let (runs, n) = (held("runs"), held("n"));
+    format!(
+        "SELECT COUNT(v), COUNT(IF(runs = 1, v, NULL)), SUM({runs}), SUM({n}), MAX({n}), SUM(n) \
+         FROM (SELECT v, {} FROM {source} GROUP BY v) AS g",
+        per_value()
+    )
+}
+
+/// Its rows, and the runs that they lie in.
+fn per_value() -> String {
+    format!("COUNT(*) AS n, IFNULL(NULLIF(COUNT(DISTINCT {RUN_ALIAS}), 0), COUNT(*)) AS runs")
 }
 
 /// A derived table of at most `budget` rows, each with the number of its run if there are runs.

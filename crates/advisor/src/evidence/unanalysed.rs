@@ -23,9 +23,9 @@ pub(crate) enum Unanalysed {
     StoredFunction(String),
     #[error("SELECT was denied on {table}; {grant}")]
     Denied { table: String, grant: String },
-    #[error("the dump has no table {0}")]
+    #[error("the schema has no table {0}")]
     MissingTable(String),
-    #[error("the dump gives its tables no column {0}")]
+    #[error("the schema gives its tables no column {0}")]
     MissingColumn(String),
 }
 

@@ -50,10 +50,12 @@ pub(super) fn finding(
     };
     let tested = hindrance.rows.map(|n| format!(": about {} are tested", rows(n)));
     let message = format!("{cause}, so {effect}{}.", tested.unwrap_or_default());
+    let table = Some(hindrance.read.table.name.clone());
 
     let Some(replacement) = replacement(examined, hindrance) else {
         return Finding {
             kind,
+            table,
             message,
             remedy: Some(remedy(hindrance, examined, server)),
             sql: word_search(hindrance),
@@ -61,7 +63,7 @@ pub(super) fn finding(
     };
     let is_safe = keeps_result(examined, hindrance);
     if is_safe && is_reworded {
-        return Finding { kind, message, remedy: None, sql: None };
+        return Finding { kind, table, message, remedy: None, sql: None };
     }
     let catch = if is_safe {
         "That gains only where it keeps few of the rows, and the logged values showed no clear gain."
@@ -73,6 +75,7 @@ pub(super) fn finding(
     let remedy = format!("Written as below, an index could serve the condition. {catch}{caveat}");
     Finding {
         kind,
+        table,
         message,
         remedy: Some(remedy),
         sql: replacement.whole.or(Some(replacement.sql)),

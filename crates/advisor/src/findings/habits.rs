@@ -15,7 +15,13 @@ const DEEP_OFFSET_ROWS: u64 = 1000;
 pub(super) fn findings(examined: &Examined) -> Vec<Finding> {
     let (mut found, model) = (Vec::new(), &examined.model);
     let mut add = |kind, message, remedy: &str| {
-        found.push(Finding { kind, message, remedy: Some(remedy.to_owned()), sql: None });
+        found.push(Finding {
+            kind,
+            table: None,
+            message,
+            remedy: Some(remedy.to_owned()),
+            sql: None,
+        });
     };
     let planned = estimates::of(&examined.plan, None).iter().map(|read| read.rows).reduce(f64::max);
     let read = examined.logged.known_rows().or(planned);

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
+    /// The one that it is about, without its database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
     /// One sentence, with its numbers.
     pub message: String,
     /// What to change in the application, where neither an index nor a rewrite can do it.
@@ -34,6 +37,29 @@ pub enum FindingKind {
     FoundRows,
     RandomOrder,
     NullableNotIn,
+}
+
+impl FindingKind {
+    pub const ALL: [Self; 13] = [
+        Self::FullScan,
+        Self::FullIndexScan,
+        Self::Filesort,
+        Self::TemporaryTable,
+        Self::JoinWithoutIndex,
+        Self::DependentSubquery,
+        Self::DeepOffset,
+        Self::NonSargable,
+        Self::ImplicitConversion,
+        Self::LeadingWildcard,
+        Self::FoundRows,
+        Self::RandomOrder,
+        Self::NullableNotIn,
+    ];
+
+    /// As in JSON.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
 }
 
 /// The kind in words, like `full scan`.

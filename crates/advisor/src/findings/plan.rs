@@ -12,12 +12,17 @@ const FEW_ROWS: f64 = 500.0;
 /// `plan` is the server's, or the one that it is likely to have.
 pub(super) fn findings(examined: &Examined, plan: &[ExplainRow]) -> Vec<Finding> {
     let mut found = Vec::new();
-    let mut add = |kind, message| found.push(Finding { kind, message, remedy: None, sql: None });
     let reads = estimates::of(plan, estimates::wanted(examined));
     let matters = plan.iter().any(|row| is_large(row, examined))
         && examined.logged.known_rows().is_none_or(|rows| rows >= FEW_ROWS);
     for &Estimate { row, loops, .. } in &reads {
-        let label = label(row, examined);
+        let (label, table) = (label(row, examined), examined.table_of(row).map(|it| &it.name));
+        let mut add = |kind, message| {
+            // A plan marks a sort on the first table of its block, whichever that is.
+            let is_of_block = matches!(kind, FindingKind::Filesort | FindingKind::TemporaryTable);
+            let table = if is_of_block { None } else { table.cloned() };
+            found.push(Finding { kind, table, message, remedy: None, sql: None });
+        };
         let is_read_whole = row.scans() && !stops_early(examined, plan, row);
         if is_read_whole && is_large(row, examined) {
             let read = rows_read(examined, plan, row);

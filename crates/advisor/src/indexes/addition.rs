@@ -67,7 +67,8 @@ pub(super) fn describe<'a>(
             planner => Some(planner.as_explained().rows.max(chooser.today.plans[at].rows)),
         };
         let after = |at: usize| (!planners[at].is_guessed()).then(|| chosen.plans[at].rows);
-        let is_sized = served.iter().any(|&at| !planners[at].examined.plan.is_empty());
+        let is_sized = counted.table.statistics.is_some()
+            || served.iter().any(|&at| !planners[at].examined.plan.is_empty());
         Some(Addition {
             index: NewIndex { table: counted.table, ..index.clone() },
             lure: lure(&planners[main], step, index),

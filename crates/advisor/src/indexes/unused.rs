@@ -60,7 +60,6 @@ mod tests {
             database: "shop".into(),
             name: "t".into(),
             engine: Engine::MyIsam,
-            rows: None,
             columns: names.map(column).into(),
             indexes: names.into_iter().enumerate().map(index).collect(),
             foreign_keys: vec![ForeignKey {
@@ -68,10 +67,6 @@ mod tests {
                 is_to_itself: false,
                 columns: vec![3],
             }],
-            is_versioned: false,
-            key_range: None,
-            row_bytes: None,
-            tenants: None,
             activity: Some(Activity {
                 age_seconds,
                 read: 9,
@@ -80,6 +75,7 @@ mod tests {
                 deleted: 0,
                 idle_indexes,
             }),
+            ..Table::default()
         };
         let sql = "SELECT 1 FROM t USE INDEX (hinted)".into();
         let mentions = &Mentions::of(&QuerySample { sql, database: None, truncated: false });

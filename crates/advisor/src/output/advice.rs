@@ -5,10 +5,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::applied::IndexVerdict;
 use super::ddl::IndexDefinition;
 use super::migration::TableTrait;
 use super::outline::TableOutline;
-use crate::catalog::Server;
+use crate::catalog::{Server, Table};
 use crate::evidence::ExplainRow;
 use crate::findings::Finding;
 use crate::workload::QuerySample;
@@ -37,6 +38,9 @@ pub struct Advice {
     pub unused: Vec<DropAdvice>,
     /// What was advised at first, and failed when it was measured on a copy.
     pub withdrawn: Vec<Withdrawn>,
+    /// On the indexes that a store has earlier advice on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub verdicts: Vec<IndexVerdict>,
     /// Sentences about the advice as a whole.
     pub notes: Vec<String>,
 }
@@ -242,6 +246,14 @@ pub struct QueryAdvice {
     /// What may stand in for a `note` that can hold an account, an address or a value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub public_note: Option<String>,
+}
+
+impl QueryAdvice {
+    /// Whether a scan of one of its tables could be a finding.
+    pub fn reads_large_table(&self) -> bool {
+        !self.findings.is_empty()
+            || self.tables.iter().any(|table| table.rows >= Some(Table::TINY_ROWS))
+    }
 }
 
 /// How the advice on a class ends.

@@ -189,7 +189,12 @@ impl IndexDefinition {
         Self { comment: index.comment.clone(), ..Self::of(table, key) }
     }
 
-    fn part_list(&self, name: fn(&str) -> String) -> String {
+    /// As between the brackets of `ADD INDEX`.
+    pub fn sql(&self) -> String {
+        self.parts_with(quote)
+    }
+
+    fn parts_with(&self, name: fn(&str) -> String) -> String {
         let part = |part: &IndexPart| {
             let prefix = part.prefix.map(|chars| format!("({chars})")).unwrap_or_default();
             let direction = if part.descending { " DESC" } else { "" };
@@ -199,7 +204,7 @@ impl IndexDefinition {
                 .map_or_else(|| name(&part.column), |sql| format!("({sql})"));
             format!("{held}{prefix}{direction}")
         };
-        format!("({})", self.parts.iter().map(part).collect::<Vec<_>>().join(", "))
+        self.parts.iter().map(part).collect::<Vec<_>>().join(", ")
     }
 }
 
@@ -207,7 +212,7 @@ impl fmt::Display for IndexChange<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Add(name, definition) => {
-                write!(f, "ADD INDEX {} {}", quote(name), definition.part_list(quote))?;
+                write!(f, "ADD INDEX {} ({})", quote(name), definition.sql())?;
                 if definition.comment.is_empty() {
                     return Ok(());
                 }
@@ -234,7 +239,7 @@ pub fn clause_list(changes: &[IndexChange]) -> String {
 
 /// Like `(url(80), seen_at DESC)`.
 pub(crate) fn part_list(table: &Table, key: &[KeyPart]) -> String {
-    IndexDefinition::of(table, key).part_list(str::to_owned)
+    format!("({})", IndexDefinition::of(table, key).parts_with(str::to_owned))
 }
 
 /// A name made of the columns, which neither the table nor `taken` has. Index names ignore case.

@@ -120,7 +120,7 @@ pub(super) fn for_index(addition: &Addition) -> String {
         None => sentences.push(format!("It serves {others} more {queries}")),
     }
     if planner.is_guessed() {
-        sentences.push("No rows were counted: this rests on the log and the schema".into());
+        sentences.push("The rows that match were not counted".into());
     } else if !counts.is_whole() && counts.sampled > 0 {
         sentences
             .push(format!("Counts are scaled from a sample of {}", rows(counts.sampled as f64)));

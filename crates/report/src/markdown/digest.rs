@@ -7,7 +7,8 @@ use slowlens_core::{GroupBy, Statistic};
 
 use super::{block, cell, fenced, table, text};
 use crate::{
-    Class, Report, Script, index_gain, rewrite_diff, rewrite_gain, subject, tenants, units,
+    Class, Report, Script, VerdictView, index_gain, rewrite_diff, rewrite_gain, subject, tenants,
+    units,
 };
 
 const MAX_PILE_UPS: usize = 5;
@@ -80,6 +81,14 @@ pub fn write(out: &mut impl Write, report: &Report, title: &str, details: usize)
             text(&index_gain(index)),
             text(&index.explanation())
         )?;
+    }
+    for view in report.advice.iter().flat_map(|advice| &advice.verdicts).map(VerdictView::new) {
+        writeln!(out, "\n### {}: the index on {}\n", view.state, text(&view.subject))?;
+        view.sentences.iter().try_for_each(|sentence| writeln!(out, "- {}", text(sentence)))?;
+        view.verdict
+            .undo
+            .iter()
+            .try_for_each(|undo| write!(out, "\nTo undo it:\n\n{}", block(&format!("{undo};"))))?;
     }
     report
         .notices

@@ -6,7 +6,7 @@ use super::details::{self, INDENT};
 use super::page::{BOLD, DIM, PLAIN, Screen, WARNING};
 use super::sql::one_line;
 use crate::unanalysed::ranks;
-use crate::{Class, Report, tenants, units};
+use crate::{Class, Report, VerdictView, tenants, units};
 
 pub(super) fn write_not_analysed(page: &mut Screen, report: &Report) {
     if let [all, each @ ..] = &report.not_analysed()[..] {
@@ -18,6 +18,15 @@ pub(super) fn write_not_analysed(page: &mut Screen, report: &Report) {
 
 /// The `next_step` is for advice that has changes.
 pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice, next_step: Option<&str>) {
+    for view in advice.verdicts.iter().map(VerdictView::new) {
+        page.blank();
+        page.paragraph(0, BOLD, &format!("{}: the index on {}", view.state, view.subject));
+        view.sentences.iter().for_each(|sentence| page.paragraph(INDENT, PLAIN, sentence));
+        if let Some(undo) = &view.verdict.undo {
+            page.paragraph(INDENT, WARNING, "To undo it:");
+            page.statement(INDENT, undo);
+        }
+    }
     let mut well_served = Vec::new();
     for class in &report.classes {
         let Some(query) = report.advice_on(class) else { continue };

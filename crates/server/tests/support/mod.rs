@@ -72,7 +72,7 @@ pub fn site(classes: &[Calls]) -> Site {
         selection: Selection::default(),
         advising: None,
         watching: None,
-        is_only_now: false,
+        lacks_log: false,
         token: None,
         redacts: false,
         is_following: false,

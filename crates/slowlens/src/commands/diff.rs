@@ -72,6 +72,7 @@ pub fn run(arguments: &DiffArgs) -> Result<(), Failure> {
     if let Some(adviser) = adviser {
         runtime()?.block_on(diff::explain(&mut diff, &adviser))?;
     }
+    diff.note_blind_gates(fail_on);
     let is_redacted = selecting.reading.redact;
     if is_redacted {
         diff.redact();

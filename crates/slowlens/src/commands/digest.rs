@@ -40,7 +40,7 @@ pub fn run(arguments: &DigestArgs) -> Result<(), Failure> {
     Format::among(&writing.format.name(), &Format::OF_FIGURES)?;
     // With --from, the server is named to be read, and plans would add to what it counts.
     let wants_advice = selecting.connecting.is_asked() && selecting.from.is_none()
-        || selecting.connecting.schema.is_some();
+        || !selecting.connecting.schema.is_empty();
     if wants_advice && selection.group_by != GroupBy::Class {
         return Err(Failure::usage(
             "advice is for classes, so --dsn and --schema do not go with --group-by",

@@ -24,7 +24,7 @@ const READERS: usize = 8;
 pub const EXAMPLES: &str = "\
 Examples:
   cat slow.log | slowlens serve --open
-  slowlens serve --dsn mysql://ro@db --open            with no log, what the server does now
+  slowlens serve --dsn mysql://ro@db --open            with no log: its sessions, and a box for one query
   slowlens serve --follow slow.log --dsn mysql://ro@db/shop
   slowlens serve --store clickhouse://ch1:8123/slowlens";
 
@@ -74,20 +74,20 @@ pub fn run(arguments: &ServeArgs) -> Result<(), Failure> {
     let (reading, connection) = (&selecting.reading, &selecting.connecting.connection);
     let feed = follow.as_ref().map(|path| ingest::feed(slice::from_ref(path), reading, connection));
     let (feed, waiting) = (feed.transpose()?, Retries::new(true, messages::notice));
-    let is_watched = connection.is_asked() || selecting.connecting.schema.is_none();
+    let is_watched = connection.is_asked() || selecting.connecting.schema.is_empty();
     let dsn = if is_watched { connection.dsn()? } else { None };
     let watching = dsn.map(|dsn| Watching::new(dsn, selection.digits, redacts));
     let has_input = !reading.inputs.is_empty() || selecting.from.is_some() || has_piped_input();
     let needs_input = is_temporary && feed.is_none();
-    let is_only_now = needs_input && !has_input && connection.is_asked();
-    let inputs = (needs_input && !is_only_now).then(|| selecting.inputs(&selection)).transpose()?;
+    let lacks_log = needs_input && !has_input && selecting.connecting.is_asked();
+    let inputs = (needs_input && !lacks_log).then(|| selecting.inputs(&selection)).transpose()?;
 
     let mut stores = connect(selecting.store.as_ref(), feed.as_ref().map(|_| &waiting))
         .map_err(|error| Failure::of_store(&address, error))?;
     let mut writer = stores.remove(0);
     let mut title = feed.as_ref().map_or_else(|| address.to_string(), Followed::name);
-    if is_only_now {
-        title = "the server's sessions".to_owned();
+    if lacks_log {
+        title = "slowlens".to_owned();
     }
     if let Some(inputs) = inputs {
         title = inputs.title();
@@ -96,7 +96,7 @@ pub fn run(arguments: &ServeArgs) -> Result<(), Failure> {
     let failed = |error: slowlens_server::ListenError| Failure::new(&error).hint(error.hint());
     let runtime = runtime()?;
     let served = runtime.block_on(async {
-        let site = Site { title: title.clone(), pool: Pool::new(stores), selection, advising, watching, is_only_now, token, redacts, is_following: feed.is_some(), is_temporary };
+        let site = Site { title: title.clone(), pool: Pool::new(stores), selection, advising, watching, lacks_log, token, redacts, is_following: feed.is_some(), is_temporary };
         let server = WebServer::bind(arguments.listen, site).await.map_err(failed)?;
         // From here on, so that a signal sent as soon as the URL is printed ends the run cleanly.
         let signals = catch_signals()?;

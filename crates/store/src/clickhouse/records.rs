@@ -195,6 +195,11 @@ pub(super) fn keep_advice(database: &Database, new: &[(ClassId, KeptAdvice)]) ->
     write(database, ADVICE, oldest.map(|(class, advice)| ((class.0, advice.made.0), None::<()>)))
 }
 
+pub(super) fn advised_classes(database: &Database) -> Result<Vec<ClassId>, Error> {
+    let select = format!("SELECT DISTINCT id FROM {database}.records WHERE kind = '{ADVICE}'");
+    Ok(database.select(&select)?.into_iter().map(ClassId).collect())
+}
+
 pub(super) fn advice(
     database: &Database,
     classes: &[ClassId],

@@ -111,6 +111,12 @@ pub(super) fn keep_advice(
     Ok(())
 }
 
+pub(super) fn advised_classes(connection: &Connection) -> Result<Vec<ClassId>, Error> {
+    let mut select = connection.prepare_cached("SELECT DISTINCT class_id FROM advice")?;
+    let ids = select.query_map([], |row| row.get(0).map(|id: i64| ClassId(id.cast_unsigned())))?;
+    Ok(ids.collect::<Result<_, _>>()?)
+}
+
 pub(super) fn advice(
     connection: &Connection,
     classes: &[ClassId],

@@ -8,7 +8,7 @@ use crate::catalog::{Column, ColumnKind, Engine, ForeignKey, Index, KeyPart, Tab
 
 #[derive(Clone, Debug)]
 pub(super) struct TableDefinition {
-    /// Without indexes and foreign keys.
+    /// Without the indexes and foreign keys that a file defines.
     pub table: Table,
     /// For the columns that name none.
     collation: String,
@@ -42,6 +42,11 @@ impl TableDefinition {
         Some(definition)
     }
 
+    /// Of a table that is whole, and that no statement will change.
+    pub fn of(table: Table) -> Self {
+        Self { table, collation: String::new(), keys: Vec::new(), foreign_keys: Vec::new() }
+    }
+
     /// What `CREATE TABLE ... LIKE` makes.
     pub fn twin(&self, name: FullName) -> Self {
         let mut twin = Self { foreign_keys: Vec::new(), ..self.clone() };
@@ -64,13 +69,13 @@ impl TableDefinition {
             }
             index
         };
-        table.indexes = self.keys.iter().map(index).collect();
+        table.indexes.extend(self.keys.iter().map(index));
         let foreign_key = |key: &DefinedForeignKey| {
             let columns = key.columns.iter().map(|name| self.table.column(name));
             let (name, is_to_itself) = (key.name.clone(), key.is_to_itself);
             Some(ForeignKey { name, is_to_itself, columns: columns.collect::<Option<_>>()? })
         };
-        table.foreign_keys = self.foreign_keys.iter().filter_map(foreign_key).collect();
+        table.foreign_keys.extend(self.foreign_keys.iter().filter_map(foreign_key));
         for part in table.primary_key().to_vec() {
             table.columns[part.column].nullable = false;
         }
