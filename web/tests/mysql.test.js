@@ -40,6 +40,15 @@ test("the pages with MySQL's plans", async (t) => {
     await page.locator(".plan").getByText("idx_status").first().waitFor();
   });
 
+  await t.test("advise on a pasted query, and show what the server does now", async () => {
+    await page.goto(`${url}query`);
+    await page.getByLabel("The statement").fill("SELECT * FROM clients WHERE email LIKE '%<b>%' AND credit_limit = 7");
+    await page.getByRole("button", { name: "Get advice" }).click();
+    await page.getByRole("heading", { name: "An index on clients (credit_limit" }).waitFor();
+    await page.getByRole("link", { name: "Now", exact: true }).click();
+    await page.locator(".verdict").getByText(/quiet|The load is/).waitFor();
+  });
+
   await t.test("give a sample that finds its row, with its bytes and its line ends", async () => {
     const sql = "SELECT id FROM files WHERE hash = _binary'\xff\\0\\'\xc3\\\\' AND body = 'a\r\nb' -- why";
     const head = `# User@Host: web[web] @ web []\n# Query_time: 1  Lock_time: 0  Rows_sent: 1  Rows_examined: 1\nuse shop;\n${LOG.match(/SET timestamp=\d+;/)}`;

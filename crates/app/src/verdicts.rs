@@ -29,6 +29,8 @@ pub struct Advised {
     /// The latest advice on one of its classes has it.
     is_current: bool,
     queries: Vec<Query>,
+    /// The indexes of its table, when it was last advised.
+    earlier: Vec<String>,
     /// The table's latest ALTER, if the server tells. The index is no newer.
     altered: Option<UnixMicros>,
 }
@@ -53,6 +55,11 @@ pub fn advised(store: &Store) -> Result<Vec<Advised>, Error> {
             next.is_current |= is_latest;
             // An index that a rewrite needs is of no use to the query as it was.
             for query in advice.queries.iter().filter(|it| index.classes.contains(&it.id)) {
+                let own = query
+                    .tables
+                    .iter()
+                    .filter(|it| it.name.rsplit('.').next() == Some(&index.table));
+                next.earlier = own.flat_map(|it| &it.indexes).map(|it| it.name.clone()).collect();
                 let mut sample = query.sample.clone();
                 if let Some(rewrite) = query.rewrites.iter().find(|it| it.needs.contains(index)) {
                     sample.sql.clone_from(&rewrite.sql);
@@ -77,7 +84,7 @@ pub async fn look_for(adviser: &Adviser, all: &mut [Advised]) -> Result<(), Erro
     }
     let (now, evidence) = adviser.without_probes().consult(&queries, None, |_| {}).await?;
     let mut plans = now.queries.iter().map(|query| &query.plan);
-    for Advised { verdict, queries, altered, .. } in all {
+    for Advised { verdict, queries, earlier, altered, .. } in all {
         let plans: Vec<_> = plans.by_ref().take(queries.len()).collect();
         let IndexAdvice { database, table, .. } = &verdict.index;
         let Some(table) =
@@ -85,7 +92,8 @@ pub async fn look_for(adviser: &Adviser, all: &mut [Advised]) -> Result<(), Erro
         else {
             continue;
         };
-        let Some(found) = verdict.index.found_in(table) else {
+        let whole = verdict.index.found_in(table);
+        let Some(found) = whole.or_else(|| verdict.index.found_in_part(table, earlier)) else {
             verdict.state = IndexState::NotApplied;
             continue;
         };
@@ -98,6 +106,7 @@ pub async fn look_for(adviser: &Adviser, all: &mut [Advised]) -> Result<(), Erro
         verdict.state = if is_unused { IndexState::Unused } else { IndexState::Applied };
         (verdict.name, verdict.undo) =
             (Some(found.name.clone()), Some(verdict.index.undo_as(table, found)));
+        verdict.is_partial = whole.is_none();
         *altered = table.altered_seconds.map(UnixMicros::from_seconds);
     }
     Ok(())
@@ -138,10 +147,19 @@ impl Advised {
             advised,
             index: index.clone(),
             name: None,
+            is_partial: false,
             classes: Vec::new(),
             undo: None,
         };
-        Self { verdict, as_of: None, made, is_current: false, queries: Vec::new(), altered: None }
+        Self {
+            verdict,
+            as_of: None,
+            made,
+            is_current: false,
+            queries: Vec::new(),
+            earlier: Vec::new(),
+            altered: None,
+        }
     }
 
     /// `until` is the second before which the index was not there.

@@ -5,7 +5,10 @@ use slowlens_advisor::{Advice, Finding, FindingKind, QueryAdvice};
 use slowlens_core::{Notice, ReviewState};
 use slowlens_fingerprint::Tags;
 
-use crate::{Report, units};
+use crate::{Class, Report, units};
+
+/// Those that a notice names.
+const MAX_UNCHECKED: usize = 5;
 
 /// The tags in which sqlcommenter, Rails and their like name a file, the surest first.
 const FILE_TAGS: [&str; 7] =
@@ -85,7 +88,8 @@ impl Check {
     }
 
     /// What a check that passes has not shown.
-    pub fn notices(advice: &Advice) -> Vec<Notice> {
+    pub fn notices(report: &Report) -> Vec<Notice> {
+        let Some(advice) = &report.advice else { return Vec::new() };
         let mut notices = Vec::new();
         if advice.queries.is_empty() {
             notices
@@ -95,20 +99,24 @@ impl Check {
                 Add --schema with the file that `slowlens snapshot` makes of production";
             notices.push(Notice::new("cannot_trip", message));
         }
-        let has_plan = |query: &&QueryAdvice| {
+        // A framework also asks about the server and its catalog, which is no query of the application's.
+        let is_own = |table: &String| !table.to_lowercase().starts_with("information_schema.");
+        let is_unchecked = |class: &&Class| {
             ["select", "update", "delete", "with", "("]
                 .iter()
-                .any(|verb| query.fingerprint.starts_with(verb))
+                .any(|verb| class.fingerprint.starts_with(verb))
+                && class.tables.iter().any(is_own)
         };
-        let unchecked =
-            advice.queries.iter().filter(has_plan).filter(|query| !query.analysed).count();
-        if unchecked > 0 {
-            let queries = units::counted(unchecked as u64, "query", "queries");
-            let message = format!(
-                "{queries} could not be analysed, and so not checked; --format json has each one's reason"
-            );
-            notices.push(Notice::new("unchecked", message));
+        let notes = report.classes.iter().filter(is_unchecked).filter_map(|class| {
+            let query = report.advice_on(class).filter(|query| !query.analysed)?;
+            Some(format!("{} was not checked. {}", class.label, query.note.as_deref()?))
+        });
+        let mut notes: Vec<_> = notes.collect();
+        if let Some(more @ 1..) = notes.len().checked_sub(MAX_UNCHECKED) {
+            notes.truncate(MAX_UNCHECKED);
+            notes.push(format!("nor were {more} more; --format json has each one's reason"));
         }
+        notices.extend(notes.into_iter().map(|note| Notice::new("unchecked", note)));
         notices
     }
 }

@@ -38,6 +38,9 @@ impl<'a> VerdictView<'a> {
             ),
         };
         let mut sentences = vec![first];
+        if verdict.is_partial {
+            sentences.push("That index has only the first of these columns.".to_owned());
+        }
         if verdict.name.is_some() {
             sentences.extend(verdict.classes.iter().map(effect));
             sentences.push(match index.rows_after.is_some() || index.seconds_after.is_some() {

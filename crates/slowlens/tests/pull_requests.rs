@@ -66,6 +66,9 @@ fn the_check_trips_on_a_new_scan_and_on_a_lost_index() {
     assert_eq!((passed.code, &*passed.stderr), (0, ""));
     assert!(passed.stdout.contains("No new finding (full scan); 1 accepted."), "{}", passed.stdout);
 
+    let unknown = check(&[SERVED, "SELECT a FROM gone"], &["--baseline", &baseline]);
+    assert!(unknown.stderr.contains("SELECT gone was not checked"), "{}", unknown.stderr);
+
     // It is the rarest of more classes than advice lists by default.
     let others: Vec<_> =
         (0..60).map(|at| format!("SELECT id AS c{at} FROM orders WHERE id = 1")).collect();

@@ -17,6 +17,8 @@ pub struct IndexVerdict {
     /// What it is called on the server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// Whether what was built has only the first of its columns.
+    pub is_partial: bool,
     /// Those that it was for, then any others on its table that became slower.
     pub classes: Vec<ClassEffect>,
     /// Only where it is unused, or a class became slower.
@@ -82,6 +84,21 @@ impl IndexAdvice {
         };
         let found = table.usable_indexes().filter(|(_, key)| starts(key));
         found.min_by_key(|(_, key)| key.len()).map(|(index, _)| index)
+    }
+
+    /// The longest index on only its first columns, unless it is among `earlier`.
+    pub fn found_in_part<'t>(&self, table: &'t Table, earlier: &[String]) -> Option<&'t Index> {
+        let is_start = |key: &[KeyPart]| {
+            key.len() < self.columns.len()
+                && key
+                    .iter()
+                    .zip(&self.columns)
+                    .all(|(part, name)| table.column(name) == Some(part.column))
+        };
+        let new = table
+            .usable_indexes()
+            .filter(|(index, key)| !earlier.contains(&index.name) && is_start(key));
+        new.max_by_key(|(_, key)| key.len()).map(|(index, _)| index)
     }
 
     /// The statement that takes it back, where it was given another name.

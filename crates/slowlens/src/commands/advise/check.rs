@@ -36,14 +36,14 @@ impl Checking {
     /// Also gives the report its notices on what was not checked.
     pub fn check(&self, report: &mut Report, baseline: Option<&Advice>) -> Check {
         if self.is_asked() {
-            report.notices.extend(report.advice.iter().flat_map(Check::notices));
+            report.notices.extend(Check::notices(report));
         }
         let root = std::env::current_dir().unwrap_or_default();
         Check::new(report, &self.fail_on, baseline, &root.to_string_lossy())
     }
 
     pub fn tripped(&self, check: &Check) -> Option<Failure> {
-        let hint = "mend the queries, or accept them with a new baseline: `--format json -o FILE`";
+        let hint = "fix the queries, or accept them with a new baseline: `--format json -o FILE`";
         (!self.fail_on.is_empty() && !check.new.is_empty())
             .then(|| Failure::gate(format!("--fail-on found {}", check.summary())).hint(Some(hint)))
     }
