@@ -160,7 +160,10 @@ impl<'a> WordingSearch<'_, 'a> {
             return is_planned_anew.then_some((plan, Vec::new()));
         }
         let mut planner = Planner::new(examined, self.server, class.query.calls.max(1) as f64)?;
-        if planner.is_guessed() && !wording.frees_columns {
+        // Statistics can show a gain too, where the log shows that the server does read many rows.
+        let is_measured = sample.examined.logged.reads_many()
+            && planner.each_read().all(|counted| counted.table.statistics.is_some());
+        if planner.is_guessed() && !is_measured && !wording.frees_columns {
             return None;
         }
         let explained = planner.as_explained();
