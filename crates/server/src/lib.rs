@@ -9,6 +9,7 @@ mod pages;
 mod pool;
 mod routes;
 mod server;
+mod sharing;
 mod site;
 mod token;
 mod watching;

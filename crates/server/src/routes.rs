@@ -12,6 +12,7 @@ use slowlens_pages::{DIGEST_PATH, Parameters, assets};
 
 use crate::failure::HttpError;
 use crate::guard::{Guard, guard};
+use crate::sharing::{SharedPages, share};
 use crate::{Site, api, pages};
 
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -53,6 +54,7 @@ pub(crate) fn router(site: Site, port: u16) -> Router {
             HttpError::new(StatusCode::NOT_FOUND, format!("there is nothing at {}", uri.path()))
         })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(Arc::new(SharedPages::default()), share))
         .layer(middleware::from_fn_with_state(
             Arc::new(Guard { token: site.token.clone(), port }),
             guard,
