@@ -5,6 +5,7 @@ mod finish;
 mod hints;
 mod merged;
 mod sampling;
+mod singles;
 
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ use foldhash::HashMap;
 use self::cap::Folded;
 pub use self::merged::{Merged, Ranking};
 use self::sampling::Sampling;
+use self::singles::Singles;
 use crate::profile::{PerDimension, Profile};
 use crate::{
     Axis, ClassId, Client, Event, GroupBy, Metric, NameId, NameTable, Point, Rank, Sample,
@@ -27,6 +29,7 @@ pub struct Aggregator {
     selection: Selection,
     window: Option<Range<UnixMicros>>,
     groups: HashMap<GroupKey, Box<Group>>,
+    singles: Singles,
     names: PerDimension<NameTable>,
     /// The values of the tag that events are grouped by, or the sources.
     labels: NameTable,
@@ -72,6 +75,8 @@ pub struct GroupKey {
 struct Group {
     fingerprint: Vec<u8>,
     profile: Profile,
+    /// Its count and time at the last folding. Most groups have had no event since, and their figures lie elsewhere in memory.
+    weighed: (u64, Option<u128>),
 }
 
 impl Group {
@@ -86,6 +91,7 @@ impl Aggregator {
             selection: selection.clone(),
             window: selection.window(),
             groups: HashMap::default(),
+            singles: Singles::default(),
             names: PerDimension::default(),
             labels: NameTable::default(),
             tags: Tags::default(),
@@ -268,6 +274,19 @@ impl Aggregator {
         (self.uses_table(class, sender) && self.admits(class.0, class.1)).then_some(sender)
     }
 
+    #[inline(always)]
+    fn add_to_group(&mut self, event: &Event<'_>, sender: Sender, rank: Rank, weight: u32) {
+        let profile = self.count(
+            (event.class, event.fingerprint),
+            sender,
+            event.start,
+            event.metrics,
+            weight,
+        );
+        let grown_bytes = profile.slowest.offer(event, rank);
+        self.text_bytes += grown_bytes;
+    }
+
     #[inline]
     fn count(
         &mut self,
@@ -339,14 +358,20 @@ impl Aggregator {
     }
 }
 
+// Not inlined, so that the code is this crate's, which a release optimises fully.
 impl Sink for Aggregator {
-    #[inline]
     fn event(&mut self, event: &Event<'_>) {
-        self.scaled(event, 1);
+        self.add_event(event, 1);
     }
 
-    #[inline(always)]
     fn scaled(&mut self, event: &Event<'_>, weight: u32) {
+        self.add_event(event, weight);
+    }
+}
+
+impl Aggregator {
+    #[inline(always)]
+    fn add_event(&mut self, event: &Event<'_>, weight: u32) {
         self.sequence += 1;
         if let Some(window) = &self.window
             && !event.start.is_some_and(|start| window.contains(&start))
@@ -356,15 +381,9 @@ impl Sink for Aggregator {
         }
         let Some(sender) = self.sender_of(event) else { return };
         let rank = Rank::of(event, self.sequence);
-        let profile = self.count(
-            (event.class, event.fingerprint),
-            sender,
-            event.start,
-            event.metrics,
-            weight,
-        );
-        let grown_bytes = profile.slowest.offer(event, rank);
-        self.text_bytes += grown_bytes;
+        if !self.keeps_single(event, sender, rank, weight) {
+            self.add_to_group(event, sender, rank, weight);
+        }
         if self.selection.has_samples && self.selection.group_by == GroupBy::Class {
             self.offer_samples(event, rank, weight);
         }
@@ -376,6 +395,7 @@ impl TotalsSink for Aggregator {
     fn totals(&mut self, sample: &Event<'_>, stats: &Stats) {
         self.sequence += 1;
         let Some(sender) = self.sender_of(sample) else { return };
+        self.make_group(self.key(sample.class, sender));
         let (class, rank) = ((sample.class, sample.fingerprint), Rank::of(sample, self.sequence));
         let grown_bytes = self.profile(class, sender).slowest.offer(sample, rank);
         self.text_bytes += grown_bytes;

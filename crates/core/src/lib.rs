@@ -5,6 +5,7 @@
 
 mod aggregator;
 mod bookmark;
+mod detectors;
 mod diff;
 mod digest;
 mod event;
@@ -35,6 +36,7 @@ mod timeline;
 
 pub use aggregator::{Aggregator, GroupKey, Merged, Ranking, Sender};
 pub use bookmark::Bookmark;
+pub use detectors::Detectors;
 pub use diff::{Change, Compared, Diff, Observed};
 pub use digest::{
     Annotation, Digest, Figures, Other, RankedRow, Review, ReviewState, UnknownMetric,

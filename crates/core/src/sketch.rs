@@ -71,15 +71,23 @@ impl Sketch {
                 Err(_) => {}
             }
         }
-        let (low, high) = self
-            .buckets()
-            .fold((bucket, bucket), |(low, high), (at, _)| (low.min(at), high.max(at)));
+        let (low, high) = match &self.0 {
+            Buckets::Sparse(buckets) => (buckets[0].0, buckets[buckets.len() - 1].0),
+            Buckets::Dense { first, counts } => (*first, first + (counts.len() - 1) as u16),
+        };
+        let (low, high) = (low.min(bucket), high.max(bucket));
         let first = usize::from(low) / GROWTH * GROWTH;
         let mut counts =
             vec![0; (usize::from(high) + 1).next_multiple_of(GROWTH) - first].into_boxed_slice();
-        for (bucket, count) in self.buckets().chain([(bucket, count)]) {
-            counts[usize::from(bucket) - first] = count;
+        match &self.0 {
+            Buckets::Sparse(buckets) => {
+                buckets.iter().for_each(|&(at, count)| counts[usize::from(at) - first] = count)
+            }
+            Buckets::Dense { first: old, counts: known } => {
+                counts[usize::from(*old) - first..][..known.len()].copy_from_slice(known)
+            }
         }
+        counts[usize::from(bucket) - first] = count;
         self.0 = Buckets::Dense { first: first as u16, counts };
     }
 

@@ -4,8 +4,6 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use slowlens_core::UnixMicros;
 
-const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LogTime {
     Exact(UnixMicros),
@@ -48,7 +46,8 @@ impl LogTime {
         .ok()?;
         let time = match cursor.offset_seconds() {
             Some(offset) => {
-                let seconds = clock.duration_since(EPOCH).as_secs() - i64::from(offset);
+                let of_day = hour * 3600 + minute * 60 + second - offset;
+                let seconds = i64::from(unix_days(year, month, day)) * 86_400 + i64::from(of_day);
                 Self::Exact(UnixMicros(seconds * 1_000_000 + i64::from(micros)))
             }
             None => Self::Local(clock),
@@ -63,6 +62,15 @@ impl LogTime {
             Self::Local(clock) => UnixMicros::from_clock(clock, zone),
         }
     }
+}
+
+/// Of a valid date. Years are counted from March, so that a leap day comes last, and from 400 years early, so that none is negative.
+#[inline(always)]
+fn unix_days(year: i32, month: i32, day: i32) -> i32 {
+    const DAYS_BEFORE_1970: u32 = 719_469 + 146_097;
+    let (year, month) = ((year + 400 - i32::from(month < 3)) as u32, (month as u32 + 9) % 12);
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day as u32;
+    days.wrapping_sub(DAYS_BEFORE_1970).cast_signed()
 }
 
 struct TimeCursor<'a> {
@@ -134,6 +142,15 @@ mod tests {
             "260115 09:00:01.25",
         ] {
             assert_eq!(read(text).as_deref(), Some("2026-01-15T07:00:01.25Z"), "{text}");
+        }
+    }
+
+    #[test]
+    fn days_are_counted_as_the_calendar_does() {
+        let epoch = jiff::civil::date(1970, 1, 1);
+        for date in jiff::civil::date(0, 1, 1).series(jiff::Span::new().days(97)).take(33_000) {
+            let days = unix_days(date.year().into(), date.month().into(), date.day().into());
+            assert_eq!(i64::from(days) * 86_400, date.duration_since(epoch).as_secs(), "{date}");
         }
     }
 

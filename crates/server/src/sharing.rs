@@ -24,7 +24,11 @@ type Slot = Arc<tokio::sync::Mutex<Option<(Instant, Bytes)>>>;
 #[derive(Default)]
 pub(crate) struct SharedPages(Mutex<HashMap<String, Slot>>);
 
-pub(crate) async fn share(State(pages): State<Arc<SharedPages>>, request: Request, next: Next) -> Response {
+pub(crate) async fn share(
+    State(pages): State<Arc<SharedPages>>,
+    request: Request,
+    next: Next,
+) -> Response {
     if !request.method().is_safe() {
         let response = next.run(request).await;
         lock(&pages.0).clear();

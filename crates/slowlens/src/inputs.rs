@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use slowlens_core::{Notice, Queues, Runs, Selection, TotalsSink};
+use slowlens_core::{Detectors, Notice, Selection, TotalsSink};
 use slowlens_pipeline::{LogFormat, Pipeline, ReadOptions};
 
 use self::interrupt::Interruptible;
@@ -101,13 +101,13 @@ impl Inputs {
         index: usize,
         sink: &mut (dyn TotalsSink + Send),
     ) -> Result<Vec<Notice>, Failure> {
-        let (name, sink) = (self.name(index), &mut Runs::new(Queues::new(sink)));
+        let (name, sink) = (self.name(index), &mut Detectors::new(sink));
         let mut notices = match &self.list[index] {
             Input::Server(live) => live.read(sink)?,
             Input::Stdin => self.read_bytes(stdin(), &name, sink)?,
             Input::File(path) => self.read_bytes(File::open(path), &name, sink)?,
         };
-        sink.sink.flush();
+        sink.flush();
         if let Some(damage) = notices.iter().find(|notice| self.is_strict && notice.is_damage()) {
             return Err(Failure::new(format!("{name} is damaged: {}", damage.message))
                 .hint(Some("without --strict, the rest is used")));

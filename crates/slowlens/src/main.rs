@@ -16,6 +16,10 @@ use clap::Parser;
 use crate::arguments::{Cli, CliCommand};
 use crate::failure::Failure;
 
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let parse = |words| Cli::try_parse_from(words).map_err(Failure::Arguments);
     match commands::pt::command_line().and_then(parse).and_then(run) {

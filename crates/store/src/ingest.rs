@@ -186,7 +186,6 @@ impl Ingest<'_> {
 }
 
 impl Sink for Ingest<'_> {
-    #[inline]
     fn event(&mut self, event: &Event<'_>) {
         self.add(event, None, 1);
     }

@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
+use super::singles::Single;
 use super::{Aggregator, Group, GroupKey};
 use crate::profile::Profile;
+use crate::{Metric, Point};
 
 pub(super) const MAX_GROUPS: usize = 50_000;
 const MAX_TEXT_BYTES: usize = 256 << 20;
@@ -37,8 +39,18 @@ impl Folded {
         if group.text_bytes() <= MAX_SPARE_TEXT_BYTES {
             group.fingerprint.clear();
             group.profile.clear();
+            group.weighed = Default::default();
             self.spare.push(group);
         }
+    }
+
+    fn take_single(&mut self, single: &Single, metrics: &[(Metric, u64)], step_seconds: i64) {
+        let start = single.rank.start;
+        self.profile.count_client(single.sender.names, 1);
+        self.profile.stats.add(start, metrics);
+        start
+            .into_iter()
+            .for_each(|start| self.profile.timeline.add(Point::of(start, metrics), step_seconds));
     }
 }
 
@@ -53,7 +65,9 @@ fn filter_bits(key: GroupKey) -> (usize, u64) {
 impl Aggregator {
     #[inline]
     pub(super) fn enforce_cap(&mut self) {
-        while self.groups.len() > MAX_GROUPS || self.text_bytes > MAX_TEXT_BYTES {
+        while self.groups.len() + self.singles.places.len() > MAX_GROUPS
+            || self.text_bytes > MAX_TEXT_BYTES
+        {
             self.fold_light_groups();
         }
     }
@@ -63,16 +77,25 @@ impl Aggregator {
     #[cold]
     fn fold_light_groups(&mut self) {
         let step_seconds = self.step_seconds();
-        let mut weights: Vec<_> = (self.groups.iter())
-            .map(|(&key, group)| {
-                (group.profile.stats.query_nanos(), group.profile.stats.count, key)
-            })
-            .collect();
+        let groups = self.groups.iter_mut().map(|(&key, group)| {
+            let stats = &group.profile.stats;
+            if group.weighed.0 != stats.count {
+                group.weighed = (stats.count, stats.query_nanos());
+            }
+            (group.weighed.1, stats.count, key)
+        });
+        let singles = self
+            .singles
+            .waiting()
+            .map(|single| (single.rank.query_nanos.map(u128::from), 1, single.key));
+        let mut weights: Vec<_> = groups.chain(singles).collect();
         let quarter = weights.len() / 4;
         weights.select_nth_unstable_by_key(quarter, |&weight| Reverse(weight));
         weights[quarter..].select_nth_unstable_by_key(quarter, |&(nanos, count, key)| {
             Reverse((count, nanos, key))
         });
+
+        weights[..2 * quarter].iter().for_each(|&(_, _, key)| _ = self.make_group(key));
 
         let folded = (self.folded).get_or_insert_with(|| Folded {
             profile: Profile::default(),
@@ -87,5 +110,13 @@ impl Aggregator {
             self.text_bytes = self.text_bytes.saturating_sub(group.text_bytes());
             folded.take(key, group, step_seconds);
         }
+        for single in self.singles.waiting() {
+            folded.take_single(single, self.singles.metrics(single), step_seconds);
+        }
+        // Apart from other work, the processor overlaps these reads too.
+        for (word, bits) in self.singles.waiting().map(|single| filter_bits(single.key)) {
+            folded.classes[word] |= bits;
+        }
+        self.singles.clear();
     }
 }

@@ -24,7 +24,14 @@ impl LoggedCommand {
     /// The command whose name `text` starts with, and the length of that name.
     #[inline]
     pub(crate) fn read(text: &[u8]) -> Option<(Self, usize)> {
-        let frequent = [("Query", Self::Statement), ("Execute", Self::Statement)];
+        match text {
+            [b'Q', b'u', b'e', b'r', b'y', ..] => Some((Self::Statement, 5)),
+            _ => Self::read_other(text),
+        }
+    }
+
+    fn read_other(text: &[u8]) -> Option<(Self, usize)> {
+        let frequent = [("Execute", Self::Statement)];
         let rest = [
             ("Connect", Self::Login),
             ("Change user", Self::Login),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memrchr_iter};
+use memchr::{memchr, memchr_iter, memchr3, memrchr_iter};
 use slowlens_core::{ClassId, NameDigits, Sink};
 use slowlens_fingerprint::{Fingerprint, Fingerprinter, split_statements, unclosed_in};
 
@@ -22,6 +22,8 @@ pub struct GeneralLogParser {
     fingerprinter: Fingerprinter,
     items: Vec<(usize, GeneralLogItem)>,
     fingerprints: Vec<u8>,
+    /// The prefix that ended the last record, with its place, so that it is read only once.
+    ahead: Option<(usize, RecordPrefix)>,
 }
 
 pub(super) enum GeneralLogItem {
@@ -49,6 +51,7 @@ impl crate::ChunkParser for GeneralLogParser {
             fingerprinter: Fingerprinter::new(digits),
             items: Vec::new(),
             fingerprints: Vec::new(),
+            ahead: None,
         }
     }
 
@@ -65,6 +68,7 @@ impl crate::ChunkParser for GeneralLogParser {
         let text = Text { bytes, is_complete };
         self.items.clear();
         self.fingerprints.clear();
+        self.ahead = None;
         let mut at = 0;
         while at < stop {
             let Ok(next) = self.item(text, at) else { break };
@@ -97,7 +101,11 @@ impl crate::ChunkParser for GeneralLogParser {
 impl GeneralLogParser {
     #[inline]
     fn item(&mut self, text: Text<'_>, at: usize) -> Result<usize, NeedMore> {
-        let Some(prefix) = prefix_at(text, at)? else {
+        let prefix = match self.ahead {
+            Some((place, prefix)) if place == at => Some(prefix),
+            _ => prefix_at(text, at)?,
+        };
+        let Some(prefix) = prefix else {
             let (filler, end) = Filler::read(text, at)?;
             let filler = timed_line(line_start(text, at)?).or(filler);
             let is_cut = end == text.bytes.len() && is_start_of_prefix(&text.bytes[at..]);
@@ -108,7 +116,8 @@ impl GeneralLogParser {
             return Ok(end);
         };
         let start = at + prefix.length;
-        let mut next = next_boundary(text, start, &prefix)?;
+        let (mut next, following) = next_boundary(text, start, &prefix)?;
+        self.ahead = following.map(|prefix| (next, prefix));
         let trimmed = |next: usize| start..start + text.bytes[start..next].trim_ascii_end().len();
         if prefix.command != LoggedCommand::Statement {
             // A prepared statement's text can quote a record too.
@@ -124,7 +133,10 @@ impl GeneralLogParser {
             fingerprint = self.fingerprinter.fingerprint(&text.bytes[trimmed(next)]);
         }
         // SQL has a colon only in `:=` and after a label, but times and the banner have them.
-        if (fingerprint.unclosed.is_some() || memchr(b':', fingerprint.text).is_some())
+        let is_odd = memchr3(b':', b';', 0, fingerprint.text).is_some();
+        let has = |byte| is_odd && fingerprint.text.contains(&byte);
+        let (has_colon, has_semicolon, has_hole) = (has(b':'), has(b';'), has(0));
+        if (fingerprint.unclosed.is_some() || has_colon)
             && let Some(resume) = interruption(&text.bytes[start..next])
         {
             self.items.push((at, GeneralLogItem::Cut));
@@ -132,7 +144,7 @@ impl GeneralLogParser {
         }
         let (sql, may_be_cut) = (trimmed(next), text.bytes[next - 1] != b'\n');
         let is_cut = may_be_cut && (sql.is_empty() || fingerprint.unclosed.is_some());
-        if is_cut || is_interrupted(text, next, fingerprint.text)? {
+        if is_cut || is_before_notice(text, next)? || has_hole {
             self.items.push((at, GeneralLogItem::Cut));
             return Ok(next);
         }
@@ -143,7 +155,7 @@ impl GeneralLogParser {
             let statement = GeneralStatement { prefix, sql, class, fingerprint, may_be_cut };
             self.items.push((at, GeneralLogItem::Statement(statement)));
         };
-        if memchr(b';', fingerprint.text).is_none() {
+        if !has_semicolon {
             add(sql, fingerprint);
         } else {
             // MariaDB logs several statements that were sent together as one record.
@@ -172,16 +184,22 @@ fn prefix_at(text: Text<'_>, at: usize) -> Result<Option<RecordPrefix>, NeedMore
     line_start(text, at).map(RecordPrefix::read)
 }
 
-/// The start of the first line after `from` that does not continue the record, quotes aside.
-#[inline]
-fn next_boundary(text: Text<'_>, from: usize, own: &RecordPrefix) -> Result<usize, NeedMore> {
+/// The start of the first line after `from` that does not continue the record, quotes aside, and
+/// its prefix if it has one.
+#[inline(always)]
+fn next_boundary(
+    text: Text<'_>,
+    from: usize,
+    own: &RecordPrefix,
+) -> Result<(usize, Option<RecordPrefix>), NeedMore> {
     let mut at = text.line(from)?.end;
     while text.byte(at)?.is_some() {
         let start = line_start(text, at)?;
-        if RecordPrefix::read(start)
-            .is_some_and(|prefix| prefix.time.is_some() || !own.is_always_timed())
-            || start.starts_with(&HOLE)
-        {
+        let prefix = RecordPrefix::read(start);
+        if prefix.is_some_and(|prefix| prefix.time.is_some() || !own.is_always_timed()) {
+            return Ok((at, prefix));
+        }
+        if start.starts_with(&HOLE) {
             break;
         }
         let line = text.line(at)?;
@@ -195,7 +213,7 @@ fn next_boundary(text: Text<'_>, from: usize, own: &RecordPrefix) -> Result<usiz
         }
         at = line.end;
     }
-    Ok(at)
+    Ok((at, None))
 }
 
 /// What a line is that starts with a time and is no record: a record that is garbled, or a line of
@@ -221,7 +239,7 @@ fn past_quoted_records(
         let Some(close) = believable_close(text, start, from + open, next)? else {
             return Ok(guess);
         };
-        (from, next) = (close, next_boundary(text, close, own)?);
+        (from, next) = (close, next_boundary(text, close, own)?.0);
     }
 }
 
@@ -238,12 +256,10 @@ fn interruption(sql: &[u8]) -> Option<usize> {
     record.or_else(|| banner::version_line(line.trim_ascii_end()).map(|_| sql.len()))
 }
 
-/// Whether a hole or RDS's notice stands where the statement should have gone on.
+/// Whether RDS's notice stands where the statement should have gone on.
 #[inline]
-fn is_interrupted(text: Text<'_>, next: usize, fingerprint: &[u8]) -> Result<bool, NeedMore> {
-    let is_notice = matches!(text.byte(next)?, Some(b' ' | b'['))
-        && text.line(next)?.text.ends_with(RDS_NOTICE);
-    Ok(is_notice || memchr(0, fingerprint).is_some())
+fn is_before_notice(text: Text<'_>, next: usize) -> Result<bool, NeedMore> {
+    Ok(matches!(text.byte(next)?, Some(b' ' | b'[')) && text.line(next)?.text.ends_with(RDS_NOTICE))
 }
 
 /// Whether the last bytes of the input are a record that is cut before its command has ended.
