@@ -8,7 +8,7 @@ import { pathToFileURL } from "node:url";
 
 import { folder, LOG, open, serve, slowlens, SQL, USER } from "./support.js";
 
-/** The demo log in a store, with a pile-up of its first class. The row is written as `docs/format.md` describes it. */
+/** The demo log in a store, with a pile-up of its first class. The row is written as `docs/reference/store-format.md` describes it. */
 function storeWithPileUp(t) {
   const store = join(folder(t), "store.db");
   slowlens(["ingest", "--store", store], LOG);

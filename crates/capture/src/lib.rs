@@ -4,7 +4,7 @@
 //! file (pcap, pcapng, text) -> packet (link, IP, TCP) -> connections -> tcp (order) -> mysql -> output
 //! ```
 //!
-//! Every step streams, and whatever grows with the input has a cap. `docs/captures.md` lists them.
+//! Every step streams, and whatever grows with the input has a cap. `docs/reference/captures.md` lists them.
 
 mod connections;
 mod file;

@@ -1,4 +1,4 @@
-//! The store as a database on a ClickHouse server or cluster. `docs/format.md` describes it.
+//! The store as a database on a ClickHouse server or cluster. `docs/reference/store-format.md` describes it.
 //!
 //! Every statement is one that both version 18.16 and the current engine accept.
 

@@ -29,7 +29,7 @@ pub enum Error {
     Unwritable(String),
     #[error("the store has no annotation to compare around")]
     NoAnnotation,
-    #[error("`{0}` is no time, and names no single annotation")]
+    #[error("`{0}` is not a time, and names no single annotation")]
     UnknownMoment(String),
     /// With the words for where, like `before 2026-01-15T09:00:00Z`.
     #[error("the store has no events {0}")]
@@ -110,7 +110,7 @@ impl Error {
             }
             Self::Newer(_) => "upgrade slowlens",
             Self::NotMigrated(_) => {
-                "run one `slowlens ingest` as a user who may create tables; see \"Upgrading\" in docs/fleet.md"
+                "run one `slowlens ingest` as a user who may create tables; see \"Upgrading\" in docs/reference/clickhouse.md"
             }
             Self::Damaged => "restore it from a backup, or ingest the logs into a new store",
             Self::Busy => "try again once the other ingest has ended",

@@ -1,4 +1,4 @@
-//! The store as one SQLite file. `docs/format.md` describes it.
+//! The store as one SQLite file. `docs/reference/store-format.md` describes it.
 
 mod at_rest;
 mod batch;

@@ -1,4 +1,4 @@
-//! Tells a change in one class from chance. `docs/diff.md` gives the method.
+//! Tells a change in one class from chance. `docs/reference/diff.md` gives the method.
 //!
 //! A change must be both unlikely by chance and large enough to matter: with a million events
 //! any difference is significant, and with five any is large.

@@ -17,7 +17,7 @@ pub(super) fn refusal(status: u16, header_code: Option<u32>, body: &str) -> Erro
     let (hint, is_transient) = match code {
         192..=195 | 516 => return Error::Credentials,
         164 | 291 | 452 | 497 => {
-            (Some("use a user who has the rights that docs/fleet.md lists"), false)
+            (Some("use a user who has the rights that docs/reference/clickhouse.md lists"), false)
         }
         60 | 81 => {
             (Some("a table of the store is missing on this or another node of its cluster"), false)

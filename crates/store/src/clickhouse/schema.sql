@@ -1,4 +1,4 @@
--- Format version 1, to which format_2.sql adds. docs/format.md describes each table. Times are counted from 1970 in UTC.
+-- Format version 1, to which format_2.sql adds. docs/reference/store-format.md describes each table. Times are counted from 1970 in UTC.
 -- Each statement is a table's name, its columns, its engine, and the column that picks its shard.
 
 -- Who has asked to write a source. Only the greatest epoch may.

@@ -1,4 +1,4 @@
-//! Statistics as bytes. `docs/store.md` gives the layout. Each reader returns `None` for damage.
+//! Statistics as bytes. `docs/reference/store-format.md` gives the layout. Each reader returns `None` for damage.
 
 use slowlens_core::{Metric, Sketch, Spread, Stats, Summary, Unit};
 use xxhash_rust::xxh3::xxh3_64;

@@ -1,4 +1,4 @@
--- What format version 2 adds to schema.sql. docs/format.md describes it.
+-- What format version 2 adds to schema.sql. docs/reference/store-format.md describes it.
 
 CREATE TABLE pile_up_rows (
     id            INTEGER PRIMARY KEY AUTOINCREMENT, -- new at each write, so that pages see a change

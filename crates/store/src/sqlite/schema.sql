@@ -1,4 +1,4 @@
--- Format version 1, to which format_2.sql adds. docs/format.md describes each table. Times are counted from 1970 in UTC.
+-- Format version 1, to which format_2.sql adds. docs/reference/store-format.md describes each table. Times are counted from 1970 in UTC.
 
 CREATE TABLE sources (
     id   INTEGER PRIMARY KEY,

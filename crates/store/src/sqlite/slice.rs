@@ -1,4 +1,4 @@
-//! The slices that a row of figures is made of. `docs/store.md` gives their layout.
+//! The slices that a row of figures is made of. `docs/reference/store-format.md` gives their layout.
 
 use slowlens_core::{Metric, Point, Stats, Timeline, UnixMicros};
 
