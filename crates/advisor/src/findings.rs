@@ -3,6 +3,7 @@
 //! No sentence quotes a value, so findings can be shared as they are.
 
 mod conditions;
+mod fit;
 mod habits;
 mod kind;
 mod plan;
@@ -10,17 +11,24 @@ mod plan;
 pub use kind::{Finding, FindingKind};
 
 use crate::catalog::Server;
-use crate::cost::{Planner, hindrances};
+use crate::cost::{NewIndex, Planner, hindrances};
 use crate::evidence::Examined;
 
 /// A generated statement can repeat one fault hundreds of times.
 const MAX_CONDITIONS: usize = 5;
 
 /// `is_reworded` says that a rewrite is offered, and so is the remedy for what it frees.
-pub(crate) fn findings(examined: &Examined, server: &Server, is_reworded: bool) -> Vec<Finding> {
+/// `advised` are the indexes that the query is given. None is left without a finding to explain it.
+pub(crate) fn findings(
+    examined: &Examined,
+    server: &Server,
+    is_reworded: bool,
+    advised: &[&NewIndex],
+) -> Vec<Finding> {
     let likely = if examined.plan.is_empty() { Planner::new(examined, server, 1.0) } else { None };
     let likely = likely.map(|planner| planner.likely_rows());
-    let mut found = plan::findings(examined, likely.as_deref().unwrap_or(&examined.plan));
+    let plan = likely.as_deref().unwrap_or(&examined.plan);
+    let mut found = plan::findings(examined, plan);
 
     let mut seen = Vec::new();
     for hindrance in hindrances(examined) {
@@ -33,6 +41,12 @@ pub(crate) fn findings(examined: &Examined, server: &Server, is_reworded: bool) 
         }
     }
     found.extend(habits::findings(examined));
+    for new in advised {
+        // A finding with no table, such as a sort, is about them all.
+        if !found.iter().any(|it| it.table.as_ref().is_none_or(|name| *name == new.table.name)) {
+            found.push(fit::finding(examined, plan, new));
+        }
+    }
     let mut distinct = Vec::new();
     for finding in found {
         if !distinct.contains(&finding) {

@@ -17,9 +17,9 @@ use crate::catalog::Server;
 use crate::cost::estimates;
 use crate::evidence::{Coverage, Inquiry, Logged, Standing, Uncounted};
 use crate::findings::findings;
-use crate::indexes::{Decision, ExaminedClass, Rewording, Verdict};
+use crate::indexes::{Addition, Decision, ExaminedClass, Rewording, Verdict};
 
-const TIES: &str = "Rows that the order leaves tied may come in another order.";
+const TIES: &str = "Rows that are equal under the ORDER BY may come in another order.";
 
 pub(crate) fn advice(
     inquiry: &mut Inquiry,
@@ -32,8 +32,9 @@ pub(crate) fn advice(
     let (drops, unused) = changes.drops(classes, decision);
     let next_indexes = decision.next.iter().map(|addition| changes.add(addition)).collect();
     let verdicts = classes.iter().zip(&decision.verdicts);
-    let queries =
-        verdicts.map(|(class, verdict)| query(class, verdict, &server, &mut changes)).collect();
+    let queries = verdicts
+        .map(|(class, verdict)| query(class, verdict, &decision.additions, &server, &mut changes))
+        .collect();
     let mut advice = Advice {
         schema_version: Advice::SCHEMA_VERSION,
         assumed_server: inquiry.evidence.server.is_none(),
@@ -55,11 +56,12 @@ pub(crate) fn advice(
 fn query(
     class: &ExaminedClass,
     verdict: &Verdict,
+    additions: &[Addition],
     server: &Server,
     changes: &mut Changes,
 ) -> QueryAdvice {
     let (query, examined) = (class.query, class.sample.as_ref().ok());
-    let not_analysed = |cause: String| format!("Not analysed, because {cause}.");
+    let not_analysed = |cause: String| format!("Skipped: {cause}.");
     let (outcome, note, rewordings) = match verdict {
         Verdict::Cured(rewordings) => (Outcome::Cured, None, &rewordings[..]),
         Verdict::WellServed(sample, service) => {
@@ -89,6 +91,8 @@ fn query(
     tables.sort_by(|a, b| a.name.cmp(&b.name));
     tables.dedup();
     let mut rewrites = rewordings.iter().map(|rewording| rewrite(rewording, changes));
+    let advised: Vec<_> =
+        additions.iter().filter(|it| it.serves(class)).map(|it| &it.index).collect();
     QueryAdvice {
         id: query.id.clone(),
         fingerprint: query.fingerprint.clone(),
@@ -96,7 +100,9 @@ fn query(
         analysed: outcome != Outcome::NotAnalysed,
         plan: examined.map(|examined| examined.plan.clone()).unwrap_or_default(),
         costly_step: examined.and_then(estimates::costly_row),
-        findings: examined.map(|e| findings(e, server, !rewordings.is_empty())).unwrap_or_default(),
+        findings: examined
+            .map(|e| findings(e, server, !rewordings.is_empty(), &advised))
+            .unwrap_or_default(),
         rewrites: Vec::from_iter(rewrites.next()),
         alternatives: rewrites.collect(),
         public_note: public_note.filter(|public| Some(public) != note.as_ref()),
@@ -133,8 +139,8 @@ fn general_notes(
     let mut notes = Vec::new();
     let samples = || classes.iter().flat_map(|class| &class.sample);
     for (why, cause) in [
-        (Uncounted::ProbesOff, "probes are off"),
-        (Uncounted::OverBudget, "the budget for probes was spent (--probe-time)"),
+        (Uncounted::ProbesOff, "--no-probe turns counting off"),
+        (Uncounted::OverBudget, "the time for counting rows ran out (--probe-time)"),
     ] {
         let count = samples()
             .filter(|s| matches!(s.standing, Standing::Guessed(_, own) if own == why))
@@ -181,7 +187,7 @@ fn coverage(Coverage { long_query_seconds, unlogged_share }: Coverage) -> Option
         ),
         None => format!(
             "A slow log lacks the queries under {threshold}. How much of the server's time they \
-             take could not be told without performance_schema."
+             take is unknown without performance_schema."
         ),
     })
 }

@@ -66,7 +66,7 @@ pub(super) fn finding(
         return Finding { kind, table, message, remedy: None, sql: None };
     }
     let catch = if is_safe {
-        "That gains only where it keeps few of the rows, and the logged values showed no clear gain."
+        "That helps only if few of the rows match, and the logged values showed no clear gain."
     } else {
         "That can change which rows a LIMIT without ORDER BY takes, or the name of a result column \
          that has no alias."
@@ -106,7 +106,7 @@ fn remedy(hindrance: &Hindrance, examined: &Examined, server: &Server) -> String
         Obstacle::LeadingWildcard => format!(
             "To search for words, run ALTER TABLE {} ADD FULLTEXT ({}), which holds up writes while \
              it is built, and use MATCH ... AGAINST. That changes the meaning: it finds whole words \
-             and their starts, not any part of the text, and passes over very short and very common \
+             and their starts, not any part of the text, and ignores very short and very common \
              words. To search for an ending, index a generated column of REVERSE({name}) and match \
              its start.",
             qualified(&hindrance.read.table),

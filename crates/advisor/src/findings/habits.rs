@@ -35,7 +35,7 @@ pub(super) fn findings(examined: &Examined) -> Vec<Finding> {
         add(
             FindingKind::DeepOffset,
             format!("The offset reads and discards all the rows before the page{figure}."),
-            "Page by key: end the ORDER BY with a unique column, keep the last row's values, and \
+            "Use keyset pagination: end the ORDER BY with a unique column, keep the last row's values, and \
              ask for the rows after them in place of an offset. Every page then costs the same.",
         );
     }

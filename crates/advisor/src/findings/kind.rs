@@ -37,10 +37,12 @@ pub enum FindingKind {
     FoundRows,
     RandomOrder,
     NullableNotIn,
+    /// An index is advised, and no other finding says why.
+    NoFittingIndex,
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::FullScan,
         Self::FullIndexScan,
         Self::Filesort,
@@ -54,6 +56,7 @@ impl FindingKind {
         Self::FoundRows,
         Self::RandomOrder,
         Self::NullableNotIn,
+        Self::NoFittingIndex,
     ];
 
     /// As in JSON.
@@ -68,17 +71,18 @@ impl fmt::Display for FindingKind {
         f.write_str(match self {
             Self::FullScan => "full scan",
             Self::FullIndexScan => "full index scan",
-            Self::Filesort => "filesort",
+            Self::Filesort => "sort without index",
             Self::TemporaryTable => "temporary table",
             Self::JoinWithoutIndex => "join without index",
-            Self::DependentSubquery => "dependent subquery",
+            Self::DependentSubquery => "subquery per row",
             Self::DeepOffset => "deep offset",
-            Self::NonSargable => "wrapped column",
-            Self::ImplicitConversion => "implicit conversion",
+            Self::NonSargable => "function on a column",
+            Self::ImplicitConversion => "type mismatch",
             Self::LeadingWildcard => "leading wildcard",
             Self::FoundRows => "count of all rows",
             Self::RandomOrder => "random order",
             Self::NullableNotIn => "NOT IN with NULLs",
+            Self::NoFittingIndex => "no fitting index",
         })
     }
 }

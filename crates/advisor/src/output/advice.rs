@@ -11,7 +11,7 @@ use super::migration::TableTrait;
 use super::outline::TableOutline;
 use crate::catalog::{Server, Table};
 use crate::evidence::ExplainRow;
-use crate::findings::Finding;
+use crate::findings::{Finding, FindingKind};
 use crate::workload::QuerySample;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -251,7 +251,7 @@ pub struct QueryAdvice {
 impl QueryAdvice {
     /// Whether a scan of one of its tables could be a finding.
     pub fn reads_large_table(&self) -> bool {
-        !self.findings.is_empty()
+        self.findings.iter().any(|finding| finding.kind != FindingKind::NoFittingIndex)
             || self.tables.iter().any(|table| table.rows >= Some(Table::TINY_ROWS))
     }
 }

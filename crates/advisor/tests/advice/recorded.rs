@@ -48,6 +48,10 @@ fn each_recorded_workload_gets_its_advice() {
         let unasked = Unanswered::NotRecorded.to_string();
         let mut notes = advice.queries.iter().filter_map(|query| query.note.as_ref());
         assert!(!notes.any(|note| note.contains(&unasked)), "record {name} again");
+        for id in advice.indexes.iter().flat_map(|index| &index.classes) {
+            let query = advice.queries.iter().find(|query| query.id == *id).unwrap();
+            assert!(!query.findings.is_empty(), "no reason for the index of {}", query.fingerprint);
+        }
         insta::assert_snapshot!(name, decisions(&advice).unwrap());
         replayed += 1;
     }
