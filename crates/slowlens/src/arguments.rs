@@ -20,18 +20,11 @@ use crate::connecting::Connecting;
 use crate::failure::Failure;
 use crate::inputs::{Inputs, Live, LiveSource};
 
-pub const EXAMPLES: &str = "\
-Examples:
-  cat slow.log | slowlens                             the queries that hurt
-  slowlens slow.log --limit 10 --format json          the top ten, as JSON
-  slowlens advise slow.log --dsn mysql://ro@db/shop   the indexes that cure them
-  slowlens serve slow.log --open                      the web report";
-
 /// Finds the MySQL and MariaDB queries that hurt, and the indexes that cure them.
 ///
 /// With no command, slowlens runs `digest`.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+#[command(version, args_conflicts_with_subcommands = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<CliCommand>,
@@ -41,43 +34,43 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum CliCommand {
-    /// Rank the query classes and print a report
+    /// Rank the queries in a log by the time that they take
     #[command(after_help = digest::EXAMPLES)]
     Digest(digest::DigestArgs),
-    /// Explain the top classes on a live server and suggest indexes
+    /// Say why the top queries are slow, and suggest indexes and rewrites
     #[command(after_help = advise::EXAMPLES)]
     Advise(advise::AdviseArgs),
     /// Say what a server is busy with now, and which session blocks the others
     #[command(after_help = activity::EXAMPLES)]
     Activity(activity::ActivityArgs),
-    /// Save a server's tables, sizes and statistics, with no value from any row, for --schema
+    /// Save table definitions and sizes, but no rows, for advice with no connection
     #[command(after_help = snapshot::EXAMPLES)]
     Snapshot(snapshot::SnapshotArgs),
     /// Show the report in a browser
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::ServeArgs),
-    /// Say what is new, gone, slower and faster between two logs, or around a moment in a store
+    /// Compare two logs, or before and after a release: what is new, slower or faster
     #[command(after_help = diff::EXAMPLES)]
     Diff(diff::DiffArgs),
-    /// Add logs to a store, or keep following one
+    /// Add logs to a store (a SQLite file or ClickHouse), once or as they grow
     #[command(after_help = ingest::EXAMPLES)]
     Ingest(ingest::IngestArgs),
-    /// Mark a moment in a store, such as a release
+    /// Mark a moment, such as a release, to compare around later
     #[command(after_help = annotate::EXAMPLES)]
     Annotate(annotate::AnnotateArgs),
-    /// Mark classes in a store as reviewed or ignored
+    /// Mark queries as reviewed or ignored
     #[command(after_help = review::EXAMPLES)]
     Review(review::ReviewArgs),
-    /// Roll up or expire the old figures of a store
+    /// Shrink or delete old history
     #[command(after_help = prune::EXAMPLES)]
     Prune(prune::PruneArgs),
     /// Copy the history of a SQLite store into ClickHouse
     #[command(after_help = copy::EXAMPLES)]
     Copy(copy::CopyArgs),
-    /// Print the class id and the fingerprint of a statement
+    /// Print a statement without its values, and the id that reports give it
     #[command(after_help = fingerprint::EXAMPLES)]
     Fingerprint(fingerprint::FingerprintArgs),
-    /// Check a server's logging and the account's privileges, and print what would mend them
+    /// Check that the slow log is on and the account can read, and say how to fix it
     #[command(after_help = doctor::EXAMPLES)]
     Doctor(doctor::DoctorArgs),
     /// Stand in for pt-query-digest, with its flags, ids and outputs
@@ -96,10 +89,10 @@ pub struct Reading {
     /// Logs, exports or captures, or folders of them; `-` or none reads standard input
     #[arg(value_name = "INPUT", help_heading = None)]
     pub inputs: Vec<PathBuf>,
-    /// What the input is [default: what its bytes show]
+    /// The kind of input [default: detected]
     #[arg(long = "type", value_name = "TYPE", value_enum)]
     pub kind: Option<Kind>,
-    /// The server's port in a capture [default: what the traffic shows]
+    /// The server's port in a capture [default: detected]
     #[arg(long, value_name = "N")]
     pub port: Option<u16>,
     /// Fail if any part of an input is damaged
@@ -110,7 +103,7 @@ pub struct Reading {
     /// Treat names that differ only in digits, like orders_001 and orders_002, as one
     #[arg(long)]
     fold_numbers: bool,
-    /// Leave literals, comments, users and client addresses out of all that is shown or stored
+    /// Hide values, comments, users and client addresses
     #[arg(long)]
     pub redact: bool,
     /// Threads that parse [default: one per core, up to 8]
@@ -123,7 +116,7 @@ pub struct Reading {
 
 #[derive(Args)]
 pub struct Zoned {
-    /// The zone of times that name none: UTC, +05:30 or Europe/Berlin [default: local]
+    /// The time zone for times that have none: UTC, +05:30 or Europe/Berlin [default: local]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
 }
@@ -169,23 +162,23 @@ impl From<Kind> for slowlens_pipeline::LogFormat {
 pub struct Selecting {
     #[command(flatten)]
     pub reading: Reading,
-    /// Read a store that `ingest` made, in place of logs: a file, or clickhouse://HOST:8123/DATABASE
+    /// Read the history that `ingest` kept: a file, or a clickhouse:// URL
     #[arg(long, value_name = "FILE|URL", value_parser = address(), help_heading = "Reading")]
     pub store: Option<Address>,
 
     #[command(flatten)]
     pub connecting: Connecting,
-    /// Read the server's own figures, in place of logs
+    /// Read the queries from the server itself, when you have no log file
     #[arg(long, value_name = "SOURCE", value_enum, conflicts_with_all = ["inputs", "store"], help_heading = "Server")]
     pub from: Option<LiveSource>,
     /// Watch performance_schema for this long, like `60s`, in place of taking its totals
     #[arg(long = "for", value_name = "TIME", requires = "from", value_parser = length_of_time, help_heading = "Server")]
     interval: Option<Duration>,
 
-    /// Only events that start at or after this time: `2026-01-15 09:00`, or an age like `2h`
+    /// Only queries from this time on: `2026-01-15 09:00`, or an age like `2h`
     #[arg(long, value_name = "TIME", help_heading = "Filters")]
     since: Option<String>,
-    /// Only events that start before this time
+    /// Only queries before this time
     #[arg(long, value_name = "TIME", help_heading = "Filters")]
     until: Option<String>,
     /// Only these databases; repeat the flag or use commas
@@ -200,7 +193,7 @@ pub struct Selecting {
     /// Only these client hosts
     #[arg(long, value_name = "NAME", help_heading = "Filters")]
     host: Vec<String>,
-    /// Only these sources of a store
+    /// Only these servers of a store, as `ingest --source` named them
     #[arg(long, value_name = "NAME", help_heading = "Filters")]
     source: Vec<String>,
     /// Only statements whose comment has this tag; repeat the flag for several
@@ -212,17 +205,17 @@ pub struct Selecting {
     /// Only the classes with these ids
     #[arg(long, value_name = "ID", help_heading = "Filters")]
     class: Option<String>,
-    /// Only classes whose fingerprint matches, in any case
+    /// Only queries whose text matches, without its values and ignoring case
     #[arg(long = "match", value_name = "REGEX", help_heading = "Filters")]
     pattern: Option<String>,
 
     /// `time`, `count`, `p95`, or METRIC:STATISTIC like `rows_examined:max` [default: time]
     #[arg(long, value_name = "ORDER", help_heading = "Ranking")]
     pub order_by: Option<String>,
-    /// A number of classes, the top share of the load like `95%`, or `all` [default: 20; advise and html: 50]
+    /// How many to list: a number, a share of the load like `95%`, or `all` [default: 20; advise and html: 50]
     #[arg(long, value_name = "N|N%|all", help_heading = "Ranking")]
     pub limit: Option<String>,
-    /// Pass over this many rows first
+    /// Skip this many rows first
     #[arg(long, value_name = "N", help_heading = "Ranking")]
     offset: Option<String>,
     /// List only the rows whose fingerprint, sample or id has these words; ranks and shares stay as they are
@@ -243,7 +236,7 @@ pub struct Writing {
     /// The form of the result
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
-    /// Write the result to a file, in place of standard output
+    /// Write the result to a file
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
 }

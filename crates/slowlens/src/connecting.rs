@@ -33,7 +33,9 @@ pub struct DsnFlags {
 pub struct Connecting {
     #[command(flatten)]
     pub connection: DsnFlags,
-    /// Advise with no server, from `slowlens snapshot` or `mysqldump --no-data`. With a snapshot, a second --schema or --dsn gives a branch's tables and indexes
+    /// Advise with no server, from `slowlens snapshot` or `mysqldump --no-data`
+    ///
+    /// With a snapshot, a second --schema or --dsn gives a branch's tables and indexes.
     #[arg(long, value_name = "FILE")]
     pub schema: Vec<PathBuf>,
     #[command(flatten)]

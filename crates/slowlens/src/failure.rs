@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use slowlens_app::{Error, Fault};
 use slowlens_store::Address;
 
-use crate::arguments::EXAMPLES;
+use crate::help::EXAMPLES;
 use crate::inputs::unreadable;
 use crate::messages;
 
@@ -106,7 +106,7 @@ impl Failure {
             Self::Arguments(help) => help.exit(),
             Self::NoInput => {
                 messages::say_lines(&format!(
-                    "slowlens reads a MySQL or MariaDB log from a file or a pipe.\n\n{EXAMPLES}\n\n`slowlens --help` lists the commands and flags."
+                    "slowlens reads a MySQL or MariaDB log from a file or a pipe.\n\n{EXAMPLES}\n\n`slowlens --help` lists the commands."
                 ));
                 WRONG_USAGE.into()
             }

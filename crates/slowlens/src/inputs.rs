@@ -145,7 +145,7 @@ impl Inputs {
         };
         if self.has_port && outcome.format.is_some_and(|format| format != LogFormat::Capture) {
             let message = format!(
-                "a server's port has a meaning only in a capture, and {name} is none; `serve` listens where --listen says"
+                "--port is only for packet captures, and {name} is not one; `serve` listens where --listen says"
             );
             self.notices.push(Notice::new("unused_port", message));
         }

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod connecting;
 mod failure;
+mod help;
 mod inputs;
 mod messages;
 mod output;
@@ -11,13 +12,16 @@ mod signals;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::arguments::{Cli, CliCommand};
 use crate::failure::Failure;
 
 fn main() -> ExitCode {
-    let parse = |words| Cli::try_parse_from(words).map_err(Failure::Arguments);
+    let parse = |words| {
+        let matches = help::brief().try_get_matches_from(words);
+        matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(Failure::Arguments)
+    };
     match commands::pt::command_line().and_then(parse).and_then(run) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),

@@ -41,3 +41,27 @@ fn doctor_prints_the_grants_that_are_missing_and_runs_none() {
         assert!(said().contains("with CREATE, FILE, INDEX."), "{}", said());
     }
 }
+
+#[test]
+fn short_help_has_the_common_flags_and_long_help_the_rest() {
+    for command in ["digest", "advise", "serve", "diff", "ingest", "activity"] {
+        let [short, long] = ["-h", "--help"].map(|flag| succeed(&[command, flag], ""));
+        assert!(!short.contains("--fold-numbers") && short.lines().count() <= 50, "{short}");
+        assert!(long.contains("--fold-numbers"), "{long}");
+    }
+    assert!(succeed(&["man"], "").contains("fold\\-numbers"));
+}
+
+#[test]
+fn help_offers_only_the_formats_that_a_command_takes() {
+    for (command, offered, refused) in [
+        ("digest", "markdown", "sarif"),
+        ("diff", "csv", "rails"),
+        ("activity", "json", "csv"),
+        ("doctor", "json", "html"),
+    ] {
+        let help = succeed(&[command, "--help"], "");
+        assert!(help.contains(offered) && !help.contains(refused), "{help}");
+    }
+    assert!(succeed(&["advise", "-h"], "").contains("sarif"));
+}

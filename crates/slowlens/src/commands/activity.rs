@@ -30,13 +30,13 @@ pub struct ActivityArgs {
     /// How long to watch, up to 1h; Ctrl-C ends it sooner [default: 10s]
     #[arg(long = "for", value_name = "TIME", value_parser = length_of_time)]
     period: Option<Duration>,
-    /// `text` or `json`
-    #[arg(long, value_enum, default_value_t = Format::Text, hide_possible_values = true)]
+    /// The form of the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Write the result to a file, in place of standard output
+    /// Write the result to a file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Leave literals, comments, users and client addresses out
+    /// Hide values, comments, users and client addresses
     #[arg(long)]
     redact: bool,
     /// Treat names that differ only in digits, like orders_001 and orders_002, as one

@@ -32,26 +32,26 @@ Examples:
   slowlens advise slow.log --dsn mysql://ro@db/shop
   slowlens advise slow.log --schema schema.sql --format django
   slowlens advise --query 'SELECT * FROM clients WHERE email = ?' --schema shop.json
-  slowlens advise tests.log --schema shop.json --schema branch.sql --fail-on full_scan --baseline accepted.json";
+  slowlens advise tests.log --schema shop.json --fail-on full_scan --baseline accepted.json";
 
 #[derive(Args)]
 pub struct AdviseArgs {
-    /// A statement to advise on, in place of a log; it may have placeholders. An INPUT may hold plain statements too
+    /// Advise on this statement, with no log; placeholders like ? are fine
     #[arg(long, value_name = "SQL", conflicts_with_all = ["inputs", "store", "from"], allow_hyphen_values = true)]
     query: Vec<String>,
     #[command(flatten)]
     selecting: Selecting,
     /// The most disk space for all new indexes together, like 500MB
-    #[arg(long, value_name = "SIZE", help_heading = "Server")]
+    #[arg(long, value_name = "SIZE", help_heading = "Advice")]
     budget: Option<ByteSize>,
-    /// Prove the advice on a copy of the tables, on this server. It must be disposable
-    #[arg(long, value_name = "SCRATCH_URL", conflicts_with = "schema", help_heading = "Server")]
+    /// Copy the tables to this disposable server, and measure the advice there
+    #[arg(long, value_name = "SCRATCH_URL", conflicts_with = "schema", help_heading = "Advice")]
     verify: Option<String>,
     /// Tables with more rows are sampled for --verify
-    #[arg(long, value_name = "N", default_value_t = 1_000_000, requires = "verify", help_heading = "Server", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1_000_000, requires = "verify", help_heading = "Advice", value_parser = clap::value_parser!(u64).range(1..))]
     verify_rows: u64,
     /// Save all that the server answered, with the samples, as JSON: enough to repeat the advice without it
-    #[arg(long, value_name = "FILE", conflicts_with = "redact", help_heading = "Server")]
+    #[arg(long, value_name = "FILE", conflicts_with = "redact", help_heading = "Advice")]
     save_evidence: Option<PathBuf>,
     #[command(flatten)]
     checking: Checking,

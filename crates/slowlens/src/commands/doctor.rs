@@ -17,8 +17,8 @@ Examples:
 
 #[derive(Args)]
 pub struct DoctorArgs {
-    /// `text` or `json`
-    #[arg(long, value_enum, default_value_t = Format::Text, hide_possible_values = true)]
+    /// The form of the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     #[command(flatten)]
     connection: DsnFlags,

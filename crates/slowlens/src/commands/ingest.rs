@@ -30,10 +30,12 @@ pub struct IngestArgs {
     /// A name for the server that wrote the logs
     #[arg(long, value_name = "NAME", default_value = DEFAULT_SOURCE)]
     source: String,
-    /// Keep reading the log as it grows and is rotated; with --dsn, keep the server's pile-ups, and with no log poll its performance_schema
+    /// Keep reading the log as it grows and is rotated
+    ///
+    /// With --dsn, also record who blocks whom. With --dsn and no log, poll performance_schema.
     #[arg(long, short)]
     follow: bool,
-    /// How often a follower commits, or polls performance_schema [default: 5s; a log into a file at once]
+    /// How often a follower commits, or polls performance_schema [default: 5s, but at once from a log to a SQLite file]
     #[arg(long, value_name = "TIME", requires = "follow", value_parser = length_of_time)]
     every: Option<Duration>,
     #[command(flatten)]

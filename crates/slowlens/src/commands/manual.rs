@@ -2,12 +2,12 @@
 
 use std::io::Write;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::arguments::Cli;
 use crate::failure::Failure;
+use crate::help;
 use crate::output::Output;
 
 pub const EXAMPLES: &str = "\
@@ -30,12 +30,12 @@ pub struct ManPage {
 pub fn completions(arguments: &Completions) -> Result<(), Failure> {
     // The generator panics if it cannot write.
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "slowlens", &mut script);
+    clap_complete::generate(arguments.shell, &mut help::complete(), "slowlens", &mut script);
     Output::STDOUT.write(|out| out.write_all(&script))
 }
 
 pub fn man(arguments: &ManPage) -> Result<(), Failure> {
-    let mut main = Cli::command().disable_help_subcommand(true);
+    let mut main = help::complete().disable_help_subcommand(true);
     main.build();
     let command = match &arguments.command {
         Some(name) => main.find_subcommand(name).ok_or_else(|| {

@@ -34,7 +34,7 @@ pub struct PruneArgs {
 pub fn run(arguments: &PruneArgs) -> Result<(), Failure> {
     let PruneArgs { roll_up, expire, dry_run, store: storing, zoned } = arguments;
     if roll_up.is_none() && expire.is_none() {
-        return Err(Failure::usage("prune removes only what it is told to")
+        return Err(Failure::usage("prune needs --roll-up or --expire, to know what to remove")
             .hint(Some("slowlens prune --roll-up 14d --expire 365d")));
     }
     let zone = zoned.selection()?.zone;

@@ -22,10 +22,10 @@ pub struct ReviewArgs {
     /// What was found or decided
     #[arg(long, value_name = "TEXT", requires = "classes")]
     note: Option<String>,
-    /// Ignore them for good: they never come back, and trip no `--fail-on`
+    /// Ignore them for good: they stay hidden if they get worse, and never fail `--fail-on`
     #[arg(long, alias = "ignored", requires = "classes")]
     ignore: bool,
-    /// Take their marks away
+    /// Mark them as unreviewed again
     #[arg(long, requires = "classes", conflicts_with_all = ["note", "ignore"])]
     clear: bool,
     #[command(flatten)]

@@ -33,7 +33,7 @@ pub struct ServeArgs {
     /// The address to listen on; port 0 takes any free one. Any but loopback needs a token
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:7306", value_parser = address)]
     listen: SocketAddr,
-    /// What a browser or a program must show to be let in [default: none on loopback, otherwise a new one]
+    /// The password for the report [default: none on loopback, otherwise a new one]
     // Text, because clap would repeat a value that fails to parse.
     #[arg(long, env = "SLOWLENS_TOKEN", hide_env_values = true)]
     token: Option<String>,

@@ -70,7 +70,7 @@ pub(super) fn in_time_order(
         others.truncate(MAX_NAMED);
         notices.push(Notice::new(
             "other_files",
-            format!("passed over what is no log: {}{more}", others.join(", ")),
+            format!("skipped files that are not logs: {}{more}", others.join(", ")),
         ));
     }
     dated.sort_by_key(|&(first, _)| (first.is_none(), first.map(FirstEvent::start)));
