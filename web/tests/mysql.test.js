@@ -46,7 +46,7 @@ test("the pages with MySQL's plans", async (t) => {
     await page.getByRole("button", { name: "Get advice" }).click();
     await page.getByRole("heading", { name: "An index on clients (credit_limit" }).waitFor();
     await page.getByRole("link", { name: "Now", exact: true }).click();
-    await page.locator(".verdict").getByText(/quiet|The load is/).waitFor();
+    await page.locator(".verdict").getByText(/quiet|busy|The load is/).waitFor();
   });
 
   await t.test("give a sample that finds its row, with its bytes and its line ends", async () => {

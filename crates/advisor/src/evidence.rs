@@ -96,9 +96,9 @@ pub enum Unanswered {
     SeveralDatabases { table: String },
     #[error("the recorded evidence does not cover it")]
     NotRecorded,
-    #[error("probes are off")]
+    #[error("--no-probe turns counting off")]
     ProbesOff,
-    #[error("the budget for probes was spent")]
+    #[error("the time for counting rows ran out")]
     OverBudget,
     #[error("the server took more than {seconds} seconds, and was told to stop")]
     Slow { seconds: u64 },

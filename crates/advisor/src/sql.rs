@@ -60,7 +60,7 @@ pub enum Refusal {
     Malformed,
     #[error("it holds several statements")]
     SeveralStatements,
-    #[error("only SELECT, UPDATE and DELETE have a plan to improve")]
+    #[error("an index can only speed up a SELECT, UPDATE or DELETE")]
     OtherStatement,
     #[error("it calls {0}(), which is not among the built-in functions known to be harmless")]
     Function(String),

@@ -25,7 +25,7 @@ const TRUNCATED: Remark = Remark {
     kind: "truncated",
     skips: false,
     nouns: ["statement", "statements"],
-    message: "the source keeps only the start of {count}; they are classed by what is there, and their samples are marked",
+    message: "the source keeps only the start of {count}; they are grouped by that part, and marked as truncated",
 };
 
 impl<'a> Recorder<'a> {

@@ -24,7 +24,7 @@ const CUT_STATEMENT: Remark = Remark {
     kind: "cut_statement",
     skips: false,
     nouns: ["entry has", "entries have"],
-    message: "{count} only the start of a statement, {places}; such an entry counts, classed by what is there, and its sample is marked",
+    message: "{count} only the start of a statement, {places}; such an entry is counted, grouped by that part, and marked as truncated",
 };
 
 const UNFINISHED: Remark = Remark {

@@ -68,7 +68,9 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
     let mut setting =
         |name, is_good: fn(&str) -> bool, wanted: Option<&str>, [good, bad]: [&str; 2]| {
             if let Some(value) = variables.get(name) {
-                let [good, bad] = [good, bad].map(|text| text.replace("{}", value));
+                // Servers print ten seconds as 10.000000.
+                let shown = value.parse::<f64>().map_or(value.to_string(), |it| it.to_string());
+                let [good, bad] = [good, bad].map(|text| text.replace("{}", &shown));
                 let statement = wanted.map(|wanted| format!("SET GLOBAL {name} = {wanted}"));
                 checks.push(check(name, is_good(value), [&good, &bad], statement));
             }
@@ -99,7 +101,7 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
         Some(&USEFUL_SECONDS.to_string()),
         [
             "Queries over {} s are logged",
-            "Only queries over {} s are logged. For a few minutes, 0 shows the whole load. Open connections keep their old value",
+            "Only queries over {} s are logged. Set it to 0 for a few minutes to see every query. Open connections keep their old value",
         ],
     );
     setting(
@@ -117,7 +119,7 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
         Some("ON"),
         [
             "Slow ALTERs are logged",
-            "Slow ALTERs are not logged, so after a pile-up behind one, the log has only its victims",
+            "Slow ALTERs are not logged, so when one blocks other queries, the log shows only those that waited",
         ],
     );
     setting(
@@ -126,7 +128,7 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
         |value| value.is_empty() || value.contains("query_cache_miss") || value.contains("qc_miss"),
         Some("''"),
         [
-            "No query is left out for its plan",
+            "No kind of query is filtered out of the log",
             "Only queries of these kinds are logged, however slow the others are: {}",
         ],
     );
@@ -150,8 +152,8 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
         |value| value == "ON",
         Some("ON"),
         [
-            "Entries have errors, sorts and temporary tables",
-            "Entries lack errors, sorts and temporary tables",
+            "The log records errors, sorts and temporary tables",
+            "The log does not record errors, sorts and temporary tables",
         ],
     );
     if product == Product::MariaDb {
@@ -160,8 +162,8 @@ fn logging(variables: &HashMap<&str, &str>, product: Product) -> Vec<Check> {
             |value| value.contains("query_plan") || value.contains("full") || value.contains("all"),
             Some("'query_plan'"),
             [
-                "Entries have scans, sorts and temporary tables",
-                "Entries lack scans, sorts and temporary tables",
+                "The log records scans, sorts and temporary tables",
+                "The log does not record scans, sorts and temporary tables",
             ],
         );
     }

@@ -178,14 +178,16 @@ fn sample_title(class: &Class) -> (&'static str, Option<&'static str>) {
     match class.sample.as_ref().map(|sample| sample.query_time) {
         None => (
             "An example from outside this view",
-            Some("A few calls of each hour are kept whole, and none of those passes the filters."),
+            Some(
+                "The full text is kept for only a few calls an hour, and none of those passes the filters.",
+            ),
         ),
         Some(None) => ("Sample", None),
         Some(time) if time == max => ("Slowest sample", None),
         Some(_) => (
             "Slowest kept sample",
             Some(
-                "A few calls of each hour are kept whole, and the slowest in this view is not among them.",
+                "The full text is kept for only a few calls an hour, and the slowest in this view is not among them.",
             ),
         ),
     }

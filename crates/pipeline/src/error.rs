@@ -25,9 +25,7 @@ impl ReadError {
     pub fn hint(&self) -> Option<&'static str> {
         match self {
             Self::Io(_) => None,
-            Self::NotALog(Some(_)) => {
-                Some("leave --type out, and the kind is found from the bytes")
-            }
+            Self::NotALog(Some(_)) => Some("leave --type out to have the kind detected"),
             Self::NotALog(None) => Some(
                 "`SELECT @@slow_query_log, @@slow_query_log_file` on the server shows where its slow log is",
             ),

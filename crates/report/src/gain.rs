@@ -54,10 +54,15 @@ fn seconds(before: Option<f64>, after: Option<f64>) -> Option<String> {
 fn inserts(time: InsertTime) -> String {
     match ((time.seconds_after / time.seconds_before - 1.0) * 20.0).round() * 5.0 {
         percent @ 5.0.. => format!("bulk inserts about {percent}% slower"),
-        _ => "no clear cost to inserts".into(),
+        _ => "no measurable cost to inserts".into(),
     }
 }
 
 fn sentence(parts: impl IntoIterator<Item = Option<String>>, basis: Basis) -> String {
-    parts.into_iter().flatten().chain([basis.to_string()]).collect::<Vec<_>>().join(", ")
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    if parts.is_empty() {
+        format!("{basis} to help")
+    } else {
+        format!("{}, {basis}", parts.join(", "))
+    }
 }

@@ -68,7 +68,7 @@ pub fn write_migration(out: &mut impl Write, report: &Report) -> io::Result<()> 
         )?;
         comment(out, "Run this when writes can wait, or see below for a tool:")?;
         statements(alteration, &alteration.changes(), "").try_for_each(|sql| aside(out, &sql))?;
-        comment(out, "Its way back:")?;
+        comment(out, "To undo it:")?;
         statements(alteration, &alteration.undo(), "").try_for_each(|sql| aside(out, &sql))?;
     }
     if !online.is_empty() {

@@ -8,7 +8,7 @@ use crate::label::label;
 use crate::{Class, PatternView, Report, Todo, units};
 
 const NEXT_TIME: &str =
-    "While it lasts, `slowlens activity --dsn URL` names the session at the root.";
+    "While it lasts, `slowlens activity --dsn URL` names the session that blocks the others.";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct QueueView {

@@ -24,6 +24,9 @@ use self::page::{BOLD, DIM, PLAIN, Screen};
 pub(crate) use self::sql::one_line;
 use crate::Report;
 
+const LEGEND: &str = "A class is one query, whatever its values. Load is its share of the total. \
+    Examined/sent is the rows that a call reads and returns: a wide gap suggests a missing index.";
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TextOptions<'a> {
     /// Names the input.
@@ -59,11 +62,11 @@ pub fn write(out: &mut impl Write, report: &Report, options: TextOptions<'_>) ->
             }
             page.blank();
             let more = if report.classes.len() > options.details {
-                "--limit N details the top N. "
+                "--limit N shows the details of the top N. "
             } else {
                 ""
             };
-            page.paragraph(0, DIM, &format!("{more}--dsn URL or --schema FILE finds the indexes; `slowlens serve --open` shows it all."));
+            page.paragraph(0, DIM, &format!("{LEGEND} {more}Add --dsn URL or --schema FILE to get index advice, or run `slowlens serve --open` for charts."));
         }
         None => {}
     }

@@ -18,7 +18,7 @@ impl Report {
             let Some(query) = self.advice_on(class).filter(|query| !query.analysed) else {
                 continue;
             };
-            let note = query.note.as_deref().unwrap_or("Not analysed.");
+            let note = query.note.as_deref().unwrap_or("Skipped.");
             match gaps.iter_mut().find(|gap| gap.note == note) {
                 Some(gap) => {
                     gap.classes.push(class);
@@ -36,10 +36,9 @@ impl Report {
         let gaps = self.gaps();
         let count: usize = gaps.iter().map(|gap| gap.classes.len()).sum();
         let all = format!(
-            "{} with {} of the load could not be analysed, and the advice does not cover {}.",
+            "The advice leaves out {}, with {} of the load.",
             units::counted(count as u64, "class", "classes"),
             units::percent(gaps.iter().map(|gap| gap.load).sum()),
-            if count == 1 { "it" } else { "them" }
         );
         let each = gaps.iter().map(|gap| {
             format!("{} ({}): {}", ranks(&gap.classes), units::percent(gap.load), gap.note)

@@ -116,7 +116,7 @@ fn the_api_gives_the_cause_of_a_bad_request_as_json() {
         ("digest?source=db9", 400, "no source `db9`"),
         ("digest?format=xml", 400, "format cannot be `xml`"),
         ("diff?window=long", 400, "window cannot be `long`"),
-        ("diff?at=launch", 400, "`launch` is no time"),
+        ("diff?at=launch", 400, "`launch` is not a time"),
         ("diff?before-since=2026-01-01", 400, "where they part"),
         ("classes/00000000000000ff", 404, "there is no class"),
         ("advice", 404, "there is no advice"),

@@ -139,7 +139,7 @@ fn a_time_is_taken_as_it_is_typed_or_refused_beside_its_field() {
     for (path, name, cause) in [
         ("/?since=soon", "since", "cannot be `soon`"),
         ("/?since=09:30&until=09:10", "until", "must be earlier"),
-        ("/compare?at=soon", "at", "is no time"),
+        ("/compare?at=soon", "at", "is not a time"),
         ("/compare?before-until=soon", "before-until", "cannot be `soon`"),
     ] {
         let field = shop.get(path).part(&format!("class=\"field\" data-key=\"{name}\""), "</div>");

@@ -121,7 +121,7 @@ fn without_probes_no_row_is_read() {
             (&json!(["k"]), before.clone()),
             "{advice:#}"
         );
-        assert!(advice["notes"].to_string().contains("probes are off"));
+        assert!(advice["notes"].to_string().contains("turns counting off"));
 
         let log = scans(NAME, &["SELECT * FROM t WHERE k = 7", "SELECT * FROM t WHERE k < 7"]);
         let advice = advise(&["--dsn", &server.dsn, "--probe-time", "1us"], &log);

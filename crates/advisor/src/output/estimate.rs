@@ -34,10 +34,10 @@ pub(super) fn notes(evidence: &Evidence, samples: &[&Examined]) -> Vec<String> {
     }
     // Only a server knows the account.
     if unplanned().next().is_some() && evidence.account.is_none() {
-        notes.push("This is estimated from the dump, with no plan from a server. With --dsn, plans are read and values counted.".to_owned());
+        notes.push("This is estimated from the dump. For firmer advice add --dsn, so that slowlens can run EXPLAIN and count the matching rows.".to_owned());
     }
     notes.extend((!no_size.is_empty()).then(|| {
-        format!("Nothing tells the size of {no_size}, so {} were assumed.", rows(UNKNOWN_ROWS))
+        format!("The size of {no_size} is unknown, so {} were assumed.", rows(UNKNOWN_ROWS))
     }));
     notes.extend(evidence.stand_in.iter().filter_map(|it| stand_in(it, "dump")));
     notes
@@ -55,7 +55,8 @@ pub(super) fn placeholders(examined: &Examined, is_reworded: bool) -> Option<Str
         vec!["each is a typical value, and not the column's most common one".to_owned()];
     let limit = LimitClause::of(&examined.statement);
     assumed.extend(
-        has_range.then(|| format!("a range keeps {}% of the rows", (100.0 * RANGE_SHARE).round())),
+        has_range
+            .then(|| format!("a range matches {}% of the rows", (100.0 * RANGE_SHARE).round())),
     );
     assumed.extend(
         has(&examined.statement.tokens, &[ASSUMED_PATTERN])

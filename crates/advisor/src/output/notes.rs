@@ -77,7 +77,8 @@ pub(super) fn no_cure(barrier: &Barrier, logged: Logged) -> String {
                 .into()
         }
         Barrier::Waited => {
-            "No index or rewrite is advised: its own work is too little to gain from one.".into()
+            "No index or rewrite is advised: apart from the waiting, the query is already quick."
+                .into()
         }
         Barrier::OverBudget => "An index would help, but does not fit in --budget.".into(),
         Barrier::IndexLimit(table) => format!(
@@ -106,7 +107,7 @@ pub(super) fn no_cure(barrier: &Barrier, logged: Logged) -> String {
             format!("No plain index helps the query as it is written, because {causes}.")
         }
         Barrier::PassedOver(index, read) => format!(
-            "The server passes over {}, through which the slowest sample would need about {}. No \
+            "The server does not choose {}, through which the slowest sample would need about {}. No \
              hint was found that helps all the samples.",
             index.name,
             rows(*read)
@@ -121,7 +122,7 @@ pub(super) fn no_cure(barrier: &Barrier, logged: Logged) -> String {
             beside_log(note, *read, logged)
         }
         Barrier::ManyRows(index, None) => likely_served(*index),
-        Barrier::Offset => helps_not("the rows that the offset skips must be read all the same"),
+        Barrier::Offset => helps_not("the server still has to read every row that OFFSET skips"),
         Barrier::NoFilter(table) => {
             helps_not(&format!("the query has no filter on {}, and needs every row", table.label()))
         }
@@ -130,17 +131,17 @@ pub(super) fn no_cure(barrier: &Barrier, logged: Logged) -> String {
             table.label()
         )),
         Barrier::NothingToSeek => {
-            helps_not("none of the conditions is one that an index can seek by")
+            helps_not("none of the conditions is of a kind that an index can look up")
         }
         Barrier::OnlyTogether => helps_not(
-            "its conditions keep few rows only together, and no one index can seek by them all",
+            "only all its conditions together narrow the rows down, and no single index can cover them all",
         ),
         Barrier::Unselective(table, None) => format!(
-            "No index is likely to help: by the log, its conditions keep much of {}.",
+            "No index is likely to help: the log shows that its conditions match much of {}.",
             table.label()
         ),
         Barrier::Unselective(table, Some(share)) => helps_not(&format!(
-            "the logged values keep {:.0}% of {}, so a scan costs little more",
+            "the logged values match {:.0}% of {}, so a scan costs little more",
             100.0 * share,
             table.label()
         )),

@@ -49,7 +49,7 @@ pub(super) fn for_index(addition: &Addition) -> String {
         } else {
             format!("The query tests {columns} with {operator}")
         };
-        let keeps = format!(", which keeps {about}{kept} of {total}");
+        let keeps = format!(", which matches {about}{kept} of {total}");
         sentences.push(if planner.is_guessed() { why } else { why + &keeps });
     }
     let mut explained = values;
@@ -57,7 +57,7 @@ pub(super) fn for_index(addition: &Addition) -> String {
         let (column, kept) = (name(part), count(kept(&key[..=values])));
         sentences.push(match values {
             _ if planner.is_guessed() => format!("The query asks for a range of {column}"),
-            0 => format!("The range on {column} keeps {about}{kept} of {total}"),
+            0 => format!("The range on {column} matches {about}{kept} of {total}"),
             _ => format!("The range on {column} narrows that to {about}{kept}"),
         });
         explained += 1;
@@ -82,7 +82,8 @@ pub(super) fn for_index(addition: &Addition) -> String {
         }
     }
     if branch.is_some() {
-        sentences.push("It serves one branch of an OR, and helps only if each has an index".into());
+        sentences
+            .push("It serves one side of an OR, and helps only if every side has an index".into());
     }
     for (part, chars) in key.iter().filter_map(|part| Some((part, part.prefix?))) {
         sentences.push(format!(
@@ -101,13 +102,13 @@ pub(super) fn for_index(addition: &Addition) -> String {
     }
     if let Some(old) = addition.index.widens {
         sentences.push(format!(
-            "It takes the place and the name of {}, which the query's hint holds it to",
+            "It replaces {} under the same name, because the query's index hint names it",
             old.name
         ));
     }
     if let Some(lure) = addition.lure {
         sentences.push(format!(
-            "As long as {} is there, the server takes that for this write, since it finds fewer rows, and then sorts them",
+            "As long as {} exists, the server will prefer it for this write, because it matches fewer rows, and will then have to sort them",
             lure.name
         ));
     }
@@ -120,7 +121,7 @@ pub(super) fn for_index(addition: &Addition) -> String {
         None => sentences.push(format!("It serves {others} more {queries}")),
     }
     if planner.is_guessed() {
-        sentences.push("The rows that match were not counted".into());
+        sentences.push("How many rows match is not known".into());
     } else if !counts.is_whole() && counts.sampled > 0 {
         sentences
             .push(format!("Counts are scaled from a sample of {}", rows(counts.sampled as f64)));
@@ -152,7 +153,7 @@ pub(super) fn write_cost(addition: &Addition) -> String {
         calls => format!(" ({} in this log)", count(calls)),
     };
     format!(
-        "Each INSERT and DELETE, and each UPDATE that changes {}, has to write it too{logged}.",
+        "The cost: each INSERT and DELETE, and each UPDATE of {}, must also update this index{logged}.",
         columns.join(" or ")
     )
 }
@@ -171,7 +172,7 @@ pub(super) fn for_drop(table: &Table, index: &Index, survivor: Survivor) -> Stri
     let (key, shown) = (index.parts.as_deref().unwrap_or_default(), |key| part_list(table, key));
     if !starts_with(survivor.key, key) {
         return format!(
-            "{} {} draws the server away from the new {}, which holds all its columns. Keep it if a \
+            "The server would keep choosing {} {} over the new {}, which has all its columns. Keep it if a \
              query that was not analysed needs them in that order.",
             index.name,
             shown(key),
@@ -184,7 +185,7 @@ pub(super) fn for_drop(table: &Table, index: &Index, survivor: Survivor) -> Stri
     let mut reason = format!("{} {own} {relation} {new}{} {other}.", index.name, survivor.name);
     if !starts_with(&table.extended(survivor.key), &table.extended(key)) {
         reason.push_str(&format!(
-            " Keep it if a query that was not analysed filters on {own} and sorts or ranges on {}.",
+            " Keep it if a query that was not analysed filters on {own} and also sorts by, or takes a range of, {}.",
             shown(table.clustered_key())
         ));
     }

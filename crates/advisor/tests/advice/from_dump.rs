@@ -115,14 +115,14 @@ fn every_reason_is_the_true_one() {
     use Outcome::{NoCure, NotAnalysed, WellServed};
     check_outcome("SELECT * FROM t WHERE team = 5", NotAnalysed, "no column team");
     check_outcome("SELECT * FROM t JOIN teams ON teams.id = t.n", NotAnalysed, "no table teams");
-    check_outcome("COMMIT", NotAnalysed, "only SELECT, UPDATE and DELETE");
+    check_outcome("COMMIT", NotAnalysed, "can only speed up a SELECT");
     check_outcome(
         &format!("SELECT 1 FROM t WHERE {}n", "n <> 1 AND ".repeat(99)),
         NotAnalysed,
         "limit of",
     );
     check_outcome("SELECT * FROM t WHERE n = 5", WellServed, "added after the log");
-    check_outcome("SELECT * FROM t ORDER BY id LIMIT 49000, 3", NoCure, "offset");
+    check_outcome("SELECT * FROM t ORDER BY id LIMIT 49000, 3", NoCure, "OFFSET");
     check_outcome("SELECT SUM(n) FROM t", NoCure, "no filter on shop.t");
     check_outcome("SELECT 1 FROM t, u WHERE t.other < u.size", NoCure, "several tables");
     check_outcome("SELECT * FROM t WHERE code LIKE '%a'", NoCure, "starts with a wildcard");

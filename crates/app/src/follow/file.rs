@@ -70,7 +70,7 @@ pub(super) fn follow(
             let file = File::open(&rotated).map_err(Into::into);
             match file.and_then(|file| Pipeline::new(options.clone()).read(file, &mut ingest)) {
                 Ok(outcome) => total = total + ingest.sink.into_sink().finish(&outcome.notices)?,
-                Err(error) => (job.notify)(&format!("passed over {}: {error}", rotated.display())),
+                Err(error) => (job.notify)(&format!("skipped {}: {error}", rotated.display())),
             }
         }
     }

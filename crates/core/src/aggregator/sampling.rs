@@ -29,7 +29,7 @@ impl Sampling {
     }
 
     pub(super) fn notice(&self) -> Option<Notice> {
-        let message = "the samples outgrew their memory, so light classes have typical ones only from a later part of the input, or none";
+        let message = "the example queries reached their memory limit, so the classes with the least load have examples only from a later part of the input, or just their slowest";
         self.has_dropped.then(|| Notice::new("sample_cap", message))
     }
 }

@@ -86,7 +86,7 @@ async fn a_query_without_an_index_is_told_why() {
         ("SELECT * FROM tickets WHERE owner = 1 XOR queue = 1", "cannot read", &[FullScan]),
         (&long_or, "No index helps", &[FullScan]),
         ("SELECT * FROM tickets ORDER BY id DESC LIMIT 3", "No new index", &[]),
-        ("SELECT * FROM tickets ORDER BY id LIMIT 9000, 3", "offset", &[FullIndexScan, DeepOffset]),
+        ("SELECT * FROM tickets ORDER BY id LIMIT 9000, 3", "OFFSET", &[FullIndexScan, DeepOffset]),
         ("SELECT * FROM queues ORDER BY name", "has only about 7 rows", &[]),
         ("SELECT * FROM shown WHERE owner = 1", "no base table", &[FullScan]),
         (

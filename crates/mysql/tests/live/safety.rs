@@ -24,7 +24,7 @@ async fn writing_and_stalling_statements_are_not_sent() {
         ("SELECT * FROM (SELECT SLEEP(30)) d", "SLEEP()"),
         ("SELECT * FROM (SELECT GET_LOCK('advisor', 30)) d", "GET_LOCK()"),
         ("SELECT 1; COMMIT; INSERT INTO trace VALUES (1)", "several statements"),
-        ("INSERT INTO trace VALUES (1)", "have a plan to improve"),
+        ("INSERT INTO trace VALUES (1)", "can only speed up a SELECT"),
         ("SELECT /*+ SET_VAR(max_execution_time = 0) */ 1", "time limits"),
     ];
     for mut db in all_sandboxes("traps", TRAPS).await {

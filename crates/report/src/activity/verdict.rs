@@ -84,7 +84,7 @@ fn contended(report: &ActivityReport, overview: &Overview) -> String {
     let reason = if overview.holders > 1 || most.is_none_or(|class| class.longest_seconds < 2) {
         "The locks keep changing hands, so no one session is to blame: many transactions want the same rows or tables."
     } else {
-        "Who holds them could not be told."
+        "The server does not show who holds them."
     };
     format!("On average, {waiting} waiting for locks{}. {reason}", place.unwrap_or_default())
 }
@@ -98,7 +98,7 @@ fn busy(report: &ActivityReport, overview: &Overview) -> String {
         )
     } else {
         format!(
-            "The load is work, not locks: on average, {} running a statement.",
+            "The server is busy with work, not with waiting for locks: on average, {} running a statement.",
             sessions_are(working)
         )
     };

@@ -41,7 +41,7 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice, next_st
     }
     if !well_served.is_empty() {
         page.blank();
-        page.paragraph(0, BOLD, "Already well served");
+        page.paragraph(0, BOLD, "Fine as they are");
     }
     for (class, query) in well_served {
         page.paragraph(
@@ -67,7 +67,7 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice, next_st
         );
     }
     let next: Vec<_> = advice.next_indexes.iter().collect();
-    write_indexes(page, report, &next, "that a larger --budget would buy next");
+    write_indexes(page, report, &next, "that would come next with a larger --budget");
     write_drops(
         page,
         "Indexes to drop, once any new ones are built",
@@ -77,7 +77,7 @@ pub(super) fn write(page: &mut Screen, report: &Report, advice: &Advice, next_st
     write_drops(page, "Indexes that this server has not used", &advice.unused, &advice.server);
     if !advice.withdrawn.is_empty() {
         page.blank();
-        page.paragraph(0, BOLD, "Withdrawn after measuring");
+        page.paragraph(0, BOLD, "Advice that did not hold when it was measured");
         for withdrawn in &advice.withdrawn {
             page.excerpt(INDENT, PLAIN, &one_line(&withdrawn.sql), 3);
             page.paragraph(INDENT, DIM, &withdrawn.reason);

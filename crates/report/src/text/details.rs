@@ -33,7 +33,11 @@ pub(super) fn write(page: &mut Screen, report: &Report, class: &Class) {
     };
     parts.extend([sender, names(&figures.databases)].into_iter().flatten().map(|text| (DIM, text)));
     parts.extend(class.pt_query_id.iter().map(|id| (DIM, format!("pt 0x{id}"))));
-    parts.extend(class.partial.then(|| (WARNING, "some calls are among the others".to_owned())));
+    parts.extend(
+        class
+            .partial
+            .then(|| (WARNING, "some of its calls are counted under other classes".to_owned())),
+    );
     parts.extend(
         class.example.as_ref().map(|_| (DIM, "an example from outside the filters".to_owned())),
     );

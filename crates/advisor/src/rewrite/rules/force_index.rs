@@ -22,7 +22,7 @@ pub(super) fn draft(examined: &Examined, server: &Server) -> Option<Draft> {
         return None;
     }
     let reason = format!(
-        "The server passes over the index {}, which finds these rows with far less reading. The \
+        "The server does not choose the index {}, which finds these rows with far less reading. The \
          query then fails if that index is dropped or renamed.",
         index.name
     );

@@ -30,7 +30,7 @@ pub(super) fn draft(examined: &Examined, _: &Server) -> Option<Draft> {
                 .then(|| edits(model, &union, order.collect(), &clauses.limit))?
         })
     })?;
-    let reason = "Each arm of the UNION gets the ORDER BY and the LIMIT too, so that it stops after \
+    let reason = "Each SELECT of the UNION gets the ORDER BY and the LIMIT too, so that it stops after \
                   the rows that the page could take from it.";
     Some(Draft { edits, reason: reason.into() })
 }
