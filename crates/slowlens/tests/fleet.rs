@@ -13,7 +13,7 @@ fn each_kind() -> [String; 3] {
     [new_database("CLICKHOUSE"), new_database("CLUSTER") + "?cluster=shards", new_database("CHDB")]
 }
 
-/// Without the times of reviews, which are those of the run.
+/// Without the times of reviews and of advice, which are those of the run.
 #[track_caller]
 fn answer(command: &str, store: &str) -> Value {
     let mut answer = json(&command.split(' ').chain(["--store", store]).collect::<Vec<_>>());
@@ -21,6 +21,8 @@ fn answer(command: &str, store: &str) -> Value {
     classes
         .filter_map(|class| class.pointer_mut("/review/time"))
         .for_each(|time| *time = Value::Null);
+    let verdicts = answer.get_mut("verdicts").and_then(Value::as_array_mut).into_iter().flatten();
+    verdicts.for_each(|verdict| verdict["advised"] = Value::Null);
     answer
 }
 

@@ -67,7 +67,7 @@ async fn one_index_serves_several_queries_and_cures_them() {
 async fn a_query_without_an_index_is_told_why() {
     let long_or = format!("SELECT * FROM tickets WHERE owner = 1{}", " OR queue = 1".repeat(700));
     let cases = [
-        ("SELECT * FROM tickets WHERE state = 'done'", "keep 99%", &[FullScan][..]),
+        ("SELECT * FROM tickets WHERE state = 'done'", "match 99%", &[FullScan][..]),
         (
             "SELECT * FROM tickets WHERE code < 77",
             "compared with a number",

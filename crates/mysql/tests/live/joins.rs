@@ -144,6 +144,6 @@ async fn an_index_is_explained_by_the_values_of_the_sample_that_is_shown() {
         let mut query = db.query(&sql(1));
         query.typical = vec![db.query(&sql(5000)).sample];
         let reason = &sandbox::advise(&db.url, vec![query]).await.indexes[0].reason;
-        assert!(reason.contains("keeps 4,000 of 10,000 rows"), "{reason}");
+        assert!(reason.contains("matches 4,000 of 10,000 rows"), "{reason}");
     }
 }
