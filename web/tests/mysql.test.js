@@ -42,7 +42,7 @@ test("the pages with MySQL's plans", async (t) => {
 
   await t.test("advise on a pasted query, and show what the server does now", async () => {
     await page.goto(`${url}query`);
-    await page.getByLabel("The statement").fill("SELECT * FROM clients WHERE email LIKE '%<b>%' AND credit_limit = 7");
+    await page.getByLabel("The statement").fill("SELECT * FROM shop.clients WHERE email LIKE '%<b>%' AND credit_limit = 7");
     await page.getByRole("button", { name: "Get advice" }).click();
     await page.getByRole("heading", { name: "An index on clients (credit_limit" }).waitFor();
     await page.getByRole("link", { name: "Now", exact: true }).click();

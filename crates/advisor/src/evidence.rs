@@ -109,8 +109,13 @@ pub enum Unanswered {
     Interrupted,
     #[error("the connection was lost: {0}")]
     Lost(String),
-    #[error("the server answered: {message} (error {number})")]
+    #[error("the server answered: {message} (error {number}){}", next_step(*number))]
     Error { number: u16, message: String },
+}
+
+fn next_step(error_number: u16) -> &'static str {
+    const NO_DATABASE: u16 = 1046;
+    if error_number == NO_DATABASE { "; end the URL of --dsn with /DATABASE" } else { "" }
 }
 
 /// Answers the questions that the evidence does not hold yet.

@@ -66,7 +66,7 @@ async fn a_sample_runs_in_its_own_database_or_that_of_the_url() {
         assert_eq!(advice.indexes[0].classes.len(), 2);
 
         let advice = advise(&db.url, [Some(&*db.name), None].map(in_database).to_vec()).await;
-        assert_note(&advice.queries[1], "No database selected");
+        assert_note(&advice.queries[1], "No database selected (error 1046); end the URL of --dsn");
         let unknown = connection_error(&format!("{}/advisor_gone", db.url)).await;
         assert!(matches!(unknown, Error::UnknownDatabase { .. }));
     }
