@@ -86,6 +86,10 @@ impl Formatter for JsonLayout {
         out: &mut W,
         fragment: &str,
     ) -> io::Result<()> {
+        // Most text has none, and this is the quick way to know.
+        if fragment.is_ascii() && !fragment.as_bytes().contains(&0x7f) {
+            return out.write_all(fragment.as_bytes());
+        }
         let mut written = 0;
         for (at, control) in fragment.char_indices().filter(|(_, letter)| letter.is_control()) {
             write!(out, "{}\\u{:04x}", &fragment[written..at], u32::from(control))?;

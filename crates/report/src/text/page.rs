@@ -143,13 +143,19 @@ fn fit(text: &str, room: usize) -> String {
 
 /// Cuts text into pieces no wider than `room`.
 fn pieces(mut text: &str, room: usize) -> impl Iterator<Item = &str> {
+    // Escaped ASCII takes a column for each byte, and a sample can have a million of them.
+    let is_ascii = text.is_ascii();
     std::iter::from_fn(move || {
         let mut width = 0;
         let overflows = |&(at, letter): &(usize, char)| {
             width += letter.width().unwrap_or(0);
             width > room && at > 0
         };
-        let end = text.char_indices().find(overflows).map_or(text.len(), |(at, _)| at);
+        let end = if is_ascii {
+            text.len().min(room.max(1))
+        } else {
+            text.char_indices().find(overflows).map_or(text.len(), |(at, _)| at)
+        };
         let piece;
         (piece, text) = text.split_at(end);
         (!piece.is_empty()).then_some(piece)
@@ -158,10 +164,16 @@ fn pieces(mut text: &str, room: usize) -> impl Iterator<Item = &str> {
 
 fn wrap<'a>(words: impl Iterator<Item = &'a str>, room: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
+    let mut used = 0;
     for word in words {
+        let width = if word.is_ascii() { word.len() } else { word.width() };
+        used += 1 + width;
         match lines.last_mut() {
-            Some(line) if line.width() + 1 + word.width() <= room => line.extend([" ", word]),
-            _ => lines.push(word.to_owned()),
+            Some(line) if used <= room => line.extend([" ", word]),
+            _ => {
+                lines.push(word.to_owned());
+                used = width;
+            }
         }
     }
     lines
