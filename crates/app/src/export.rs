@@ -56,41 +56,42 @@ impl Format {
     }
 }
 
+/// The writer is `dyn`, so that the formats are compiled once, and in this optimised crate.
 pub fn report(
-    out: &mut impl Write,
+    mut out: &mut dyn Write,
     format: Format,
     (frame, report): (&Frame, Report),
     selection: &Selection,
     layout: text::TextOptions<'_>,
 ) -> io::Result<()> {
     match format {
-        Format::Text => text::write(out, &report, layout),
-        Format::Markdown => markdown::write(out, &report, &frame.heading(), layout.details),
-        Format::Csv => csv::write(out, &report),
-        Format::Html => slowlens_pages::write_file(out, frame, report, selection),
-        _ => write_json(out, &report),
+        Format::Text => text::write(&mut out, &report, layout),
+        Format::Markdown => markdown::write(&mut out, &report, &frame.heading(), layout.details),
+        Format::Csv => csv::write(&mut out, &report),
+        Format::Html => slowlens_pages::write_file(&mut out, frame, report, selection),
+        _ => write_json(&mut out, &report),
     }
 }
 
 /// The formats that have the advice without its report.
 pub fn advice(
-    out: &mut impl Write,
+    mut out: &mut dyn Write,
     format: Format,
     report: &Report,
     file: &MigrationFile,
 ) -> io::Result<()> {
     let framework = match format {
-        Format::Sql => return write_migration(out, report),
+        Format::Sql => return write_migration(&mut out, report),
         Format::Rails => Framework::Rails,
         Format::Django => Framework::Django,
         Format::Laravel => Framework::Laravel,
-        _ => return write_advice_json(out, report, None),
+        _ => return write_advice_json(&mut out, report, None),
     };
-    write_framework_migration(out, report, framework, file)
+    write_framework_migration(&mut out, report, framework, file)
 }
 
 pub fn diff(
-    out: &mut impl Write,
+    mut out: &mut dyn Write,
     format: Format,
     (frame, mut diff): (&Frame, DiffReport),
     limit: Option<usize>,
@@ -98,13 +99,13 @@ pub fn diff(
 ) -> io::Result<()> {
     let changes = limit.unwrap_or(diff::CHANGES);
     match format {
-        Format::Text => text::write_diff(out, &diff, changes, layout),
-        Format::Markdown => markdown::write_diff(out, &diff, changes),
-        Format::Csv => csv::write_diff(out, &diff),
-        Format::Html => slowlens_pages::write_diff_file(out, frame, &diff),
+        Format::Text => text::write_diff(&mut out, &diff, changes, layout),
+        Format::Markdown => markdown::write_diff(&mut out, &diff, changes),
+        Format::Csv => csv::write_diff(&mut out, &diff),
+        Format::Html => slowlens_pages::write_diff_file(&mut out, frame, &diff),
         _ => {
             diff.classes.truncate(limit.unwrap_or(usize::MAX));
-            write_json(out, &diff)
+            write_json(&mut out, &diff)
         }
     }
 }
