@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use slowlens_advisor::Advice;
-use slowlens_core::{GroupBy, Limit, Selection, UnixMicros};
+use slowlens_core::{GroupBy, Selection, UnixMicros};
 use slowlens_mysql::Adviser;
 use slowlens_report::{DiffReport, Gate, units};
 use slowlens_store::{Error as StoreError, KeptAdvice, Store};
@@ -80,9 +80,9 @@ pub fn of_store(
 }
 
 fn middle(store: &Store, selection: &Selection) -> Result<(UnixMicros, String), StoreError> {
-    let total = store.digest(&Selection { limit: Limit::Rows(0), ..selection.clone() })?.total;
-    let (first, last) =
-        total.stats.seen.ok_or_else(|| StoreError::NoEvents("to compare".into()))?;
+    let (first, last) = store
+        .first_and_last(selection)?
+        .ok_or_else(|| StoreError::NoEvents("to compare".into()))?;
     let middle = first.seconds().midpoint(last.seconds() + 1);
     Ok((UnixMicros::from_seconds(middle), "the middle".to_owned()))
 }

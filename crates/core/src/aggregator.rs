@@ -33,8 +33,6 @@ pub struct Aggregator {
     names: PerDimension<NameTable>,
     /// The values of the tag that events are grouped by, or the sources.
     labels: NameTable,
-    /// Those of the event at hand, if the selection needs them.
-    tags: Tags,
     least_step_seconds: i64,
     /// Whether each class passes the pattern. It also counts classes where groups do not.
     verdicts: HashMap<ClassId, bool>,
@@ -94,7 +92,6 @@ impl Aggregator {
             singles: Singles::default(),
             names: PerDimension::default(),
             labels: NameTable::default(),
-            tags: Tags::default(),
             least_step_seconds: 1,
             verdicts: HashMap::default(),
             table_scopes: HashMap::default(),
@@ -263,13 +260,8 @@ impl Aggregator {
     /// `None` if the event's client or class is left out.
     #[inline]
     fn sender_of(&mut self, event: &Event<'_>) -> Option<Sender> {
-        let mut tags = std::mem::take(&mut self.tags);
-        if self.selection.needs_tags() {
-            tags.read(event.sql);
-        }
-        let sender = self.sender("", event.client, &tags);
-        self.tags = tags;
-        let sender = sender?;
+        let tags = if self.selection.needs_tags() { Tags::of(event.sql) } else { Tags::default() };
+        let sender = self.sender("", event.client, &tags)?;
         let class = (event.class, event.fingerprint);
         (self.uses_table(class, sender) && self.admits(class.0, class.1)).then_some(sender)
     }

@@ -57,6 +57,19 @@ impl Point {
         let query_nanos = stats.query_nanos().unwrap_or(0).try_into().unwrap_or(u64::MAX);
         Some(Self { start_seconds: stats.seen?.0.seconds(), count: stats.count, query_nanos })
     }
+
+    /// The step that it falls in, with no events yet.
+    #[inline]
+    fn empty_step(self, step_seconds: i64) -> Self {
+        let start_seconds = self.start_seconds - self.start_seconds.rem_euclid(step_seconds);
+        Self { start_seconds, ..Self::default() }
+    }
+
+    #[inline]
+    fn include(&mut self, other: Self) {
+        self.count = self.count.saturating_add(other.count);
+        self.query_nanos = self.query_nanos.saturating_add(other.query_nanos);
+    }
 }
 
 impl Timeline {
@@ -69,23 +82,31 @@ impl Timeline {
         let at = if self.0.last().is_some_and(in_last) {
             self.0.len() - 1
         } else {
-            let start_seconds = point.start_seconds - point.start_seconds.rem_euclid(step_seconds);
+            let step = point.empty_step(step_seconds);
             let found = match self.0.last() {
-                Some(last) if last.start_seconds < start_seconds => Err(self.0.len()),
-                _ => self.0.binary_search_by_key(&start_seconds, |point| point.start_seconds),
+                Some(last) if last.start_seconds < step.start_seconds => Err(self.0.len()),
+                _ => self.0.binary_search_by_key(&step.start_seconds, |point| point.start_seconds),
             };
             found.unwrap_or_else(|at| {
-                self.0.insert(at, Point { start_seconds, ..Point::default() });
+                self.0.insert(at, step);
                 at
             })
         };
-        let total = &mut self.0[at];
-        total.count = total.count.saturating_add(point.count);
-        total.query_nanos = total.query_nanos.saturating_add(point.query_nanos);
+        self.0[at].include(point);
     }
 
     pub fn merge(&mut self, other: &Self, step_seconds: i64) {
-        other.0.iter().for_each(|&point| self.add(point, step_seconds));
+        let Some(first) = other.0.first() else { return };
+        let is_over =
+            |step: &Point, point: &Point| step.start_seconds + step_seconds <= point.start_seconds;
+        let mut at = self.0.partition_point(|step| is_over(step, first));
+        for point in &other.0 {
+            at += self.0[at..].iter().take_while(|step| is_over(step, point)).count();
+            if self.0.get(at).is_none_or(|step| step.start_seconds > point.start_seconds) {
+                self.0.insert(at, point.empty_step(step_seconds));
+            }
+            self.0[at].include(*point);
+        }
     }
 
     pub fn points(&self) -> &[Point] {

@@ -1,6 +1,9 @@
 //! Reads the tags that sqlcommenter and Rails put in a statement's comments.
 
-use memchr::memmem;
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 
 use crate::comment_end;
 
@@ -14,38 +17,34 @@ const MAX_COMMENT_BYTES: usize = 4096;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Tags(String);
 
+/// Names and values as a statement has them, in its order.
+#[derive(Default)]
+struct Found<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+
 impl Tags {
-    pub fn of(sql: &[u8]) -> Self {
-        let mut tags = Self::default();
-        tags.read(sql);
-        tags
-    }
-
-    pub fn from_text(text: String) -> Self {
-        Self(text)
-    }
-
-    /// Replaces these tags with those of a statement. Libraries put their comment first, last, or
-    /// after the first word, so the rest of the statement is not looked at.
+    /// Libraries put their comment first, last, or after the first word, so the rest of the
+    /// statement is not looked at.
     #[inline]
-    pub fn read(&mut self, sql: &[u8]) {
-        self.0.clear();
-        let mut rest = self.read_leading(sql);
+    pub fn of(sql: &[u8]) -> Self {
+        let mut found = Found::default();
+        let mut rest = found.read_leading(sql);
         let word = rest.iter().take(8).take_while(|byte| byte.is_ascii_alphabetic()).count();
-        rest = self.read_leading(&rest[word..]);
+        rest = found.read_leading(&rest[word..]);
         rest = rest.trim_ascii_end();
         rest = rest.strip_suffix(b";").unwrap_or(rest);
         while let Some(open) = rest.trim_ascii_end().strip_suffix(b"*/") {
             let near = open.len().saturating_sub(MAX_COMMENT_BYTES);
-            let Some(start) = memmem::rfind(&open[near..], b"/*") else { break };
-            self.read_comment(&open[near + start + 2..]);
-            rest = &open[..near + start];
+            let mut stars = memchr::memrchr_iter(b'*', &open[near..]).map(|at| near + at);
+            let Some(star) = stars.find(|&star| open[near..star].ends_with(b"/")) else { break };
+            found.read_comment(&open[star + 1..]);
+            rest = &open[..star - 1];
         }
-        if !self.0.is_empty() && !self.iter().map(|(name, _)| name).is_sorted() {
-            let mut tags: Vec<_> = self.iter().collect();
-            tags.sort_unstable();
-            *self = tags.into_iter().collect();
-        }
+        found.0.sort_unstable();
+        found.0.iter().map(|(name, value)| (&**name, &**value)).collect()
+    }
+
+    pub fn from_text(text: String) -> Self {
+        Self(text)
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {
@@ -72,16 +71,20 @@ impl Tags {
             "", "request", "req", "job", "task", "session", "transaction", "txn", "tx", "message", "user", "thread",
             "run", "query",
         ];
+        static SEARCH: LazyLock<Option<AhoCorasick>> =
+            LazyLock::new(|| AhoCorasick::new(PARTS).ok());
         let owner = name.strip_suffix("id").map(|owner| owner.trim_end_matches(['_', '-', '.']));
         let last_word = owner.and_then(|owner| owner.rsplit(['_', '-', '.']).next());
         matches!(name, "pid" | "jid" | "tid" | "ts" | "time" | "baggage" | "api_key" | "apikey")
             || last_word.is_some_and(|word| IDS.contains(&word))
-            || PARTS.iter().any(|part| name.contains(part))
+            || SEARCH.as_ref().is_none_or(|search| search.is_match(name))
     }
+}
 
+impl<'a> Found<'a> {
     /// Returns what follows the comments that `sql` starts with.
     #[inline]
-    fn read_leading<'a>(&mut self, mut sql: &'a [u8]) -> &'a [u8] {
+    fn read_leading(&mut self, mut sql: &'a [u8]) -> &'a [u8] {
         loop {
             sql = sql.trim_ascii_start();
             let Some(end) = sql.starts_with(b"/*").then(|| comment_end(sql, 0)).flatten() else {
@@ -93,7 +96,7 @@ impl Tags {
     }
 
     /// sqlcommenter writes `name='value'`, percent-encoded, and Rails `name:value`.
-    fn read_comment(&mut self, comment: &[u8]) {
+    fn read_comment(&mut self, comment: &'a [u8]) {
         let Ok(mut rest) = str::from_utf8(comment) else { return };
         while let Some(mark) = rest.bytes().position(|byte| matches!(byte, b'=' | b':')) {
             let (name, after) = (rest[..mark].trim_start(), &rest[mark + 1..]);
@@ -102,7 +105,7 @@ impl Tags {
                 Some(quoted) => {
                     let quoted = quoted.trim_end();
                     let last = || Some((quoted.strip_suffix('\'')?, ""));
-                    let Some(parts) = quoted.split_once("',").or_else(last) else { return };
+                    let Some(parts) = split_at_pair(quoted, *b"',").or_else(last) else { return };
                     parts
                 }
                 // With a space after the colon, this is a sentence.
@@ -113,12 +116,15 @@ impl Tags {
             if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.bytes().all(is_name_byte) {
                 return;
             }
-            self.add(&name.to_ascii_lowercase(), value.trim_end());
+            self.add(name, value.trim_end());
         }
     }
 
-    fn add(&mut self, name: &str, value: &str) {
-        if Self::is_kept_out(name) || self.get(name).is_some() || self.iter().count() >= MAX_TAGS {
+    fn add(&mut self, name: &'a str, value: &'a str) {
+        let has_capital = name.bytes().any(|byte| byte.is_ascii_uppercase());
+        let name = if has_capital { name.to_ascii_lowercase().into() } else { Cow::from(name) };
+        let is_known = self.0.iter().any(|(known, _)| *known == name);
+        if is_known || self.0.len() >= MAX_TAGS || Tags::is_kept_out(&name) {
             return;
         }
         let value = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
@@ -128,21 +134,26 @@ impl Tags {
             && !may_hold_login
             && !is_serial(&value)
         {
-            self.0.extend([name, "="]);
-            self.0.extend(
-                value
-                    .split("\\'")
-                    .enumerate()
-                    .flat_map(|(at, part)| [if at > 0 { "'" } else { "" }, part]),
-            );
-            self.0.push('\n');
+            let value = if value.contains('\\') { value.replace("\\'", "'").into() } else { value };
+            self.0.push((name, value));
         }
     }
 }
 
+/// As `split_once` does, which takes longer to prepare its search than a tag takes to read.
+fn split_at_pair(text: &str, pair: [u8; 2]) -> Option<(&str, &str)> {
+    let at = text.as_bytes().windows(2).position(|bytes| bytes == pair)?;
+    Some((&text[..at], &text[at + 2..]))
+}
+
 impl<'a> FromIterator<(&'a str, &'a str)> for Tags {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(tags: I) -> Self {
-        Self(tags.into_iter().flat_map(|(name, value)| [name, "=", value, "\n"]).collect())
+        Self(
+            tags.into_iter()
+                .flat_map(|(name, value)| [name, "=", value, "\n"])
+                .collect::<Vec<_>>()
+                .concat(),
+        )
     }
 }
 

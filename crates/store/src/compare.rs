@@ -5,7 +5,7 @@ use std::ops::Range;
 use slowlens_core::{Digest, Filter, GroupBy, Limit, Selection, UnixMicros};
 
 use crate::window::Window;
-use crate::{DAY, Error, HOUR, KeptAdvice, Store};
+use crate::{DAY, Error, HOUR, KeptAdvice, MINUTE, Store};
 
 const OPEN: Range<UnixMicros> = UnixMicros(i64::MIN)..UnixMicros(i64::MAX);
 
@@ -110,6 +110,26 @@ impl Store {
             self.side(window, is_open, selection)
         });
         self.both([before?, after?], selection)
+    }
+
+    /// When the first and the last of the selection's events started.
+    pub fn first_and_last(
+        &self,
+        selection: &Selection,
+    ) -> Result<Option<(UnixMicros, UnixMicros)>, Error> {
+        let Range { start, end } = selection.window().unwrap_or(OPEN);
+        let (_, Some(first)) = self.backend.minutes_beside(start.seconds())? else {
+            return self.seen(selection, &(start..end));
+        };
+        let (last, _) = self.backend.minutes_beside(end.seconds())?;
+        // Unless the filter is narrow, a minute at either end tells, and spares reading all between.
+        let [head_end, tail_start] = [first + MINUTE, last.unwrap_or(first)]
+            .map(|seconds| UnixMicros::from_seconds(seconds).min(end).max(start));
+        match (self.seen(selection, &(start..head_end))?, self.seen(selection, &(tail_start..end))?)
+        {
+            (Some((first, _)), Some((_, last))) => Ok(Some((first, last))),
+            _ => self.seen(selection, &(start..end)),
+        }
     }
 
     fn side(

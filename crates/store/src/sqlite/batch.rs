@@ -44,13 +44,16 @@ impl<'a> BatchWriter<'a> {
 
     fn write_minutes(&self, mut entries: Vec<&BatchEntry>) -> Result<(), Error> {
         let connection = self.connection;
-        let row_of = |entry: &BatchEntry| {
-            (
-                entry.seconds.map(|seconds| seconds.div_euclid(MINUTE)),
-                self.numbers[entry.class as usize],
-            )
-        };
-        entries.sort_by_cached_key(|entry| (row_of(entry), entry.seconds, entry.client));
+        let minute = |entry: &BatchEntry| entry.seconds.map(|seconds| seconds.div_euclid(MINUTE));
+        let row_of = |entry: &BatchEntry| (minute(entry), self.numbers[entry.class as usize]);
+        // Logs are nearly in order of time, and a minute's entries fit the processor's cache.
+        entries.sort_by_key(|entry| minute(entry));
+        for of_minute in entries.chunk_by_mut(|a, b| minute(a) == minute(b)) {
+            of_minute.sort_by_cached_key(|entry| {
+                let second = entry.seconds.unwrap_or(0).rem_euclid(MINUTE) as u8;
+                (self.numbers[entry.class as usize].unwrap_or(0), second, entry.client)
+            });
+        }
         let mut insert = connection
             .prepare_cached("INSERT INTO minutes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let mut writer = RowWriter {

@@ -44,13 +44,12 @@ pub(super) fn minutes_beside(
     connection: &Connection,
     seconds: i64,
 ) -> Result<(Option<i64>, Option<i64>), Error> {
-    let minutes = "FROM minutes WHERE start_seconds >= ?2 AND start_seconds";
-    let hours = format!(
-        "FROM rollups WHERE span_seconds = {HOUR} AND start_seconds < ?2 AND start_seconds"
-    );
+    // SQLite seeks to only one bound on each side, and would walk the index to a second.
     let sql = format!(
-        "SELECT coalesce((SELECT max(start_seconds) {minutes} < ?1), (SELECT max(start_seconds) {hours} < ?1)),
-                coalesce((SELECT min(start_seconds) {hours} >= ?1), (SELECT min(start_seconds) {minutes} >= ?1))"
+        "SELECT coalesce((SELECT max(start_seconds) FROM minutes WHERE start_seconds >= ?2 AND start_seconds < ?1),
+                         (SELECT max(start_seconds) FROM rollups WHERE span_seconds = {HOUR} AND start_seconds < min(?1, ?2))),
+                coalesce((SELECT min(start_seconds) FROM rollups WHERE span_seconds = {HOUR} AND start_seconds >= ?1 AND start_seconds < ?2),
+                         (SELECT min(start_seconds) FROM minutes WHERE start_seconds >= max(?1, ?2)))"
     );
     let minutes_from = RollupState::load(connection)?.horizon.minutes_from_seconds;
     Ok(connection.query_row(&sql, [seconds, minutes_from], |row| row.try_into())?)

@@ -18,6 +18,7 @@ const APPLICATION_ID: i64 = 0x534c_4e53;
 const LOCK_WAIT: Duration = Duration::from_secs(300);
 /// Checking all of a larger file would take longer than most writes. SQLite still checks each page that it meets.
 const MAX_CHECKED_BYTES: u64 = 256 << 20;
+const WRITER_CACHE_KIB: i64 = 16 << 10;
 
 impl Sqlite {
     /// Opens a store that exists.
@@ -64,6 +65,8 @@ impl Sqlite {
         store
             .connection()
             .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864")?;
+        // With room for a batch's pages, each is written once.
+        store.connection().pragma_update(None, "cache_size", -WRITER_CACHE_KIB)?;
         // After the check, so that a damaged file is refused untouched.
         if !is_current(&store.connection())? {
             store.write(migrate)?;
@@ -122,11 +125,12 @@ fn connect(path: &Path) -> Result<Connection, Error> {
     if path.metadata()?.len() == 1 {
         return Err(Error::Foreign);
     }
+    // Only one thread at a time has a connection, so it needs no lock of SQLite's.
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     // An absolute path is never taken for `:memory:` or a URI.
-    let connection =
-        Connection::open_with_flags(std::path::absolute(path)?, OpenFlags::SQLITE_OPEN_READ_WRITE)
-            // SQLite does not say why it cannot open a file.
-            .map_err(|error| File::open(path).map_or_else(Error::from, |_| error.into()))?;
+    let connection = Connection::open_with_flags(std::path::absolute(path)?, flags)
+        // SQLite does not say why it cannot open a file.
+        .map_err(|error| File::open(path).map_or_else(Error::from, |_| error.into()))?;
     connection.busy_timeout(LOCK_WAIT)?;
     connection.set_prepared_statement_cache_capacity(64);
     Ok(connection)

@@ -107,6 +107,9 @@ fn compare(store: &Store, events: &[Made], [since, until]: &[String; 2]) {
         &[("tag", "route=a")],
     ] {
         let stored = store.digest(&selection(options)).unwrap();
+        if options[0].0 != "group-by" {
+            assert_eq!(store.first_and_last(&selection(options)).unwrap(), stored.total.stats.seen);
+        }
         for row in &stored.rows {
             let is_class = options.iter().all(|(name, _)| *name != "group-by");
             assert!(!is_class || row.sample.is_some() != row.example.is_some());

@@ -30,6 +30,7 @@ pub fn pruning_keeps_hours_then_nothing_and_old_logs_do_not_come_back(kind: Kind
     let again = ingest(&mut store, "one", &events).unwrap();
     assert_eq!((again.added, again.known, again.expired), (0, 3456, 1728));
     let kept = direct(&events[1728..], &selection(&[]));
+    assert_eq!(store.first_and_last(&selection(&[])).unwrap(), kept.total.stats.seen);
     assert_eq!(without_samples(store.digest(&selection(&[])).unwrap()), without_samples(kept));
 
     let hour = store
