@@ -3,10 +3,10 @@
 use crate::{Event, Queues, Runs, Sink, Stats, TotalsSink};
 
 /// It is not generic, so that its code is compiled here, where a release is optimised fully.
-pub struct Detectors<'a>(Runs<Queues<&'a mut (dyn TotalsSink + Send)>>);
+pub struct Detectors<'a>(Runs<Queues<&'a mut dyn TotalsSink>>);
 
 impl<'a> Detectors<'a> {
-    pub fn new(sink: &'a mut (dyn TotalsSink + Send)) -> Self {
+    pub fn new(sink: &'a mut dyn TotalsSink) -> Self {
         Self(Runs::new(Queues::new(sink)))
     }
 

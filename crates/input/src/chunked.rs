@@ -6,6 +6,8 @@ use slowlens_core::{NameDigits, Remarks, Sink};
 /// the bytes from there on, so any thread can parse any chunk.
 pub trait ChunkParser {
     type Context: LogContext;
+    /// What it found in a chunk.
+    type Parsed: Default + Send;
 
     fn new(digits: NameDigits) -> Self;
 
@@ -18,10 +20,13 @@ pub trait ChunkParser {
     /// input ends with `bytes`.
     fn parse(&mut self, bytes: &[u8], stop: usize, is_complete: bool) -> usize;
 
-    /// Hands on what the last `parse` found in `bytes`, which start at `offset_bytes` of the input.
-    /// Chunks must come here in order.
+    /// What the last `parse` found. It may be swapped for any other.
+    fn parsed(&mut self) -> &mut Self::Parsed;
+
+    /// Hands on what was found in `bytes`, which start at `offset_bytes` of the input. Chunks must
+    /// come here in order.
     fn emit(
-        &self,
+        parsed: &Self::Parsed,
         context: &mut Self::Context,
         bytes: &[u8],
         offset_bytes: u64,

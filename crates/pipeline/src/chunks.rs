@@ -3,9 +3,9 @@
 use std::io::{self, Read};
 
 /// A chunk grows to this many times its usual size in search of a place to cut.
-const MAX_GROWTH: usize = 32;
+const MAX_GROWTH: usize = 8;
 
-/// A thread's buffer, and the chunk that is in it.
+/// The buffer is used again for later chunks.
 #[derive(Default)]
 pub(crate) struct Chunk {
     /// Longer than the chunk, so that it need not be zeroed for each read.

@@ -35,16 +35,16 @@ impl InOrder {
         self.retry_at_bytes = 0;
     }
 
-    /// `parser` took the chunk's first byte for the start of an entry, and came as far as `length`.
+    /// A parser took the chunk's first byte for the start of an entry, and came as far as `length`.
     pub(crate) fn take<P: ChunkParser>(
         &mut self,
         chunk: &Chunk,
-        length: usize,
+        (parsed, length): (&P::Parsed, usize),
         (parser, context): (&mut P, &mut P::Context),
         sink: &mut dyn Sink,
     ) {
         if self.done_bytes == chunk.offset_bytes {
-            parser.emit(context, chunk.bytes(), self.done_bytes, sink);
+            P::emit(parsed, context, chunk.bytes(), self.done_bytes, sink);
             self.done_bytes += length as u64;
             self.pending
                 .extend_from_slice(chunk.bytes().get(length..chunk.cut).unwrap_or_default());
@@ -82,7 +82,7 @@ impl InOrder {
             if length == 0 {
                 break;
             }
-            parser.emit(context, &self.pending, self.done_bytes, sink);
+            P::emit(parser.parsed(), context, &self.pending, self.done_bytes, sink);
             self.done_bytes += length as u64 + std::mem::take(&mut self.removed_bytes);
             self.pending.drain(..length.min(stop));
             stop -= length.min(stop);

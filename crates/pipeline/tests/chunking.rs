@@ -1,6 +1,7 @@
 mod common;
 
 use std::fs;
+use std::io::{self, Read};
 use std::path::Path;
 
 use common::{read, read_in};
@@ -44,6 +45,28 @@ fn the_typical_samples_are_the_same_in_any_chunks() {
         });
         assert!(!whole[0].samples.typical.is_empty());
         assert_eq!(whole, cut);
+    }
+}
+
+#[test]
+fn an_input_that_fails_or_panics_ends_every_thread() {
+    struct Broken(fn() -> io::Error);
+    impl Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(self.0())
+        }
+    }
+    let log = "# Query_time: 1\nSET timestamp=5;\nSELECT 1;\n".repeat(50_000);
+    let read = |threads, fail| {
+        let threads = std::num::NonZero::new(threads).unwrap();
+        Pipeline::new(ReadOptions { threads, chunk_bytes: 4096, ..ReadOptions::default() })
+            .read(log.as_bytes().chain(Broken(fail)), &mut Aggregator::new(&Selection::default()))
+            .map(drop)
+    };
+    for threads in [1, 2, 8] {
+        let error = read(threads, || io::Error::other("the disk is gone")).unwrap_err();
+        assert!(error.to_string().contains("the disk is gone"), "{error}");
+        assert!(std::panic::catch_unwind(|| read(threads, || panic!("a bug")).is_ok()).is_err());
     }
 }
 

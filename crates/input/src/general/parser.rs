@@ -20,10 +20,15 @@ const HOLE: [u8; 16] = [0; 16];
 
 pub struct GeneralLogParser {
     fingerprinter: Fingerprinter,
-    items: Vec<(usize, GeneralLogItem)>,
-    fingerprints: Vec<u8>,
+    parsed: ParsedRecords,
     /// The prefix that ended the last record, with its place, so that it is read only once.
     ahead: Option<(usize, RecordPrefix)>,
+}
+
+#[derive(Default)]
+pub struct ParsedRecords {
+    items: Vec<(usize, GeneralLogItem)>,
+    fingerprints: Vec<u8>,
 }
 
 pub(super) enum GeneralLogItem {
@@ -45,12 +50,12 @@ pub(super) struct GeneralStatement {
 
 impl crate::ChunkParser for GeneralLogParser {
     type Context = GeneralLogContext;
+    type Parsed = ParsedRecords;
 
     fn new(digits: NameDigits) -> Self {
         Self {
             fingerprinter: Fingerprinter::new(digits),
-            items: Vec::new(),
-            fingerprints: Vec::new(),
+            parsed: ParsedRecords::default(),
             ahead: None,
         }
     }
@@ -66,8 +71,8 @@ impl crate::ChunkParser for GeneralLogParser {
 
     fn parse(&mut self, bytes: &[u8], stop: usize, is_complete: bool) -> usize {
         let text = Text { bytes, is_complete };
-        self.items.clear();
-        self.fingerprints.clear();
+        self.parsed.items.clear();
+        self.parsed.fingerprints.clear();
         self.ahead = None;
         let mut at = 0;
         while at < stop {
@@ -77,15 +82,19 @@ impl crate::ChunkParser for GeneralLogParser {
         at
     }
 
+    fn parsed(&mut self) -> &mut ParsedRecords {
+        &mut self.parsed
+    }
+
     fn emit(
-        &self,
+        parsed: &ParsedRecords,
         context: &mut GeneralLogContext,
         bytes: &[u8],
         offset_bytes: u64,
         sink: &mut dyn Sink,
     ) {
-        for (at, item) in &self.items {
-            context.take(item, bytes, &self.fingerprints, offset_bytes + *at as u64, sink);
+        for (at, item) in &parsed.items {
+            context.take(item, bytes, &parsed.fingerprints, offset_bytes + *at as u64, sink);
         }
     }
 
@@ -109,7 +118,7 @@ impl GeneralLogParser {
             let (filler, end) = Filler::read(text, at)?;
             let filler = timed_line(line_start(text, at)?).or(filler);
             let is_cut = end == text.bytes.len() && is_start_of_prefix(&text.bytes[at..]);
-            self.items.extend(
+            self.parsed.items.extend(
                 if is_cut { Some(GeneralLogItem::Cut) } else { filler.map(GeneralLogItem::Filler) }
                     .map(|item| (at, item)),
             );
@@ -124,7 +133,7 @@ impl GeneralLogParser {
             if memchr(b'\'', &text.bytes[start..next]).is_some() {
                 next = past_quoted_records(text, start, next, &prefix)?;
             }
-            self.items.push((at, GeneralLogItem::LoggedCommand(prefix, trimmed(next))));
+            self.parsed.items.push((at, GeneralLogItem::LoggedCommand(prefix, trimmed(next))));
             return Ok(next);
         }
         let mut fingerprint = self.fingerprinter.fingerprint(&text.bytes[trimmed(next)]);
@@ -139,21 +148,21 @@ impl GeneralLogParser {
         if (fingerprint.unclosed.is_some() || has_colon)
             && let Some(resume) = interruption(&text.bytes[start..next])
         {
-            self.items.push((at, GeneralLogItem::Cut));
+            self.parsed.items.push((at, GeneralLogItem::Cut));
             return Ok(start + resume);
         }
         let (sql, may_be_cut) = (trimmed(next), text.bytes[next - 1] != b'\n');
         let is_cut = may_be_cut && (sql.is_empty() || fingerprint.unclosed.is_some());
         if is_cut || is_before_notice(text, next)? || has_hole {
-            self.items.push((at, GeneralLogItem::Cut));
+            self.parsed.items.push((at, GeneralLogItem::Cut));
             return Ok(next);
         }
         let mut add = |sql, fingerprint: Fingerprint<'_>| {
-            let (class, first) = (fingerprint.id, self.fingerprints.len());
-            self.fingerprints.extend_from_slice(fingerprint.text);
-            let fingerprint = first..self.fingerprints.len();
+            let (class, first) = (fingerprint.id, self.parsed.fingerprints.len());
+            self.parsed.fingerprints.extend_from_slice(fingerprint.text);
+            let fingerprint = first..self.parsed.fingerprints.len();
             let statement = GeneralStatement { prefix, sql, class, fingerprint, may_be_cut };
-            self.items.push((at, GeneralLogItem::Statement(statement)));
+            self.parsed.items.push((at, GeneralLogItem::Statement(statement)));
         };
         if !has_semicolon {
             add(sql, fingerprint);

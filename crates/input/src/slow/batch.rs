@@ -10,7 +10,7 @@ use crate::filler::Filler;
 
 /// Reused from chunk to chunk, so that an entry costs no allocation.
 #[derive(Default)]
-pub(super) struct ParsedChunk {
+pub struct ParsedChunk {
     pub(super) items: Vec<(usize, SlowLogItem)>,
     pub(super) metrics: Vec<(Metric, u64)>,
     pub(super) fingerprints: Vec<u8>,

@@ -22,6 +22,7 @@ pub struct SlowLogParser {
 
 impl crate::ChunkParser for SlowLogParser {
     type Context = SlowLogContext;
+    type Parsed = ParsedChunk;
 
     fn new(digits: NameDigits) -> Self {
         Self {
@@ -51,14 +52,18 @@ impl crate::ChunkParser for SlowLogParser {
         at
     }
 
+    fn parsed(&mut self) -> &mut ParsedChunk {
+        &mut self.batch
+    }
+
     fn emit(
-        &self,
+        parsed: &ParsedChunk,
         context: &mut SlowLogContext,
         bytes: &[u8],
         offset_bytes: u64,
         sink: &mut dyn Sink,
     ) {
-        context.emit(&self.batch, bytes, offset_bytes, sink);
+        context.emit(parsed, bytes, offset_bytes, sink);
     }
 
     fn statement_start(&mut self, bytes: &[u8]) -> Option<usize> {
