@@ -15,14 +15,22 @@ fn sqlite_version_1() {
 }
 
 #[test]
+fn sqlite_version_2() {
+    let (folder, file) = (Folder::new(), root().join("fixtures/store/v2.sqlite"));
+    let store = folder.write("v2.db", std::fs::read(file).unwrap());
+    has_its_pile_up(&store);
+    is_whole(&store);
+}
+
+#[test]
 #[ignore = "needs live servers: run scripts/test"]
-fn clickhouse_version_1() {
-    let dump = output(Command::new("gzip").arg("-dc").arg(root().join("fixtures/store/v1.sql.gz")));
+fn clickhouse_versions_1_and_2() {
     for server in ["CLICKHOUSE", "CHDB"].map(address) {
-        for statement in ["DROP DATABASE IF EXISTS fixture"].into_iter().chain(dump.lines()) {
-            assert!(sql(&server, statement).is_some(), "{statement:.80}");
-        }
-        let store = format!("clickhouse://{server}/fixture");
+        let store = restored(&server, "v2.sql.gz");
+        has_its_pile_up(&store);
+        is_whole(&store);
+
+        let store = restored(&server, "v1.sql.gz");
         let tables = || sql(&server, "SHOW TABLES FROM fixture").unwrap();
         let (released, before) = (tables(), digest(&["--store", &store], ""));
         assert_eq!(tables(), released, "a reader migrates nothing");
@@ -31,6 +39,25 @@ fn clickhouse_version_1() {
         assert_eq!(digest(&["--store", &store], ""), before);
         is_whole(&store);
     }
+}
+
+/// Each dump names its database `fixture`, so it replaces the one before.
+fn restored(server: &str, file: &str) -> String {
+    let dump =
+        output(Command::new("gzip").arg("-dc").arg(root().join("fixtures/store").join(file)));
+    for statement in ["DROP DATABASE IF EXISTS fixture"].into_iter().chain(dump.lines()) {
+        assert!(sql(server, statement).is_some(), "{statement:.80}");
+    }
+    format!("clickhouse://{server}/fixture")
+}
+
+fn has_its_pile_up(store: &str) {
+    let pile_ups = &digest(&["--store", store], "")["pile_ups"];
+    let (source, blocker) = (&pile_ups[0]["source"], &pile_ups[0]["blocker"]);
+    assert_eq!(
+        json!([source, blocker["waiting"], blocker["tables"], pile_ups[1]]),
+        json!(["live", 3, ["shop.wallet"], null])
+    );
 }
 
 /// The expected figures come from the logs that `fixtures/store/make` put in.
