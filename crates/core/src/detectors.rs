@@ -3,10 +3,10 @@
 use crate::{Event, Queues, Runs, Sink, Stats, TotalsSink};
 
 /// It is not generic, so that its code is compiled here, where a release is optimised fully.
-pub struct Detectors<'a>(Runs<Queues<&'a mut dyn TotalsSink>>);
+pub struct Detectors<'a>(Runs<Queues<&'a mut (dyn TotalsSink + Send)>>);
 
 impl<'a> Detectors<'a> {
-    pub fn new(sink: &'a mut dyn TotalsSink) -> Self {
+    pub fn new(sink: &'a mut (dyn TotalsSink + Send)) -> Self {
         Self(Runs::new(Queues::new(sink)))
     }
 

@@ -7,7 +7,7 @@ use slowlens_core::{NameDigits, Remarks, Sink};
 pub trait ChunkParser {
     type Context: LogContext;
     /// What it found in a chunk.
-    type Parsed: Default + Send;
+    type Parsed: Default;
 
     fn new(digits: NameDigits) -> Self;
 

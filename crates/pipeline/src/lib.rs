@@ -49,12 +49,12 @@ pub struct ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        // Past this, threads wait for the sink and only add memory.
+        // Past this, threads wait for their turn with the sink and only add memory.
         const MAX_DEFAULT_THREADS: NonZero<usize> = NonZero::new(8).unwrap();
         Self {
             threads: std::thread::available_parallelism()
                 .map_or(NonZero::<usize>::MIN, |cores| cores.min(MAX_DEFAULT_THREADS)),
-            // A chunk stays in a core's own cache from the read to the end of its parsing.
+            // A chunk and its entries stay in a core's own cache from the read to the sink.
             chunk_bytes: 256 << 10,
             digits: NameDigits::Keep,
             zone: TimeZone::system(),
@@ -108,7 +108,7 @@ impl Pipeline {
     pub fn read(
         &mut self,
         input: impl Read + Send,
-        sink: &mut dyn Sink,
+        sink: &mut (dyn Sink + Send),
     ) -> Result<ReadOutcome, ReadError> {
         let (contents, unwrapping) = slowlens_envelope::open(Box::new(input))?;
         let (format, remarks) = match contents {
@@ -130,7 +130,7 @@ impl Pipeline {
     fn read_bytes(
         &mut self,
         mut contents: impl Read + Send,
-        sink: &mut dyn Sink,
+        sink: &mut (dyn Sink + Send),
     ) -> Result<(Option<LogFormat>, Remarks), ReadError> {
         let head = InputHead::read(&mut contents)?;
         let format =
@@ -157,7 +157,7 @@ impl Pipeline {
         format: LogFormat,
         head: &InputHead,
         rest: impl Read + Send,
-        sink: &mut dyn Sink,
+        sink: &mut (dyn Sink + Send),
     ) -> Result<Option<Remarks>, ReadError> {
         let ReadOptions { digits, port, ref zone, chunk_bytes, .. } = self.options;
         let input = match format {

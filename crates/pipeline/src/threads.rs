@@ -1,13 +1,10 @@
-//! Every thread reads and parses chunks, and the calling thread alone hands them to the sink, in order.
-//! So no thread waits for a slow chunk of another, and the sink's state stays in one core's cache.
+//! Each thread reads chunks, parses them, and hands each to the sink when its turn comes. Only the
+//! parsing runs side by side, but it is most of the work, and no chunk moves between cores.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::io::{self, Read};
-use std::mem;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Mutex, PoisonError};
-use std::thread::{self, ScopedJoinHandle};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::{mem, thread};
 
 use slowlens_core::{Remarks, Sink};
 use slowlens_input::{ChunkParser, LogContext};
@@ -18,27 +15,26 @@ use crate::in_order::InOrder;
 
 /// A log can start in the middle of a long statement, but hardly of one longer than this.
 const MAX_FOREIGN_BYTES: u64 = 64 << 20;
-/// How far a thread can get ahead of the sink.
-const BUFFERS_PER_THREAD: usize = 4;
+/// A thread parses on while its turn has not come, until it has this many chunks.
+const MAX_WAITING_CHUNKS: usize = 4;
 
-/// A chunk, and what the parser found in it.
-struct Buffer<P: ChunkParser> {
-    chunk: Chunk,
-    parsed: P::Parsed,
-    length: usize,
-    /// The thread that fills it. The calling one is 0.
-    owner: usize,
+/// A chunk with what the parser found in it, and how far that came.
+type Parsed<P> = (Chunk, <P as ChunkParser>::Parsed, usize);
+
+struct SharedInput<'a, R, P: ChunkParser> {
+    chunks: Mutex<Chunks<R>>,
+    turn: Mutex<SinkTurn<'a, P>>,
+    turn_changed: Condvar,
 }
 
-/// A filled buffer, or the panic that kept a thread from filling one.
-type Filled<P> = thread::Result<Buffer<P>>;
-
-/// The calling thread's ends of the channels that buffers go round in.
-struct Circuit<P: ChunkParser> {
-    /// To each thread, for the buffers that the sink has seen.
-    owners: Vec<Sender<Buffer<P>>>,
-    free: Receiver<Buffer<P>>,
-    filled: Receiver<Filled<P>>,
+struct SinkTurn<'a, P: ChunkParser> {
+    /// The number of the chunk that is next, or `None` once reading has stopped early.
+    next: Option<u64>,
+    in_order: InOrder,
+    context: &'a mut P::Context,
+    sink: &'a mut (dyn Sink + Send),
+    /// The bytes in chunks that had text, and still no trace of the log.
+    foreign_bytes: u64,
 }
 
 /// `None` if the input has text, and no trace of the parser's kind of log.
@@ -46,108 +42,97 @@ pub(crate) fn read<P: ChunkParser>(
     input: impl Read + Send,
     options: &ReadOptions,
     context: &mut P::Context,
-    sink: &mut dyn Sink,
+    sink: &mut (dyn Sink + Send),
 ) -> io::Result<Option<Remarks>> {
-    let chunks = &Mutex::new(Chunks::new(input, options.chunk_bytes, P::last_entry_start));
+    let shared = SharedInput {
+        chunks: Mutex::new(Chunks::new(input, options.chunk_bytes, P::last_entry_start)),
+        turn: Mutex::new(SinkTurn::<P> {
+            next: Some(0),
+            in_order: InOrder::at(0),
+            context,
+            sink,
+            foreign_bytes: 0,
+        }),
+        turn_changed: Condvar::new(),
+    };
     thread::scope(|scope| {
-        let (deliver, filled) = channel();
-        let (owners, mut free): (_, Vec<_>) = (0..options.threads.get()).map(buffers::<P>).unzip();
         // A thread that the system refuses is only a loss of speed.
-        let spawn = move |free| {
-            let deliver = deliver.clone();
-            let work = move || parse_ahead(chunks, options, free, deliver);
-            thread::Builder::new().spawn_scoped(scope, work).ok()
-        };
-        let others: Vec<_> = free.drain(1..).map_while(spawn).collect();
-        let circuit = Circuit { owners, free: free.remove(0), filled };
-        let own = feed(chunks, options, circuit, context, sink);
-        let join = |other: ScopedJoinHandle<'_, _>| {
-            other.join().unwrap_or_else(|panic| resume_unwind(panic))
-        };
-        own.and(others.into_iter().try_for_each(join))
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || shared.work(options)).ok();
+        let others: Vec<_> = (1..options.threads.get()).map_while(spawn).collect();
+        let own = shared.work(options);
+        let mut results = others
+            .into_iter()
+            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        own.and(results.try_for_each(|result| result))
     })?;
     let is_foreign = context.seems_foreign();
     Ok((!is_foreign).then_some(context.finish()))
 }
 
-/// A thread's free buffers, and the way back for those that the sink has seen.
-fn buffers<P: ChunkParser>(owner: usize) -> (Sender<Buffer<P>>, Receiver<Buffer<P>>) {
-    let (give_back, free) = channel();
-    for _ in 0..BUFFERS_PER_THREAD {
-        let (chunk, parsed) = Default::default();
-        give_back.send(Buffer { chunk, parsed, length: 0, owner }).ok();
-    }
-    (give_back, free)
-}
-
-/// Ends with the input, or when no more buffers come back.
-fn parse_ahead<P: ChunkParser>(
-    chunks: &Mutex<Chunks<impl Read>>,
-    options: &ReadOptions,
-    free: Receiver<Buffer<P>>,
-    deliver: Sender<Filled<P>>,
-) -> io::Result<()> {
-    let mut parser = P::new(options.digits);
-    for buffer in free {
-        // The sink would wait for ever for the chunk of a thread that has panicked.
-        let filled = match catch_unwind(AssertUnwindSafe(|| buffer.fill(chunks, &mut parser))) {
-            Ok(filled) => filled?.map(Ok),
-            Err(panic) => Some(Err(panic)),
-        };
-        if filled.is_none_or(|filled| deliver.send(filled).is_err()) {
-            break;
+impl<'a, R: Read, P: ChunkParser> SharedInput<'a, R, P> {
+    fn work(&self, options: &ReadOptions) -> io::Result<()> {
+        let _guard = StopOnPanic(self);
+        let (mut parser, mut has_more) = (P::new(options.digits), Ok(true));
+        let (mut waiting, mut spare) = (VecDeque::<Parsed<P>>::new(), Vec::new());
+        loop {
+            let can_read = matches!(has_more, Ok(true)) && waiting.len() < MAX_WAITING_CHUNKS;
+            if let Some(parsed @ (chunk, ..)) = waiting.front()
+                && let Some(mut turn) = self.turn_of(chunk, !can_read)
+            {
+                let goes_on = turn.next.is_some() && turn.take(parsed, &mut parser);
+                turn.next = goes_on.then_some(chunk.number + 1);
+                drop(turn);
+                self.turn_changed.notify_all();
+                if !goes_on {
+                    return has_more.map(drop);
+                }
+                spare.extend(waiting.pop_front());
+            } else if can_read {
+                let (mut chunk, mut found, _) = spare.pop().unwrap_or_default();
+                has_more = lock(&self.chunks).next(&mut chunk);
+                if matches!(has_more, Ok(true)) {
+                    let length = parser.parse(chunk.bytes(), chunk.cut, chunk.is_last);
+                    mem::swap(parser.parsed(), &mut found);
+                    waiting.push_back((chunk, found, length));
+                }
+            } else {
+                return has_more.map(drop);
+            }
         }
     }
-    Ok(())
+
+    /// The sink, once the chunk is next or reading has stopped.
+    fn turn_of(&self, chunk: &Chunk, waits: bool) -> Option<MutexGuard<'_, SinkTurn<'a, P>>> {
+        let is_early = |turn: &SinkTurn<'_, P>| turn.next.is_some_and(|next| next != chunk.number);
+        if !waits {
+            return self.turn.try_lock().ok().filter(|turn| !is_early(turn));
+        }
+        let turn = self.turn_changed.wait_while(lock(&self.turn), |turn| is_early(turn));
+        Some(turn.unwrap_or_else(PoisonError::into_inner))
+    }
 }
 
-/// Feeds the sink, and parses whenever the next chunk is not ready.
-fn feed<P: ChunkParser>(
-    chunks: &Mutex<Chunks<impl Read>>,
-    options: &ReadOptions,
-    Circuit { owners, free, filled }: Circuit<P>,
-    context: &mut P::Context,
-    sink: &mut dyn Sink,
-) -> io::Result<()> {
-    let (mut parser, mut in_order) = (P::new(options.digits), InOrder::at(0));
-    let (mut ready, mut next, mut result) = (BTreeMap::new(), 0, Ok(()));
-    // The bytes in chunks that had text, and still no trace of the log.
-    let mut foreign_bytes = 0;
-    while sink.wants_more() && foreign_bytes <= MAX_FOREIGN_BYTES {
-        if let Some(Buffer::<P> { chunk, parsed, length, owner }) = ready.remove(&next) {
-            in_order.take(&chunk, (&parsed, length), (&mut parser, context), sink);
-            foreign_bytes += if context.seems_foreign() { chunk.cut as u64 } else { 0 };
-            owners[owner].send(Buffer { chunk, parsed, length, owner }).ok();
-            next += 1;
-            continue;
-        }
-        let mut fill_own = || {
-            let buffer = free.try_recv().ok()?.fill(chunks, &mut parser);
-            buffer.map_err(|error| result = Err(error)).ok()?.map(Ok)
-        };
-        let Some(buffer) =
-            filled.try_recv().ok().or_else(&mut fill_own).or_else(|| filled.recv().ok())
-        else {
-            break;
-        };
-        let buffer = buffer.unwrap_or_else(|panic| resume_unwind(panic));
-        ready.insert(buffer.chunk.number, buffer);
+impl<P: ChunkParser> SinkTurn<'_, P> {
+    /// Returns whether reading should go on.
+    fn take(&mut self, (chunk, found, length): &Parsed<P>, parser: &mut P) -> bool {
+        self.in_order.take(chunk, (found, *length), (parser, self.context), self.sink);
+        self.foreign_bytes += if self.context.seems_foreign() { chunk.cut as u64 } else { 0 };
+        self.sink.wants_more() && self.foreign_bytes <= MAX_FOREIGN_BYTES
     }
-    result
 }
 
-impl<P: ChunkParser> Buffer<P> {
-    /// `None` once the input has ended.
-    fn fill(
-        mut self,
-        chunks: &Mutex<Chunks<impl Read>>,
-        parser: &mut P,
-    ) -> io::Result<Option<Self>> {
-        if !chunks.lock().unwrap_or_else(PoisonError::into_inner).next(&mut self.chunk)? {
-            return Ok(None);
+/// Without it, the other threads would wait for ever for the turn of one that has panicked.
+struct StopOnPanic<'a, 'b, R, P: ChunkParser>(&'a SharedInput<'b, R, P>);
+
+impl<R, P: ChunkParser> Drop for StopOnPanic<'_, '_, R, P> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            lock(&self.0.turn).next = None;
+            self.0.turn_changed.notify_all();
         }
-        self.length = parser.parse(self.chunk.bytes(), self.chunk.cut, self.chunk.is_last);
-        mem::swap(parser.parsed(), &mut self.parsed);
-        Ok(Some(self))
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

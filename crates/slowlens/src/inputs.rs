@@ -99,7 +99,7 @@ impl Inputs {
     pub fn read(
         &mut self,
         index: usize,
-        sink: &mut dyn TotalsSink,
+        sink: &mut (dyn TotalsSink + Send),
     ) -> Result<Vec<Notice>, Failure> {
         let (name, sink) = (self.name(index), &mut Detectors::new(sink));
         let mut notices = match &self.list[index] {
@@ -125,7 +125,7 @@ impl Inputs {
         &mut self,
         file: io::Result<File>,
         name: &str,
-        sink: &mut dyn TotalsSink,
+        sink: &mut (dyn TotalsSink + Send),
     ) -> Result<Vec<Notice>, Failure> {
         let failed = |error: io::Error| unreadable(name, &error.into());
         let file = file.map_err(failed)?;
