@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use memchr::memmem;
 
 use crate::comment_end;
 
@@ -19,7 +20,7 @@ pub struct Tags(String);
 
 /// Names and values as a statement has them, in its order.
 #[derive(Default)]
-struct Found<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+struct Found<'a>(Vec<(String, Cow<'a, str>)>);
 
 impl Tags {
     /// Libraries put their comment first, last, or after the first word, so the rest of the
@@ -34,10 +35,9 @@ impl Tags {
         rest = rest.strip_suffix(b";").unwrap_or(rest);
         while let Some(open) = rest.trim_ascii_end().strip_suffix(b"*/") {
             let near = open.len().saturating_sub(MAX_COMMENT_BYTES);
-            let mut stars = memchr::memrchr_iter(b'*', &open[near..]).map(|at| near + at);
-            let Some(star) = stars.find(|&star| open[near..star].ends_with(b"/")) else { break };
-            found.read_comment(&open[star + 1..]);
-            rest = &open[..star - 1];
+            let Some(start) = memmem::rfind(&open[near..], b"/*") else { break };
+            found.read_comment(&open[near + start + 2..]);
+            rest = &open[..near + start];
         }
         found.0.sort_unstable();
         found.0.iter().map(|(name, value)| (&**name, &**value)).collect()
@@ -105,7 +105,7 @@ impl<'a> Found<'a> {
                 Some(quoted) => {
                     let quoted = quoted.trim_end();
                     let last = || Some((quoted.strip_suffix('\'')?, ""));
-                    let Some(parts) = split_at_pair(quoted, *b"',").or_else(last) else { return };
+                    let Some(parts) = quoted.split_once("',").or_else(last) else { return };
                     parts
                 }
                 // With a space after the colon, this is a sentence.
@@ -120,9 +120,8 @@ impl<'a> Found<'a> {
         }
     }
 
-    fn add(&mut self, name: &'a str, value: &'a str) {
-        let has_capital = name.bytes().any(|byte| byte.is_ascii_uppercase());
-        let name = if has_capital { name.to_ascii_lowercase().into() } else { Cow::from(name) };
+    fn add(&mut self, name: &str, value: &'a str) {
+        let name = name.to_ascii_lowercase();
         let is_known = self.0.iter().any(|(known, _)| *known == name);
         if is_known || self.0.len() >= MAX_TAGS || Tags::is_kept_out(&name) {
             return;
@@ -140,20 +139,9 @@ impl<'a> Found<'a> {
     }
 }
 
-/// As `split_once` does, which takes longer to prepare its search than a tag takes to read.
-fn split_at_pair(text: &str, pair: [u8; 2]) -> Option<(&str, &str)> {
-    let at = text.as_bytes().windows(2).position(|bytes| bytes == pair)?;
-    Some((&text[..at], &text[at + 2..]))
-}
-
 impl<'a> FromIterator<(&'a str, &'a str)> for Tags {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(tags: I) -> Self {
-        Self(
-            tags.into_iter()
-                .flat_map(|(name, value)| [name, "=", value, "\n"])
-                .collect::<Vec<_>>()
-                .concat(),
-        )
+        Self(tags.into_iter().flat_map(|(name, value)| [name, "=", value, "\n"]).collect())
     }
 }
 

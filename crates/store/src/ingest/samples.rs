@@ -10,20 +10,9 @@ use crate::{DAY, HOUR};
 
 #[derive(Default)]
 pub(super) struct BatchSamples {
-    slots: HashMap<SampleSlot, Winners>,
-    /// Each with the place of its client.
-    kept: Vec<(KeptEvent, u32)>,
+    /// The slowest and the winner of each lane, each with the place of its client.
+    kept: HashMap<SampleSlot, Vec<(KeptEvent, u32)>>,
     bytes: usize,
-}
-
-/// The winner of each lane, and then the slowest.
-type Winners = [Option<Winner>; TYPICAL_SAMPLES + 1];
-
-#[derive(Clone, Copy)]
-struct Winner {
-    /// Its [`score`], which turns most events away without a look at the kept one.
-    score: u64,
-    place: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -63,20 +52,20 @@ impl BatchSamples {
             class,
         });
         for slot in hour.into_iter().chain([day]) {
-            let winners = self.slots.entry(slot).or_default();
+            let kept = self.kept.entry(slot).or_default();
             for rank in ranks {
-                let winner =
-                    winners[rank.lane().unwrap_or(TYPICAL_SAMPLES)].get_or_insert_with(|| {
-                        self.bytes += size_of::<(SampleSlot, KeptEvent)>();
-                        self.kept.push(Default::default());
-                        Winner { score: 0, place: self.kept.len() as u32 - 1 }
-                    });
-                if score(rank) >= winner.score {
-                    let (kept, sender) = &mut self.kept[winner.place as usize];
-                    self.bytes += kept.offer(event, rank);
-                    if kept.rank() == Some(rank) {
-                        (winner.score, *sender) = (score(rank), client);
-                    }
+                let is_rival = |(kept, _): &(KeptEvent, _)| {
+                    kept.rank().is_some_and(|held| held.lane() == rank.lane())
+                };
+                let at = kept.iter().position(is_rival).unwrap_or_else(|| {
+                    self.bytes += size_of::<(SampleSlot, KeptEvent)>();
+                    kept.push(Default::default());
+                    kept.len() - 1
+                });
+                let (kept, sender) = &mut kept[at];
+                self.bytes += kept.offer(event, rank);
+                if kept.rank() == Some(rank) {
+                    *sender = client;
                 }
             }
         }
@@ -87,9 +76,8 @@ impl BatchSamples {
     }
 
     pub(super) fn candidates(&self, expired_seconds: i64, redacts: bool) -> Vec<SampleOffer<'_>> {
-        let all = self.slots.iter().flat_map(|(&slot, winners)| {
-            winners.iter().flatten().map(move |winner| (slot, &self.kept[winner.place as usize]))
-        });
+        let all =
+            self.kept.iter().flat_map(|(&slot, kept)| kept.iter().map(move |kept| (slot, kept)));
         let candidates = all.filter_map(|(slot, (kept, client))| {
             let rank = kept.rank()?;
             (rank.start.is_none_or(|start| start.seconds() >= expired_seconds))
@@ -101,16 +89,9 @@ impl BatchSamples {
     }
 
     pub(super) fn clear(&mut self) {
-        self.slots.clear();
         self.kept.clear();
         self.bytes = 0;
     }
-}
-
-/// A rank never beats one of a higher score.
-#[inline]
-fn score(rank: Rank) -> u64 {
-    if rank.is_drawn { !rank.sequence } else { rank.query_nanos.unwrap_or(0) }
 }
 
 /// A typical sample is stored like the slowest of its hour or day, with its lane and one added to
