@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 /// A chunk grows to this many times its usual size in search of a place to cut.
-const MAX_GROWTH: usize = 8;
+const MAX_GROWTH: usize = 32;
 
 /// The buffer is used again for later chunks.
 #[derive(Default)]
@@ -21,6 +21,10 @@ pub(crate) struct Chunk {
 impl Chunk {
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.buffer[..self.filled]
+    }
+
+    pub(crate) fn buffer_bytes(&self) -> usize {
+        self.buffer.len()
     }
 
     /// Reads until the chunk has `wanted` bytes or the input ends.

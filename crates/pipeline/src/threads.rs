@@ -15,11 +15,12 @@ use crate::in_order::InOrder;
 
 /// A log can start in the middle of a long statement, but hardly of one longer than this.
 const MAX_FOREIGN_BYTES: u64 = 64 << 20;
-/// A thread parses on while its turn has not come, until it has this many chunks.
+/// A thread parses on while its turn has not come, until it has this many chunks or bytes.
 const MAX_WAITING_CHUNKS: usize = 4;
+const MAX_WAITING_BYTES: usize = 4 << 20;
 
 /// A chunk with what the parser found in it, and how far that came.
-type Parsed<P> = (Chunk, <P as ChunkParser>::Parsed, usize);
+type WaitingChunk<P> = (Chunk, <P as ChunkParser>::Parsed, usize);
 
 struct SharedInput<'a, R, P: ChunkParser> {
     chunks: Mutex<Chunks<R>>,
@@ -73,9 +74,11 @@ impl<'a, R: Read, P: ChunkParser> SharedInput<'a, R, P> {
     fn work(&self, options: &ReadOptions) -> io::Result<()> {
         let _guard = StopOnPanic(self);
         let (mut parser, mut has_more) = (P::new(options.digits), Ok(true));
-        let (mut waiting, mut spare) = (VecDeque::<Parsed<P>>::new(), Vec::new());
+        let (mut waiting, mut spare) = (VecDeque::<WaitingChunk<P>>::new(), Vec::new());
         loop {
-            let can_read = matches!(has_more, Ok(true)) && waiting.len() < MAX_WAITING_CHUNKS;
+            let bytes: usize = waiting.iter().map(|(chunk, ..)| chunk.buffer_bytes()).sum();
+            let has_room = waiting.len() < MAX_WAITING_CHUNKS && bytes < MAX_WAITING_BYTES;
+            let can_read = has_room && matches!(has_more, Ok(true));
             if let Some(parsed @ (chunk, ..)) = waiting.front()
                 && let Some(mut turn) = self.turn_of(chunk, !can_read)
             {
@@ -114,7 +117,7 @@ impl<'a, R: Read, P: ChunkParser> SharedInput<'a, R, P> {
 
 impl<P: ChunkParser> SinkTurn<'_, P> {
     /// Returns whether reading should go on.
-    fn take(&mut self, (chunk, found, length): &Parsed<P>, parser: &mut P) -> bool {
+    fn take(&mut self, (chunk, found, length): &WaitingChunk<P>, parser: &mut P) -> bool {
         self.in_order.take(chunk, (found, *length), (parser, self.context), self.sink);
         self.foreign_bytes += if self.context.seems_foreign() { chunk.cut as u64 } else { 0 };
         self.sink.wants_more() && self.foreign_bytes <= MAX_FOREIGN_BYTES
