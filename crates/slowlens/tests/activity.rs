@@ -92,7 +92,6 @@ fn chain_of_three(stage: &Stage) {
     let last = stage.wait("UPDATE t SET k = 535353 WHERE id = 2");
     let (dsn, folder) = (&*stage.0.dsn, Folder::new());
     let store = folder.path("kept.db");
-    let follower = Running::new(&["ingest", "--follow", "--dsn", dsn, "--store", &store]);
 
     let report = stage.activity(&[]);
     let expected = json!([[root.id, "row_lock", 2, ["piled_up.t"]]]);
@@ -103,12 +102,15 @@ fn chain_of_three(stage: &Stage) {
     assert_eq!(blocker["waiters"][1]["connections"], json!([last.id]));
     assert_eq!((&report["classes"][0]["waiting"], &report["working"]), (&json!(2.0), &json!(0.0)));
 
+    // Not sooner, since its own queries would count as work.
+    let follower = Running::new(&["ingest", "--follow", "--dsn", dsn, "--store", &store]);
     let redacted = succeed(&["activity", "--dsn", dsn, "--for", "2s", "--redact"], "");
     assert!(["424242", "535353", "root@"].iter().all(|it| !redacted.contains(it)), "{redacted}");
     let totals = run(&mut slowlens(&["--dsn", dsn, "--from", "performance-schema"]), "");
     assert!(totals.stderr.contains("`slowlens activity`"), "{}", totals.stderr);
     assert_eq!(summary(&Served::new(&["--dsn", dsn]).get("activity")), expected);
 
+    eventually(true, || json(&["digest", "--store", &store])["pile_ups"][0].is_object());
     follower.stop();
     let kept = json(&["digest", "--store", &store]);
     assert_eq!(kept["pile_ups"][0]["blocker"]["connection"], root.id, "{kept:#}");
@@ -149,7 +151,8 @@ fn locked_table(stage: &Stage) {
 }
 
 fn full_scan(stage: &Stage) {
-    let slow = "SELECT id FROM t WHERE SHA2(REPEAT('a', id), 512) <> '' AND k = -1";
+    // A server would test an equality first, skip the hashing, and be done before it is sampled.
+    let slow = "SELECT id FROM t WHERE SHA2(REPEAT('a', id), 512) <> '' AND k < -1";
     let scan = stage.send(&[slow; 500].join(";"));
     let report = stage.activity(&[]);
     assert_eq!((&report["state"], &report["waiting"]), (&json!("busy"), &json!(0.0)), "{report:#}");
