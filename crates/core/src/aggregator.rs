@@ -5,6 +5,7 @@ mod finish;
 mod hints;
 mod merged;
 mod sampling;
+mod shards;
 mod singles;
 
 use std::ops::Range;
@@ -14,11 +15,13 @@ use foldhash::HashMap;
 use self::cap::Folded;
 pub use self::merged::{Merged, Ranking};
 use self::sampling::Sampling;
+pub use self::shards::Shard;
+use self::shards::Shards;
 use self::singles::Singles;
-use crate::profile::{PerDimension, Profile};
+use crate::profile::{Call, PerDimension, Profile};
 use crate::{
-    Axis, ClassId, Client, Event, GroupBy, Metric, NameId, NameTable, Point, Rank, Sample,
-    Selection, Sink, Stats, Summary, TableScope, Tags, Timeline, TotalsSink, UnixMicros,
+    Axis, ClassId, Client, Event, GroupBy, Metric, NameId, NameTable, Rank, Sample, Selection,
+    Sink, Stats, TableScope, Tags, Timeline, TotalsSink, UnixMicros,
 };
 
 /// Past this many classes, a digest that is not by class stops counting them.
@@ -30,6 +33,7 @@ pub struct Aggregator {
     window: Option<Range<UnixMicros>>,
     groups: HashMap<GroupKey, Box<Group>>,
     singles: Singles,
+    shards: Shards,
     names: PerDimension<NameTable>,
     /// The values of the tag that events are grouped by, or the sources.
     labels: NameTable,
@@ -73,6 +77,8 @@ pub struct GroupKey {
 struct Group {
     fingerprint: Vec<u8>,
     profile: Profile,
+    /// Its place in the shards, if the figures of its events go there.
+    shard_place: Option<u16>,
     /// Its count and time at the last folding. Most groups have had no event since, and their figures lie elsewhere in memory.
     weighed: (u64, Option<u128>),
 }
@@ -90,6 +96,7 @@ impl Aggregator {
             window: selection.window(),
             groups: HashMap::default(),
             singles: Singles::default(),
+            shards: Shards::default(),
             names: PerDimension::default(),
             labels: NameTable::default(),
             least_step_seconds: 1,
@@ -115,11 +122,13 @@ impl Aggregator {
     }
 
     /// `None` if the filter leaves the client out. The filter on sources is the caller's to apply.
-    #[inline]
+    #[inline(always)]
     pub fn sender(&mut self, source: &str, client: Client<'_>, tags: &Tags) -> Option<Sender> {
         let filter = &self.selection.filter;
-        (filter.admits_client(client) && filter.admits_tags(tags))
-            .then(|| self.number(source, client, tags))
+        if !filter.admits_client(client) || !filter.admits_tags(tags) {
+            return None;
+        }
+        Some(self.number(source, client, tags))
     }
 
     /// Whether the sender's events of this class pass the filter on a table. It goes before [`Self::admits`].
@@ -143,7 +152,7 @@ impl Aggregator {
     }
 
     /// Whether a class passes the filter. If it does, it counts among the digest's classes.
-    #[inline]
+    #[inline(always)]
     pub fn admits(&mut self, class: ClassId, fingerprint: &[u8]) -> bool {
         let filter = &self.selection.filter;
         if !filter.admits_id(class) {
@@ -166,12 +175,19 @@ impl Aggregator {
     #[inline]
     pub fn add_figures(
         &mut self,
-        (class, fingerprint): (ClassId, &[u8]),
+        class: (ClassId, &[u8]),
         sender: Sender,
         start: Option<UnixMicros>,
         metrics: &[(Metric, u64)],
     ) {
-        self.count((class, fingerprint), sender, start, metrics, 1);
+        start.into_iter().for_each(|start| self.cover(start));
+        let (step_seconds, has_latencies) = (self.step_seconds(), self.selection.has_latencies);
+        let (call, profile) =
+            (Call { names: sender.names, start, weight: 1 }, self.profile(class, sender));
+        profile.add(call, metrics, step_seconds);
+        if has_latencies {
+            profile.add_latency(call, metrics, step_seconds);
+        }
         self.enforce_cap();
     }
 
@@ -231,13 +247,13 @@ impl Aggregator {
         }
     }
 
-    /// The first and the last time that was added.
+    /// The first and the last time of the figures and sums that were added.
     pub fn seen(&self) -> Option<(UnixMicros, UnixMicros)> {
         let seen = self.groups.values().filter_map(|group| group.profile.stats.seen);
         seen.reduce(|(first, last), (from, to)| (first.min(from), last.max(to)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, source: &str, client: Client<'_>, tags: &Tags) -> Sender {
         let names = self.names.ids(client);
         let group = match &self.selection.group_by {
@@ -251,14 +267,14 @@ impl Aggregator {
         Sender { names, group }
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&self, class: ClassId, sender: Sender) -> GroupKey {
         let is_by_class = matches!(self.selection.group_by, GroupBy::Class | GroupBy::Table);
         GroupKey { class: is_by_class.then_some(class), name: sender.group }
     }
 
     /// `None` if the event's client or class is left out.
-    #[inline]
+    #[inline(always)]
     fn sender_of(&mut self, event: &Event<'_>) -> Option<Sender> {
         let tags = if self.selection.needs_tags() { Tags::of(event.sql) } else { Tags::default() };
         let sender = self.sender("", event.client, &tags)?;
@@ -268,61 +284,43 @@ impl Aggregator {
 
     #[inline(always)]
     fn add_to_group(&mut self, event: &Event<'_>, sender: Sender, rank: Rank, weight: u32) {
-        let profile = self.count(
-            (event.class, event.fingerprint),
-            sender,
-            event.start,
-            event.metrics,
-            weight,
+        event.start.into_iter().for_each(|start| self.cover(start));
+        let (step_seconds, has_latencies) = (self.step_seconds(), self.selection.has_latencies);
+        let (key, call) = (
+            self.key(event.class, sender),
+            Call { names: sender.names, start: event.start, weight },
         );
-        let grown_bytes = profile.slowest.offer(event, rank);
+        let group = match self.groups.get_mut(&key) {
+            Some(group) => group,
+            None => self.group(key, event.fingerprint),
+        };
+        let grown_bytes = group.profile.slowest.offer(event, rank);
+        if has_latencies {
+            group.profile.add_latency(call, event.metrics, step_seconds);
+        }
+        if let Some(place) = group.shard_place {
+            self.list_call(place, call, event.metrics);
+        } else {
+            group.profile.add(call, event.metrics, step_seconds);
+        }
         self.text_bytes += grown_bytes;
     }
 
     #[inline]
-    fn count(
-        &mut self,
-        class: (ClassId, &[u8]),
-        sender: Sender,
-        start: Option<UnixMicros>,
-        metrics: &[(Metric, u64)],
-        weight: u32,
-    ) -> &mut Profile {
-        if let Some(start) = start {
-            self.cover(start);
-        }
-        let (step_seconds, has_latencies) = (self.step_seconds(), self.selection.has_latencies);
-        let profile = self.profile(class, sender);
-        profile.count_client(sender.names, weight.into());
-        profile.stats.add_scaled(start, metrics, weight);
-        if let Some(start) = start {
-            profile.timeline.add(Point::of(start, metrics).scaled(weight.into()), step_seconds);
-            if has_latencies
-                && let Some(&(_, nanos)) =
-                    metrics.iter().find(|(metric, _)| *metric == Metric::QUERY_TIME)
-            {
-                profile.latencies.add(
-                    start,
-                    &Summary::repeated(nanos, weight.into()),
-                    step_seconds,
-                );
-            }
-        }
-        profile
+    fn profile(&mut self, (class, fingerprint): (ClassId, &[u8]), sender: Sender) -> &mut Profile {
+        &mut self.group(self.key(class, sender), fingerprint).profile
     }
 
-    #[inline]
-    fn profile(&mut self, (class, fingerprint): (ClassId, &[u8]), sender: Sender) -> &mut Profile {
-        let key = self.key(class, sender);
-        let group = self.groups.entry(key).or_insert_with(|| {
+    fn group(&mut self, key: GroupKey, fingerprint: &[u8]) -> &mut Group {
+        self.groups.entry(key).or_insert_with(|| {
             let mut group =
                 self.folded.as_mut().map_or_else(Box::default, |folded| folded.new_group(key));
+            group.shard_place = self.shards.place_for(key);
             group.fingerprint.reserve_exact(fingerprint.len());
             group.fingerprint.extend_from_slice(fingerprint);
             self.text_bytes += group.text_bytes();
             group
-        });
-        &mut group.profile
+        })
     }
 
     #[inline]
@@ -333,9 +331,13 @@ impl Aggregator {
     /// Stretches the axis to hold `time`, in longer steps if it would have too many.
     #[inline]
     fn cover(&mut self, time: UnixMicros) {
-        if self.axis.is_some_and(|axis| axis.contains(time)) {
-            return;
+        if !self.axis.is_some_and(|axis| axis.contains(time)) {
+            self.stretch_axis(time);
         }
+    }
+
+    #[cold]
+    fn stretch_axis(&mut self, time: UnixMicros) {
         let (first, last) =
             self.seen.map_or((time, time), |(first, last)| (first.min(time), last.max(time)));
         let axis = Axis::covering(first, last, self.least_step_seconds);
@@ -358,6 +360,10 @@ impl Sink for Aggregator {
 
     fn scaled(&mut self, event: &Event<'_>, weight: u32) {
         self.add_event(event, weight);
+    }
+
+    fn shard(&mut self, thread: usize) -> Option<Shard> {
+        Some(self.hand_over(thread))
     }
 }
 

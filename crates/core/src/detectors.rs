@@ -1,6 +1,6 @@
 //! All that looks for patterns in events, in front of another sink.
 
-use crate::{Event, Queues, Runs, Sink, Stats, TotalsSink};
+use crate::{Event, Queues, Runs, Shard, Sink, Stats, TotalsSink};
 
 /// It is not generic, so that its code is compiled here, where a release is optimised fully.
 pub struct Detectors<'a>(Runs<Queues<&'a mut (dyn TotalsSink + Send)>>);
@@ -27,6 +27,10 @@ impl Sink for Detectors<'_> {
 
     fn wants_more(&self) -> bool {
         self.0.wants_more()
+    }
+
+    fn shard(&mut self, thread: usize) -> Option<Shard> {
+        self.0.shard(thread)
     }
 }
 

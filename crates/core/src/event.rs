@@ -1,6 +1,6 @@
 //! One execution of a statement, as readers hand it on.
 
-use crate::{ClassId, Metric, Stats, UnixMicros};
+use crate::{ClassId, Metric, Shard, Stats, UnixMicros};
 
 /// One execution. It borrows the read buffer, so it is gone after the next refill.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +57,11 @@ pub trait Sink {
     fn wants_more(&self) -> bool {
         true
     }
+
+    /// The work on the events so far that needs no order, for this thread to do after its turn.
+    fn shard(&mut self, _thread: usize) -> Option<Shard> {
+        None
+    }
 }
 
 /// Also takes events that a server has summed.
@@ -77,6 +82,10 @@ impl<S: Sink + ?Sized> Sink for &mut S {
 
     fn wants_more(&self) -> bool {
         (**self).wants_more()
+    }
+
+    fn shard(&mut self, thread: usize) -> Option<Shard> {
+        (**self).shard(thread)
     }
 }
 

@@ -42,7 +42,7 @@ impl Filter {
     /// The options whose values `--redact` hides.
     pub const PRIVATE: [&str; 3] = ["user", "host", "tag"];
 
-    #[inline]
+    #[inline(always)]
     pub fn admits_client(&self, client: Client<'_>) -> bool {
         let admits = |wanted: &[String], name: Option<&[u8]>| {
             wanted.is_empty() || wanted.iter().any(|wanted| Some(wanted.as_bytes()) == name)

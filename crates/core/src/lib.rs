@@ -5,6 +5,7 @@
 
 mod aggregator;
 mod bookmark;
+mod counts;
 mod detectors;
 mod diff;
 mod digest;
@@ -34,7 +35,7 @@ mod summary;
 mod time;
 mod timeline;
 
-pub use aggregator::{Aggregator, GroupKey, Merged, Ranking, Sender};
+pub use aggregator::{Aggregator, GroupKey, Merged, Ranking, Sender, Shard};
 pub use bookmark::Bookmark;
 pub use detectors::Detectors;
 pub use diff::{Change, Compared, Diff, Observed};

@@ -1,25 +1,37 @@
 //! Small numbers for the names of databases, users and hosts, and counts by those numbers.
 
+use std::num::NonZero;
+
 use foldhash::HashMap;
-use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::counts::Counts;
 
 /// Names past this many are counted together.
 const MAX_NAMES: usize = 100_000;
 const FURTHER_NAMES: &[u8] = b"(further names)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NameId(u32);
+pub struct NameId(NonZero<u32>);
+
+impl NameId {
+    #[inline]
+    fn place(self) -> u32 {
+        self.0.get() - 1
+    }
+}
 
 #[derive(Default)]
 pub struct NameTable {
-    ids: HashMap<Box<[u8]>, NameId>,
+    /// By a hash of the name that is as wide as a class id.
+    ids: HashMap<u64, NameId>,
     names: Vec<String>,
 }
 
 impl NameTable {
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, name: &[u8]) -> NameId {
-        match self.ids.get(name) {
+        match self.ids.get(&xxh3_64(name)) {
             Some(&id) => id,
             None => self.add(name),
         }
@@ -33,17 +45,18 @@ impl NameTable {
         let text = String::from_utf8_lossy(name);
         // Names that differ only in bytes that cannot be shown would look like one name twice.
         let id = if text.as_bytes() == name {
+            let id = NameId(NonZero::<u32>::MIN.saturating_add(self.names.len() as u32));
             self.names.push(text.into_owned());
-            NameId(self.names.len() as u32 - 1)
+            id
         } else {
             self.id(text.as_bytes())
         };
-        self.ids.insert(name.into(), id);
+        self.ids.insert(xxh3_64(name), id);
         id
     }
 
     pub fn name(&self, id: NameId) -> &str {
-        &self.names[id.0 as usize]
+        &self.names[id.place() as usize]
     }
 
     pub(crate) fn overflowed(&self) -> bool {
@@ -51,32 +64,29 @@ impl NameTable {
     }
 }
 
-/// Events by name, in order of id.
+/// Events by name.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tally(SmallVec<[(NameId, u64); 1]>);
+pub(crate) struct Tally(Counts);
 
 impl Tally {
-    #[inline]
-    pub(crate) fn add(&mut self, id: NameId, count: u64) {
-        // Once a class has met every name, each stands at its own number.
-        let found = match self.0.get(id.0 as usize) {
-            Some(&(there, _)) if there == id => Ok(id.0 as usize),
-            _ => self.0.binary_search_by_key(&id, |&(id, _)| id),
-        };
-        match found {
-            Ok(at) => self.0[at].1 = self.0[at].1.saturating_add(count),
-            Err(at) => self.0.insert(at, (id, count)),
+    #[inline(always)]
+    pub(crate) fn add(&mut self, id: Option<NameId>, count: u64) {
+        if let Some(id) = id {
+            self.0.add(id.place(), count);
         }
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|&(id, count)| self.add(id, count));
+        self.0.merge(&other.0);
     }
 
     /// The most frequent first.
     pub(crate) fn ranked(&self, names: &NameTable) -> Vec<(String, u64)> {
-        let mut counts: Vec<_> =
-            self.0.iter().map(|&(id, count)| (names.name(id).to_owned(), count)).collect();
+        let mut counts: Vec<_> = self
+            .0
+            .iter()
+            .map(|(place, count)| (names.names[place as usize].clone(), count))
+            .collect();
         counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         counts
     }

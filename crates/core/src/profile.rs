@@ -1,7 +1,10 @@
 //! Everything that is counted for one row of a digest.
 
 use crate::names::Tally;
-use crate::{Client, KeptEvent, Latencies, NameId, NameTable, Stats, Timeline};
+use crate::{
+    Client, KeptEvent, Latencies, Metric, NameId, NameTable, Point, Stats, Summary, Timeline,
+    UnixMicros,
+};
 
 #[derive(Clone, Default)]
 pub(crate) struct Profile {
@@ -22,19 +25,38 @@ pub(crate) struct PerDimension<T> {
     pub(crate) host: T,
 }
 
+/// What a profile counts of an event, beside its metrics.
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub(crate) names: PerDimension<Option<NameId>>,
+    pub(crate) start: Option<UnixMicros>,
+    /// How many events it stands for.
+    pub(crate) weight: u32,
+}
+
 impl Profile {
-    #[inline]
-    pub(crate) fn count_client(&mut self, client: PerDimension<Option<NameId>>, count: u64) {
-        let tallies = &mut self.clients;
-        for (tally, id) in [
-            (&mut tallies.database, client.database),
-            (&mut tallies.user, client.user),
-            (&mut tallies.host, client.host),
-        ] {
-            if let Some(id) = id {
-                tally.add(id, count);
-            }
+    #[inline(always)]
+    pub(crate) fn add(&mut self, call: Call, metrics: &[(Metric, u64)], step_seconds: i64) {
+        let Call { names, start, weight } = call;
+        self.count_client(names, weight.into());
+        self.stats.add_scaled(start, metrics, weight);
+        if let Some(start) = start {
+            self.timeline.add(Point::of(start, metrics).scaled(weight.into()), step_seconds);
         }
+    }
+
+    pub(crate) fn add_latency(&mut self, call: Call, metrics: &[(Metric, u64)], step_seconds: i64) {
+        let time = metrics.iter().find(|(metric, _)| *metric == Metric::QUERY_TIME);
+        if let Some((start, &(_, nanos))) = call.start.zip(time) {
+            self.latencies.add(start, &Summary::repeated(nanos, call.weight.into()), step_seconds);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_client(&mut self, client: PerDimension<Option<NameId>>, count: u64) {
+        self.clients.database.add(client.database, count);
+        self.clients.user.add(client.user, count);
+        self.clients.host.add(client.host, count);
     }
 
     /// Forgets everything, and keeps the memory that every class needs.
@@ -55,7 +77,7 @@ impl Profile {
 }
 
 impl PerDimension<NameTable> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ids(&mut self, client: Client<'_>) -> PerDimension<Option<NameId>> {
         PerDimension {
             database: client.database.map(|name| self.database.id(name)),

@@ -16,7 +16,7 @@ use self::burst::{Bursts, Membership};
 use self::held::HeldEvent;
 pub use self::queued::{Queued, TableLocker};
 use self::suspect::{Statements, Suspect};
-use crate::{Event, Metric, Sink, Stats, TotalsSink};
+use crate::{Event, Metric, Shard, Sink, Stats, TotalsSink};
 
 /// Those that a release frees are logged side by side, so a lone suspect soon shows to be one.
 const MAX_HELD_FOR_SUSPECT: usize = 256;
@@ -131,6 +131,10 @@ impl<S: Sink> Sink for Queues<S> {
 
     fn wants_more(&self) -> bool {
         self.sink.wants_more()
+    }
+
+    fn shard(&mut self, thread: usize) -> Option<Shard> {
+        self.sink.shard(thread)
     }
 }
 

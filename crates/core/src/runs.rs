@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 use slowlens_fingerprint::{batched, outer_tokens};
 
-use crate::{ClassId, Event, Metric, Sink, Sketch, Stats, TotalsSink};
+use crate::{ClassId, Event, Metric, Shard, Sink, Sketch, Stats, TotalsSink};
 
 pub const MIN_RUN: u64 = 5;
 /// A loop sends its next statement at once. A longer pause is a poll, or another request.
@@ -108,6 +108,10 @@ impl<S: Sink> Sink for Runs<S> {
 
     fn wants_more(&self) -> bool {
         self.sink.wants_more()
+    }
+
+    fn shard(&mut self, thread: usize) -> Option<Shard> {
+        self.sink.shard(thread)
     }
 }
 

@@ -108,8 +108,8 @@ impl Stats {
 
     #[inline]
     fn include(&mut self, (first, last): (UnixMicros, UnixMicros)) {
-        self.seen =
-            Some(self.seen.map_or((first, last), |seen| (seen.0.min(first), seen.1.max(last))));
+        let seen = self.seen.get_or_insert((first, last));
+        *seen = (seen.0.min(first), seen.1.max(last));
     }
 
     #[inline]

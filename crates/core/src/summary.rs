@@ -80,10 +80,7 @@ impl Summary {
             spread.include(theirs.min, theirs.max, self.count);
             spread.sum_of_squares = spread.sum_of_squares.saturating_add(theirs.sum_of_squares);
             if theirs.min != theirs.max {
-                theirs
-                    .sketch
-                    .buckets()
-                    .for_each(|(bucket, count)| spread.sketch.add(bucket, count));
+                spread.sketch.merge(&theirs.sketch);
             } else if spread.min != spread.max {
                 spread.sketch.add(Sketch::bucket_of(theirs.min), other.count);
             }

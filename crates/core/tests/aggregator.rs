@@ -119,3 +119,29 @@ fn past_the_cap_totals_stay_exact_and_heavy_classes_stay() {
     assert_eq!(digest.other.unwrap().figures.stats.count, 120_122 - 121 - 18);
     assert_eq!(digest.notices[0].kind, "class_cap");
 }
+
+#[test]
+fn shards_add_up_to_the_same_digest_however_late_they_are_worked_on() {
+    let digest = |threads: usize| {
+        let mut selection = Selection::default();
+        selection.set("limit", "all").unwrap();
+        let mut aggregator = Aggregator::new(&selection);
+        // The steps of time grow, and the cap folds classes away, some of which come back.
+        for at in 0..130_000_usize {
+            let sql = format!("select {}", if at % 3 == 0 { at % 1500 } else { at % 90_001 });
+            let user = ["app", "bi", ""][at % 7 % 3];
+            add(&mut aggregator, (&sql, "shop", user, at as i64, at as u64 * 7919 % 10_000));
+            if threads > 0 && at % 97 == 0 {
+                let shard = aggregator.shard(at % threads).unwrap();
+                if at % 2 == 0 {
+                    shard.add_up();
+                }
+            }
+        }
+        aggregator.finish(Vec::new()).unwrap()
+    };
+    let alone = digest(0);
+    assert_eq!(alone.total.stats.count, 130_000);
+    assert!(alone.rows.iter().any(|row| row.partial));
+    assert!(alone == digest(5));
+}

@@ -118,10 +118,9 @@ impl<'r> FieldRecord<'r> {
             DateTime::strptime("%m/%d/%Y %I:%M:%S%.f %p", text).ok()
         };
         let civil = text.parse::<DateTime>().ok().or_else(american)?;
-        if self.is_azure && !field.key.contains("[Local") {
-            return Some(LogTime::Exact(Offset::UTC.to_timestamp(civil).ok()?.into()));
-        }
-        Some(LogTime::Local(civil))
+        let clock = Offset::UTC.to_timestamp(civil).ok()?.into();
+        let is_utc = self.is_azure && !field.key.contains("[Local");
+        Some(if is_utc { LogTime::Exact(clock) } else { LogTime::Local(clock) })
     }
 
     fn user_host(&self) -> Cow<'r, str> {

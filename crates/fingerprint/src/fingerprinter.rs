@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::blocks::has_rare_byte;
 use crate::known::{Lookup, SkeletonCache};
 use crate::tables::without_ansi_quotes;
 use crate::writer::FingerprintWriter;
@@ -24,6 +25,8 @@ pub struct Fingerprint<'a> {
     pub text: &'a [u8],
     /// Where a quote or comment starts that the statement leaves open under the default SQL mode.
     pub unclosed: Option<usize>,
+    /// The text has a `;`, a `:`, a `[` or a NUL, which may be what a log has put after the statement.
+    pub has_rare_byte: bool,
 }
 
 impl Fingerprinter {
@@ -106,7 +109,7 @@ fn finish<'a>(
             folded
         }
     };
-    Fingerprint { id: ClassId::of(text), text, unclosed }
+    Fingerprint { id: ClassId::of(text), text, unclosed, has_rare_byte: has_rare_byte(text) }
 }
 
 fn admin_command(sql: &[u8]) -> Option<&[u8]> {

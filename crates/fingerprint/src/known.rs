@@ -1,9 +1,9 @@
 //! Remembers the fingerprints of the skeletons that keep coming back.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{ClassId, Fingerprint, skeleton};
 
@@ -16,7 +16,6 @@ const RECENT_SLOTS: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct SkeletonCache {
-    skeleton: Vec<u8>,
     /// `None` for a skeleton that does not settle the fingerprint.
     by_key: HashMap<SkeletonHash, Option<CachedFingerprint>>,
     texts: Vec<u8>,
@@ -31,7 +30,8 @@ pub(crate) struct SkeletonHash(u64);
 #[derive(Clone)]
 pub(crate) struct CachedFingerprint {
     id: ClassId,
-    text: Range<usize>,
+    text: Range<u32>,
+    has_rare_byte: bool,
 }
 
 pub(crate) enum Lookup {
@@ -43,10 +43,12 @@ pub(crate) enum Lookup {
 impl SkeletonCache {
     #[inline]
     pub(crate) fn look_up(&mut self, sql: &[u8]) -> Lookup {
-        if sql.len() > MAX_SQL_BYTES || skeleton::write(sql, &mut self.skeleton).is_none() {
+        if sql.len() > MAX_SQL_BYTES {
             return Lookup::Unknown;
         }
-        let hash = xxh3_64(&self.skeleton);
+        let Some(hash) = skeleton::hash(sql, self.by_key.hasher().build_hasher()) else {
+            return Lookup::Unknown;
+        };
         if let Some(place) = self.by_key.get(&SkeletonHash(hash)) {
             return place.clone().map_or(Lookup::Unknown, Lookup::Found);
         }
@@ -61,7 +63,13 @@ impl SkeletonCache {
 
     #[inline]
     pub(crate) fn at(&self, place: CachedFingerprint) -> Fingerprint<'_> {
-        Fingerprint { id: place.id, text: &self.texts[place.text], unclosed: None }
+        let CachedFingerprint { id, text, has_rare_byte } = place;
+        Fingerprint {
+            id,
+            text: &self.texts[text.start as usize..text.end as usize],
+            unclosed: None,
+            has_rare_byte,
+        }
     }
 
     /// `fingerprint` is that of `sql`, unless the values in `sql` have a say in it.
@@ -78,9 +86,13 @@ impl SkeletonCache {
         let trusted =
             if fingerprint.is_some() && skeleton::is_sound(sql) { fingerprint } else { None };
         let place = trusted.map(|fingerprint| {
-            let start = self.texts.len();
+            let start = self.texts.len() as u32;
             self.texts.extend_from_slice(fingerprint.text);
-            CachedFingerprint { id: fingerprint.id, text: start..self.texts.len() }
+            CachedFingerprint {
+                id: fingerprint.id,
+                text: start..self.texts.len() as u32,
+                has_rare_byte: fingerprint.has_rare_byte,
+            }
         });
         self.by_key.insert(key, place);
     }

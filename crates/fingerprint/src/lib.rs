@@ -20,7 +20,7 @@ mod tags;
 mod writer;
 
 pub use batching::batched;
-pub use blocks::{is_word_byte, next_of};
+pub use blocks::{is_word_byte, next_line_break, next_of};
 pub use class_id::ClassId;
 pub use digits::{NameDigits, fold_digits};
 pub use fingerprinter::{ADMIN_COMMAND, Fingerprint, Fingerprinter};

@@ -5,21 +5,25 @@
 //! take a digit inside backticks for a number. [`is_sound`] tells, and its verdict holds for every
 //! statement with that skeleton: up to each stand-in, the lexer reads the same bytes in all of them.
 
+use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
-use crate::blocks::{extend, is_word_byte, next_literal, word_end};
+use foldhash::fast::FixedState;
+
+use crate::blocks::{digits_end, is_word_byte, next_literal, word_end};
 use crate::{Escapes, Lexer, TokenKind, comment_end, quoted_end};
 
-/// Replaces `skeleton` with that of `sql`. `None` if a quote or comment seems to stay open.
+/// The hash of the skeleton of `sql`. `None` if a quote or comment seems to stay open.
 #[inline]
-pub(crate) fn write(sql: &[u8], skeleton: &mut Vec<u8>) -> Option<()> {
-    write_with(sql, skeleton, |_| {})
+pub(crate) fn hash(sql: &[u8], hasher: impl Hasher) -> Option<u64> {
+    hash_with(sql, hasher, |_| {})
 }
 
 /// Whether the lexer agrees with all that the skeleton leaves out.
 pub(crate) fn is_sound(sql: &[u8]) -> bool {
     let mut left_out = Vec::new();
-    if write_with(sql, &mut Vec::new(), |range| left_out.push(range)).is_none() {
+    if hash_with(sql, FixedState::default().build_hasher(), |range| left_out.push(range)).is_none()
+    {
         return false;
     }
     let (mut left_out, mut follows_dot) = (left_out.into_iter().peekable(), false);
@@ -37,42 +41,39 @@ pub(crate) fn is_sound(sql: &[u8]) -> bool {
 }
 
 #[inline(always)]
-fn write_with(
+fn hash_with(
     sql: &[u8],
-    skeleton: &mut Vec<u8>,
+    mut hasher: impl Hasher,
     mut leave_out: impl FnMut(Range<usize>),
-) -> Option<()> {
-    skeleton.clear();
-    let (mut copied, mut at) = (0, 0);
+) -> Option<u64> {
+    let (mut hashed, mut at) = (0, 0);
     loop {
         at = next_literal(sql, at);
         let Some(&first) = sql.get(at) else { break };
-        let (stand_in, end): (&[u8; 4], _) = match first {
-            b'\'' => (b"''  ", quoted_end(sql, at, Escapes::Backslash)?),
-            b'"' => (b"\"\"  ", quoted_end(sql, at, Escapes::Backslash)?),
-            b'/' if starts_plain_comment(&sql[at..]) => (b"/**/", comment_end(sql, at)?),
+        // A string's or a comment's opening stands for it, and a number leaves nothing but the break.
+        let (opening, end) = match first {
+            b'\'' | b'"' => (1, quoted_end(sql, at, Escapes::Backslash)?),
+            b'/' if starts_plain_comment(&sql[at..]) => (2, comment_end(sql, at)?),
             b'/' => {
                 at += 1;
                 continue;
             }
             _ => match number_end(sql, at) {
-                Some(end) => (b"0   ", end),
+                Some(end) => (0, end),
                 None => {
                     at = word_end(sql, at);
                     continue;
                 }
             },
         };
-        extend(skeleton, &sql[copied..], at - copied);
+        hasher.write(&sql[hashed..at + opening]);
         let opens_list = first != b'/' && opens_in_list(&sql[..at]);
-        skeleton.extend_from_slice(stand_in);
-        skeleton.truncate(skeleton.len() - 4 + stand_in.trim_ascii_end().len());
         leave_out(at..end);
         at = opens_list.then(|| list_end(sql, end)).flatten().unwrap_or(end);
-        copied = at;
+        hashed = at;
     }
-    skeleton.extend_from_slice(&sql[copied..]);
-    Some(())
+    hasher.write(&sql[hashed..]);
+    Some(hasher.finish())
 }
 
 /// The others may hold code.
@@ -89,14 +90,11 @@ fn number_end(sql: &[u8], start: usize) -> Option<usize> {
     if sql[..start].last().is_some_and(|byte| joins(byte) || *byte == b'!') {
         return None;
     }
-    let run_end = |at: usize, belongs: fn(&u8) -> bool| {
-        at + sql[at..].iter().take_while(|byte| belongs(byte)).count()
-    };
-    let end = run_end(start, u8::is_ascii_digit);
+    let end = digits_end(sql, start);
     let end = match sql[end..] {
-        [b'.', ..] => run_end(end + 1, u8::is_ascii_digit),
+        [b'.', ..] => digits_end(sql, end + 1),
         [b'x', digit, ..] if sql[start..end] == *b"0" && digit.is_ascii_hexdigit() => {
-            run_end(end + 1, u8::is_ascii_hexdigit)
+            end + 1 + sql[end + 1..].iter().take_while(|byte| byte.is_ascii_hexdigit()).count()
         }
         _ => end,
     };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use slowlens_fingerprint::next_of;
 
 /// Where the user and the host stand in `text`. Any part may be empty.
-#[inline]
+#[inline(always)]
 pub(crate) fn user_and_host(text: &[u8]) -> Option<[Range<usize>; 2]> {
     let mut separator = next_of(text, 1, b'@', b'@');
     while text.get(separator.checked_sub(1)?..=separator)? != b" @" {
@@ -18,7 +18,7 @@ pub(crate) fn user_and_host(text: &[u8]) -> Option<[Range<usize>; 2]> {
 }
 
 /// Of `first [second]`, the first if there is one.
-#[inline]
+#[inline(always)]
 fn first_or_bracketed(whole: &[u8], part: Range<usize>) -> Range<usize> {
     let text = &whole[part.clone()];
     let open = next_of(whole, part.start, b'[', b'[').min(part.end) - part.start;

@@ -32,6 +32,7 @@ pub(crate) fn scaled(text: &[u8], places: u32) -> (Decimal, usize) {
 }
 
 /// A whole word of digits.
+#[inline(always)]
 pub(crate) fn integer(word: &[u8]) -> Option<u64> {
     match scaled(word, 0) {
         (Decimal::Value(value), length) if length == word.len() => Some(value),

@@ -1,6 +1,6 @@
 //! The bytes read so far, which may or may not be all.
 
-use slowlens_fingerprint::next_of;
+use slowlens_fingerprint::next_line_break;
 
 /// The answer depends on bytes that have not been read yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl<'a> Text<'a> {
     /// The line from `start`. At the end of the input it is empty and ends where it starts.
     #[inline(always)]
     pub(crate) fn line(&self, start: usize) -> Result<Line<'a>, NeedMore> {
-        let end = match next_of(self.bytes, start, b'\n', b'\n') {
+        let end = match next_line_break(self.bytes, start) {
             at if at < self.bytes.len() => at + 1,
             _ => self.end()?,
         };

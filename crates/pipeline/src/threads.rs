@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::{mem, thread};
 
-use slowlens_core::{Remarks, Sink};
+use slowlens_core::{Remarks, Shard, Sink};
 use slowlens_input::{ChunkParser, LogContext};
 
 use crate::ReadOptions;
@@ -45,7 +45,7 @@ pub(crate) fn read<P: ChunkParser>(
     context: &mut P::Context,
     sink: &mut (dyn Sink + Send),
 ) -> io::Result<Option<Remarks>> {
-    let shared = SharedInput {
+    let shared = &SharedInput {
         chunks: Mutex::new(Chunks::new(input, options.chunk_bytes, P::last_entry_start)),
         turn: Mutex::new(SinkTurn::<P> {
             next: Some(0),
@@ -58,9 +58,11 @@ pub(crate) fn read<P: ChunkParser>(
     };
     thread::scope(|scope| {
         // A thread that the system refuses is only a loss of speed.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || shared.work(options)).ok();
+        let spawn = |number| {
+            thread::Builder::new().spawn_scoped(scope, move || shared.work(number, options)).ok()
+        };
         let others: Vec<_> = (1..options.threads.get()).map_while(spawn).collect();
-        let own = shared.work(options);
+        let own = shared.work(0, options);
         let mut results = others
             .into_iter()
             .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -71,7 +73,7 @@ pub(crate) fn read<P: ChunkParser>(
 }
 
 impl<'a, R: Read, P: ChunkParser> SharedInput<'a, R, P> {
-    fn work(&self, options: &ReadOptions) -> io::Result<()> {
+    fn work(&self, thread: usize, options: &ReadOptions) -> io::Result<()> {
         let _guard = StopOnPanic(self);
         let (mut parser, mut has_more) = (P::new(options.digits), Ok(true));
         let (mut waiting, mut spare) = (VecDeque::<WaitingChunk<P>>::new(), Vec::new());
@@ -82,10 +84,14 @@ impl<'a, R: Read, P: ChunkParser> SharedInput<'a, R, P> {
             if let Some(parsed @ (chunk, ..)) = waiting.front()
                 && let Some(mut turn) = self.turn_of(chunk, !can_read)
             {
+                // This makes the sink list the work in memory that is already in this core's cache.
+                turn.sink.shard(thread);
                 let goes_on = turn.next.is_some() && turn.take(parsed, &mut parser);
                 turn.next = goes_on.then_some(chunk.number + 1);
+                let shard = turn.sink.shard(thread);
                 drop(turn);
                 self.turn_changed.notify_all();
+                shard.iter().for_each(Shard::add_up);
                 if !goes_on {
                     return has_more.map(drop);
                 }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::singles::Single;
 use super::{Aggregator, Group, GroupKey};
-use crate::profile::Profile;
-use crate::{Metric, Point};
+use crate::Metric;
+use crate::profile::{Call, Profile};
 
 pub(super) const MAX_GROUPS: usize = 50_000;
 const MAX_TEXT_BYTES: usize = 256 << 20;
@@ -45,12 +45,8 @@ impl Folded {
     }
 
     fn take_single(&mut self, single: &Single, metrics: &[(Metric, u64)], step_seconds: i64) {
-        let start = single.rank.start;
-        self.profile.count_client(single.sender.names, 1);
-        self.profile.stats.add(start, metrics);
-        start
-            .into_iter()
-            .for_each(|start| self.profile.timeline.add(Point::of(start, metrics), step_seconds));
+        let call = Call { names: single.sender.names, start: single.rank.start, weight: 1 };
+        self.profile.add(call, metrics, step_seconds);
     }
 }
 
@@ -76,6 +72,7 @@ impl Aggregator {
     /// events: a class that is frequent now may be heavy later.
     #[cold]
     fn fold_light_groups(&mut self) {
+        self.collect_shards();
         let step_seconds = self.step_seconds();
         let groups = self.groups.iter_mut().map(|(&key, group)| {
             let stats = &group.profile.stats;

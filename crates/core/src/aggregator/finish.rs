@@ -36,6 +36,7 @@ impl Aggregator {
     /// `notices` are those of the inputs.
     pub fn finish(mut self, mut notices: Vec<Notice>) -> Result<Digest, UnknownMetric> {
         self.make_all_groups();
+        self.collect_shards();
         let folded = self.folded.as_ref().map(|folded| &folded.profile);
         let unnamed = || folded.into_iter().chain(&self.kept_back);
         let total = self.merged(self.groups.values().map(|group| &group.profile).chain(unnamed()));

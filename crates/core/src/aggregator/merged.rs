@@ -78,7 +78,9 @@ impl Aggregator {
             (&mut tallies.user, &mut names.user, users),
             (&mut tallies.host, &mut names.host, hosts),
         ] {
-            counts.iter().for_each(|(name, events)| tally.add(names.id(name.as_bytes()), *events));
+            counts
+                .iter()
+                .for_each(|(name, events)| tally.add(Some(names.id(name.as_bytes())), *events));
         }
         profile
     }

@@ -55,6 +55,7 @@ impl Aggregator {
 
     #[cold]
     fn drop_light_samples(&mut self) {
+        self.collect_shards();
         let Sampling { classes, bytes: total, has_dropped } = &mut self.sampling;
         let mut heaviest_first: Vec<_> = classes.drain().collect();
         heaviest_first.sort_by_cached_key(|&(class, _)| {

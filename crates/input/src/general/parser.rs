@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memchr3, memrchr_iter};
+use memchr::{memchr, memchr_iter, memrchr_iter};
 use slowlens_core::{ClassId, NameDigits, Sink};
-use slowlens_fingerprint::{Fingerprint, Fingerprinter, split_statements, unclosed_in};
+use slowlens_fingerprint::{
+    Fingerprint, Fingerprinter, next_line_break, split_statements, unclosed_in,
+};
 
 use super::prefix::RecordPrefix;
 use super::{GeneralLogContext, LoggedCommand};
@@ -142,8 +144,7 @@ impl GeneralLogParser {
             fingerprint = self.fingerprinter.fingerprint(&text.bytes[trimmed(next)]);
         }
         // SQL has a colon only in `:=` and after a label, but times and the banner have them.
-        let is_odd = memchr3(b':', b';', 0, fingerprint.text).is_some();
-        let has = |byte| is_odd && fingerprint.text.contains(&byte);
+        let has = |byte| fingerprint.has_rare_byte && fingerprint.text.contains(&byte);
         let (has_colon, has_semicolon, has_hole) = (has(b':'), has(b';'), has(0));
         if (fingerprint.unclosed.is_some() || has_colon)
             && let Some(resume) = interruption(&text.bytes[start..next])
@@ -181,14 +182,13 @@ impl GeneralLogParser {
 #[inline]
 fn line_start(text: Text<'_>, at: usize) -> Result<&[u8], NeedMore> {
     let start = &text.bytes[at..text.bytes.len().min(at + MAX_PREFIX_BYTES)];
-    match memchr(b'\n', start) {
-        Some(length) => Ok(&start[..length]),
-        None if start.len() == MAX_PREFIX_BYTES => Ok(start),
-        None => text.end().map(|_| start),
+    match next_line_break(start, 0) {
+        length if length < start.len() || length == MAX_PREFIX_BYTES => Ok(&start[..length]),
+        _ => text.end().map(|_| start),
     }
 }
 
-#[inline]
+#[inline(never)]
 fn prefix_at(text: Text<'_>, at: usize) -> Result<Option<RecordPrefix>, NeedMore> {
     line_start(text, at).map(RecordPrefix::read)
 }

@@ -15,7 +15,7 @@ pub(super) struct RecordPrefix {
 }
 
 impl RecordPrefix {
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(line: &[u8]) -> Option<Self> {
         let (time, time_length) = match line {
             // Editors and ticket systems turn the tabs into spaces.

@@ -176,7 +176,7 @@ pub(super) fn used_database(line: &[u8]) -> Option<Range<usize>> {
 }
 
 /// Reads `SET last_insert_id=1,insert_id=2,timestamp=3;`, any part of which may be missing.
-#[inline]
+#[inline(always)]
 pub(super) fn set_timestamp(line: &[u8]) -> Option<Option<UnixMicros>> {
     let mut rest = line.strip_prefix(b"SET ")?.strip_suffix(b";")?;
     while rest.starts_with(b"insert_id=") || rest.starts_with(b"last_insert_id=") {
