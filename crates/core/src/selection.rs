@@ -26,6 +26,8 @@ pub struct Selection {
     pub has_samples: bool,
     /// Whether the digest gets its [`crate::Digest::heaviest`].
     pub has_heaviest: bool,
+    /// Without them, a store may leave the timelines and the counts by client incomplete, and reads far less.
+    pub has_breakdowns: bool,
     pub digits: NameDigits,
     /// The zone of times that name none, in logs and in `since` and `until`.
     pub zone: TimeZone,
@@ -101,6 +103,7 @@ impl Default for Selection {
             has_latencies: false,
             has_samples: false,
             has_heaviest: false,
+            has_breakdowns: true,
             digits: NameDigits::Keep,
             zone: TimeZone::system(),
         }

@@ -80,7 +80,7 @@ impl Stats {
     }
 
     /// In no particular order.
-    pub fn metrics(&self) -> impl ExactSizeIterator<Item = (Metric, &Summary)> {
+    pub fn metrics(&self) -> impl ExactSizeIterator<Item = (Metric, &Summary)> + Clone {
         self.metrics.iter().map(|(metric, summary)| (*metric, summary))
     }
 

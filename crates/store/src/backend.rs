@@ -23,6 +23,10 @@ pub(crate) trait Backend: Send {
     fn names(&self) -> Result<Choices, Error>;
     fn version(&self) -> Result<String, Error>;
     fn interrupter(&self) -> Interrupter;
+    /// Another connection to the same events, if reading with two is quicker.
+    fn second_reader(&self) -> Option<Box<dyn Backend>> {
+        None
+    }
     fn horizon(&self) -> Result<Horizon, Error>;
     /// The last minute with events that starts before this second, and the first that does not.
     /// Where only hours are left, they stand in for minutes.

@@ -1,6 +1,7 @@
 //! The two periods on either side of a moment.
 
 use std::ops::Range;
+use std::thread;
 
 use slowlens_core::{Digest, Filter, GroupBy, Limit, Selection, UnixMicros};
 
@@ -12,7 +13,7 @@ const OPEN: Range<UnixMicros> = UnixMicros(i64::MIN)..UnixMicros(i64::MAX);
 pub struct Sides {
     /// What the rates are of. An end that was left open is where the store's events end.
     pub windows: [Range<UnixMicros>; 2],
-    /// Each lists all its rows.
+    /// Each lists all its rows, with no breakdowns.
     pub digests: [Digest; 2],
 }
 
@@ -59,7 +60,7 @@ impl Store {
         let (earlier, later) = self.backend.minutes_beside(at)?;
         let marks: Vec<_> = self.annotations()?.iter().map(|mark| mark.time.seconds()).collect();
         let is_rolled_up = at < self.backend.horizon()?.minutes_from_seconds;
-        let side = |is_after: bool| {
+        let side = |store: &Self, is_after: bool| {
             // Where only hours are left, the one that holds the moment belongs to neither side.
             let at = if is_rolled_up {
                 UnixMicros::from_seconds(if is_after { at + HOUR - 1 } else { at }).floor(HOUR)
@@ -86,7 +87,7 @@ impl Store {
             let read = |end: i64, is_open: bool| {
                 let [start, end] =
                     if is_after { [at, end] } else { [end, at] }.map(UnixMicros::from_seconds);
-                self.side(start..end, [is_open && !is_after, is_open && is_after], selection)
+                store.side(start..end, [is_open && !is_after, is_open && is_after], selection)
             };
             // An annotation with no events between it and the moment is part of the same change.
             for end in ends {
@@ -97,7 +98,7 @@ impl Store {
             }
             read(given.unwrap_or(farthest), given.is_none())
         };
-        self.both([side(false)?, side(true)?], selection)
+        self.both(side, selection)
     }
 
     pub fn sides(
@@ -105,11 +106,12 @@ impl Store {
         windows: [Range<UnixMicros>; 2],
         selection: &Selection,
     ) -> Result<Sides, Error> {
-        let [before, after] = windows.map(|window| {
+        let side = |store: &Self, is_after: bool| {
+            let window = windows[usize::from(is_after)].clone();
             let is_open = [window.start == OPEN.start, window.end == OPEN.end];
-            self.side(window, is_open, selection)
-        });
-        self.both([before?, after?], selection)
+            store.side(window, is_open, selection)
+        };
+        self.both(side, selection)
     }
 
     /// When the first and the last of the selection's events started.
@@ -138,11 +140,29 @@ impl Store {
         is_open: [bool; 2],
         selection: &Selection,
     ) -> Result<Side, Error> {
-        let digest = self.digest(&selection.all_rows().during(window.clone()))?;
+        let rows = Selection { has_breakdowns: false, ..selection.all_rows() };
+        let digest = self.digest(&rows.during(window.clone()))?;
         Ok(Side { window, is_open, digest })
     }
 
-    fn both(&self, [before, after]: [Side; 2], selection: &Selection) -> Result<Sides, Error> {
+    /// Reads the two at once, where the store has a second connection to give.
+    fn both(
+        &self,
+        side: impl Fn(&Self, bool) -> Result<Side, Error> + Sync,
+        selection: &Selection,
+    ) -> Result<Sides, Error> {
+        let (before, after) = thread::scope(|scope| {
+            let (side, second) = (&side, self.backend.second_reader());
+            let after = second.map(|backend| scope.spawn(move || side(&Self { backend }, true)));
+            let before = side(self, false)?;
+            let after = match after {
+                Some(after) => {
+                    after.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                }
+                None => side(self, true),
+            };
+            after.map(|after| (before, after))
+        })?;
         let windows =
             [self.extent(&before, false, selection)?, self.extent(&after, true, selection)?];
         Ok(Sides { windows, digests: [before.digest, after.digest] })
@@ -178,7 +198,8 @@ impl Store {
         window: &Range<UnixMicros>,
     ) -> Result<Option<(UnixMicros, UnixMicros)>, Error> {
         let (limit, group_by, order) = (Limit::Rows(0), GroupBy::Class, Default::default());
-        let totals = Selection { limit, group_by, order, ..selection.all_rows() };
+        let totals =
+            Selection { limit, group_by, order, has_breakdowns: false, ..selection.all_rows() };
         Ok(self.digest(&totals.during(window.clone()))?.total.stats.seen)
     }
 

@@ -15,6 +15,7 @@ use slowlens_core::{Bookmark, Event, Notice, Sink, Stats, TotalsSink};
 pub(crate) use self::batch::{BatchEntry, EntryFigures, EventBatch};
 pub(crate) use self::ledger::{EventMark, LedgerPosition, Logs, PART_EVENTS, times};
 pub(crate) use self::progress::{IngestProgress, InputNotices, Resumption};
+use self::samples::SampleBars;
 pub(crate) use self::samples::{SampleOffer, is_drawn, stored_spans};
 use crate::backend::InputWriter;
 use crate::{Error, Store};
@@ -25,6 +26,7 @@ pub struct Ingest<'a> {
     /// The writer may be in a transaction on the store's connection.
     store: PhantomData<&'a mut Store>,
     batch: EventBatch,
+    bars: SampleBars,
     /// One of these two is there: a full batch is written on a thread while the next one fills.
     idle: Option<(Box<dyn InputWriter>, EventBatch)>,
     busy: Option<JoinHandle<Written>>,
@@ -85,6 +87,7 @@ impl Store {
         Ok(Ingest {
             store: PhantomData,
             batch: EventBatch::default(),
+            bars: SampleBars::default(),
             first_sequence: writer.first_sequence(),
             idle: Some((writer, EventBatch::default())),
             busy: None,
@@ -145,6 +148,8 @@ impl Ingest<'_> {
     }
 
     fn write(&mut self, turn: WriteOptions<'_>) -> Result<Ingested, Error> {
+        // A follower's batches are small, and its memory should be too.
+        self.bars = SampleBars::default();
         self.await_writer();
         self.failure.take().map_or(Ok(()), Err)?;
         let (writer, _) = self.idle.as_mut().expect("the writer is back");
@@ -155,7 +160,13 @@ impl Ingest<'_> {
     fn add(&mut self, event: &Event<'_>, totals: Option<&Stats>, weight: u32) {
         if self.failure.is_none() {
             self.events += 1;
-            self.batch.add(event, totals, weight, self.first_sequence + self.events);
+            self.batch.add(
+                event,
+                totals,
+                weight,
+                self.first_sequence + self.events,
+                &mut self.bars,
+            );
             if self.batch.is_full() {
                 self.write_meanwhile();
             }

@@ -46,7 +46,9 @@ impl RollupRanges {
 
 /// The longest rows from which a chart with this step can be drawn.
 pub(crate) fn longest_for(step_seconds: i64, selection: &Selection) -> i64 {
-    let fits = |&length: &i64| least_step_seconds(length, selection) <= step_seconds;
+    let fits = |&length: &i64| {
+        !selection.has_breakdowns || least_step_seconds(length, selection) <= step_seconds
+    };
     [DAY, HOUR].into_iter().find(fits).unwrap_or(MINUTE)
 }
 

@@ -20,9 +20,10 @@ mod varint;
 mod writer;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::Connection;
 use slowlens_core::{
     Annotation, Bookmark, Choices, ClassId, Digest, PileUp, Sample, Samples, Selection, UnixMicros,
 };
@@ -42,11 +43,13 @@ pub(crate) struct Sqlite {
     connection: Arc<Mutex<Connection>>,
     /// While the connection reads without locks.
     at_rest: Arc<Mutex<Option<AtRest>>>,
+    /// Of one that was opened for reading.
+    path: Option<PathBuf>,
 }
 
 impl Sqlite {
     fn of(connection: Connection) -> Self {
-        Self { connection: Arc::new(Mutex::new(connection)), at_rest: Arc::default() }
+        Self { connection: Arc::new(Mutex::new(connection)), at_rest: Arc::default(), path: None }
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
@@ -74,16 +77,28 @@ impl Sqlite {
         if at_rest.as_ref().is_none_or(AtRest::is_unchanged) { result } else { Err(Error::Changed) }
     }
 
-    fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
+    fn write<T>(
+        &self,
+        write: impl FnOnce(&mut Connection) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         // What kept this connection from the log may have passed. If not, the error names it.
         if let Some(file) = &*self.at_rest() {
             return Self::open_or_create(&file.path)?.write(write);
         }
         let mut connection = self.connection();
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let result = write(&transaction)?;
-        transaction.commit()?;
-        Ok(result)
+        connection.execute_batch("BEGIN IMMEDIATE")?;
+        let result = write(&mut connection)
+            .and_then(|value| Ok(connection.execute_batch("COMMIT").map(|()| value)?));
+        roll_back(&connection);
+        result
+    }
+}
+
+/// Ends a transaction that is still open.
+fn roll_back(connection: &Connection) {
+    if !connection.is_autocommit() {
+        // If this fails, SQLite rolls back when the file is next opened.
+        let _ = connection.execute_batch("ROLLBACK");
     }
 }
 
@@ -111,6 +126,12 @@ impl Backend for Sqlite {
     fn interrupter(&self) -> Interrupter {
         let handle = self.connection().get_interrupt_handle();
         Interrupter(Box::new(move || handle.interrupt()))
+    }
+
+    fn second_reader(&self) -> Option<Box<dyn Backend>> {
+        let second = Self::open(self.path.as_ref()?).ok()?;
+        // The path may by now be another file's.
+        (second.version().ok()? == self.version().ok()?).then(|| Box::new(second) as _)
     }
 
     fn horizon(&self) -> Result<Horizon, Error> {

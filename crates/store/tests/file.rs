@@ -30,6 +30,25 @@ fn the_views_agree_with_the_digest() {
 }
 
 #[test]
+fn both_sides_of_a_comparison_come_from_the_file_that_was_opened() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, other] = [("store", 300), ("other", 200)].map(|(name, events)| {
+        let path = folder.path().join(name);
+        ingest(&mut Store::open_or_create(&path.as_path().into()).unwrap(), "one", &steady(events))
+            .unwrap();
+        path
+    });
+    let store = Store::open(&path.as_path().into()).unwrap();
+    let counts = || {
+        let sides = store.around(UnixMicros::from_seconds(5000), None, &selection(&[])).unwrap();
+        sides.digests.map(|digest| digest.total.stats.count)
+    };
+    assert_eq!(counts(), [100, 200]);
+    fs::rename(other, &path).unwrap();
+    assert_eq!(counts(), [100, 200]);
+}
+
+#[test]
 fn a_file_that_is_no_store_of_this_version_is_refused_untouched() {
     let folder = tempfile::tempdir().unwrap();
     let [newer, foreign, text, holed, cut] =

@@ -79,7 +79,9 @@ fn read(scope: &ServerScope<'_>) -> Result<Digest, Error> {
         groups.read_stats(&scope.figures(&plan))?;
         groups.add_samples(samples::of_groups(scope, shown)?);
     }
-    if let Some((first, last)) = overview.seen {
+    if selection.has_breakdowns
+        && let Some((first, last)) = overview.seen
+    {
         let is_pruned = first.seconds() < window.horizon.minutes_from_seconds;
         let least_step = if is_pruned { least_step_seconds(HOUR, selection) } else { 1 };
         let step_seconds = Axis::covering(first, last, least_step).step_seconds;

@@ -7,9 +7,10 @@ use std::ops::Range;
 use foldhash::HashMap;
 use slowlens_core::{ClassId, Client, Event, Metric, Rank, Stats, Tags, UnixMicros};
 use slowlens_fingerprint::{may_hold_password, redact_fingerprint};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::ledger::EventMark;
-use super::samples::{BatchSamples, SampleOffer};
+use super::samples::{BatchSamples, SampleBars, SampleOffer};
 use crate::client::StoredClient;
 
 const MAX_EVENTS: usize = 100_000;
@@ -55,15 +56,22 @@ pub(crate) struct BatchClass {
 /// The clients of the input.
 #[derive(Default)]
 struct KnownClients {
-    places: HashMap<Box<[u8]>, u32>,
+    /// By a hash that is as wide as a class id.
+    places: HashMap<u64, ClientPlace>,
     list: Vec<KnownClient>,
     key: Vec<u8>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct ClientPlace {
+    pub(super) place: u32,
+    /// Of the client that has only its database and user. The hash is the same in every batch.
+    pub(super) account: u32,
+    pub(super) account_hash: u64,
+}
+
 pub(crate) struct KnownClient {
     pub(crate) client: StoredClient,
-    /// The place of the client that has only its database and user.
-    account: u32,
     /// Its number, once a store that numbers clients has given it one.
     pub(crate) number: Cell<Option<u32>>,
 }
@@ -76,6 +84,7 @@ impl EventBatch {
         totals: Option<&Stats>,
         weight: u32,
         sequence: u64,
+        bars: &mut SampleBars,
     ) {
         let class = *self.class_places.entry(event.class).or_insert_with(|| {
             self.fingerprint_bytes += event.fingerprint.len();
@@ -109,13 +118,12 @@ impl EventBatch {
         };
         self.entries.push(BatchEntry {
             class,
-            client,
+            client: client.place,
             seconds: event.start.map(UnixMicros::seconds),
             figures,
         });
-        let account = self.clients.list[client as usize].account;
         let ranks = [Rank::of(event, sequence), Rank::drawn(event, weight)];
-        self.samples.offer(event, ranks, [class, account, client]);
+        self.samples.offer((event, ranks), (class, client), bars);
     }
 
     #[inline]
@@ -180,27 +188,26 @@ fn redacted_fingerprint(event: &Event<'_>) -> Box<[u8]> {
 
 impl KnownClients {
     #[inline]
-    fn place(&mut self, client: Client<'_>, tags: &Tags) -> u32 {
+    fn place(&mut self, client: Client<'_>, tags: &Tags) -> ClientPlace {
         self.key.clear();
         for name in [client.database, client.user, client.host].map(Option::unwrap_or_default) {
             self.key.extend_from_slice(&(name.len() as u32).to_le_bytes());
             self.key.extend_from_slice(name);
         }
         self.key.extend_from_slice(tags.as_text().as_bytes());
-        if let Some(&place) = self.places.get(&self.key[..]) {
+        let hash = xxh3_64(&self.key);
+        if let Some(&place) = self.places.get(&hash) {
             return place;
         }
-        let key = self.key[..].into();
         let is_account = client.host.is_none() && *tags == Tags::default();
         let account =
             (!is_account).then(|| self.place(Client { host: None, ..client }, &Tags::default()));
         let place = self.list.len() as u32;
         self.list.push(KnownClient {
             client: StoredClient::new(client, tags.clone()),
-            account: account.unwrap_or(place),
             number: Cell::new(None),
         });
-        self.places.insert(key, place);
-        place
+        let own = ClientPlace { place, account: place, account_hash: hash };
+        *self.places.entry(hash).or_insert(ClientPlace { place, ..account.unwrap_or(own) })
     }
 }

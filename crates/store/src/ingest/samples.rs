@@ -4,16 +4,25 @@
 use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
-use slowlens_core::{Event, KeptEvent, Rank, Sample, TYPICAL_SAMPLES};
+use slowlens_core::{ClassId, Event, KeptEvent, Rank, Sample, TYPICAL_SAMPLES};
 
+use super::batch::ClientPlace;
 use crate::{DAY, HOUR};
+
+/// Past this many, the bars are forgotten, which costs only time.
+const MAX_BARS: usize = 50_000;
 
 #[derive(Default)]
 pub(super) struct BatchSamples {
-    /// The slowest and the winner of each lane, each with the place of its client.
-    kept: HashMap<SampleSlot, Vec<(KeptEvent, u32)>>,
+    /// By slot and lane, each with the place of its client.
+    kept: HashMap<(SampleSlot, Option<usize>), (KeptEvent, u32)>,
     bytes: usize,
 }
+
+/// What an event must reach to beat the earlier ones of its input, in this batch or another: for each
+/// lane the lowest lot, and then the longest time, negated. By class, start, and the hash of the account.
+#[derive(Default)]
+pub(super) struct SampleBars(HashMap<(ClassId, i64, u64), [u64; TYPICAL_SAMPLES + 1]>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct SampleSlot {
@@ -32,40 +41,49 @@ pub(crate) struct SampleOffer<'a> {
     redacts: bool,
 }
 
+impl SampleBars {
+    /// Whether each of the ranks may win in this slot.
+    #[inline]
+    fn raise(&mut self, slot: (ClassId, i64, u64), ranks: &[Rank; 2]) -> [bool; 2] {
+        if self.0.len() >= MAX_BARS {
+            self.0.clear();
+        }
+        let bars = self.0.entry(slot).or_insert([u64::MAX; _]);
+        ranks.each_ref().map(|rank| {
+            let score = if rank.is_drawn { rank.sequence } else { !rank.query_nanos.unwrap_or(0) };
+            let bar = &mut bars[rank.lane().unwrap_or(TYPICAL_SAMPLES)];
+            *bar = score.min(*bar);
+            *bar == score
+        })
+    }
+}
+
 impl BatchSamples {
-    /// The class, the account and the client are places in the batch's lists.
+    /// The class is a place in the batch's list.
     #[inline]
     pub(super) fn offer(
         &mut self,
-        event: &Event<'_>,
-        ranks: [Rank; 2],
-        [class, account, client]: [u32; 3],
+        (event, ranks): (&Event<'_>, [Rank; 2]),
+        (class, client): (u32, ClientPlace),
+        bars: &mut SampleBars,
     ) {
-        let day = SampleSlot {
-            account: Some(account),
-            start_seconds: event.start.map_or(0, |start| start.floor(DAY)),
-            class,
-        };
-        let hour = event.start.map(|start| SampleSlot {
-            account: None,
-            start_seconds: start.floor(HOUR),
-            class,
-        });
-        for slot in hour.into_iter().chain([day]) {
-            let kept = self.kept.entry(slot).or_default();
-            for rank in ranks {
-                let is_rival = |(kept, _): &(KeptEvent, _)| {
-                    kept.rank().is_some_and(|held| held.lane() == rank.lane())
-                };
-                let at = kept.iter().position(is_rival).unwrap_or_else(|| {
+        let day = (
+            Some(client.account),
+            event.start.map_or(0, |start| start.floor(DAY)),
+            client.account_hash,
+        );
+        let hour = event.start.map(|start| (None, start.floor(HOUR), 0));
+        for (account, start_seconds, account_hash) in hour.into_iter().chain([day]) {
+            let may_win = bars.raise((event.class, start_seconds, account_hash), &ranks);
+            for (rank, _) in ranks.into_iter().zip(may_win).filter(|&(_, may_win)| may_win) {
+                let slot = SampleSlot { account, start_seconds, class };
+                let (kept, sender) = self.kept.entry((slot, rank.lane())).or_insert_with(|| {
                     self.bytes += size_of::<(SampleSlot, KeptEvent)>();
-                    kept.push(Default::default());
-                    kept.len() - 1
+                    Default::default()
                 });
-                let (kept, sender) = &mut kept[at];
                 self.bytes += kept.offer(event, rank);
                 if kept.rank() == Some(rank) {
-                    *sender = client;
+                    *sender = client.place;
                 }
             }
         }
@@ -76,9 +94,7 @@ impl BatchSamples {
     }
 
     pub(super) fn candidates(&self, expired_seconds: i64, redacts: bool) -> Vec<SampleOffer<'_>> {
-        let all =
-            self.kept.iter().flat_map(|(&slot, kept)| kept.iter().map(move |kept| (slot, kept)));
-        let candidates = all.filter_map(|(slot, (kept, client))| {
+        let candidates = self.kept.iter().filter_map(|(&(slot, _), (kept, client))| {
             let rank = kept.rank()?;
             (rank.start.is_none_or(|start| start.seconds() >= expired_seconds))
                 .then_some(SampleOffer { slot, rank, client: *client, kept, redacts })

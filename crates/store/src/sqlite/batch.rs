@@ -1,9 +1,9 @@
 //! Writes the new entries of a batch: their classes, minutes and samples.
 
 use rusqlite::{Connection, OptionalExtension, params};
-use slowlens_core::{Metric, Stats};
+use slowlens_core::Stats;
 
-use super::catalog::{FileLayouts, add_class};
+use super::catalog::{FileLayouts, NO_CLIENT, add_class};
 use super::codec::seal;
 use super::read::read_rank;
 use super::slice::{PlainColumns, Second};
@@ -12,6 +12,8 @@ use crate::{Error, MINUTE};
 
 /// Up to this many events of one second and client take less room singly than summed.
 const MAX_SINGLES: usize = 6;
+/// Each statement opens the table and its index, and reads and writes the last id.
+const ROWS_PER_INSERT: usize = 64;
 
 pub(super) struct BatchWriter<'a> {
     connection: &'a Connection,
@@ -54,34 +56,38 @@ impl<'a> BatchWriter<'a> {
                 (self.numbers[entry.class as usize].unwrap_or(0), second, entry.client)
             });
         }
-        let mut insert = connection
-            .prepare_cached("INSERT INTO minutes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        let mut writer = RowWriter {
-            connection,
-            layouts: FileLayouts::load(connection)?,
-            layout: Vec::new(),
-            bytes: Vec::new(),
-        };
-        for row in entries.chunk_by(|a, b| row_of(a) == row_of(b)) {
-            let mut columns = PlainColumns::default();
-            writer.bytes.clear();
-            for slice in row.chunk_by(|a, b| (a.seconds, a.client) == (b.seconds, b.client)) {
-                writer.write(slice, self.client(slice[0].client)?, self.batch, &mut columns)?;
+        let mut writer =
+            RowWriter { connection, layouts: FileLayouts::load(connection)?, bytes: Vec::new() };
+        let rows: Vec<_> = entries.chunk_by(|a, b| row_of(a) == row_of(b)).collect();
+        let (groups, rest) = rows.as_chunks::<ROWS_PER_INSERT>();
+        let [of_group, of_one] = [ROWS_PER_INSERT, 1].map(|rows| {
+            // With OR FAIL, SQLite keeps no copies to undo the one statement. An error ends the whole transaction.
+            format!(
+                "INSERT OR FAIL INTO minutes VALUES {}",
+                vec!["(NULL, ?, ?, ?, ?, ?, ?, ?, ?)"; rows].join(", ")
+            )
+        });
+        let groups = groups.iter().map(|group| (&group[..], &of_group));
+        for (rows, sql) in groups.chain(rest.chunks(1).map(|row| (row, &of_one))) {
+            let mut insert = connection.prepare_cached(sql)?;
+            for (row, first) in rows.iter().zip((1..).step_by(8)) {
+                let mut columns = PlainColumns::default();
+                writer.bytes.clear();
+                for slice in row.chunk_by(|a, b| (a.seconds, a.client) == (b.seconds, b.client)) {
+                    writer.write(slice, self.client(slice[0].client)?, self.batch, &mut columns)?;
+                }
+                seal(&mut writer.bytes);
+                let ((minute, class), [events, nanos, examined, sent]) =
+                    (row_of(row[0]), columns.values());
+                let start = minute.map(|minute| minute * MINUTE);
+                for (at, value) in
+                    (first..).zip([start, class, Some(self.source), events, nanos, examined, sent])
+                {
+                    insert.raw_bind_parameter(at, value)?;
+                }
+                insert.raw_bind_parameter(first + 7, &writer.bytes)?;
             }
-            seal(&mut writer.bytes);
-            let ((minute, class), [events, nanos, examined, sent]) =
-                (row_of(row[0]), columns.values());
-            let start = minute.map(|minute| minute * MINUTE);
-            insert.execute(params![
-                start,
-                class,
-                self.source,
-                events,
-                nanos,
-                examined,
-                sent,
-                writer.bytes
-            ])?;
+            insert.raw_execute()?;
         }
         Ok(())
     }
@@ -99,7 +105,7 @@ impl<'a> BatchWriter<'a> {
         for candidate in self.batch.samples(expired_seconds) {
             let (slot, rank) = (candidate.slot, candidate.rank);
             let Some(class) = self.numbers[slot.class as usize] else { continue };
-            let account = slot.account.map_or(Ok(0), |account| self.client(account))?;
+            let account = slot.account.map_or(Ok(NO_CLIENT), |account| self.client(account))?;
             let span = candidate.stored_span();
             let key = params![span, slot.start_seconds, class, self.source, account];
             let stored = select
@@ -137,7 +143,6 @@ impl<'a> BatchWriter<'a> {
 struct RowWriter<'a> {
     connection: &'a Connection,
     layouts: FileLayouts,
-    layout: Vec<Metric>,
     bytes: Vec<u8>,
 }
 
@@ -161,22 +166,17 @@ impl RowWriter<'_> {
                         stats.add_scaled(None, metrics, *weight);
                         continue;
                     }
-                    let layout = self.layouts.id(
-                        self.connection,
-                        metrics.iter().map(|&(metric, _)| metric),
-                        &mut self.layout,
-                    )?;
+                    let layout = self
+                        .layouts
+                        .id(self.connection, metrics.iter().map(|&(metric, _)| metric))?;
                     Second::write_single(&mut self.bytes, [client, second, layout], metrics);
                     columns.add(1, metrics.iter().map(|&(metric, value)| (metric, value.into())));
                 }
             }
         }
         if stats.count > 0 {
-            let layout = self.layouts.id(
-                self.connection,
-                stats.metrics().map(|(metric, _)| metric),
-                &mut self.layout,
-            )?;
+            let layout =
+                self.layouts.id(self.connection, stats.metrics().map(|(metric, _)| metric))?;
             Second::write_several(&mut self.bytes, [client, second, layout], &stats);
             columns.add_stats(&stats);
         }

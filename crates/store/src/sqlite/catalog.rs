@@ -11,15 +11,22 @@ use crate::client::{FURTHER_VALUES, MAX_TAG_VALUES, StoredClient};
 
 /// Clients are read this many at a time: a store can have millions, and a digest meet few.
 const BLOCK: u32 = 256;
+/// Has no names and no tags, and no row.
+pub(crate) const NO_CLIENT: u32 = 0;
 
 /// The lists of metrics that slices have.
 pub(crate) struct FileLayouts {
     lists: Vec<Option<Vec<Metric>>>,
     ids: HashMap<Vec<Metric>, u32>,
+    /// The one that was asked for last, as most events have the same.
+    last: u32,
 }
 
 #[derive(Default)]
-pub(crate) struct Clients(HashMap<u32, Vec<Option<StoredClient>>>);
+pub(crate) struct Clients {
+    blocks: HashMap<u32, Vec<Option<StoredClient>>>,
+    none: StoredClient,
+}
 
 pub(crate) fn source_id(connection: &Connection, name: &str) -> Result<i64, Error> {
     connection.execute("INSERT OR IGNORE INTO sources (name) VALUES (?)", [name])?;
@@ -46,7 +53,7 @@ pub(crate) fn add_class(
 
 impl FileLayouts {
     pub(crate) fn load(connection: &Connection) -> Result<Self, Error> {
-        let mut layouts = Self { lists: Vec::new(), ids: HashMap::default() };
+        let mut layouts = Self { lists: Vec::new(), ids: HashMap::default(), last: 0 };
         let mut select = connection.prepare_cached("SELECT id, metrics FROM layouts")?;
         for row in select.query_map([], |row| row.try_into())? {
             let (id, names): (u32, String) = row?;
@@ -68,21 +75,25 @@ impl FileLayouts {
     pub(crate) fn id(
         &mut self,
         connection: &Connection,
-        metrics: impl Iterator<Item = Metric>,
-        scratch: &mut Vec<Metric>,
+        metrics: impl Iterator<Item = Metric> + Clone,
     ) -> Result<u32, Error> {
-        scratch.clear();
-        scratch.extend(metrics);
-        if let Some(&id) = self.ids.get(scratch) {
+        if !self.get(self.last).is_some_and(|last| metrics.clone().eq(last.iter().copied())) {
+            self.last = self.look_up(connection, metrics.collect())?;
+        }
+        Ok(self.last)
+    }
+
+    fn look_up(&mut self, connection: &Connection, metrics: Vec<Metric>) -> Result<u32, Error> {
+        if let Some(&id) = self.ids.get(&metrics) {
             return Ok(id);
         }
-        let names = scratch.iter().map(|metric| metric.name()).collect::<Vec<_>>().join(",");
+        let names = metrics.iter().map(|metric| metric.name()).collect::<Vec<_>>().join(",");
         let id = connection.query_row(
             "INSERT INTO layouts (metrics) VALUES (?) RETURNING id",
             [names],
             |row| row.get(0),
         )?;
-        self.remember(id, scratch.clone())?;
+        self.remember(id, metrics)?;
         Ok(id)
     }
 
@@ -109,13 +120,18 @@ impl StoredClient {
             .iter()
             .map(|(name, value)| Ok((name, capped_value(connection, name, value)?)));
         let tags: Tags = capped.collect::<Result<_, Error>>()?;
-        if let Some(id) = self.find(connection, &tags)? {
+        if tags != self.tags
+            && let Some(id) = self.find(connection, &tags)?
+        {
             return Ok(id);
         }
         let [database, user, host] = &self.names;
-        let mut insert = connection
-            .prepare_cached("INSERT INTO clients VALUES (NULL, ?, ?, ?, ?) RETURNING id")?;
-        Ok(insert.query_row([database, user, host, tags.as_text()], |row| row.get(0))?)
+        let mut insert =
+            connection.prepare_cached("INSERT INTO clients VALUES (NULL, ?, ?, ?, ?)")?;
+        insert
+            .insert([database, user, host, tags.as_text()])?
+            .try_into()
+            .map_err(|_| Error::Damaged)
     }
 
     fn find(&self, connection: &Connection, tags: &Tags) -> Result<Option<u32>, Error> {
@@ -145,20 +161,30 @@ fn capped_value<'a>(connection: &Connection, name: &str, value: &'a str) -> Resu
 
 impl Clients {
     pub(crate) fn get(&mut self, connection: &Connection, id: u32) -> Result<&StoredClient, Error> {
-        let first = id / BLOCK * BLOCK;
-        if let Entry::Vacant(vacant) = self.0.entry(first) {
-            let mut block = vec![None; BLOCK as usize];
-            let mut select =
-                connection.prepare_cached("SELECT * FROM clients WHERE id BETWEEN ? AND ?")?;
-            for row in select.query_map([first, first + (BLOCK - 1)], |row| row.try_into())? {
-                let (id, database, user, host, tags): (u32, _, _, _, _) = row?;
-                block[(id % BLOCK) as usize] = Some(StoredClient {
-                    names: [database, user, host],
-                    tags: Tags::from_text(tags),
-                });
-            }
-            vacant.insert(block);
+        if id == NO_CLIENT {
+            return Ok(&self.none);
         }
-        self.0[&first][(id % BLOCK) as usize].as_ref().ok_or(Error::Damaged)
+        let first = id / BLOCK * BLOCK;
+        let block = match self.blocks.entry(first) {
+            Entry::Occupied(block) => block.into_mut(),
+            Entry::Vacant(vacant) => vacant.insert(read_clients(connection, first, BLOCK)?),
+        };
+        block[(id % BLOCK) as usize].as_ref().ok_or(Error::Damaged)
     }
+}
+
+/// The clients with so many numbers from `first` on.
+pub(crate) fn read_clients(
+    connection: &Connection,
+    first: u32,
+    count: u32,
+) -> Result<Vec<Option<StoredClient>>, Error> {
+    let mut clients = vec![None; count as usize];
+    let mut select = connection.prepare_cached("SELECT * FROM clients WHERE id BETWEEN ? AND ?")?;
+    for row in select.query_map([first, first + (count - 1)], |row| row.try_into())? {
+        let (id, database, user, host, tags): (u32, _, _, _, _) = row?;
+        clients[(id - first) as usize] =
+            Some(StoredClient { names: [database, user, host], tags: Tags::from_text(tags) });
+    }
+    Ok(clients)
 }

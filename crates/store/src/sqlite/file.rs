@@ -24,7 +24,11 @@ impl Sqlite {
     /// Opens a store that exists.
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let (connection, at_rest) = connect_to_read(path)?;
-        let store = Self { at_rest: Arc::new(at_rest.into()), ..Self::of(connection) };
+        let store = Self {
+            at_rest: Arc::new(at_rest.into()),
+            path: Some(path.to_owned()),
+            ..Self::of(connection)
+        };
         let is_made = store.read(has_tables)?;
         match is_made {
             true => Ok(store),
@@ -69,7 +73,7 @@ impl Sqlite {
         store.connection().pragma_update(None, "cache_size", -WRITER_CACHE_KIB)?;
         // After the check, so that a damaged file is refused untouched.
         if !is_current(&store.connection())? {
-            store.write(migrate)?;
+            store.write(|transaction| migrate(transaction))?;
         }
         Ok(store)
     }

@@ -11,7 +11,7 @@ use slowlens_core::{
 
 pub(crate) use self::samples::{of_classes, read_rank, slowest};
 use self::scope::FileScope;
-use super::catalog::FileLayouts;
+use super::catalog::{FileLayouts, NO_CLIENT};
 use super::codec::unseal;
 use super::roll_up::ALL_CLASSES;
 use super::slice::{RollupSpan, Second, Sums};
@@ -153,7 +153,8 @@ impl DigestReader<'_, '_> {
             "SELECT start_seconds, class, slices, source {rollups} AND class {test} {ALL_CLASSES}"
         ))?;
         let mut rows = select.query([])?;
-        let (mut sums, mut senders) = (Sums::default(), Vec::new());
+        let skips_breakdowns = !self.scope.selection.has_breakdowns;
+        let (mut sums, mut senders) = (Sums { skips_breakdowns, ..Sums::default() }, Vec::new());
         while let Some(row) = rows.next()? {
             let (span, source) =
                 (RollupSpan { start_seconds: row.get(0)?, seconds: length_seconds }, row.get(3)?);
@@ -172,6 +173,7 @@ impl DigestReader<'_, '_> {
                 }
                 sums.read(body, span, &self.layouts)?;
                 senders.clear();
+                senders.extend(skips_breakdowns.then_some((sender, sums.stats.count)));
                 for &(client, events) in &sums.clients {
                     senders.extend(self.sender(source, client)?.map(|sender| (sender, events)));
                 }
@@ -183,6 +185,7 @@ impl DigestReader<'_, '_> {
 
     #[inline]
     fn sender(&mut self, source: i64, client: u32) -> Result<Option<Sender>, Error> {
+        let client = if self.scope.needs_clients { client } else { NO_CLIENT };
         let key =
             (if self.scope.selection.group_by == GroupBy::Source { source } else { 0 }, client);
         if let Some(&sender) = self.senders.get(&key) {

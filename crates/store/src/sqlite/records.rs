@@ -45,7 +45,7 @@ pub(super) fn keep_review(
     let KeptReview { review: Review { state, note, made }, as_of, baseline, baseline_seconds } =
         kept;
     let metrics = baseline.metrics().map(|(metric, _)| metric);
-    let layout = FileLayouts::load(connection)?.id(connection, metrics, &mut Vec::new())?;
+    let layout = FileLayouts::load(connection)?.id(connection, metrics)?;
     let mut bytes = Vec::new();
     write_stats(&mut bytes, baseline);
     seal(&mut bytes);

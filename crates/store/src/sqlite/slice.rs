@@ -26,6 +26,8 @@ pub(crate) struct Sums {
     pub(crate) clients: Vec<(u32, u64)>,
     pub(crate) stats: Stats,
     pub(crate) timeline: Timeline,
+    /// Whether reading leaves the clients and the timeline empty.
+    pub(crate) skips_breakdowns: bool,
 }
 
 /// The time that a rollup covers.
@@ -181,7 +183,10 @@ impl Sums {
             let mut client = 0_u32;
             for _ in 0..read::<u32>(bytes)? {
                 client = client.checked_add(read(bytes)?)?;
-                self.clients.push((client, read(bytes)?));
+                let events = read(bytes)?;
+                if !self.skips_breakdowns {
+                    self.clients.push((client, events));
+                }
             }
             let layout = layouts.get(read(bytes)?)?;
             read_stats(bytes, layout, &mut self.stats)?;
@@ -190,7 +195,7 @@ impl Sums {
             };
             self.stats.seen = Some((time(read(bytes)?), time(read(bytes)?)));
             self.timeline.clear();
-            while !bytes.is_empty() {
+            while !self.skips_breakdowns && !bytes.is_empty() {
                 let start_seconds =
                     span.start_seconds + i64::from(read::<u8>(bytes)?) * step_seconds;
                 let (count, query_nanos) = (read(bytes)?, read_value(bytes, Metric::QUERY_TIME)?);

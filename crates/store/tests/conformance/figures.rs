@@ -76,6 +76,11 @@ pub fn the_store_gives_the_digest_that_the_events_give(kind: Kind) {
     assert!(result.is_ok(), "the message of the first panic says how");
 }
 
+fn statistics(digest: &Digest) -> Vec<(&str, &Stats)> {
+    let rows = digest.rows.iter().map(|row| (&*row.name, &row.figures.stats));
+    rows.chain([("", &digest.total.stats)]).collect()
+}
+
 fn compare(store: &Store, events: &[Made], [since, until]: &[String; 2]) {
     for options in [
         &[][..],
@@ -119,12 +124,29 @@ fn compare(store: &Store, events: &[Made], [since, until]: &[String; 2]) {
                 start.is_none_or(|at| seen.is_some_and(|(first, last)| first <= at && at <= last))
             );
         }
+        let lean = Selection { has_breakdowns: false, ..selection(options) };
+        assert_eq!(statistics(&store.digest(&lean).unwrap()), statistics(&stored), "{options:?}");
         assert_eq!(
             without_samples(stored),
             without_samples(direct(events, &selection(options))),
             "{options:?}"
         );
     }
+}
+
+pub fn samples_are_the_best_of_all_batches(kind: Kind) {
+    let mut events = steady(120_000);
+    for (at, event) in (0_u64..).zip(&mut events) {
+        event.start = Some(at.cast_signed() * 90_001);
+        event.metrics[0] = Some(at * 7919 % 100_003 / 50);
+        event.client[0] = Some(["a", "b", "c"][at as usize % 7 % 3]);
+    }
+    let (mut store, selection) = (kind.store(), Selection { has_samples: true, ..selection(&[]) });
+    ingest(&mut store, "one", &events).unwrap();
+    let [stored, read] = [store.digest(&selection).unwrap(), direct(&events, &selection)]
+        .map(|digest| without_sequence(digest).rows.remove(0));
+    assert_eq!(read.samples.by_database.len(), 3);
+    assert_eq!((stored.sample, stored.samples), (read.sample, read.samples));
 }
 
 /// Many classes whose times span all magnitudes, with some that lack a metric and some that tie.

@@ -60,6 +60,7 @@ macro_rules! on_every_kind {
 
 on_every_kind! {
     figures::the_store_gives_the_digest_that_the_events_give,
+    figures::samples_are_the_best_of_all_batches,
     figures::every_order_limit_and_search_lists_the_same_rows,
     figures::a_fleet_has_the_percentiles_of_its_logs_read_together,
     figures::sums_outgrow_64_bits_and_totals_have_no_percentiles,

@@ -11,6 +11,7 @@ use super::scope::FileScope;
 use crate::choice::may_stray;
 use crate::client::StoredClient;
 use crate::ingest::{is_drawn, stored_spans};
+use crate::sqlite::catalog::{NO_CLIENT, read_clients};
 use crate::window::Window;
 use crate::{Error, HOUR};
 
@@ -37,7 +38,9 @@ pub(super) fn add(scope: &mut FileScope<'_>, aggregator: &mut Aggregator) -> Res
             let (rank, class, client) =
                 (read_rank(row, span)?, scope.class(row.get(3)?)?, row.get(4)?);
             let rank = Rank { is_drawn: false, ..rank };
-            let stored = scope.clients.get(connection, client)?;
+            let stored = scope
+                .clients
+                .get(connection, if scope.needs_clients { client } else { NO_CLIENT })?;
             let source = scope.source_names.get(&row.get(6)?).ok_or(Error::Damaged)?;
             let Some(key) = aggregator.group_of(class.0, source, stored.client(), &stored.tags)
             else {
@@ -82,7 +85,7 @@ pub(crate) fn slowest(
         let (rank, class, client) = (read_rank(row, HOUR)?, scope.class(row.get(3)?)?, row.get(4)?);
         let stored = scope.clients.get(connection, client)?;
         if is_inside(&scope.window, filter, &class, rank, stored) {
-            let sample = sample(&mut scope, rank, client, row.get(5)?)?;
+            let sample = sample(&scope, rank, client, row.get(5)?)?;
             samples.extend(samples.iter().all(|known| known.sql != sample.sql).then_some(sample));
         }
     }
@@ -119,7 +122,7 @@ pub(crate) fn of_classes(
     }
     let mut texts = HashMap::default();
     for &(rank, client, statement) in samplers.values().flat_map(Sampler::kept) {
-        texts.insert(statement, sample(&mut scope, rank, client, statement)?);
+        texts.insert(statement, sample(&scope, rank, client, statement)?);
     }
     let finish =
         |sampler: &Sampler<_>| sampler.finish(|(_, _, statement)| texts.get(statement).cloned());
@@ -140,16 +143,12 @@ fn is_inside(
         && filter.table_scope(fingerprint).admits(client.client().database)
 }
 
-fn sample(
-    scope: &mut FileScope<'_>,
-    rank: Rank,
-    client: u32,
-    statement: i64,
-) -> Result<Sample, Error> {
+fn sample(scope: &FileScope<'_>, rank: Rank, client: u32, statement: i64) -> Result<Sample, Error> {
     let mut select =
         scope.connection.prepare_cached("SELECT truncated, sql FROM statements WHERE id = ?")?;
     let (truncated, sql) = select.query_row([statement], |row| row.try_into())?;
-    let names = scope.clients.get(scope.connection, client)?.names.clone();
+    let names =
+        read_clients(scope.connection, client, 1)?.pop().flatten().ok_or(Error::Damaged)?.names;
     let [database, user, host] = names.map(|name| Some(name).filter(|name| !name.is_empty()));
     Ok(Sample { sql, truncated, rank, database, user, host })
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use rusqlite::Connection;
-use slowlens_core::{Axis, ClassId, NameDigits, Selection, UnixMicros};
+use slowlens_core::{Axis, ClassId, GroupBy, NameDigits, Selection, UnixMicros};
 
 use crate::choice::{choose_sources, folded};
 use crate::plan::{RollupRanges, least_step_seconds};
@@ -30,6 +30,8 @@ pub(super) struct FileScope<'a> {
     pub(super) source_names: HashMap<i64, String>,
     pub(super) window: Window,
     pub(super) clients: Clients,
+    /// False if the figures are the same whoever sent the events, so that no client need be read.
+    pub(super) needs_clients: bool,
     classes: HashMap<i64, SharedClass>,
 }
 
@@ -59,6 +61,9 @@ impl<'a> FileScope<'a> {
             source_names,
             window: Window::new(selection, state.horizon),
             clients: Clients::default(),
+            needs_clients: selection.has_breakdowns
+                || selection.group_by != GroupBy::Class
+                || !selection.filter.is_of_all(),
             classes: HashMap::default(),
         })
     }
