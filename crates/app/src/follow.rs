@@ -1,5 +1,6 @@
 //! Keeps a store current from a growing log, a pipe or a server, on a thread of its own.
 
+mod commits;
 mod file;
 mod pile_ups;
 mod pipe;
@@ -20,16 +21,13 @@ use slowlens_store::{Ingested, Store};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use self::commits::{CommitRule, Commits};
 pub use self::retry::Retries;
 use crate::Error;
 use crate::ingest::Destination;
 
 /// How long a quiet log is left before it is looked at again.
 const PAUSE: Duration = Duration::from_millis(200);
-/// A busy log is committed this often.
-const COMMIT_INTERVAL: Duration = Duration::from_millis(700);
-/// Each commit is several inserts, and a server takes those of a whole fleet.
-const SERVER_COMMIT_INTERVAL: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What is followed.
@@ -57,7 +55,7 @@ struct Job {
     stop: Receiver<()>,
     said: Vec<String>,
     has_lost_server: bool,
-    /// The least time between two commits. With none, a log is also committed whenever it falls quiet.
+    /// The least time between two commits, if the user gave one.
     every: Option<Duration>,
 }
 
@@ -80,8 +78,6 @@ impl Following {
         destination: Destination,
         every: Option<Duration>,
     ) -> Self {
-        let every =
-            every.or(destination.address.path().is_none().then_some(SERVER_COMMIT_INTERVAL));
         let ((stop, stopped), (end, has_ended)) = (mpsc::channel(), oneshot::channel());
         let (notify, runtime) = (waiting.notify, Handle::current());
         let thread = thread::spawn(move || {
@@ -128,8 +124,13 @@ impl Job {
         self.stop.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
     }
 
-    fn is_commit_due(&self, since_last: Duration, is_quiet: bool) -> bool {
-        self.every.map_or(is_quiet || since_last >= COMMIT_INTERVAL, |every| since_last >= every)
+    fn commits(&self) -> Commits {
+        let usual = if self.destination.address.path().is_some() {
+            CommitRule::File
+        } else {
+            CommitRule::Server
+        };
+        Commits::new(self.every.map_or(usual, CommitRule::Every))
     }
 
     /// Says when a server stops answering, and when it answers again.

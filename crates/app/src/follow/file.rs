@@ -33,7 +33,7 @@ pub(super) fn follow(
         if std::mem::take(&mut resumes) {
             ingest.sink.flush().resume(&key)?;
         }
-        let (mut committed, mut committed_at) = (None, Instant::now());
+        let (mut committed, mut commits) = (None, job.commits());
         let (notices, missed) = loop {
             let step = follower.step(&mut ingest).map_err(cannot_read)?;
             if let Progress::Rotated { notices, missed } = step {
@@ -45,14 +45,12 @@ pub(super) fn follow(
             let events = ingest.sink.sink().events() + ingest.sink.held();
             let place = Some((bookmark.done_bytes, bookmark.read_bytes, events));
             if place != committed
-                && (is_last
-                    || committed.is_none() && is_idle
-                    || job.is_commit_due(committed_at.elapsed(), is_idle))
+                && (is_last || committed.is_none() && is_idle || commits.is_due(is_idle))
             {
                 let notices = follower.notices();
-                ingest.sink.flush().commit(&notices, Some((&key, &bookmark)))?;
+                commits.timed(|| ingest.sink.flush().commit(&notices, Some((&key, &bookmark))))?;
                 job.say(&notices);
-                (committed, committed_at) = (place, Instant::now());
+                committed = place;
             }
             if is_last {
                 return Ok(total + ingest.sink.into_sink().finish(&follower.notices())?);

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use slowlens_core::{Queues, Runs};
 use slowlens_pipeline::{ReadOptions, Tail};
@@ -37,7 +37,7 @@ pub(super) fn follow(
 
     let (mut tail, mut ingest) =
         (Tail::new(options), Runs::new(Queues::new(job.destination.ingest(store)?)));
-    let (mut committed_events, mut committed_at) = (0, Instant::now());
+    let (mut committed_events, mut commits) = (0, job.commits());
     while job.pause(Duration::ZERO) {
         match reads.recv_timeout(PAUSE) {
             Ok(read) => tail.push(&read.map_err(|error| cannot_read(error.into()))?, &mut ingest),
@@ -46,10 +46,10 @@ pub(super) fn follow(
         }
         .map_err(cannot_read)?;
         let events = ingest.sink.sink().events() + ingest.sink.held();
-        if events > committed_events && job.is_commit_due(committed_at.elapsed(), false) {
-            ingest.sink.flush().commit(&tail.notices(), None)?;
+        if events > committed_events && commits.is_due(false) {
+            commits.timed(|| ingest.sink.flush().commit(&tail.notices(), None))?;
             job.say(&tail.notices());
-            (committed_events, committed_at) = (events, Instant::now());
+            committed_events = events;
         }
     }
     tail.settle(&mut ingest).map_err(cannot_read)?;
