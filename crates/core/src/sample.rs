@@ -83,10 +83,11 @@ impl KeptEvent {
     /// Keeps the event if it outranks the one held. Returns the bytes of memory that this took.
     #[inline]
     pub fn offer(&mut self, event: &Event<'_>, rank: Rank) -> usize {
-        let held_bytes = self.bytes();
-        if self.yields_to(&rank) {
-            self.keep(event.sql, event.truncated, event.client, rank);
+        if !self.yields_to(&rank) {
+            return 0;
         }
+        let held_bytes = self.bytes();
+        self.keep(event.sql, event.truncated, event.client, rank);
         self.bytes() - held_bytes
     }
 
