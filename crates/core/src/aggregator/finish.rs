@@ -1,6 +1,5 @@
 //! Ranks the groups and makes the digest.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use slowlens_fingerprint::{NameDigits, TableName, fold_digits, tables};
@@ -19,12 +18,15 @@ const MAX_TABLE_DATABASES: usize = 16;
 struct UnrankedRow<'a> {
     rank: usize,
     id: ClassId,
-    name: Cow<'a, [u8]>,
-    profile: Cow<'a, Profile>,
+    name: &'a [u8],
+    profile: &'a Profile,
     mix: Option<Mix>,
     /// Only a table has several.
     groups: SmallVec<[GroupKey; 1]>,
 }
+
+/// By name, each with its groups.
+type TableSums = BTreeMap<String, (Profile, Mix, SmallVec<[GroupKey; 1]>)>;
 
 struct Listing<'a> {
     listed: Vec<UnrankedRow<'a>>,
@@ -42,9 +44,11 @@ impl Aggregator {
         let total = self.merged(self.groups.values().map(|group| &group.profile).chain(unnamed()));
         let order = self.effective_order(&total.stats)?;
 
+        let tables = (self.selection.group_by == GroupBy::Table).then(|| self.table_sums());
+        let candidates = tables.as_ref().map_or_else(|| self.candidates(), table_candidates);
         let Listing { listed, rest, matches } = match &self.ranking {
-            Some(ranking) => self.choose_as(ranking),
-            None => self.choose(&order, &total.stats),
+            Some(ranking) => choose_as(candidates, ranking),
+            None => self.choose(candidates, &order, &total.stats),
         };
         let rows =
             self.ranking.as_ref().map_or((listed.len() + rest.len()) as u64, |given| given.rows);
@@ -92,27 +96,23 @@ impl Aggregator {
         self.groups[&key].profile.slowest.sample().or_else(|| self.examples.get(&key).cloned())
     }
 
-    fn choose(&self, order: &Order, total: &Stats) -> Listing<'_> {
+    fn choose<'a>(
+        &self,
+        candidates: Vec<UnrankedRow<'a>>,
+        order: &Order,
+        total: &Stats,
+    ) -> Listing<'a> {
         let is_by_class = self.selection.group_by == GroupBy::Class;
-        let (mut listed, mut rest): (Vec<_>, Vec<_>) = ranked(self.candidates().into_iter(), order)
+        let (mut listed, mut rest): (Vec<_>, Vec<_>) = ranked(candidates.into_iter(), order)
             .partition(|row| {
                 let sample = || if is_by_class { self.statement(row.groups[0]) } else { None };
-                self.selection.search.finds(row.id, &row.name, sample)
+                self.selection.search.finds(row.id, row.name, sample)
             });
         let matches = listed.len();
         rest.extend(listed.drain(..self.selection.offset.min(matches)));
         let shares = listed.iter().map(|row| row.profile.stats.share_of(total));
         rest.extend(listed.split_off(self.selection.limit.rows(shares)));
         Listing { listed, rest, matches }
-    }
-
-    fn choose_as(&self, ranking: &Ranking) -> Listing<'_> {
-        let mut rest: BTreeMap<_, _> =
-            self.candidates().into_iter().map(|row| (row.id, row)).collect();
-        let listed = (ranking.listed.iter())
-            .filter_map(|&(rank, id)| Some(UnrankedRow { rank, ..rest.remove(&id)? }))
-            .collect();
-        Listing { listed, rest: rest.into_values().collect(), matches: ranking.matches }
     }
 
     fn effective_order(&self, total: &Stats) -> Result<Order, UnknownMetric> {
@@ -143,8 +143,7 @@ impl Aggregator {
 
     fn candidates(&self) -> Vec<UnrankedRow<'_>> {
         let names = match self.selection.group_by {
-            GroupBy::Table => return self.table_candidates(),
-            GroupBy::Class | GroupBy::Database => &self.names.database,
+            GroupBy::Class | GroupBy::Table | GroupBy::Database => &self.names.database,
             GroupBy::User => &self.names.user,
             GroupBy::Host => &self.names.host,
             GroupBy::Source | GroupBy::Tag(_) => &self.labels,
@@ -159,8 +158,8 @@ impl Aggregator {
             UnrankedRow {
                 rank: 0,
                 id,
-                name: name.into(),
-                profile: Cow::Borrowed(&group.profile),
+                name,
+                profile: &group.profile,
                 mix: None,
                 groups: [*key].into(),
             }
@@ -169,8 +168,8 @@ impl Aggregator {
     }
 
     /// A class counts in full for each of its tables.
-    fn table_candidates(&self) -> Vec<UnrankedRow<'_>> {
-        let mut by_table = BTreeMap::<String, (Profile, Mix, SmallVec<_>)>::new();
+    fn table_sums(&self) -> TableSums {
+        let mut by_table = TableSums::new();
         for (key, group) in &self.groups {
             let database = key.name.map(|id| self.names.database.name(id));
             let sample = self.statement(*key);
@@ -192,20 +191,12 @@ impl Aggregator {
                 profile.partial |= self.folded.is_some();
             }
         }
-        let candidates = by_table.into_iter().map(|(name, (profile, mix, groups))| UnrankedRow {
-            groups,
-            rank: 0,
-            mix: (name != RankedRow::UNNAMED).then_some(mix),
-            id: ClassId::of(name.as_bytes()),
-            name: name.into_bytes().into(),
-            profile: Cow::Owned(profile),
-        });
-        candidates.collect()
+        by_table
     }
 
     fn row(&self, candidate: &UnrankedRow<'_>) -> RankedRow {
-        let name = String::from_utf8_lossy(&candidate.name).into_owned();
-        let figures = self.figures(&candidate.profile);
+        let name = String::from_utf8_lossy(candidate.name).into_owned();
+        let figures = self.figures(candidate.profile);
         let sample = candidate.profile.slowest.sample();
         let example = match self.selection.group_by {
             GroupBy::Class => self.examples.get(&candidate.groups[0]).cloned(),
@@ -260,6 +251,26 @@ impl Aggregator {
             hosts: profile.clients.host.ranked(&self.names.host),
         }
     }
+}
+
+fn table_candidates(tables: &TableSums) -> Vec<UnrankedRow<'_>> {
+    let candidates = tables.iter().map(|(name, (profile, mix, groups))| UnrankedRow {
+        groups: groups.clone(),
+        rank: 0,
+        mix: (name != RankedRow::UNNAMED).then_some(*mix),
+        id: ClassId::of(name.as_bytes()),
+        name: name.as_bytes(),
+        profile,
+    });
+    candidates.collect()
+}
+
+fn choose_as<'a>(candidates: Vec<UnrankedRow<'a>>, ranking: &Ranking) -> Listing<'a> {
+    let mut rest: BTreeMap<_, _> = candidates.into_iter().map(|row| (row.id, row)).collect();
+    let listed = (ranking.listed.iter())
+        .filter_map(|&(rank, id)| Some(UnrankedRow { rank, ..rest.remove(&id)? }))
+        .collect();
+    Listing { listed, rest: rest.into_values().collect(), matches: ranking.matches }
 }
 
 fn ranked<'a, Rows: Iterator<Item = UnrankedRow<'a>>>(
