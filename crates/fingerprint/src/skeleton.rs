@@ -8,14 +8,14 @@
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
-use foldhash::fast::FixedState;
+use foldhash::fast::{FixedState, FoldHasher};
 
 use crate::blocks::{digits_end, is_word_byte, next_literal, word_end};
 use crate::{Escapes, Lexer, TokenKind, comment_end, quoted_end};
 
 /// The hash of the skeleton of `sql`. `None` if a quote or comment seems to stay open.
 #[inline]
-pub(crate) fn hash(sql: &[u8], hasher: impl Hasher) -> Option<u64> {
+pub(crate) fn hash(sql: &[u8], hasher: FoldHasher<'_>) -> Option<u64> {
     hash_with(sql, hasher, |_| {})
 }
 
@@ -43,14 +43,15 @@ pub(crate) fn is_sound(sql: &[u8]) -> bool {
 #[inline(always)]
 fn hash_with(
     sql: &[u8],
-    mut hasher: impl Hasher,
+    mut hasher: FoldHasher<'_>,
     mut leave_out: impl FnMut(Range<usize>),
 ) -> Option<u64> {
     let (mut hashed, mut at) = (0, 0);
     loop {
         at = next_literal(sql, at);
         let Some(&first) = sql.get(at) else { break };
-        // A string's or a comment's opening stands for it, and a number leaves nothing but the break.
+        // A string's or a comment's opening stands for it. A number shows only in where one `write`
+        // ends and the next starts, which foldhash, unlike some hashers, tells apart.
         let (opening, end) = match first {
             b'\'' | b'"' => (1, quoted_end(sql, at, Escapes::Backslash)?),
             b'/' if starts_plain_comment(&sql[at..]) => (2, comment_end(sql, at)?),
@@ -122,4 +123,28 @@ fn list_end(sql: &[u8], mut at: usize) -> Option<usize> {
         };
     }
     (sql[at] == b')').then_some(at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_values_of_literals_leave_the_hash_as_it_is() {
+        let hash = |sql: &str| hash(sql.as_bytes(), FixedState::default().build_hasher()).unwrap();
+        assert_eq!(hash("a 1, 'b' IN (2) /*c*/"), hash("a 3.5, '' IN (4, 5) /**/"));
+        let others = [
+            "a , b",
+            "a 1, b",
+            "a ,1 b",
+            "a '', b",
+            "a \"\", b",
+            "a /**/, b",
+            "a /1, b",
+            "a , b 1",
+            "a , b ",
+        ];
+        let hashes: foldhash::HashSet<_> = others.into_iter().map(hash).collect();
+        assert_eq!(hashes.len(), others.len());
+    }
 }

@@ -266,7 +266,8 @@ fn rds_cuts_cost_only_what_they_cut() {
     check(&format!("<H>a;{notice}<H>b;\n"), &["a", "b"], &["rds_truncated"]);
     check(&format!("<H>a;\n<H>SELECT x FR{notice}"), &["a"], &["cut", "rds_truncated"]);
     let quoted = "SELECT '[Your log message was truncated]'";
-    check(&format!("<H>{quoted};\n"), &[quoted], &[]);
+    let assigned = "SET @a := 'x\n[Your log message was truncated]\n'";
+    check(&format!("<H>{quoted};\n<H>{assigned};\n"), &[quoted, assigned], &[]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::thread;
 use slowlens_core::{Digest, Filter, GroupBy, Limit, Selection, UnixMicros};
 
 use crate::window::Window;
-use crate::{DAY, Error, HOUR, KeptAdvice, MINUTE, Store};
+use crate::{DAY, Error, HOUR, Interrupter, KeptAdvice, MINUTE, Store};
 
 const OPEN: Range<UnixMicros> = UnixMicros(i64::MIN)..UnixMicros(i64::MAX);
 
@@ -153,8 +153,15 @@ impl Store {
     ) -> Result<Sides, Error> {
         let (before, after) = thread::scope(|scope| {
             let (side, second) = (&side, self.backend.second_reader());
-            let after = second.map(|backend| scope.spawn(move || side(&Self { backend }, true)));
-            let before = side(self, false)?;
+            let interrupter = second.as_ref().map(|backend| backend.interrupter());
+            let after = second.and_then(|backend| {
+                thread::Builder::new()
+                    .spawn_scoped(scope, move || side(&Self { backend }, true))
+                    .ok()
+            });
+            // A caller can interrupt only the first connection.
+            let before = side(self, false)
+                .inspect_err(|_| interrupter.iter().for_each(Interrupter::interrupt))?;
             let after = match after {
                 Some(after) => {
                     after.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -174,7 +174,10 @@ impl Ingest<'_> {
     }
 
     fn write_meanwhile(&mut self) {
-        self.await_writer();
+        // Events that were stored before may not be written as samples, and must then bar no others.
+        if self.await_writer().is_none_or(|ingested| ingested.known > 0) {
+            self.bars = SampleBars::default();
+        }
         let Some((mut writer, empty)) = self.idle.take_if(|_| self.failure.is_none()) else {
             return;
         };
@@ -187,12 +190,12 @@ impl Ingest<'_> {
         }));
     }
 
-    fn await_writer(&mut self) {
-        if let Some(busy) = self.busy.take() {
-            let (writer, batch, result) =
-                busy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            (self.idle, self.failure) = (Some((writer, batch)), result.err());
-        }
+    /// The counts so far, if a batch was being written and all went well.
+    fn await_writer(&mut self) -> Option<Ingested> {
+        let (writer, batch, result) =
+            self.busy.take()?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        self.idle = Some((writer, batch));
+        result.map_err(|error| self.failure = Some(error)).ok()
     }
 }
 

@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionBehavior};
 use slowlens_core::{
     Annotation, Bookmark, Choices, ClassId, Digest, PileUp, Sample, Samples, Selection, UnixMicros,
 };
@@ -77,28 +77,16 @@ impl Sqlite {
         if at_rest.as_ref().is_none_or(AtRest::is_unchanged) { result } else { Err(Error::Changed) }
     }
 
-    fn write<T>(
-        &self,
-        write: impl FnOnce(&mut Connection) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+    fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Error> {
         // What kept this connection from the log may have passed. If not, the error names it.
         if let Some(file) = &*self.at_rest() {
             return Self::open_or_create(&file.path)?.write(write);
         }
         let mut connection = self.connection();
-        connection.execute_batch("BEGIN IMMEDIATE")?;
-        let result = write(&mut connection)
-            .and_then(|value| Ok(connection.execute_batch("COMMIT").map(|()| value)?));
-        roll_back(&connection);
-        result
-    }
-}
-
-/// Ends a transaction that is still open.
-fn roll_back(connection: &Connection) {
-    if !connection.is_autocommit() {
-        // If this fails, SQLite rolls back when the file is next opened.
-        let _ = connection.execute_batch("ROLLBACK");
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let result = write(&transaction)?;
+        transaction.commit()?;
+        Ok(result)
     }
 }
 

@@ -23,8 +23,10 @@ pub struct Shard(Arc<Mutex<ShardFigures>>);
 struct ShardFigures {
     listed: ListedCalls,
     profiles: Vec<Profile>,
-    /// Of the profiles' timelines, and of the digest's when the list was handed over.
-    step_seconds: [i64; 2],
+    /// Of the profiles' timelines.
+    step_seconds: i64,
+    /// Of the digest's, when the list was handed over.
+    due_step_seconds: i64,
 }
 
 #[derive(Default)]
@@ -63,10 +65,9 @@ impl Shard {
 
 impl ShardFigures {
     fn add_up(&mut self) {
-        let [old_step, step_seconds] = self.step_seconds;
-        if old_step != step_seconds {
+        let step_seconds = self.due_step_seconds;
+        if std::mem::replace(&mut self.step_seconds, step_seconds) != step_seconds {
             self.profiles.iter_mut().for_each(|profile| profile.timeline.coarsen(step_seconds));
-            self.step_seconds[0] = step_seconds;
         }
         let ListedCalls { calls, metrics } = &mut self.listed;
         for (place, call, range) in calls.drain(..) {
@@ -100,7 +101,7 @@ impl Aggregator {
         let mut figures = by_thread[thread].lock();
         figures.add_up();
         std::mem::swap(listed, &mut figures.listed);
-        figures.step_seconds[1] = step_seconds;
+        figures.due_step_seconds = step_seconds;
         by_thread[thread].clone()
     }
 

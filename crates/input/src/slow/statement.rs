@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
+use memchr::{memchr3, memmem};
 use slowlens_core::UnixMicros;
 use slowlens_fingerprint::{ADMIN_COMMAND, Fingerprint, Lexer};
 
@@ -53,7 +53,7 @@ impl Finder<'_> {
     pub(super) fn is_plain(guess: &FoundStatement, fingerprint: &Fingerprint<'_>) -> bool {
         guess.ending == StatementEnd::Semicolon
             && fingerprint.unclosed.is_none()
-            && !fingerprint.has_rare_byte
+            && (!fingerprint.has_rare_byte || memchr3(b';', 0, b'[', fingerprint.text).is_none())
     }
 
     pub(super) fn second_look(&self, guess: FoundStatement) -> Result<FoundStatement, NeedMore> {

@@ -35,7 +35,7 @@ pub struct IngestArgs {
     /// With --dsn, also record who blocks whom. With --dsn and no log, poll performance_schema.
     #[arg(long, short)]
     follow: bool,
-    /// How often a follower commits, or polls performance_schema [default: 5s, but at once from a log to a SQLite file]
+    /// How often a follower commits, or polls performance_schema [default: 5s; from a log, at once to a SQLite file and up to 30s to a slow ClickHouse]
     #[arg(long, value_name = "TIME", requires = "follow", value_parser = length_of_time)]
     every: Option<Duration>,
     #[command(flatten)]

@@ -61,7 +61,7 @@ impl<'a> BatchWriter<'a> {
         let rows: Vec<_> = entries.chunk_by(|a, b| row_of(a) == row_of(b)).collect();
         let (groups, rest) = rows.as_chunks::<ROWS_PER_INSERT>();
         let [of_group, of_one] = [ROWS_PER_INSERT, 1].map(|rows| {
-            // With OR FAIL, SQLite keeps no copies to undo the one statement. An error ends the whole transaction.
+            // With OR FAIL, SQLite keeps no copies to undo the one statement. After an error the writer undoes them all.
             format!(
                 "INSERT OR FAIL INTO minutes VALUES {}",
                 vec!["(NULL, ?, ?, ?, ?, ?, ?, ?, ?)"; rows].join(", ")

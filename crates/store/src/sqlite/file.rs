@@ -73,7 +73,7 @@ impl Sqlite {
         store.connection().pragma_update(None, "cache_size", -WRITER_CACHE_KIB)?;
         // After the check, so that a damaged file is refused untouched.
         if !is_current(&store.connection())? {
-            store.write(|transaction| migrate(transaction))?;
+            store.write(migrate)?;
         }
         Ok(store)
     }

@@ -3,12 +3,12 @@
 use rusqlite::{Connection, OptionalExtension, params};
 use slowlens_core::{Bookmark, Notice, UnixMicros};
 
+use super::Sqlite;
 use super::batch::BatchWriter;
 use super::catalog::source_id;
 use super::logs::FileLogs;
 use super::roll_up::{fresh_rows, roll_up};
 use super::state::RollupState;
-use super::{Sqlite, roll_back};
 use crate::backend::InputWriter;
 use crate::ingest::{EventBatch, IngestProgress, LedgerPosition, Pace, Resumption, WriteOptions};
 use crate::{Error, Ingested};
@@ -116,7 +116,7 @@ impl InputWriter for FileWriter {
     }
 
     fn write(&mut self, batch: &EventBatch, turn: WriteOptions<'_>) -> Result<Ingested, Error> {
-        let connection = &mut *self.file.connection();
+        let connection = &*self.file.connection();
         if connection.is_autocommit() {
             connection.execute_batch("BEGIN IMMEDIATE")?;
         }
@@ -156,7 +156,11 @@ impl InputWriter for FileWriter {
 
 impl Drop for FileWriter {
     fn drop(&mut self) {
-        roll_back(&self.file.connection());
+        let connection = self.file.connection();
+        if !connection.is_autocommit() {
+            // If this fails, SQLite rolls back when the file is next opened.
+            let _ = connection.execute_batch("ROLLBACK");
+        }
     }
 }
 

@@ -135,7 +135,7 @@ fn compare(store: &Store, events: &[Made], [since, until]: &[String; 2]) {
 }
 
 pub fn samples_are_the_best_of_all_batches(kind: Kind) {
-    let mut events = steady(120_000);
+    let mut events = steady(220_000);
     for (at, event) in (0_u64..).zip(&mut events) {
         event.start = Some(at.cast_signed() * 90_001);
         event.metrics[0] = Some(at * 7919 % 100_003 / 50);
