@@ -290,6 +290,7 @@ impl Aggregator {
             self.key(event.class, sender),
             Call { names: sender.names, start: event.start, weight },
         );
+        // Nearly every event finds its group, and a plain search is quicker than `entry`.
         let group = match self.groups.get_mut(&key) {
             Some(group) => group,
             None => self.group(key, event.fingerprint),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use memchr::{memchr_iter, memrchr_iter};
+use memchr::memmem;
 
 use crate::comment_end;
 
@@ -20,7 +20,7 @@ pub struct Tags(String);
 
 /// Names and values as a statement has them, in its order.
 #[derive(Default)]
-struct Found<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+struct Found<'a>(Vec<(String, Cow<'a, str>)>);
 
 impl Tags {
     /// Libraries put their comment first, last, or after the first word, so the rest of the
@@ -35,13 +35,9 @@ impl Tags {
         rest = rest.strip_suffix(b";").unwrap_or(rest);
         while let Some(open) = rest.trim_ascii_end().strip_suffix(b"*/") {
             let near = open.len().saturating_sub(MAX_COMMENT_BYTES);
-            let mut slashes = memrchr_iter(b'/', &open[near..]).map(|at| near + at);
-            let Some(start) = slashes.find(|&at| open.get(at + 1) == Some(&b'*')) else { break };
-            found.read_comment(&open[start + 2..]);
-            rest = &open[..start];
-        }
-        if found.0.is_empty() {
-            return Self::default();
+            let Some(start) = memmem::rfind(&open[near..], b"/*") else { break };
+            found.read_comment(&open[near + start + 2..]);
+            rest = &open[..near + start];
         }
         found.0.sort_unstable();
         found.0.iter().map(|(name, value)| (&**name, &**value)).collect()
@@ -108,12 +104,9 @@ impl<'a> Found<'a> {
             (value, rest) = match after.strip_prefix('\'') {
                 Some(quoted) => {
                     let quoted = quoted.trim_end();
-                    let closes =
-                        |&at: &usize| matches!(quoted.as_bytes().get(at + 1), None | Some(b','));
-                    let Some(end) = memchr_iter(b'\'', quoted.as_bytes()).find(closes) else {
-                        return;
-                    };
-                    (&quoted[..end], quoted.get(end + 2..).unwrap_or_default())
+                    let last = || Some((quoted.strip_suffix('\'')?, ""));
+                    let Some(parts) = quoted.split_once("',").or_else(last) else { return };
+                    parts
                 }
                 // With a space after the colon, this is a sentence.
                 None if after.starts_with(' ') => return,
@@ -127,9 +120,8 @@ impl<'a> Found<'a> {
         }
     }
 
-    fn add(&mut self, name: &'a str, value: &'a str) {
-        let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
-        let name = if has_capitals { name.to_ascii_lowercase().into() } else { Cow::from(name) };
+    fn add(&mut self, name: &str, value: &'a str) {
+        let name = name.to_ascii_lowercase();
         let is_known = self.0.iter().any(|(known, _)| *known == name);
         if is_known || self.0.len() >= MAX_TAGS || Tags::is_kept_out(&name) {
             return;

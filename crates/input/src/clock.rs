@@ -94,7 +94,10 @@ impl TimeCursor<'_> {
         let values: [u8; N] = std::array::from_fn(|at| text[at] ^ form[at]);
         let fits = (0..N)
             .fold(true, |fits, at| fits & (values[at] <= if form[at] == b'0' { 9 } else { 0 }));
-        self.at += if fits { N } else { return None };
+        if !fits {
+            return None;
+        }
+        self.at += N;
         Some(values)
     }
 

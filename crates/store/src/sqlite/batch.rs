@@ -71,12 +71,7 @@ impl<'a> BatchWriter<'a> {
         for (rows, sql) in groups.chain(rest.chunks(1).map(|row| (row, &of_one))) {
             let mut insert = connection.prepare_cached(sql)?;
             for (row, first) in rows.iter().zip((1..).step_by(8)) {
-                let mut columns = PlainColumns::default();
-                writer.bytes.clear();
-                for slice in row.chunk_by(|a, b| (a.seconds, a.client) == (b.seconds, b.client)) {
-                    writer.write(slice, self.client(slice[0].client)?, self.batch, &mut columns)?;
-                }
-                seal(&mut writer.bytes);
+                let columns = self.encode_row(row, &mut writer)?;
                 let ((minute, class), [events, nanos, examined, sent]) =
                     (row_of(row[0]), columns.values());
                 let start = minute.map(|minute| minute * MINUTE);
@@ -90,6 +85,21 @@ impl<'a> BatchWriter<'a> {
             insert.raw_execute()?;
         }
         Ok(())
+    }
+
+    /// Replaces the writer's bytes with the slices of one row of `minutes`.
+    fn encode_row(
+        &self,
+        row: &[&BatchEntry],
+        writer: &mut RowWriter<'_>,
+    ) -> Result<PlainColumns, Error> {
+        let mut columns = PlainColumns::default();
+        writer.bytes.clear();
+        for slice in row.chunk_by(|a, b| (a.seconds, a.client) == (b.seconds, b.client)) {
+            writer.write(slice, self.client(slice[0].client)?, self.batch, &mut columns)?;
+        }
+        seal(&mut writer.bytes);
+        Ok(columns)
     }
 
     fn write_samples(&self, expired_seconds: i64) -> Result<(), Error> {

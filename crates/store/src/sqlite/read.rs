@@ -11,7 +11,7 @@ use slowlens_core::{
 
 pub(crate) use self::samples::{of_classes, read_rank, slowest};
 use self::scope::FileScope;
-use super::catalog::{FileLayouts, NO_CLIENT};
+use super::catalog::FileLayouts;
 use super::codec::unseal;
 use super::roll_up::ALL_CLASSES;
 use super::slice::{RollupSpan, Second, Sums};
@@ -185,7 +185,7 @@ impl DigestReader<'_, '_> {
 
     #[inline]
     fn sender(&mut self, source: i64, client: u32) -> Result<Option<Sender>, Error> {
-        let client = if self.scope.needs_clients { client } else { NO_CLIENT };
+        let client = self.scope.counted_client(client);
         let key =
             (if self.scope.selection.group_by == GroupBy::Source { source } else { 0 }, client);
         if let Some(&sender) = self.senders.get(&key) {

@@ -11,7 +11,7 @@ use super::scope::FileScope;
 use crate::choice::may_stray;
 use crate::client::StoredClient;
 use crate::ingest::{is_drawn, stored_spans};
-use crate::sqlite::catalog::{NO_CLIENT, read_clients};
+use crate::sqlite::catalog::read_clients;
 use crate::window::Window;
 use crate::{Error, HOUR};
 
@@ -38,9 +38,7 @@ pub(super) fn add(scope: &mut FileScope<'_>, aggregator: &mut Aggregator) -> Res
             let (rank, class, client) =
                 (read_rank(row, span)?, scope.class(row.get(3)?)?, row.get(4)?);
             let rank = Rank { is_drawn: false, ..rank };
-            let stored = scope
-                .clients
-                .get(connection, if scope.needs_clients { client } else { NO_CLIENT })?;
+            let stored = scope.clients.get(connection, scope.counted_client(client))?;
             let source = scope.source_names.get(&row.get(6)?).ok_or(Error::Damaged)?;
             let Some(key) = aggregator.group_of(class.0, source, stored.client(), &stored.tags)
             else {

@@ -9,7 +9,7 @@ use slowlens_core::{Axis, ClassId, GroupBy, NameDigits, Selection, UnixMicros};
 
 use crate::choice::{choose_sources, folded};
 use crate::plan::{RollupRanges, least_step_seconds};
-use crate::sqlite::catalog::{Clients, class_number};
+use crate::sqlite::catalog::{Clients, NO_CLIENT, class_number};
 use crate::sqlite::state::RollupState;
 use crate::window::Window;
 use crate::{DAY, Error, HOUR, MINUTE};
@@ -31,7 +31,7 @@ pub(super) struct FileScope<'a> {
     pub(super) window: Window,
     pub(super) clients: Clients,
     /// False if the figures are the same whoever sent the events, so that no client need be read.
-    pub(super) needs_clients: bool,
+    needs_clients: bool,
     classes: HashMap<i64, SharedClass>,
 }
 
@@ -77,6 +77,12 @@ impl<'a> FileScope<'a> {
             }
         }
         Ok(step_seconds)
+    }
+
+    /// The client that an event counts for.
+    #[inline]
+    pub(super) fn counted_client(&self, client: u32) -> u32 {
+        if self.needs_clients { client } else { NO_CLIENT }
     }
 
     pub(super) fn class(&mut self, number: i64) -> Result<SharedClass, Error> {
