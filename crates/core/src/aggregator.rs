@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 use self::cap::Folded;
 pub use self::merged::{Merged, Ranking};
-use self::sampling::Sampling;
+use self::sampling::{Drawn, Sampling};
 pub use self::shards::Shard;
 use self::shards::Shards;
 use self::singles::Singles;
@@ -77,6 +77,7 @@ pub struct GroupKey {
 struct Group {
     fingerprint: Vec<u8>,
     profile: Profile,
+    drawn: Drawn,
     /// Its place in the shards, if the figures of its events go there.
     shard_place: Option<u16>,
     /// Its count and time at the last folding. Most groups have had no event since, and their figures lie elsewhere in memory.
@@ -108,7 +109,7 @@ impl Aggregator {
             undated: 0,
             text_bytes: 0,
             folded: None,
-            sampling: Sampling::default(),
+            sampling: Sampling::new(selection),
             examples: HashMap::default(),
             ranking: None,
             kept_back: None,
@@ -290,11 +291,13 @@ impl Aggregator {
             self.key(event.class, sender),
             Call { names: sender.names, start: event.start, weight },
         );
+        let draws = self.sampling.is_on;
         // Nearly every event finds its group, and a plain search is quicker than `entry`.
         let group = match self.groups.get_mut(&key) {
             Some(group) => group,
             None => self.group(key, event.fingerprint),
         };
+        let drawn_bytes = if draws { group.draw(event, call, rank) } else { 0 };
         let grown_bytes = group.profile.slowest.offer(event, rank);
         if has_latencies {
             group.profile.add_latency(call, event.metrics, step_seconds);
@@ -305,6 +308,7 @@ impl Aggregator {
             group.profile.add(call, event.metrics, step_seconds);
         }
         self.text_bytes += grown_bytes;
+        self.sampling.bytes += drawn_bytes;
     }
 
     #[inline]
@@ -382,9 +386,6 @@ impl Aggregator {
         let rank = Rank::of(event, self.sequence);
         if !self.keeps_single(event, sender, rank, weight) {
             self.add_to_group(event, sender, rank, weight);
-        }
-        if self.selection.has_samples && self.selection.group_by == GroupBy::Class {
-            self.offer_samples(event, rank, weight);
         }
         self.enforce_cap();
     }

@@ -43,18 +43,19 @@ impl Rank {
         Self { query_nanos, start: event.start, sequence, is_drawn: false }
     }
 
-    /// The lot is stored, so it leaves out the statement, which may hold a password. An event
-    /// that stands for `weight` calls is so many times as likely to win.
+    /// The same event's rank among the typical ones. The lot is stored, so it leaves out the statement,
+    /// which may hold a password. An event that stands for `weight` calls is so many times as likely to win.
     #[inline]
-    pub fn drawn(event: &Event<'_>, weight: u32) -> Self {
-        let rank = Self::of(event, 0);
+    pub fn drawn(self, event: &Event<'_>, weight: u32) -> Self {
         let start = event.start.map_or(0, |start| start.0.cast_unsigned());
         // Where a log has whole seconds, only their places tell the calls of a busy class apart.
         let offset = if start.is_multiple_of(1_000_000) { event.origin.offset_bytes } else { 0 };
         let parts =
-            [start, rank.query_nanos.unwrap_or(0), event.client.connection.unwrap_or(0), offset];
+            [start, self.query_nanos.unwrap_or(0), event.client.connection.unwrap_or(0), offset];
         let lot = xxh3_64(parts.map(u64::to_le_bytes).as_flattened()) >> 1;
-        Self { sequence: lot / u64::from(weight.max(1)), is_drawn: true, ..rank }
+        // A division takes longer than the hash.
+        let sequence = if weight > 1 { lot / u64::from(weight) } else { lot };
+        Self { sequence, is_drawn: true, ..self }
     }
 
     /// A drawn event competes only with those of its lane.
@@ -80,6 +81,12 @@ pub struct KeptEvent {
 }
 
 impl KeptEvent {
+    pub(crate) fn of(event: &Event<'_>, rank: Rank) -> Self {
+        let mut kept = Self::default();
+        kept.keep(event.sql, event.truncated, event.client, rank);
+        kept
+    }
+
     /// Keeps the event if it outranks the one held. Returns the bytes of memory that this took.
     #[inline]
     pub fn offer(&mut self, event: &Event<'_>, rank: Rank) -> usize {
@@ -111,6 +118,10 @@ impl KeptEvent {
         self.rank
     }
 
+    pub(crate) fn database(&self) -> &[u8] {
+        &self.client[0]
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         self.sql.capacity()
     }
@@ -127,7 +138,7 @@ impl KeptEvent {
     }
 
     #[inline]
-    fn yields_to(&self, rank: &Rank) -> bool {
+    pub(crate) fn yields_to(&self, rank: &Rank) -> bool {
         self.rank.is_none_or(|held| rank.beats(&held))
     }
 

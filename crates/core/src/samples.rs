@@ -15,7 +15,7 @@ const MAX_DATABASES: usize = 8;
 pub struct Samples {
     /// Of all databases together. Each stands for as many events as any other.
     pub typical: Vec<Sample>,
-    /// Some of the databases, or all if they are few, in order of name.
+    /// Some of the databases, or all if they are few, in order of name. Empty if there is only one.
     pub by_database: Vec<DatabaseSamples>,
 }
 
@@ -43,28 +43,51 @@ impl<T> Default for Sampler<T> {
 }
 
 impl<T> Sampler<T> {
-    /// `keep` is called for each place that the event wins.
+    /// Offers an event with each of its ranks. `keep` is called for each place that it wins.
     #[inline]
-    pub fn offer(&mut self, database: &[u8], rank: Rank, mut keep: impl FnMut() -> T) {
-        let mut offer = |winners: &mut Winners<T>| {
+    pub fn offer<const N: usize>(
+        &mut self,
+        database: &[u8],
+        ranks: [Rank; N],
+        mut keep: impl FnMut() -> T,
+    ) {
+        let mut wins = |winners: &mut Winners<T>, rank: Rank| {
             let winner = &mut winners[rank.lane().unwrap_or(TYPICAL_SAMPLES)];
-            if winner.as_ref().is_none_or(|(held, _)| rank.beats(held)) {
+            let wins = winner.as_ref().is_none_or(|(held, _)| rank.beats(held));
+            if wins {
                 *winner = Some((rank, keep()));
             }
+            wins
         };
-        if rank.is_drawn {
-            offer(&mut self.all);
-        }
-        let hash = ClassId::of(database);
-        match self.databases.binary_search_by_key(&hash, |(hash, _)| *hash) {
-            Ok(at) => offer(&mut self.databases[at].1),
-            Err(MAX_DATABASES) => {}
-            Err(at) => {
-                self.databases.truncate(MAX_DATABASES - 1);
-                self.databases.insert(at, (hash, Default::default()));
-                offer(&mut self.databases[at].1);
+        let place = self.place_of(ClassId::of(database));
+        for rank in ranks {
+            // What loses in its own database loses among all.
+            if place.is_none_or(|at| wins(&mut self.databases[at].1, rank)) && rank.is_drawn {
+                wins(&mut self.all, rank);
             }
         }
+    }
+
+    /// `None` for a database that has no samples of its own.
+    #[inline]
+    fn place_of(&mut self, database: ClassId) -> Option<usize> {
+        match self.databases.binary_search_by_key(&database, |(hash, _)| *hash) {
+            Ok(at) => Some(at),
+            Err(MAX_DATABASES) => None,
+            Err(at) => {
+                self.databases.truncate(MAX_DATABASES - 1);
+                self.databases.reserve_exact(1);
+                self.databases.insert(at, (database, Default::default()));
+                Some(at)
+            }
+        }
+    }
+
+    /// `None` while a lane is empty, or if the events are of several databases.
+    pub(crate) fn highest_lot(&self) -> Option<u64> {
+        let mut lanes = self.all[..TYPICAL_SAMPLES].iter();
+        let highest = lanes.try_fold(0, |most, lane| Some(lane.as_ref()?.0.sequence.max(most)));
+        highest.filter(|_| self.databases.len() == 1)
     }
 
     pub fn kept(&self) -> impl Iterator<Item = &T> {
@@ -73,15 +96,16 @@ impl<T> Sampler<T> {
     }
 
     pub fn finish(&self, sample: impl Fn(&T) -> Option<Sample>) -> Samples {
+        let sample = |(rank, kept): &(Rank, T)| Some(Sample { rank: *rank, ..sample(kept)? });
         let typical = |winners: &Winners<T>| {
-            let lanes = winners[..TYPICAL_SAMPLES].iter().flatten();
-            lanes.filter_map(|(_, kept)| sample(kept)).collect()
+            winners[..TYPICAL_SAMPLES].iter().flatten().filter_map(sample).collect()
         };
         let of_database = |(_, winners): &(_, Winners<T>)| {
-            let slowest = sample(&winners[TYPICAL_SAMPLES].as_ref()?.1)?;
+            let slowest = sample(winners[TYPICAL_SAMPLES].as_ref()?)?;
             Some(DatabaseSamples { slowest, typical: typical(winners) })
         };
-        let mut by_database: Vec<_> = self.databases.iter().filter_map(of_database).collect();
+        let databases = if self.databases.len() > 1 { &self.databases[..] } else { &[] };
+        let mut by_database: Vec<_> = databases.iter().filter_map(of_database).collect();
         by_database.sort_by(|a, b| a.slowest.database.cmp(&b.slowest.database));
         Samples { typical: typical(&self.all), by_database }
     }

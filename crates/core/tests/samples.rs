@@ -1,8 +1,10 @@
 //! The typical samples of a class, and those of its databases.
 
+use std::collections::HashMap;
+
 use slowlens_core::{
-    Aggregator, ClassId, Client, Digest, Event, Metric, Origin, Selection, Sink, TYPICAL_SAMPLES,
-    UnixMicros,
+    Aggregator, ClassId, Client, Digest, Event, KeptEvent, Metric, Origin, Rank, Sampler,
+    Selection, Sink, TYPICAL_SAMPLES, UnixMicros,
 };
 
 /// The offset, the class, the SQL, the database and the query time. All are in one second.
@@ -12,20 +14,25 @@ fn digest(calls: impl IntoIterator<Item = Call>) -> Digest {
     let mut selection = Selection { has_samples: true, ..Selection::default() };
     selection.set("limit", "all").unwrap();
     let mut aggregator = Aggregator::new(&selection);
-    for (offset_bytes, class, sql, database, nanos) in calls {
-        let event = Event {
-            class: ClassId(class),
-            fingerprint: b"select ?",
-            sql: sql.as_bytes(),
-            truncated: false,
-            start: Some(UnixMicros::from_seconds(100)),
-            client: Client { database: Some(database.as_bytes()), ..Client::default() },
-            metrics: &[(Metric::QUERY_TIME, nanos)],
-            origin: Origin { offset_bytes, ..Origin::default() },
-        };
-        aggregator.scaled(&event, if database == "one in nine" { 9 } else { 1 });
+    for call in calls {
+        let weight = if call.3 == "one in nine" { 9 } else { 1 };
+        with_event(&call, |event| aggregator.scaled(event, weight));
     }
     aggregator.finish(Vec::new()).unwrap()
+}
+
+fn with_event((offset_bytes, class, sql, database, nanos): &Call, take: impl FnOnce(&Event<'_>)) {
+    let (database, connection) = (Some(database.as_bytes()), Some(offset_bytes % 5));
+    take(&Event {
+        class: ClassId(*class),
+        fingerprint: b"select ?",
+        sql: sql.as_bytes(),
+        truncated: false,
+        start: Some(UnixMicros::from_seconds(100)),
+        client: Client { database, connection, ..Client::default() },
+        metrics: &[(Metric::QUERY_TIME, *nanos)],
+        origin: Origin { offset_bytes: *offset_bytes, ..Origin::default() },
+    });
 }
 
 #[test]
@@ -73,6 +80,43 @@ fn every_tenant_is_named_and_the_order_of_events_does_not_matter() {
 }
 
 #[test]
+fn the_samples_are_those_of_a_sampler_that_is_offered_every_event() {
+    // Thousands of classes of a call or two, and busy ones: of one database, of two, and of many.
+    let call = |at: u64| {
+        let mixed = at.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24;
+        let (class, database) = match mixed % 8 {
+            0 => (0, 0),
+            1 => (1, u64::from(at > 40_000)),
+            2 => (2, mixed % 101),
+            _ => (mixed % 30_011 + 3, u64::from(mixed.is_multiple_of(7))),
+        };
+        (at, class, format!("SELECT {at}"), format!("db{database}"), mixed % 10_007)
+    };
+    let mut samplers = HashMap::<_, Sampler<_>>::new();
+    for (sequence, call) in (1..).zip((0..80_000).map(call)) {
+        with_event(&call, |event| {
+            let (rank, mut kept) = (Rank::of(event, sequence), KeptEvent::default());
+            kept.offer(event, rank);
+            let sampler = samplers.entry(event.class).or_default();
+            sampler.offer(call.3.as_bytes(), [rank, rank.drawn(event, 1)], || kept.sample());
+        });
+    }
+    let digest = digest((0..80_000).map(call));
+    assert_eq!(digest.rows.len(), samplers.len());
+    for row in digest.rows {
+        assert_eq!(row.samples, samplers[&row.id].finish(Clone::clone), "{}", row.id);
+    }
+}
+
+#[test]
+fn classes_that_are_folded_away_take_their_samples_with_them() {
+    let sql = format!("SELECT '{}'", "x".repeat(1000));
+    let digest = digest((0..200_000).map(|at| (at, at, sql.clone(), "db".into(), at)));
+    assert_eq!(Vec::from_iter(digest.notices.iter().map(|notice| &*notice.kind)), ["class_cap"]);
+    assert!(digest.rows.iter().all(|row| row.samples.typical.len() == 1));
+}
+
+#[test]
 fn passwords_are_masked_in_every_sample() {
     let call = |at| (at, 1, "ALTER USER a IDENTIFIED BY 'hunter2'".to_owned(), "db".into(), at);
     let samples = format!("{:?}", digest((0..20).map(call)).rows[0].samples);
@@ -82,9 +126,9 @@ fn passwords_are_masked_in_every_sample() {
 #[test]
 fn at_their_cap_light_classes_lose_their_samples_and_no_figure() {
     let sql = format!("SELECT '{}'", "x".repeat(200_000));
-    let digest = digest((0..300).map(|at| (at, at, sql.clone(), "db".into(), 1000 - at)));
-    assert_eq!((digest.classes, digest.other), (300, None));
+    let digest = digest((0..1000).map(|at| (at, at / 2, sql.clone(), "db".into(), 1000 - at)));
+    assert_eq!((digest.classes, digest.other), (500, None));
     assert_eq!(digest.notices[0].kind, "sample_cap");
-    assert_eq!(digest.rows[0].samples.typical.len(), 1);
+    assert!(!digest.rows[0].samples.typical.is_empty());
     assert!(digest.rows.iter().any(|row| row.samples.typical.is_empty()));
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::memmem;
 
 use crate::{Escapes, Lexer, Token, TokenKind};
@@ -36,7 +36,10 @@ pub fn mask_passwords(sql: &[u8]) -> Cow<'_, [u8]> {
         b"external_",
         b"change_master",
     ];
-    static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| AhoCorasick::new(CLUES).ok());
+    // Only a leftmost search uses vector instructions.
+    static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(CLUES).ok()
+    });
     let lower = sql.to_ascii_lowercase();
     if SEARCH.as_ref().is_some_and(|search| !search.is_match(&lower)) {
         return Cow::Borrowed(sql);

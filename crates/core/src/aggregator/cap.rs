@@ -39,7 +39,7 @@ impl Folded {
         if group.text_bytes() <= MAX_SPARE_TEXT_BYTES {
             group.fingerprint.clear();
             group.profile.clear();
-            group.weighed = Default::default();
+            (group.drawn, group.weighed) = Default::default();
             self.spare.push(group);
         }
     }
@@ -65,6 +65,9 @@ impl Aggregator {
             || self.text_bytes > MAX_TEXT_BYTES
         {
             self.fold_light_groups();
+        }
+        if self.sampling.is_over_cap() {
+            self.drop_light_samples();
         }
     }
 

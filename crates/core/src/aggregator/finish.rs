@@ -220,7 +220,7 @@ impl Aggregator {
             tables,
             sample,
             example,
-            samples: self.sampling.of_class(candidate.id),
+            samples: self.groups[&candidate.groups[0]].samples(),
             mix: candidate.mix,
             review: None,
             partial: candidate.profile.partial,

@@ -30,6 +30,8 @@ pub(super) struct Single {
     metrics: Range<u32>,
     /// Where the fingerprint, the SQL, the database, the user and the host start, and where that ends.
     bounds: [u32; 6],
+    connection: Option<u64>,
+    offset_bytes: u64,
     truncated: bool,
     /// False once it has a group.
     is_waiting: bool,
@@ -70,6 +72,8 @@ impl Singles {
             class,
             metrics,
             bounds,
+            connection: client.connection,
+            offset_bytes: event.origin.offset_bytes,
             truncated,
             is_waiting: true,
         });
@@ -89,10 +93,10 @@ impl Singles {
                 database: Some(text(2)),
                 user: Some(text(3)),
                 host: Some(text(4)),
-                connection: None,
+                connection: single.connection,
             },
             metrics: self.metrics(single),
-            origin: Origin::default(),
+            origin: Origin { offset_bytes: single.offset_bytes, header: &[] },
         }
     }
 }

@@ -122,7 +122,8 @@ impl EventBatch {
             seconds: event.start.map(UnixMicros::seconds),
             figures,
         });
-        let ranks = [Rank::of(event, sequence), Rank::drawn(event, weight)];
+        let rank = Rank::of(event, sequence);
+        let ranks = [rank, rank.drawn(event, weight)];
         self.samples.offer((event, ranks), (class, client), bars);
     }
 

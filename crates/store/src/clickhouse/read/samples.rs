@@ -108,7 +108,7 @@ pub(super) fn of_classes(scope: &ServerScope<'_>) -> Result<Vec<(ClassId, Sample
     let mut samplers = HashMap::<ClassId, Sampler<Version>>::default();
     for (class, id, version @ ((span, ..), _), columns) in rows {
         let name = names.get(&id).map_or("", String::as_str).as_bytes();
-        samplers.entry(ClassId(class)).or_default().offer(name, rank(span, columns), || version);
+        samplers.entry(ClassId(class)).or_default().offer(name, [rank(span, columns)], || version);
     }
     let texts =
         fetch(scope, &samplers.values().flat_map(Sampler::kept).copied().collect::<Vec<_>>())?;

@@ -111,7 +111,7 @@ pub(crate) fn of_classes(
                 if is_inside(&scope.window, filter, &class, rank, stored) {
                     samplers.entry(class.0).or_default().offer(
                         stored.names[0].as_bytes(),
-                        rank,
+                        [rank],
                         || kept,
                     );
                 }
