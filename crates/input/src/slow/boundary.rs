@@ -1,6 +1,6 @@
 //! Where an entry starts, judging by the lines alone.
 
-use memchr::{memchr, memchr_iter, memrchr_iter};
+use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::header::{self, QUERY_TIME, TIME, USER_HOST};
 use crate::clock::LogTime;
@@ -83,11 +83,12 @@ fn starts_whole_header(text: Text<'_>, at: usize, needs_timestamp: bool) -> Resu
 pub(super) fn last_entry_start(bytes: &[u8]) -> Option<usize> {
     memrchr_iter(b'#', bytes).find(|&at| {
         let mut line_ends = memchr_iter(b'\n', &bytes[at..]);
-        let last_line = bytes[..at].trim_ascii_end().rsplit(|&byte| byte == b'\n');
+        let before = bytes[..at].trim_ascii_end();
+        let last_line = || &before[memrchr(b'\n', before).map_or(0, |end| end + 1)..];
         at > 0
             && bytes[at - 1] == b'\n'
             && is_first_line(&bytes[at..])
             && line_ends.nth(1).is_some()
-            && last_line.take(1).all(|line| !line.starts_with(b"#") || line.ends_with(b";"))
+            && (before.ends_with(b";") || !last_line().starts_with(b"#"))
     })
 }
