@@ -51,7 +51,7 @@ pub use verify::sampling::{ParentLink, SamplingPlan};
 pub use verify::scope::{SourceColumn, SourceRelations, SourceTable, TrialScope};
 pub use verify::statement::{ResultSource, TrialStatement};
 pub use verify::{Trial, TrialStep};
-pub use workload::{Query, QuerySample, Waiting};
+pub use workload::{Query, QuerySample, QuerySamples, Waiting};
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,6 +11,9 @@ pub struct Query {
     pub sample: QuerySample,
     /// Events drawn without bias, each of which stands for as many calls as any other.
     pub typical: Vec<QuerySample>,
+    /// Of a few of its databases, if it ran in several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_database: Vec<QuerySamples>,
     /// The databases that it ran in, each with its calls.
     pub databases: Vec<(String, u64)>,
     pub calls: u64,
@@ -22,6 +25,13 @@ pub struct Query {
     pub rows_examined: Option<f64>,
     /// Mean per call.
     pub rows_sent: Option<f64>,
+}
+
+/// The samples of a class in one database.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct QuerySamples {
+    pub slowest: QuerySample,
+    pub typical: Vec<QuerySample>,
 }
 
 /// What the log shows of a class's waits for locks. No index gains any of it.

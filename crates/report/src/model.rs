@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
-use slowlens_advisor::{Advice, Query, Waiting};
+use slowlens_advisor::{Advice, Query, QuerySamples, Waiting};
 use slowlens_core::{
     self as core, Axis, Digest, GroupBy, Notice, Order, ReviewState, Samples, Statistic, Unit,
     UnixMicros,
@@ -234,13 +234,17 @@ impl Report {
 
     /// The listed classes, as the advisor takes them.
     pub fn queries(&self) -> Vec<Query> {
+        let sample = |sample: &core::Sample| SampleView::new(sample.clone()).into();
+        let of_database = |samples: &core::DatabaseSamples| QuerySamples {
+            slowest: sample(&samples.slowest),
+            typical: samples.typical.iter().map(sample).collect(),
+        };
         let query = |class: &Class| {
             let Class { id, fingerprint, samples, count, figures, .. } = class;
-            let typical =
-                samples.typical.iter().map(|sample| SampleView::new(sample.clone()).into());
             let query = query(id, fingerprint, class.statement()?, *count, &figures.metrics);
             Some(Query {
-                typical: typical.collect(),
+                typical: samples.typical.iter().map(sample).collect(),
+                by_database: samples.by_database.iter().map(of_database).collect(),
                 databases: figures.databases.0.clone(),
                 ..query
             })
@@ -305,6 +309,7 @@ pub(crate) fn query(
         sample: sample.clone().into(),
         calls,
         typical: Vec::new(),
+        by_database: Vec::new(),
         databases: Vec::new(),
         total_seconds: metrics.query_time().map(|time| time.sum.value()),
         waiting: metrics.waiting,

@@ -119,7 +119,13 @@ fn keys<'a>(reads: &[CountedRead<'a>], server: &Server) -> Vec<NewIndex<'a>> {
     }
     // The primary key leads to the whole row, so nothing is gained by columns after it.
     keys.retain(|key| table.clustered_key().is_empty() || !key.starts_with(table.clustered_key()));
-    keys.into_iter().map(|key| NewIndex::plain(table, key)).filter(NewIndex::is_new).collect()
+    // One tenant's copy may have an index that another lacks.
+    let mut copies: Vec<&Table> = reads.iter().map(|counted| counted.table).collect();
+    copies.dedup_by(|a, b| a.indexes == b.indexes);
+    let new = |key: Vec<KeyPart>| {
+        copies.iter().map(|copy| NewIndex::plain(copy, key.clone())).find(NewIndex::is_new)
+    };
+    keys.into_iter().filter_map(new).collect()
 }
 
 /// The equalities, the lists, then one range: nothing after a range narrows the seek.

@@ -1,18 +1,33 @@
 //! A class with the evidence on its samples and on their other wordings.
 
-use crate::catalog::Server;
+use std::sync::Arc;
+
+use crate::catalog::{Server, Table};
 use crate::cost::{Planner, SKEW};
-use crate::evidence::{Cheap, Examined, Inquiry, Logged, Standing, Unanalysed};
+use crate::evidence::{Cheap, Examined, Inquiry, Logged, Standing, Unanalysed, Uncounted};
 use crate::rewrite::{Wording, wordings};
-use crate::workload::Query;
+use crate::sql::TableRef;
+use crate::workload::{Query, QuerySample, QuerySamples};
 
 pub(crate) struct ExaminedClass<'q> {
     pub query: &'q Query,
     /// The slowest.
     pub sample: Result<Examined, Unanalysed>,
-    /// Each stands for as many calls as any other. `None` is one that repeats the slowest.
-    typical: Vec<Option<Examined>>,
+    typical: Typical,
+    elsewhere: Vec<Elsewhere>,
     pub wordings: Vec<Wording>,
+}
+
+/// Each stands for as many calls as any other. `None` is one that repeats the slowest.
+type Typical = Vec<Option<Examined>>;
+
+/// The samples of a database whose tables have other columns or indexes than the class's other
+/// samples meet. What holds for those says nothing about it.
+struct Elsewhere {
+    slowest: Examined,
+    typical: Typical,
+    /// In it, and in the other sampled databases that are like it.
+    calls: u64,
 }
 
 impl<'q> ExaminedClass<'q> {
@@ -26,66 +41,112 @@ impl<'q> ExaminedClass<'q> {
         let examine = |query: &'q Query| {
             begin();
             let sample = examine_slowest(inquiry, query);
-            Self { query, sample, typical: Vec::new(), wordings: Vec::new() }
+            Self { query, sample, typical: Vec::new(), elsewhere: Vec::new(), wordings: Vec::new() }
         };
         let mut classes: Vec<Self> = queries.iter().map(examine).collect();
         for class in classes.iter_mut().filter(|class| !class.query.has_only_waited()) {
             class.wordings =
                 class.sample.iter().flat_map(|sample| wordings(inquiry, sample)).collect();
         }
-        classes.iter_mut().for_each(|class| class.add_typical(inquiry));
+        for Self { query, sample, typical, .. } in &mut classes {
+            if let Ok(slowest) = sample {
+                *typical = examine_typical(inquiry, (&query.sample, slowest), &query.typical);
+            }
+        }
+        classes.iter_mut().for_each(|class| class.add_elsewhere(inquiry));
         classes
     }
 
-    /// A guess is the same for any value, so only values that were counted add anything.
-    fn add_typical(&mut self, inquiry: &mut Inquiry) {
-        let is_known = |examined: &Examined| {
-            matches!(examined.standing, Standing::Counted(_) | Standing::Cheap(_))
-                && !examined.plan.is_empty()
-        };
-        let logged = match &self.sample {
-            Ok(slowest) if is_known(slowest) => slowest.logged,
-            _ => return,
-        };
-        for sample in &self.query.typical {
-            if *sample == self.query.sample {
-                self.typical.push(None);
-            } else if let Ok(examined) = inquiry.examine(sample, logged)
-                && is_known(&examined)
+    /// Tenants that are alike cost the server only the reading of their tables' definitions.
+    fn add_elsewhere(&mut self, inquiry: &mut Inquiry) {
+        let Ok(Examined { logged, .. }) = self.sample else { return };
+        for QuerySamples { slowest: sample, typical } in &self.query.by_database {
+            let Ok(cleared) = inquiry.clear(sample) else { continue };
+            let is_like = |examined: &Examined| are_alike(&examined.tables, &cleared.tables);
+            let mut drawn = self.sample.iter().chain(self.typical.iter().flatten());
+            if cleared.database != sample.database || drawn.any(is_like) {
+                continue;
+            }
+            let mut databases = self.query.databases.iter();
+            let own = databases.find(|(name, _)| Some(name) == sample.database.as_ref());
+            let calls = own.map_or(1, |&(_, calls)| calls);
+            if let Some(like) = self.elsewhere.iter_mut().find(|it| is_like(&it.slowest)) {
+                like.calls += calls;
+            } else if let Ok(slowest) = inquiry.examine(sample, logged)
+                // The logged rows are those of all databases, so here a tiny table is just that.
+                && !matches!(slowest.standing, Standing::Guessed(_, Uncounted::OtherData))
             {
-                self.typical.push(Some(examined));
+                let typical = examine_typical(inquiry, (sample, &slowest), typical);
+                self.elsewhere.push(Elsewhere { slowest, typical, calls });
             }
         }
     }
 
     pub fn samples(&self) -> impl Iterator<Item = &Examined> {
-        self.sample.iter().chain(self.typical.iter().flatten())
+        let elsewhere = (self.elsewhere.iter())
+            .flat_map(|it| [&it.slowest].into_iter().chain(it.typical.iter().flatten()));
+        self.sample.iter().chain(self.typical.iter().flatten()).chain(elsewhere)
     }
 
     /// One for each sample that could gain, with its share of the calls.
     pub(super) fn planners<'a>(&'a self, server: &'a Server) -> Vec<Planner<'a>> {
         let Ok(slowest) = &self.sample else { return Vec::new() };
-        let calls = self.query.calls.max(1) as f64;
-        let rows = |examined: &Examined| {
-            Planner::new(examined, server, 1.0).map_or(1.0, |planner| planner.as_explained().rows)
-        };
-        let count = self.typical.len().max(1) as f64;
-        let typical = self.typical.iter().map(|sample| rows(sample.as_ref().unwrap_or(slowest)));
-        let (usual, most) = (typical.sum::<f64>() / count, rows(slowest));
-        // A few draws can miss the heavy values. The log's mean tells how many calls have them.
-        let heavy = match self.query.rows_examined {
-            _ if self.typical.is_empty() => 1.0,
-            Some(mean) if most > usual => {
-                ((mean - usual) / (most - usual)).min(0.5).max(1.0 / calls)
-            }
-            _ => 1.0 / calls,
-        };
-        let each = calls * (1.0 - heavy) / count;
-        let repeats = self.typical.iter().filter(|sample| sample.is_none()).count() as f64;
-        let others = self.typical.iter().flatten().map(|examined| (examined, each));
-        let all = [(slowest, calls * heavy + each * repeats)].into_iter().chain(others);
-        all.filter_map(|(examined, calls)| Planner::new(examined, server, calls)).collect()
+        let calls =
+            self.elsewhere.iter().fold(self.query.calls, |rest, it| rest.saturating_sub(it.calls));
+        let elsewhere = self.elsewhere.iter().map(|it| (&it.slowest, &it.typical, it.calls));
+        let all = [(slowest, &self.typical, calls)].into_iter().chain(elsewhere);
+        all.flat_map(|(slowest, typical, calls)| share_calls(slowest, typical, calls, server))
+            .collect()
     }
+}
+
+fn share_calls<'a>(
+    slowest: &'a Examined,
+    typical: &'a Typical,
+    calls: u64,
+    server: &'a Server,
+) -> impl Iterator<Item = Planner<'a>> {
+    let calls = calls.max(1) as f64;
+    let rows = |examined: &Examined| {
+        Planner::new(examined, server, 1.0).map_or(1.0, |planner| planner.as_explained().rows)
+    };
+    let count = typical.len().max(1) as f64;
+    let drawn = typical.iter().map(|sample| rows(sample.as_ref().unwrap_or(slowest)));
+    let (usual, most) = (drawn.sum::<f64>() / count, rows(slowest));
+    // A few draws can miss the heavy values. The log's mean tells how many calls have them.
+    let heavy = match slowest.logged.examined {
+        _ if typical.is_empty() => 1.0,
+        Some(mean) if most > usual => ((mean - usual) / (most - usual)).min(0.5).max(1.0 / calls),
+        _ => 1.0 / calls,
+    };
+    let each = calls * (1.0 - heavy) / count;
+    let repeats = typical.iter().filter(|sample| sample.is_none()).count() as f64;
+    let others = typical.iter().flatten().map(move |examined| (examined, each));
+    let all = [(slowest, calls * heavy + each * repeats)].into_iter().chain(others);
+    all.filter_map(|(examined, calls)| Planner::new(examined, server, calls))
+}
+
+/// Whether two samples of a class meet the same columns and indexes.
+fn are_alike(these: &[(TableRef, Arc<Table>)], those: &[(TableRef, Arc<Table>)]) -> bool {
+    let mut pairs = these.iter().zip(those);
+    these.len() == those.len() && pairs.all(|((_, a), (_, b))| a.is(b) && a.indexes == b.indexes)
+}
+
+/// A guess is the same for any value, so only values that were counted add anything.
+fn examine_typical(
+    inquiry: &mut Inquiry,
+    (slowest_sample, slowest): (&QuerySample, &Examined),
+    samples: &[QuerySample],
+) -> Typical {
+    let is_known = |examined: &Examined| {
+        matches!(examined.standing, Standing::Counted(_) | Standing::Cheap(_))
+            && !examined.plan.is_empty()
+    };
+    let examine = |sample| match sample == slowest_sample {
+        true => Some(None),
+        false => inquiry.examine(sample, slowest.logged).ok().filter(is_known).map(Some),
+    };
+    if is_known(slowest) { samples.iter().filter_map(examine).collect() } else { Vec::new() }
 }
 
 /// A join is costed on the mean of its values. But the courses that are opened most are those with

@@ -102,7 +102,7 @@ impl<'c, 'i> Changes<'c, 'i> {
                 added.clone().filter_map(|named| Some((named, named.lure.as_ref()?))).collect();
             let added: Vec<_> = added.map(|named| (&*named.name, &named.key[..])).collect();
             let uses = classes.iter().zip(&mentions).map(|(class, mentions)| {
-                let reads = class.sample.iter().flat_map(|sample| sample.model.reads());
+                let reads = class.samples().flat_map(|sample| sample.model.reads());
                 let rows = class.samples().flat_map(|sample| &sample.plan);
                 let mut additions = decision.additions.iter();
                 Use {

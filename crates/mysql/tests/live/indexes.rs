@@ -1,6 +1,6 @@
 //! Cures beyond a plain new index: hints, and indexes that are widened, replaced, covering or functional.
 
-use slowlens_advisor::{Advice, Outcome, Product, Query, QuerySample};
+use slowlens_advisor::{Advice, Outcome, Product, Query, QuerySample, QuerySamples};
 use slowlens_mysql::{Adviser, ProbeBudget};
 
 use crate::sandbox::{Sandbox, advise, assert_note, sandboxes};
@@ -141,6 +141,35 @@ async fn a_budget_keeps_the_indexes_that_gain_most_and_names_the_next() {
         };
         assert_eq!([&*index.name, &next.name], ["idx_added", "idx_due"]);
         assert_note(&advice.queries[0], "--budget");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs live servers: run scripts/test"]
+async fn an_index_in_one_tenant_is_no_all_clear_for_the_others() {
+    let others = ["advisor_tenant_lacking", "advisor_tenant_tiny"];
+    for mut db in sandboxes("tenant", JOBS).await {
+        let copies = [("id, team, made", 10_000), ("id, made", 9)];
+        for (name, (columns, rows)) in others.into_iter().zip(copies) {
+            db.run(&format!(
+                "DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name};
+                 CREATE TABLE {name}.jobs (PRIMARY KEY (id)) SELECT {columns} FROM jobs LIMIT {rows};
+                 ANALYZE TABLE {name}.jobs"
+            ))
+            .await;
+        }
+        let mut query = logged(&db, "SELECT * FROM jobs WHERE made = 7", 4000.0);
+        let samples = |name: &str| QuerySamples {
+            slowest: QuerySample { database: Some(name.into()), ..query.sample.clone() },
+            typical: Vec::new(),
+        };
+        query.by_database = others.map(samples).into();
+        query.databases = [&db.name, others[0], others[1]].map(|name| (name.into(), 3)).into();
+        let advice = advise(&db.url, vec![query]).await;
+        let [index] = &advice.indexes[..] else { panic!("{advice:#?}") };
+        assert_eq!((&*index.database, &index.columns[..]), (others[0], &["made".to_owned()][..]));
+        let finding = &advice.queries[0].findings[0].message;
+        assert!(finding.starts_with("No index of advisor_tenant_lacking.jobs"), "{finding}");
     }
 }
 

@@ -98,12 +98,7 @@ impl Sandbox {
             fingerprint: sql.to_lowercase(),
             sample: QuerySample { sql: sql.to_owned(), database, truncated: false },
             calls: 10,
-            typical: Vec::new(),
-            databases: Vec::new(),
-            total_seconds: None,
-            waiting: None,
-            rows_examined: None,
-            rows_sent: None,
+            ..Query::default()
         }
     }
 
