@@ -195,6 +195,13 @@ impl Table {
         std::ptr::eq(self, other) || self.identity() == other.identity()
     }
 
+    /// The same table, or a tenant's copy of it that has the same indexes too.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.is(other)
+            && self.indexes.len() == other.indexes.len()
+            && self.indexes.iter().all(|index| other.indexes.contains(index))
+    }
+
     pub(crate) fn can_index_whole(&self, column: usize) -> bool {
         self.columns[column].kind != ColumnKind::Unindexable && self.prefix_limit(column).is_none()
     }

@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 pub(crate) use addition::Addition;
 pub(crate) use choose::MAX_NEW_INDEXES;
-pub(crate) use class::ExaminedClass;
+pub(crate) use class::{Elsewhere, ExaminedClass};
 pub(crate) use verdict::{Barrier, Service, Verdict};
 pub(crate) use wording::Rewording;
 
@@ -79,7 +79,10 @@ pub(crate) fn decide<'a>(
             return Verdict::Cured(rewordings);
         }
         let load = |&at: &usize| planners[at].calls * chosen.plans[at].cost;
-        match own.max_by(|a, b| load(a).total_cmp(&load(b))) {
+        match own
+            .filter(|&at| class.is_own(&planners[at]))
+            .max_by(|a, b| load(a).total_cmp(&load(b)))
+        {
             Some(heaviest) => verdict::uncured(&chooser, &chosen, heaviest, budget),
             None => verdict::unplanned(class),
         }

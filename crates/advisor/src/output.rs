@@ -15,7 +15,7 @@ use self::changes::Changes;
 use self::outline::TableOutline;
 use crate::catalog::Server;
 use crate::cost::estimates;
-use crate::evidence::{Coverage, Inquiry, Logged, Standing, Uncounted};
+use crate::evidence::{Coverage, Examined, Inquiry, Logged, Standing, Uncounted};
 use crate::findings::findings;
 use crate::indexes::{Addition, Decision, ExaminedClass, Rewording, Verdict};
 
@@ -82,6 +82,7 @@ fn query(
         _ => None,
     };
     let caveats = examined.iter().flat_map(|e| notes::caveats(e, query.sample.database.as_deref()));
+    let caveats = caveats.chain(notes::elsewhere(class));
     let caveats =
         caveats.chain(examined.and_then(|it| estimate::placeholders(it, !rewordings.is_empty())));
     let note =
@@ -142,9 +143,9 @@ fn general_notes(
         (Uncounted::ProbesOff, "--no-probe turns counting off"),
         (Uncounted::OverBudget, "the time for counting rows ran out (--probe-time)"),
     ] {
-        let count = samples()
-            .filter(|s| matches!(s.standing, Standing::Guessed(_, own) if own == why))
-            .count();
+        let is_uncounted =
+            |it: &Examined| matches!(it.standing, Standing::Guessed(_, own) if own == why);
+        let count = classes.iter().filter(|class| class.samples().any(is_uncounted)).count();
         if count > 0 {
             notes.push(format!(
                 "For {count} of the queries the logged values were not counted, because {cause}."

@@ -3,6 +3,8 @@
 //! Each event draws a lot, and the lowest lot in each of a few lanes is kept. So every event is as
 //! likely to be kept as any other, and the winners of hours or servers merge into those of the whole.
 
+use std::cmp::Reverse;
+
 use crate::{ClassId, Rank, Sample};
 
 /// A class has up to this many typical samples, and so has each of its databases.
@@ -15,7 +17,7 @@ const MAX_DATABASES: usize = 8;
 pub struct Samples {
     /// Of all databases together. Each stands for as many events as any other.
     pub typical: Vec<Sample>,
-    /// Some of the databases, or all if they are few, in order of name. Empty if there is only one.
+    /// Some of the databases, or all if they are few, from the one with the slowest event on. Empty if there is only one.
     pub by_database: Vec<DatabaseSamples>,
 }
 
@@ -106,7 +108,7 @@ impl<T> Sampler<T> {
         };
         let databases = if self.databases.len() > 1 { &self.databases[..] } else { &[] };
         let mut by_database: Vec<_> = databases.iter().filter_map(of_database).collect();
-        by_database.sort_by(|a, b| a.slowest.database.cmp(&b.slowest.database));
+        by_database.sort_by_key(|samples| Reverse(samples.slowest.rank.query_nanos));
         Samples { typical: typical(&self.all), by_database }
     }
 }

@@ -48,7 +48,7 @@ fn a_call_is_as_likely_to_be_typical_as_any_other() {
     let slow = typical.iter().filter(|sample| sample.sql != "SELECT 0").count();
     assert!((160..240).contains(&slow), "{slow} of 2,000");
     for row in &digest.rows {
-        let [large, small] = &row.samples.by_database[..] else { panic!("{row:?}") };
+        let [small, large] = &row.samples.by_database[..] else { panic!("{row:?}") };
         assert_eq!(Some(&small.slowest), row.sample.as_ref());
         assert!(large.typical.len() == TYPICAL_SAMPLES && !small.typical.is_empty());
         assert!(small.typical.iter().all(|sample| sample.database.as_deref() == Some("small")));

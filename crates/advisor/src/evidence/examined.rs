@@ -83,6 +83,10 @@ impl Logged {
         self.examined.filter(|&rows| rows > 0.0)
     }
 
+    pub fn reads_few(self) -> bool {
+        self.known_rows().is_some_and(|rows| rows < FEW_LOGGED_ROWS)
+    }
+
     pub fn reads_many(self) -> bool {
         self.examined.is_some_and(|rows| rows >= Table::TINY_ROWS as f64)
     }
@@ -95,12 +99,9 @@ impl Inquiry<'_> {
         sample: &QuerySample,
         logged: Logged,
     ) -> Result<Examined, Unanalysed> {
-        let (cleared, logged) = match self.clear(sample) {
-            Err(Unanalysed::Refused(Refusal::Placeholder)) => {
-                (self.clear_filled(sample)?, Logged { has_placeholders: true, ..logged })
-            }
-            cleared => (cleared?, logged),
-        };
+        let (cleared, has_placeholders) = self.clear_any(sample)?;
+        let logged =
+            Logged { has_placeholders: logged.has_placeholders || has_placeholders, ..logged };
         let plan = if logged.has_placeholders { Vec::new() } else { self.explain(&cleared)? };
         let Cleared { statement, database, mut tables, .. } = cleared;
         if logged.has_placeholders {
@@ -119,6 +120,19 @@ impl Inquiry<'_> {
             Err(cause) => Standing::Failed(cause),
         };
         Ok(examined)
+    }
+
+    /// Like [`Self::clear`], and says whether it had to put values in for placeholders.
+    pub(crate) fn clear_any(
+        &mut self,
+        sample: &QuerySample,
+    ) -> Result<(Cleared, bool), Unanalysed> {
+        match self.clear(sample) {
+            Err(Unanalysed::Refused(Refusal::Placeholder)) => {
+                Ok((self.clear_filled(sample)?, true))
+            }
+            cleared => Ok((cleared?, false)),
+        }
     }
 
     /// The tables must be known before a placeholder can get a value of its column's type.
@@ -271,6 +285,18 @@ impl Examined {
             || self.logged.joins_popular_values;
         (!self.plan.is_empty() && most < FEW_PLANNED_ROWS && !may_differ)
             .then_some(Cheap::Seeks(most))
+    }
+
+    pub fn failure(&self) -> Option<&Unanalysed> {
+        if let Standing::Failed(cause) = &self.standing { Some(cause) } else { None }
+    }
+
+    /// Whatever the log shows.
+    pub fn is_tiny_here(&self) -> bool {
+        matches!(
+            self.standing,
+            Standing::Cheap(Cheap::TinyTable(_)) | Standing::Guessed(_, Uncounted::OtherData)
+        )
     }
 
     /// For a query on one table, which has few rows here.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Evidence, EvidenceSource, ExplainRow, Relation, TextRow, Unanalysed, Unanswered};
-use crate::catalog::{Column, Server, Table, quote, quote_table};
-use crate::sql::{Explainable, Refusal, SqlMode, TableRef, vet, vet_sql};
+use crate::catalog::{Server, Table, quote, quote_table};
+use crate::sql::{Explainable, Refusal, SqlMode, TableRef, fill_placeholders, vet, vet_sql};
 use crate::workload::{Query, QuerySample};
 
 /// Each name costs a round trip, and a join holds at most 61 tables.
@@ -20,8 +20,8 @@ pub struct Inquiry<'a> {
     tables: HashMap<(String, String), Arc<Table>>,
     /// For each database that shares a class with others, the one that stands for them all.
     tenants: HashMap<String, String>,
-    /// By such a group and a name, the database and the columns of the first table that was seen.
-    layouts: HashMap<(String, String), (String, Vec<Column>)>,
+    /// By such a group and a name, the first table that was seen with each set of columns.
+    layouts: HashMap<(String, String), Vec<Arc<Table>>>,
     pub(crate) server: Server,
     pub(crate) has_lost_server: bool,
 }
@@ -57,7 +57,9 @@ impl<'a> Inquiry<'a> {
     pub(crate) fn group_tenants(&mut self, queries: &[Query]) {
         let mode = self.evidence.mode;
         let reads_table = |query: &Query| {
-            vet(&query.sample, mode).is_ok_and(|s| s.tables().iter().any(|t| t.database.is_none()))
+            let sql = fill_placeholders(&query.sample.sql, mode, |_| None);
+            vet(&QuerySample { sql, ..query.sample.clone() }, mode)
+                .is_ok_and(|s| s.tables().iter().any(|t| t.database.is_none()))
         };
         for query in queries.iter().filter(|query| query.databases.len() > 1 && reads_table(query))
         {
@@ -146,14 +148,17 @@ impl<'a> Inquiry<'a> {
         if !self.tables.contains_key(&key)
             && let Relation::Table(mut table) = self.relation(database, name)?
         {
+            let group = self.tenants.get(database).map(|group| (group.clone(), table.name.clone()));
+            let layouts = group.map(|group| self.layouts.entry(group).or_default());
             // Keys name their columns by position, so only tables that are laid out alike share them.
-            if let Some(group) = self.tenants.get(database) {
-                let first = self.layouts.entry((group.clone(), table.name.clone()));
-                let (database, columns) =
-                    first.or_insert_with(|| (table.database.clone(), table.columns.clone()));
-                table.tenants = (*columns == table.columns).then(|| database.clone());
+            let mut firsts = layouts.iter().flat_map(|firsts| firsts.iter());
+            let first = firsts.find(|first| first.columns == table.columns);
+            table.tenants = first.map(|first| first.database.clone());
+            let table = Arc::<Table>::from(table);
+            if let (Some(layouts), None) = (layouts, &table.tenants) {
+                layouts.push(table.clone());
             }
-            self.tables.insert(key.clone(), Arc::from(table));
+            self.tables.insert(key.clone(), table);
         }
         Ok(self.tables.get(&key).cloned())
     }

@@ -1,7 +1,6 @@
 //! Says why a query is given an index when its plan shows no scan and no sort.
 
 use super::{Finding, FindingKind};
-use crate::catalog::Table;
 use crate::cost::NewIndex;
 use crate::evidence::{Examined, ExplainRow};
 use crate::words::{count, rows};
@@ -9,8 +8,8 @@ use crate::words::{count, rows};
 /// `plan` is the server's, or the one that it is likely to have.
 pub(super) fn finding(examined: &Examined, plan: &[ExplainRow], new: &NewIndex) -> Finding {
     // The sample's tenant may have the index already, and then its plan says nothing of the others.
-    let lacks = |table: &Table| new.is_on(table) && table.indexes == new.table.indexes;
-    let is_on_table = |row: &&ExplainRow| examined.table_of(row).is_some_and(|it| lacks(it));
+    let is_on_table =
+        |row: &&ExplainRow| examined.table_of(row).is_some_and(|it| it.is_like(new.table));
     let row = plan.iter().filter(is_on_table).max_by_key(|row| row.rows);
     // With tenants, the index may be described on another database's table than the sample's.
     let table = row.and_then(|row| examined.table_of(row)).unwrap_or(new.table);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ExaminedClass;
 use super::choose::{Chooser, IndexSet};
-use crate::catalog::Index;
+use crate::catalog::{Index, Table};
 use crate::cost::{NewIndex, Planner, Step};
 
 #[derive(Clone)]
@@ -16,6 +16,8 @@ pub(crate) struct Addition<'a> {
     pub main: (Planner<'a>, Step),
     /// The databases in which its table is read for those classes.
     pub databases: BTreeSet<&'a str>,
+    /// The tenants' copies of its table that samples of those classes read, and whether through it.
+    copies: Vec<(&'a Table, bool)>,
     /// Rows read per call, as a mean over the same samples before and after.
     pub rows_before: Option<f64>,
     pub rows_after: Option<f64>,
@@ -69,7 +71,11 @@ pub(super) fn describe<'a>(
         let after = |at: usize| (!planners[at].is_guessed()).then(|| chosen.plans[at].rows);
         let is_sized = counted.table.statistics.is_some()
             || served.iter().any(|&at| !planners[at].examined.plan.is_empty());
+        let steps = served.iter().flat_map(|&at| planners[at].through(&chosen.plans[at], index));
+        let read = classes.iter().flat_map(|class| class.samples()).flat_map(|it| &it.tables);
+        let read = read.filter(|(_, table)| index.is_on(table)).map(|(_, table)| (&**table, false));
         Some(Addition {
+            copies: steps.map(|(_, counted)| (counted.table, true)).chain(read).collect(),
             index: NewIndex { table: counted.table, ..index.clone() },
             lure: lure(&planners[main], step, index),
             logged_writes: chooser.charges.logged_writes(counted.table, &index.key),
@@ -113,6 +119,21 @@ fn databases<'a>(class: &'a ExaminedClass, index: &NewIndex) -> Vec<&'a str> {
 }
 
 impl Addition<'_> {
+    /// Whether a tenant's copy of its table should get it. Samples tell for the copies that are
+    /// like theirs: one with other indexes may do well enough without it.
+    pub fn is_wanted_in(&self, copy: &Table) -> bool {
+        let NewIndex { key, expression, widens, .. } = &self.index;
+        let has_key = || copy.usable_indexes().any(|(_, own)| own.starts_with(key));
+        match self.copies.iter().find(|(table, _)| table.is_like(copy)) {
+            Some(&(_, gains)) => gains,
+            None => {
+                self.index.is_on(copy)
+                    && (expression.is_some() || !has_key())
+                    && widens.is_none_or(|old| copy.indexes.contains(old))
+            }
+        }
+    }
+
     pub fn serves(&self, class: &ExaminedClass) -> bool {
         self.classes.iter().any(|&served| std::ptr::eq(served.query, class.query))
     }

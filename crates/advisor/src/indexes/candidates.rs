@@ -121,7 +121,7 @@ fn keys<'a>(reads: &[CountedRead<'a>], server: &Server) -> Vec<NewIndex<'a>> {
     keys.retain(|key| table.clustered_key().is_empty() || !key.starts_with(table.clustered_key()));
     // One tenant's copy may have an index that another lacks.
     let mut copies: Vec<&Table> = reads.iter().map(|counted| counted.table).collect();
-    copies.dedup_by(|a, b| a.indexes == b.indexes);
+    copies.dedup_by(|a, b| a.is_like(b));
     let new = |key: Vec<KeyPart>| {
         copies.iter().map(|copy| NewIndex::plain(copy, key.clone())).find(NewIndex::is_new)
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::{Server, Table};
 use crate::cost::{Planner, SKEW};
-use crate::evidence::{Cheap, Examined, Inquiry, Logged, Standing, Unanalysed, Uncounted};
+use crate::evidence::{Cheap, Examined, Inquiry, Logged, Standing, Unanalysed};
 use crate::rewrite::{Wording, wordings};
 use crate::sql::TableRef;
 use crate::workload::{Query, QuerySample, QuerySamples};
@@ -14,21 +14,24 @@ pub(crate) struct ExaminedClass<'q> {
     /// The slowest.
     pub sample: Result<Examined, Unanalysed>,
     typical: Typical,
-    elsewhere: Vec<Elsewhere>,
+    pub elsewhere: Vec<Elsewhere<'q>>,
     pub wordings: Vec<Wording>,
 }
 
 /// Each stands for as many calls as any other. `None` is one that repeats the slowest.
 type Typical = Vec<Option<Examined>>;
 
-/// The samples of a database whose tables have other columns or indexes than the class's other
-/// samples meet. What holds for those says nothing about it.
-struct Elsewhere {
-    slowest: Examined,
+/// Databases whose tables have other columns or indexes than the class's other samples meet, so
+/// that what holds for those says nothing about them. They can be given indexes, and no rewrite.
+pub(crate) struct Elsewhere<'q> {
+    /// Those with samples that are alike in this. The first stands for all.
+    pub databases: Vec<&'q str>,
+    tables: NamedTables,
+    pub slowest: Result<Examined, Unanalysed>,
     typical: Typical,
-    /// In it, and in the other sampled databases that are like it.
-    calls: u64,
 }
+
+type NamedTables = Vec<(TableRef, Arc<Table>)>;
 
 impl<'q> ExaminedClass<'q> {
     /// Probes have a budget, so what every class needs is asked before what any could do without.
@@ -57,46 +60,68 @@ impl<'q> ExaminedClass<'q> {
         classes
     }
 
-    /// Tenants that are alike cost the server only the reading of their tables' definitions.
+    /// Tenants that are alike are neither explained nor probed.
     fn add_elsewhere(&mut self, inquiry: &mut Inquiry) {
-        let Ok(Examined { logged, .. }) = self.sample else { return };
+        let logged = match &self.sample {
+            Ok(slowest) if slowest.failure().is_none() && !slowest.logged.reads_few() => {
+                slowest.logged
+            }
+            _ => return,
+        };
         for QuerySamples { slowest: sample, typical } in &self.query.by_database {
-            let Ok(cleared) = inquiry.clear(sample) else { continue };
-            let is_like = |examined: &Examined| are_alike(&examined.tables, &cleared.tables);
-            let mut drawn = self.sample.iter().chain(self.typical.iter().flatten());
-            if cleared.database != sample.database || drawn.any(is_like) {
+            let (Some(database), Ok((cleared, _))) = (&sample.database, inquiry.clear_any(sample))
+            else {
+                continue;
+            };
+            let tables = cleared.tables;
+            if cleared.database != sample.database
+                || self.own_samples().any(|own| are_alike(&own.tables, &tables))
+            {
                 continue;
             }
-            let mut databases = self.query.databases.iter();
-            let own = databases.find(|(name, _)| Some(name) == sample.database.as_ref());
-            let calls = own.map_or(1, |&(_, calls)| calls);
-            if let Some(like) = self.elsewhere.iter_mut().find(|it| is_like(&it.slowest)) {
-                like.calls += calls;
-            } else if let Ok(slowest) = inquiry.examine(sample, logged)
-                // The logged rows are those of all databases, so here a tiny table is just that.
-                && !matches!(slowest.standing, Standing::Guessed(_, Uncounted::OtherData))
+            if let Some(like) = self.elsewhere.iter_mut().find(|it| are_alike(&it.tables, &tables))
             {
-                let typical = examine_typical(inquiry, (sample, &slowest), typical);
-                self.elsewhere.push(Elsewhere { slowest, typical, calls });
+                like.databases.push(database);
+                continue;
             }
+            let slowest = inquiry.examine(sample, logged);
+            let typical = match &slowest {
+                // The logged rows are those of all databases, so they do not outweigh its size.
+                Ok(slowest) if slowest.is_tiny_here() => continue,
+                Ok(slowest) => examine_typical(inquiry, (sample, slowest), typical),
+                Err(_) => Vec::new(),
+            };
+            self.elsewhere.push(Elsewhere { databases: vec![database], tables, slowest, typical });
         }
     }
 
+    /// The slowest and the typical ones of the whole class.
+    pub fn own_samples(&self) -> impl Iterator<Item = &Examined> {
+        self.sample.iter().chain(self.typical.iter().flatten())
+    }
+
     pub fn samples(&self) -> impl Iterator<Item = &Examined> {
-        let elsewhere = (self.elsewhere.iter())
-            .flat_map(|it| [&it.slowest].into_iter().chain(it.typical.iter().flatten()));
-        self.sample.iter().chain(self.typical.iter().flatten()).chain(elsewhere)
+        let elsewhere = self.elsewhere.iter();
+        let elsewhere =
+            elsewhere.flat_map(|it| it.slowest.iter().chain(it.typical.iter().flatten()));
+        self.own_samples().chain(elsewhere)
     }
 
     /// One for each sample that could gain, with its share of the calls.
     pub(super) fn planners<'a>(&'a self, server: &'a Server) -> Vec<Planner<'a>> {
-        let Ok(slowest) = &self.sample else { return Vec::new() };
-        let calls =
-            self.elsewhere.iter().fold(self.query.calls, |rest, it| rest.saturating_sub(it.calls));
-        let elsewhere = self.elsewhere.iter().map(|it| (&it.slowest, &it.typical, it.calls));
-        let all = [(slowest, &self.typical, calls)].into_iter().chain(elsewhere);
-        all.flat_map(|(slowest, typical, calls)| share_calls(slowest, typical, calls, server))
-            .collect()
+        let (mut planners, mut rest) = (Vec::new(), self.query.calls);
+        for Elsewhere { databases, slowest, typical, .. } in &self.elsewhere {
+            let own = self.query.databases.iter().filter(|(name, _)| databases.contains(&&**name));
+            let calls = own.map(|(_, calls)| calls).sum();
+            rest = rest.saturating_sub(calls);
+            planners.extend(slowest.iter().flat_map(|it| share_calls(it, typical, calls, server)));
+        }
+        let own = self.sample.iter().flat_map(|it| share_calls(it, &self.typical, rest, server));
+        own.chain(planners).collect()
+    }
+
+    pub(super) fn is_own(&self, planner: &Planner) -> bool {
+        self.own_samples().any(|own| std::ptr::eq(own, planner.examined))
     }
 }
 
@@ -127,9 +152,9 @@ fn share_calls<'a>(
 }
 
 /// Whether two samples of a class meet the same columns and indexes.
-fn are_alike(these: &[(TableRef, Arc<Table>)], those: &[(TableRef, Arc<Table>)]) -> bool {
+fn are_alike(these: &NamedTables, those: &NamedTables) -> bool {
     let mut pairs = these.iter().zip(those);
-    these.len() == those.len() && pairs.all(|((_, a), (_, b))| a.is(b) && a.indexes == b.indexes)
+    these.len() == those.len() && pairs.all(|((_, a), (_, b))| a.is_like(b))
 }
 
 /// A guess is the same for any value, so only values that were counted add anything.

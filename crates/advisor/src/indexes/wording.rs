@@ -198,8 +198,13 @@ impl<'a> WordingSearch<'_, 'a> {
         reworded: &Planner<'a>,
         indexes: &[&NewIndex<'a>],
     ) -> bool {
+        // It would fail in a tenant that has no index of that name.
+        let names_index = reworded.each_read().any(|counted| !counted.read.takes_new_indexes());
+        if names_index && !class.elsewhere.is_empty() {
+            return false;
+        }
         let (mut before, mut after) = (0.0, 0.0);
-        for sample in class.planners(self.server) {
+        for sample in class.planners(self.server).into_iter().filter(|it| class.is_own(it)) {
             let Some(reworded) = reworded.with_values_of(&sample) else { return true };
             before += sample.calls * sample.today().cost;
             after += sample.calls * reworded.plan(indexes).cost;

@@ -39,13 +39,7 @@ impl<'c, 'i> Changes<'c, 'i> {
         let new @ NewIndex { table, key, expression, widens } = &addition.index;
         let copies =
             addition.databases.iter().filter_map(|db| self.inquiry.table(db, &table.name).ok()?);
-        let lacks = |copy: &Arc<Table>| {
-            copy.is(table)
-                && (expression.is_some()
-                    || !copy.usable_indexes().any(|(_, own)| own.starts_with(key)))
-                && widens.is_none_or(|old| copy.indexes.contains(old))
-        };
-        let tables: Vec<_> = copies.filter(lacks).collect();
+        let tables: Vec<_> = copies.filter(|copy| addition.is_wanted_in(copy)).collect();
         let neighbours =
             || self.named.iter().filter(|named| named.tables.iter().any(|t| t.is(table)));
         let is_same = |named: &&NamedIndex| {

@@ -3,7 +3,7 @@
 use crate::catalog::Index;
 use crate::cost::Hindrance;
 use crate::evidence::{Cheap, Examined, Logged, Standing, Uncounted};
-use crate::indexes::{Barrier, MAX_NEW_INDEXES, Service};
+use crate::indexes::{Barrier, Elsewhere, ExaminedClass, MAX_NEW_INDEXES, Service};
 use crate::query::Obstacle;
 use crate::words::{list, rows};
 use crate::workload::Query;
@@ -169,6 +169,17 @@ pub(super) fn caveats(examined: &Examined, logged_database: Option<&str>) -> Vec
         _ => None,
     }.map(str::to_owned));
     caveats
+}
+
+/// The plan and the notes of a class are those of its slowest sample's database.
+pub(super) fn elsewhere(class: &ExaminedClass) -> impl Iterator<Item = String> {
+    class.elsewhere.iter().map(|Elsewhere { databases, slowest, .. }| {
+        let outcome = match slowest.as_ref().map_or_else(Some, Examined::failure) {
+            Some(cause) => format!("it was not analysed there: {}", cause.without_details()),
+            None => "the plan may differ there".to_owned(),
+        };
+        format!("Its tables have other columns or indexes in {}, and {outcome}.", list(databases))
+    })
 }
 
 fn likely_served(index: Option<&Index>) -> String {

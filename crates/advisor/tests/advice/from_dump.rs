@@ -1,9 +1,7 @@
 //! What the text, the schema and the log decide. The live tests compare the rows.
 
 use slowlens_advisor::FindingKind::{self, *};
-use slowlens_advisor::{
-    Advice, Alteration, IndexAdvice, Outcome, Query, QuerySample, QuerySamples,
-};
+use slowlens_advisor::{Advice, Alteration, Outcome, Query};
 
 use crate::{advise, query};
 
@@ -185,36 +183,6 @@ fn tenants_share_one_index() {
     let ([index], [drop]) = (&advice.indexes[..], &advice.drops[..]) else { panic!("{advice:#?}") };
     let lacking: Vec<_> = names.iter().filter(|name| *name != "ten002").cloned().collect();
     assert_eq!((&index.databases, &drop.databases, index.classes.len()), (&lacking, &lacking, 2));
-}
-
-#[test]
-fn a_tenant_whose_tables_differ_is_advised_on_its_own_samples() {
-    let altered = |tables: [&str; 3]| {
-        let names = ["one", "two", "three"];
-        let mut class = query("SELECT * FROM inv WHERE a = 1", Some(50_000.0), Some(3.0));
-        let samples = |name: &str| QuerySamples {
-            slowest: QuerySample { database: Some(name.into()), ..class.sample.clone() },
-            typical: Vec::new(),
-        };
-        class.by_database = names.map(samples).into();
-        class.sample = class.by_database[0].slowest.clone();
-        class.databases = names.map(|name| (name.into(), 33)).into();
-        let create = |(name, rest)| format!("USE {name}; CREATE TABLE inv (id INT KEY, {rest});");
-        let dump: String = names.into_iter().zip(tables).map(create).collect();
-        let databases = |index: IndexAdvice| match &index.databases[..] {
-            [] => index.database,
-            several => several.join("+"),
-        };
-        let advice = advise(&dump, &[class]);
-        let findings = format!("{:?}", advice.queries[0].findings);
-        assert!(!findings.contains("only in part"), "{findings}");
-        Vec::from_iter(advice.indexes.into_iter().map(databases))
-    };
-    let (plain, indexed) = ("a INT", "a INT, KEY (a)");
-    assert_eq!(altered([plain; 3]), ["one+three+two"]);
-    assert_eq!(altered([indexed, plain, plain]), ["three+two"]);
-    assert_eq!(altered([plain, plain, "note TEXT, a INT"]), ["one+two", "three"]);
-    assert_eq!(altered([indexed; 3]), [""; 0]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod dump_and_log;
 mod from_dump;
 mod recorded;
 mod stages;
+mod tenants;
 
 use slowlens_advisor::{Advice, DumpSource, Inquiry, Query, QuerySample, Schema};
 

@@ -44,6 +44,10 @@ fn bytes(kept: &KeptEvent) -> usize {
     kept.bytes() + 2 * size_of::<KeptEvent>()
 }
 
+fn sampler_bytes(sampler: &EventSampler) -> usize {
+    sampler.kept().map(|kept| bytes(kept) / Arc::strong_count(kept)).sum()
+}
+
 /// Of a class whose only event drew this lot.
 fn sampler_of(only: &KeptEvent, lot: u64) -> EventSampler {
     let (mut sampler, kept) = (Sampler::default(), Arc::new(only.clone()));
@@ -76,8 +80,9 @@ impl Group {
         let (drawn, slowest) = (rank.drawn(event, call.weight), &self.profile.slowest);
         let mut grown_bytes = 0;
         if let Drawn::Lot(lot) = self.drawn {
-            self.drawn = Drawn::Winners { sampler: Box::new(sampler_of(slowest, lot)), bar: None };
-            grown_bytes = bytes(slowest);
+            let sampler = Box::new(sampler_of(slowest, lot));
+            grown_bytes = sampler_bytes(&sampler);
+            self.drawn = Drawn::Winners { sampler, bar: None };
         }
         let Drawn::Winners { sampler, bar } = &mut self.drawn else {
             self.drawn = Drawn::Lot(drawn.sequence);
@@ -133,8 +138,7 @@ impl Aggregator {
             if *total > MAX_BYTES / 2 {
                 (**sampler, *bar, *has_dropped) = (Sampler::default(), None, true);
             } else {
-                *total +=
-                    sampler.kept().map(|kept| bytes(kept) / Arc::strong_count(kept)).sum::<usize>();
+                *total += sampler_bytes(sampler);
             }
         }
     }
