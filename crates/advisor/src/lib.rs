@@ -76,7 +76,6 @@ pub fn advise(
                 Default::default();
         }
     }
-    inquiry.evidence.queries.clone_from(&queries);
     let mut begun = 0;
     let classes = indexes::ExaminedClass::gather(inquiry, &queries, || {
         begun += 1;
@@ -85,7 +84,9 @@ pub fn advise(
     progress(AdviceProgress::Choosing);
     let server = inquiry.server.clone();
     let decision = indexes::decide(&classes, &server, budget_bytes);
-    output::advice(inquiry, &classes, &decision)
+    let advice = output::advice(inquiry, &classes, &decision);
+    inquiry.evidence.queries = queries;
+    advice
 }
 
 /// Every other wording that the rules give for a class's slowest sample, whether it gains or not.

@@ -174,11 +174,15 @@ pub(super) fn caveats(examined: &Examined, logged_database: Option<&str>) -> Vec
 /// The plan and the notes of a class are those of its slowest sample's database.
 pub(super) fn elsewhere(class: &ExaminedClass) -> impl Iterator<Item = String> {
     class.elsewhere.iter().map(|Elsewhere { databases, slowest, .. }| {
-        let outcome = match slowest.as_ref().map_or_else(Some, Examined::failure) {
-            Some(cause) => format!("it was not analysed there: {}", cause.without_details()),
-            None => "the plan may differ there".to_owned(),
-        };
-        format!("Its tables have other columns or indexes in {}, and {outcome}.", list(databases))
+        let databases = list(databases);
+        match slowest.as_ref().map_or_else(Some, Examined::failure) {
+            Some(cause) => {
+                format!("It was not analysed in {databases}: {}.", cause.without_details())
+            }
+            None => format!(
+                "In {databases} its tables have other columns or indexes, so the plan may differ."
+            ),
+        }
     })
 }
 

@@ -68,7 +68,7 @@ fn an_index_is_dropped_only_where_its_successor_is_added() {
 fn the_words_are_true_of_the_database_that_they_name() {
     let class = advice(BY_A, &[INDEXED, PLAIN]).queries.remove(0);
     assert!(class.findings[0].message.starts_with("No index of t1.inv fits"), "{class:#?}");
-    assert!(class.note.unwrap().contains("other columns or indexes in t1"));
+    assert!(class.note.unwrap().contains("In t1 its tables have other columns or indexes"));
 }
 
 #[test]
@@ -76,5 +76,5 @@ fn one_that_cannot_be_analysed_is_never_called_fine() {
     let class = advice(BY_A, &["b INT", INDEXED]).queries.remove(0);
     assert_eq!(class.outcome, Outcome::NotAnalysed);
     let note = advice(BY_A, &[INDEXED, "b INT"]).queries.remove(0).note.unwrap();
-    assert!(note.contains("in t1, and it was not analysed there: "), "{note}");
+    assert!(note.contains("It was not analysed in t1: "), "{note}");
 }
