@@ -135,6 +135,7 @@ impl Pair {
             },
             calls: 10,
             typical: Vec::new(),
+            by_database: Vec::new(),
             databases: Vec::new(),
             total_seconds: None,
             waiting: None,
