@@ -53,9 +53,7 @@ impl Rank {
         let parts =
             [start, self.query_nanos.unwrap_or(0), event.client.connection.unwrap_or(0), offset];
         let lot = xxh3_64(parts.map(u64::to_le_bytes).as_flattened()) >> 1;
-        // A division takes longer than the hash.
-        let sequence = if weight > 1 { lot / u64::from(weight) } else { lot };
-        Self { sequence, is_drawn: true, ..self }
+        Self { sequence: lot / u64::from(weight.max(1)), is_drawn: true, ..self }
     }
 
     /// A drawn event competes only with those of its lane.

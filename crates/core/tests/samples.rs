@@ -129,6 +129,6 @@ fn at_their_cap_light_classes_lose_their_samples_and_no_figure() {
     let digest = digest((0..1000).map(|at| (at, at / 2, sql.clone(), "db".into(), 1000 - at)));
     assert_eq!((digest.classes, digest.other), (500, None));
     assert_eq!(digest.notices[0].kind, "sample_cap");
-    assert!(!digest.rows[0].samples.typical.is_empty());
+    assert_eq!(digest.rows[0].samples.typical.len(), 1);
     assert!(digest.rows.iter().any(|row| row.samples.typical.is_empty()));
 }

@@ -62,25 +62,28 @@ impl Group {
     /// It goes before the event is offered as the slowest. Returns the bytes of memory that this took.
     #[inline(always)]
     pub(super) fn draw(&mut self, event: &Event<'_>, call: Call, rank: Rank) -> usize {
-        let lot = rank.drawn(event, call.weight).sequence;
+        let drawn = rank.drawn(event, call.weight);
         // Nearly every event ends here, and spares the reads of a sampler elsewhere in memory.
         if let Drawn::Winners { bar: Some(bar), .. } = &self.drawn
-            && lot >= bar.lot
+            && drawn.sequence >= bar.lot
             && call.names.database == bar.database
             && !self.profile.slowest.yields_to(&rank)
         {
             return 0;
         }
-        self.compete(event, call, rank.sequence)
+        self.compete(event, call.names.database, [rank, drawn])
     }
 
     #[inline(never)]
-    fn compete(&mut self, event: &Event<'_>, call: Call, sequence: u64) -> usize {
-        let rank = Rank::of(event, sequence);
-        let (drawn, slowest) = (rank.drawn(event, call.weight), &self.profile.slowest);
+    fn compete(
+        &mut self,
+        event: &Event<'_>,
+        database: Option<NameId>,
+        [rank, drawn]: [Rank; 2],
+    ) -> usize {
         let mut grown_bytes = 0;
         if let Drawn::Lot(lot) = self.drawn {
-            let sampler = Box::new(sampler_of(slowest, lot));
+            let sampler = Box::new(sampler_of(&self.profile.slowest, lot));
             grown_bytes = sampler_bytes(&sampler);
             self.drawn = Drawn::Winners { sampler, bar: None };
         }
@@ -93,7 +96,7 @@ impl Group {
             kept.get_or_insert_with(|| Arc::new(KeptEvent::of(event, rank))).clone()
         });
         let Some(kept) = kept else { return grown_bytes };
-        *bar = sampler.highest_lot().map(|lot| Bar { database: call.names.database, lot });
+        *bar = sampler.highest_lot().map(|lot| Bar { database, lot });
         grown_bytes + bytes(&kept)
     }
 
