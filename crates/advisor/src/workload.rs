@@ -65,6 +65,15 @@ impl Query {
     }
 }
 
+/// The part of a class's calls that its slowest sample stands for, if that reads `most` rows and the
+/// typical ones `usual`. A few draws can miss the heavy values. The log's mean tells how many calls have them.
+pub(crate) fn heavy_share(logged_mean: Option<f64>, usual: f64, most: f64, calls: f64) -> f64 {
+    match logged_mean {
+        Some(mean) if most > usual => ((mean - usual) / (most - usual)).min(0.5).max(1.0 / calls),
+        _ => 1.0 / calls,
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QuerySample {
     pub sql: String,

@@ -21,7 +21,7 @@ pub struct Inquiry<'a> {
     /// For each database that shares a class with others, the one that stands for them all.
     tenants: HashMap<String, String>,
     /// By such a group and a name, the first table that was seen with each set of columns.
-    layouts: HashMap<(String, String), Vec<Arc<Table>>>,
+    layouts: HashMap<(String, String), Vec<Table>>,
     pub(crate) server: Server,
     pub(crate) has_lost_server: bool,
 }
@@ -148,17 +148,15 @@ impl<'a> Inquiry<'a> {
         if !self.tables.contains_key(&key)
             && let Relation::Table(mut table) = self.relation(database, name)?
         {
-            let group = self.tenants.get(database).map(|group| (group.clone(), table.name.clone()));
-            let layouts = group.map(|group| self.layouts.entry(group).or_default());
             // Keys name their columns by position, so only tables that are laid out alike share them.
-            let mut firsts = layouts.iter().flat_map(|firsts| firsts.iter());
-            let first = firsts.find(|first| first.columns == table.columns);
-            table.tenants = first.map(|first| first.database.clone());
-            let table = Arc::<Table>::from(table);
-            if let (Some(layouts), None) = (layouts, &table.tenants) {
-                layouts.push(table.clone());
+            if let Some(group) = self.tenants.get(database) {
+                let firsts = self.layouts.entry((group.clone(), table.name.clone())).or_default();
+                match firsts.iter().find(|first| first.columns == table.columns) {
+                    Some(first) => table.tenants = Some(first.database.clone()),
+                    None => firsts.push(Table::clone(&table)),
+                }
             }
-            self.tables.insert(key.clone(), table);
+            self.tables.insert(key.clone(), Arc::from(table));
         }
         Ok(self.tables.get(&key).cloned())
     }

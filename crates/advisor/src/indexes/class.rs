@@ -7,7 +7,7 @@ use crate::cost::{Planner, SKEW};
 use crate::evidence::{Cheap, Examined, Inquiry, Logged, Standing, Unanalysed};
 use crate::rewrite::{Wording, wordings};
 use crate::sql::TableRef;
-use crate::workload::{Query, QuerySample, QuerySamples};
+use crate::workload::{Query, QuerySample, QuerySamples, heavy_share};
 
 pub(crate) struct ExaminedClass<'q> {
     pub query: &'q Query,
@@ -138,11 +138,10 @@ fn share_calls<'a>(
     let count = typical.len().max(1) as f64;
     let drawn = typical.iter().map(|sample| rows(sample.as_ref().unwrap_or(slowest)));
     let (usual, most) = (drawn.sum::<f64>() / count, rows(slowest));
-    // A few draws can miss the heavy values. The log's mean tells how many calls have them.
-    let heavy = match slowest.logged.examined {
-        _ if typical.is_empty() => 1.0,
-        Some(mean) if most > usual => ((mean - usual) / (most - usual)).min(0.5).max(1.0 / calls),
-        _ => 1.0 / calls,
+    let heavy = if typical.is_empty() {
+        1.0
+    } else {
+        heavy_share(slowest.logged.examined, usual, most, calls)
     };
     let each = calls * (1.0 - heavy) / count;
     let repeats = typical.iter().filter(|sample| sample.is_none()).count() as f64;

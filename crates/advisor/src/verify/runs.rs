@@ -3,6 +3,7 @@
 use super::measurement::Measurement;
 use super::statement::{Role, TrialStatement};
 use super::{Experiment, Pending, Trial};
+use crate::workload::heavy_share;
 
 /// The typical samples of a class whose slowest takes longer would hold the trial up.
 const MAX_SECONDS_FOR_TYPICAL: f64 = 3.0;
@@ -84,18 +85,14 @@ impl TrialRun<'_> {
     }
 }
 
-/// A few draws can miss the heavy values. The log's mean tells how many calls have them.
 fn share_calls(class: &mut [TrialRun]) {
     let TrialRun { statement, before, .. } = class[0];
     let (calls, most) = (statement.calls.max(1) as f64, before.rows_read as f64);
     let draws: f64 = class.iter().map(|run| f64::from(run.statement.draws)).sum();
     let share = |run: &TrialRun| f64::from(run.statement.draws) / draws.max(1.0);
     let usual: f64 = class.iter().map(|run| share(run) * run.before.rows_read as f64).sum();
-    let heavy = match statement.rows_examined {
-        _ if draws == 0.0 => 1.0,
-        Some(mean) if most > usual => ((mean - usual) / (most - usual)).min(0.5).max(1.0 / calls),
-        _ => 1.0 / calls,
-    };
+    let heavy =
+        if draws == 0.0 { 1.0 } else { heavy_share(statement.rows_examined, usual, most, calls) };
     for run in &mut *class {
         run.calls = calls * (1.0 - heavy) * share(run);
     }
